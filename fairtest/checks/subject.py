@@ -1,0 +1,54 @@
+"""What every check starts from: a loaded model and dataset, and a way to sign its result."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from fairtest.data import Dataset
+from fairtest.errors import NotApplicableError
+from fairtest.loading import DatasetLike, ModelLike, as_model, load_dataset
+from fairtest.models.base import Model
+from fairtest.result import Result
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One check of one model on one dataset."""
+
+    check: str
+    model: Model
+    dataset: Dataset
+    label: str | None
+    by: str | None
+
+    def result(self, **found: Any) -> Result:
+        """A result that says which check, model and data it is of."""
+        return Result(
+            check=self.check,
+            model=self.model.name,
+            label=self.label,
+            by=self.by,
+            dataset_info=self.dataset.info,
+            model_info=self.model.info,
+            **found,
+        )
+
+
+@contextmanager
+def examine(
+    check: str,
+    model: ModelLike,
+    dataset: DatasetLike,
+    *,
+    label: str | None = None,
+    by: str | None = None,
+) -> Iterator[Subject]:
+    """Load the arguments of a check, and name the check if it turns out not to apply."""
+    rows = load_dataset(dataset)
+    loaded = as_model(model, rows)
+    try:
+        yield Subject(check, loaded, loaded.audited_rows(rows), label, by)
+    except NotApplicableError as error:
+        error.check, error.model, error.label, error.by = check, loaded.name, label, by
+        raise

@@ -1,0 +1,1 @@
+"""The decision: what blocks a release, and why."""

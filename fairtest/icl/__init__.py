@@ -1,0 +1,1 @@
+"""Few-shot prompts: their design, their wording and the parsing of their answers."""

@@ -1,0 +1,1 @@
+"""Arrays in, numbers out: no pandas and no I/O."""

@@ -1,0 +1,52 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from fairtest import recording
+
+pytest_plugins = ["pytester"]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FAIRTEST_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture
+def empty_cache(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("FAIRTEST_CACHE", str(folder))
+    return folder
+
+
+@pytest.fixture
+def events():
+    """What the code under test records."""
+    with recording.listen() as heard:
+        yield heard
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    folder = os.environ.get("FAIRTEST_REFERENCE_DATA")
+    if not folder:
+        pytest.skip("set FAIRTEST_REFERENCE_DATA to the folder of public reference data")
+    return Path(folder).resolve()
+
+
+@pytest.fixture
+def project(pytester):
+    """A pytester folder that holds the suites, fixtures and conftest.py that users get."""
+    root = Path(__file__).parent.parent
+    for source in [root / "conftest.py", *root.glob("suites/*.py"), *root.glob("fixtures/*.py")]:
+        target = pytester.path / source.relative_to(root)
+        target.parent.mkdir(exist_ok=True)
+        target.write_bytes(source.read_bytes())
+    return pytester
