@@ -1,0 +1,1 @@
+"""Error rates and speed. Run each module with `python -m benchmarks.NAME`."""

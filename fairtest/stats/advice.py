@@ -1,0 +1,54 @@
+"""About how many more patients would settle an inconclusive verdict."""
+
+import math
+from collections.abc import Mapping
+
+from fairtest.stats.intervals import Z
+
+POWER = 0.80
+MOST_GROWTH = 100.0
+"""A sample more than this many times the present one is not practical."""
+
+NO_PRACTICAL_SAMPLE = (
+    "The estimate sits at the limit. Unless it moves, no practical sample would settle this."
+)
+
+_Z_OF_POWER = 0.8416212335729143
+_MOST_GROUPS_NAMED = 6
+
+
+def growth_to_settle(estimate: float, low: float, high: float, limit: float) -> float:
+    """By what factor the sample must grow for an 80% chance of a pass or a fail.
+
+    It takes the estimate for the truth, and the interval to shrink with the root of the sample.
+    """
+    reach = estimate - low if estimate > limit else high - estimate
+    margin = abs(estimate - limit)
+    return (reach * (1 + _Z_OF_POWER / Z) / margin) ** 2 if margin else math.inf
+
+
+def more_patients(patients: Mapping[str, int], growth: float | Mapping[str, float]) -> str | None:
+    """The advice, given each group's patients and the factor by which all or each must grow."""
+    factors = growth if isinstance(growth, Mapping) else dict.fromkeys(patients, growth)
+    if max(factors.values()) > MOST_GROWTH:
+        return NO_PRACTICAL_SAMPLE
+    more = {
+        group: round_up(patients[group] * (factor - 1))
+        for group, factor in factors.items()
+        if factor > 1 and patients[group]
+    }
+    if not more:
+        return None
+    (first, most), *others = sorted(more.items(), key=lambda item: -item[1])
+    parts = [f"{most:,} more patients in {first}"]
+    parts += [f"{count:,} in {group}" for group, count in others[: _MOST_GROUPS_NAMED - 1]]
+    if rest := others[_MOST_GROUPS_NAMED - 1 :]:
+        parts.append(f"{round_up(sum(count for _, count in rest)):,} in the other groups")
+    listed = f"{', '.join(parts[:-1])} and {parts[-1]}" if others else parts[0]
+    return f"About {listed} would probably settle this."
+
+
+def round_up(count: float) -> int:
+    """To two significant digits: advice is no more exact than that."""
+    step: int = 10 ** max(len(str(math.ceil(count))) - 2, 0)
+    return math.ceil(count / step) * step
