@@ -1,0 +1,112 @@
+"""Scores, embeddings or PCA modes that were computed elsewhere."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairtest.cache import content_key
+from fairtest.config.models import ModelArguments, ModelConfig
+from fairtest.config.section import parse
+from fairtest.data import Dataset, read_embeddings, read_scores
+from fairtest.details import ModelInfo
+from fairtest.errors import InputError
+from fairtest.models.base import Embeddings, Model, Scores
+from fairtest.models.by_label import scores_for, threshold_for
+
+OUTPUT_KEYS = ("scores", "threshold", "embeddings", "modes", "table", "id")
+HEAD_KEYS = ("heads", "training_embeddings", "validation_embeddings")
+
+
+class StoredModel(Model):
+    kind = "stored outputs"
+
+    def __init__(self, name: str, keys: ModelConfig) -> None:
+        super().__init__(name)
+        _refuse_misfits(name, keys)
+        self.keys = keys
+        self._versions: list[str] = []
+
+    def audited_rows(self, dataset: Dataset) -> Dataset:
+        # Every check starts here, so each gets the same version whichever ran before it.
+        if self.keys.scores is not None:
+            self._versions = [dataset.remember((self, "version"), lambda: self._version(dataset))]
+        return dataset
+
+    def scores(self, dataset: Dataset, label: str) -> Scores:
+        source = scores_for(self.name, self.keys, dataset, label)
+        if source is None:
+            return super().scores(dataset, label)
+        threshold = threshold_for(self.name, self.keys, dataset, label)
+        return Scores(self._read(dataset, source), threshold)
+
+    def embeddings(self, dataset: Dataset) -> Embeddings:
+        keys = self.keys
+        source = keys.embeddings if keys.modes is None else keys.modes
+        if source is None:
+            return super().embeddings(dataset)
+        matrix, rows = dataset.remember(
+            (self, "embeddings"),
+            lambda: read_embeddings(dataset, source, table=keys.table, id=keys.id),
+        )
+        return Embeddings(matrix, rows, projected=keys.modes is not None)
+
+    @property
+    def info(self) -> ModelInfo:
+        return ModelInfo(name=self.name, kind=self.kind, versions=self._versions)
+
+    def _read(self, dataset: Dataset, source: Any) -> NDArray[np.float64]:
+        # The keys keep an array alive, so its id stays its own.
+        return dataset.remember(
+            (self, "scores", source if isinstance(source, str) else id(source)),
+            lambda: read_scores(dataset, source, table=self.keys.table, id=self.keys.id),
+        )
+
+    def _version(self, dataset: Dataset) -> str:
+        columns = [np.sort(self._read(dataset, source)) for source in _score_sources(self.keys)]
+        return f"scores {content_key(*columns)[:12]}"
+
+
+def stored_model(name: str, **keys: Any) -> StoredModel:
+    """A model from the keys of [models.NAME], where arrays and pandas objects are welcome too."""
+    given = {key: value for key, value in keys.items() if value is not None}
+    arguments = parse(ModelArguments, given, "the arguments")
+    if arguments.model is not None:
+        raise InputError("Give the model's name as the first argument: load_model(NAME).")
+    arguments.allow_only(OUTPUT_KEYS, name, "a set of stored outputs")
+    return StoredModel(name, arguments)
+
+
+def _score_sources(keys: ModelConfig) -> list[Any]:
+    if isinstance(keys.scores, Mapping):
+        return [keys.scores[label] for label in sorted(keys.scores)]
+    return [] if keys.scores is None else [keys.scores]
+
+
+def _refuse_misfits(name: str, keys: ModelConfig) -> None:
+    keys.allow_only((*OUTPUT_KEYS, *HEAD_KEYS), name, "a set of stored outputs")
+    scores = _score_sources(keys)
+    misfits = {
+        "has nothing to audit. Give it `scores`, `embeddings` or `modes` that were computed "
+        "elsewhere, or a `model` to run": (
+            not scores and keys.embeddings is None and keys.modes is None
+        ),
+        "has a number in `scores`. Name the column of scores, in quotes": any(
+            isinstance(source, int | float) for source in scores
+        ),
+        "has both `embeddings` and `modes`. Keep `modes` only if its columns are PCA modes "
+        "already": keys.embeddings is not None and keys.modes is not None,
+        "has a `threshold` but no `scores` to apply it to. Add the scores": (
+            keys.threshold is not None and not scores
+        ),
+        "has `heads` but no `embeddings` to train them on. Add the embeddings": (
+            bool(keys.heads) and keys.embeddings is None
+        ),
+        "has embeddings for training but no heads to train. Add `heads = true`": (
+            not keys.heads and bool(keys.training_embeddings or keys.validation_embeddings)
+        ),
+    }
+    for problem, found in misfits.items():
+        if found:
+            raise InputError(f"The model {name!r} {problem}.")
