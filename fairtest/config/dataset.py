@@ -1,27 +1,136 @@
 """The [dataset] and [labels] tables."""
 
+import re
+from itertools import pairwise
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
 from fairtest.config.section import Section
 
 Value = bool | int | float | str
 
 
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, Value) else value
+
+
+def _path_text(value: Any) -> Any:
+    return value.__fspath__() if hasattr(value, "__fspath__") else value
+
+
+Values = Annotated[list[Value], BeforeValidator(_listed)]
+Names = Annotated[list[str], BeforeValidator(_listed)]
+File = Annotated[str, BeforeValidator(_path_text)]
+
+
+class Join(Section):
+    """Another table whose columns are added to each row."""
+
+    table: File
+    id: str
+    """The other table's column of ids."""
+    on: str | None = None
+    """The column that holds those ids here. Default: the patient."""
+
+
+class Split(Section):
+    """A column that says which rows of the one table are for what."""
+
+    column: str
+    test: Values
+    demonstrations: Values = []
+    training: Values = []
+    validation: Values = []
+
+
+class Resample(Section):
+    """A test set in which the groups of one attribute are alike in size and make-up."""
+
+    by: str | None = None
+    match: Names = []
+    rows: int | None = Field(default=None, ge=1, le=1_000_000)
+    one_per_patient: bool = False
+
+    @model_validator(mode="after")
+    def _needs_attribute(self) -> Self:
+        if self.by is None and (self.match or self.rows or not self.one_per_patient):
+            raise ValueError('Name the attribute to balance, such as by = "race"')
+        return self
+
+
 class DatasetConfig(Section):
-    table: str | None = None
+    table: File | None = None
     patient: str | None = None
+    patient_pattern: str | None = None
     image: str | None = None
+    image_folder: File | None = None
     text: str | None = None
-    demonstrations: str | None = None
-    training: str | None = None
-    validation: str | None = None
-    examples: str | None = None
-    groups: list[str] = []
+    demonstrations: File | None = None
+    training: File | None = None
+    validation: File | None = None
+    examples: File | None = None
+    split: Split | None = None
+    overlap: Literal["error", "drop"] = "error"
+    join: Join | None = None
+    keep: dict[str, Values] = {}
+    groups: Names = []
     bands: dict[str, list[float]] = {}
+    merge: dict[str, dict[str, Values]] = {}
+    exclude: dict[str, Values] = {}
+    resample: Resample | None = None
+
+    @field_validator("patient_pattern")
+    @classmethod
+    def _compiles(cls, pattern: str | None) -> str | None:
+        try:
+            groups = re.compile(pattern or "").groups
+        except re.error as error:
+            raise ValueError(f"This is not a regular expression: {error}") from None
+        if groups > 1:
+            raise ValueError("Put brackets around the id alone, and write others as (?:...)")
+        return pattern
+
+    @field_validator("bands")
+    @classmethod
+    def _rising(cls, bands: dict[str, list[float]]) -> dict[str, list[float]]:
+        for column, edges in bands.items():
+            if any(low >= high for low, high in pairwise(edges)):
+                raise ValueError(f"The edges for {column!r} must rise, such as [40, 60]")
+        return bands
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> Self:
+        if self.image and self.text:
+            raise ValueError("Set `image` or `text`, not both: a model is shown one of them")
+        if self.patient_pattern and not self.patient:
+            raise ValueError("`patient_pattern` needs `patient`, the column to search")
+        if self.join and not (self.join.on or self.patient):
+            raise ValueError("`join` needs `patient`, or its own key `on`, to match rows by")
+        for part in ("demonstrations", "training", "validation"):
+            if getattr(self, part) and getattr(self.split, part, None):
+                raise ValueError(f"`{part}` is both a table and a part of `split`. Keep one")
+        if self.has("validation") and not self.has("training"):
+            raise ValueError("`validation` needs `training`")
+        return self
+
+    def has(self, part: str) -> bool:
+        """Whether rows are set aside for `part`, in a table of their own or by `split`."""
+        return bool(getattr(self, part) or getattr(self.split, part, None))
 
 
 class LabelConfig(Section):
     column: str | None = None
-    positive: list[Value] | None = None
-    negative: list[Value] | None = None
+    positive: Values | None = None
+    negative: Values | None = None
+    exclude: Values = []
     question: str | None = None
     choices: tuple[str, str] = ("No", "Yes")
     """The negative answer, then the positive one."""
+
+    @field_validator("choices")
+    @classmethod
+    def _differ(cls, choices: tuple[str, str]) -> tuple[str, str]:
+        if len({choice.strip().casefold() for choice in choices} - {""}) < 2:
+            raise ValueError("Give two different answers, the negative one first")
+        return choices

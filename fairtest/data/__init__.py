@@ -1,13 +1,10 @@
 """Tables, images, labels and groups, read into one validated Dataset."""
 
-from fairtest.data.dataset import (
-    Attribute,
-    Dataset,
-    Label,
-    build_dataset,
-    read_embeddings,
-    read_scores,
-)
+from fairtest.data.build import build_dataset, read_examples
+from fairtest.data.dataset import Dataset
+from fairtest.data.groups import Attribute
+from fairtest.data.labels import Label
+from fairtest.data.outputs import read_embeddings, read_scores
 from fairtest.data.picture import Item, Picture, item_digest
 
 __all__ = [
@@ -19,5 +16,6 @@ __all__ = [
     "build_dataset",
     "item_digest",
     "read_embeddings",
+    "read_examples",
     "read_scores",
 ]

@@ -1,0 +1,140 @@
+"""From a config to a validated Dataset."""
+
+import os
+from dataclasses import replace
+from math import comb
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairtest.config import Config
+from fairtest.data.column import counted
+from fairtest.data.dataset import Dataset
+from fairtest.data.groups import MOST_COMPARISONS
+from fairtest.data.selection import joined, kept
+from fairtest.data.source import Source
+from fairtest.data.tables import Table, read_table
+from fairtest.details import LeftOut
+from fairtest.errors import InputError
+
+PARTS = ("demonstrations", "training", "validation", "examples")
+
+
+def build_dataset(
+    config: Config, table: pd.DataFrame | None = None, *, synthetic: bool = False
+) -> Dataset:
+    """The config's dataset, with all but its images checked.
+
+    `table` stands in for [dataset] table; its image column may hold paths, PIL images, arrays
+    or Pictures.
+    """
+    keys = config.dataset
+    if table is None and keys.table is None:
+        raise InputError(
+            'The config names no table. Under [dataset], add table = "FILE", or draft a config '
+            "with `fairtest init FILE`."
+        )
+    main = read_table(config.path(keys.table or "") if table is None else table)
+    other = read_table(config.path(keys.join.table)) if keys.join else None
+    test = _selected(config, main, other, "test", synthetic=synthetic)
+    _validate(test)
+    parts, left_out = {}, list(test._left_out)
+    for part in filter(keys.has, PARTS):
+        path = getattr(keys, part)
+        rows = read_table(config.path(path)) if path else main
+        parts[part] = _selected(config, rows, other, part, synthetic=synthetic, test=test._source)
+        if part != "examples":
+            parts[part] = _apart(parts[part], test, part, left_out)
+    dataset = replace(test, _parts=parts, _left_out=tuple(left_out))
+    return dataset._resampled(keys.resample) if keys.resample else dataset
+
+
+def read_examples(dataset: Dataset, source: str | os.PathLike[str] | pd.DataFrame) -> Dataset:
+    """Other rows, read as [dataset] examples would be: by the same config, with the same codes."""
+    config, test = dataset.config, dataset._source
+    other = read_table(config.path(config.dataset.join.table)) if config.dataset.join else None
+    table = read_table(source)
+    return _selected(config, table, other, "examples", synthetic=test.synthetic, test=test)
+
+
+def _selected(
+    config: Config,
+    table: Table,
+    other: Table | None,
+    part: str,
+    *,
+    synthetic: bool,
+    test: Source | None = None,
+) -> Dataset:
+    """The rows of a table that are for `part`, joined and filtered."""
+    keys = config.dataset
+    left_out: list[LeftOut] = []
+    if keys.split and (values := getattr(keys.split, part, None)):
+        table = kept(table, keys.split.column, values, f"split.{part}", left_out)
+    # Production examples often come with fewer columns than the test rows.
+    lenient = part == "examples"
+    if keys.join and other and (not lenient or table.find(keys.join.on or keys.patient or "")):
+        table = joined(table, other, keys)
+    for column, values in keys.keep.items():
+        if not lenient or table.find(column):
+            table = kept(table, column, values, "keep", left_out)
+    source = Source(config, table, synthetic=synthetic, test=test)
+    if not lenient:
+        for column in filter(None, (keys.patient, keys.image, keys.text)):
+            if column == keys.patient or part in ("test", "demonstrations"):
+                table.column(column)
+    return Dataset(source, np.arange(len(table)), tuple(left_out))
+
+
+def _validate(dataset: Dataset) -> None:
+    source, keys = dataset._source, dataset.config.dataset
+    for column in (*keys.bands, *keys.merge, *keys.exclude):
+        source.table.column(column)
+    for name in dataset.labels:
+        dataset.label(name)
+    pairs = sum(comb(len(dataset.attribute(name).groups), 2) for name in dataset.attributes)
+    if pairs > MOST_COMPARISONS:
+        raise InputError(
+            f"The attributes in `groups` make {pairs:,} pairs of groups to compare, and the limit "
+            f"is {MOST_COMPARISONS:,}. Audit fewer attributes, or combine groups with `merge`."
+        )
+    _ = dataset.patients
+
+
+def _apart(rows: Dataset, test: Dataset, part: str, left_out: list[LeftOut]) -> Dataset:
+    """`rows` checked, and without a patient of the test rows."""
+    for name in rows._source.configured_labels:
+        rows.label(name)
+    for name in rows._source.configured_attributes:
+        rows.attribute(name)
+    shared = _shared_rows(rows._source, test._source)
+    if not shared.any():
+        return rows
+    people = np.unique(rows.patients[shared])
+    shared = np.isin(rows.patients, people)
+    table = rows._source.table
+    if test.config.dataset.overlap == "error" or shared.all():
+        fix = "Split the data by patient"
+        if not shared.all():
+            fix += ', or add overlap = "drop" under [dataset] to leave these rows out'
+        raise InputError(
+            f"The {part} and the test rows have {counted(len(people), 'patient')} in common, so "
+            f"a model would be judged on what it was shown. In {table.name}, that is "
+            f"{table.column(table.names[0]).rows(shared)}. {fix}."
+        )
+    reason = f"left out of the {part}: their patient is among the test rows"
+    left_out.append(LeftOut(reason=reason, rows=int(shared.sum())))
+    return rows.take(np.flatnonzero(~shared), reason)
+
+
+def _shared_rows(own: Source, test: Source) -> NDArray[np.bool_]:
+    """Rows whose patient or image is a test row's too. In doubt, as for 012 and 12, it is."""
+    shared = np.zeros(len(own.table), dtype=bool)
+    if own.table.path == test.table.path:
+        shared |= np.isin(own.table.source_rows, test.table.source_rows)
+    if own.ids and test.ids:
+        shared |= own.ids.loose.isin(test.ids.loose).to_numpy(dtype=bool)[own.ids.codes]
+    if own.items and test.items and own.items.are_images and own.items.folder == test.items.folder:
+        shared |= own.items.keys.isin(test.items.keys).to_numpy(dtype=bool)[own.items.codes]
+    return shared

@@ -1,0 +1,151 @@
+"""One column of a table, as text or as numbers, and the wording of what is wrong with it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pandas.api.types import infer_dtype, is_bool_dtype, is_integer_dtype, is_numeric_dtype
+
+from fairtest.data.numbers import UnclearDecimalMarkError, parse_numbers
+from fairtest.errors import InputError
+
+TEXT = pd.StringDtype("pyarrow")
+INVISIBLE = " \t\r\n\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
+MOST_VALUES_LISTED = 20
+MOST_ROWS_LISTED = 5
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Column:
+    """Cells are looked at once per distinct value, so that a million rows cost little."""
+
+    name: str
+    cells: "pd.Series[Any]"
+    table: str
+    """The table's name, for errors."""
+    source_rows: NDArray[np.intp]
+    commas_likely: bool = False
+
+    @property
+    def codes(self) -> NDArray[np.intp]:
+        """Per row, an index into `texts`."""
+        return self._distinct[0]
+
+    @property
+    def texts(self) -> "pd.Series[str]":
+        """The distinct values as trimmed text, sorted. An empty cell or a NaN is ""."""
+        return self._distinct[1]
+
+    @cached_property
+    def counts(self) -> NDArray[np.intp]:
+        """The rows that hold each of `texts`."""
+        return np.bincount(self.codes, minlength=len(self.texts))
+
+    @cached_property
+    def numbers(self) -> NDArray[np.float64]:
+        """Per row, its number, or NaN if it holds none."""
+        if is_numeric_dtype(self.cells):
+            return self.cells.to_numpy(dtype=np.float64, na_value=np.nan)
+        try:
+            return parse_numbers(as_text(self.cells), commas_likely=self.commas_likely)
+        except UnclearDecimalMarkError as unclear:
+            raise InputError(
+                f"In {self}, it is unclear whether points and commas mark decimals or thousands: "
+                f"see {self.cells[unclear.cells].iloc[0]!r} and {self.rows(unclear.cells)}. Save "
+                "the table with commas between columns, decimal points and no thousands separator."
+            ) from None
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Whether every cell is a number or blank, and none is a code such as 012."""
+        if is_numeric_dtype(self.cells):
+            return True
+        if self.holds_objects:
+            return False
+        texts = as_text(self.cells)
+        if texts.str.contains("^0[0-9]|^[^-+0-9.,\N{MINUS SIGN}]").any():
+            return False
+        try:
+            unread = np.isnan(self.numbers)
+        except InputError:
+            return False
+        return not unread.all() and bool((texts[unread] == "").all())
+
+    @cached_property
+    def holds_objects(self) -> bool:
+        """Whether the cells are images, arrays or the like, which have no text."""
+        if self.cells.dtype != object:
+            return False
+        return not all(
+            pd.api.types.is_scalar(cell) or hasattr(cell, "__fspath__") for cell in self.cells
+        )
+
+    def where(self, test: Callable[[str], bool]) -> NDArray[np.bool_]:
+        """The rows whose text passes `test`."""
+        return np.array([test(text) for text in self.texts.tolist()], dtype=bool)[self.codes]
+
+    def finite(self, rows: NDArray[np.intp]) -> NDArray[np.float64]:
+        """The numbers in `rows`, none of which may be blank, NaN, infinite or text."""
+        values = self.numbers[rows]
+        bad = np.unique(rows[~np.isfinite(values)])
+        if len(bad):
+            raise InputError(
+                f"In {self}, a number is blank, NaN, infinite or text in {self.rows(bad)}. "
+                "Fill in these cells, or take the rows out of the table."
+            )
+        return values
+
+    def rows(self, which: NDArray[Any], most: int = MOST_ROWS_LISTED) -> str:
+        """Some rows, by mask or position, in words."""
+        return describe_rows(self.source_rows[which], most)
+
+    def listing(self) -> str:
+        """The values with their counts, unless they are so many that they may be ids."""
+        if len(self.texts) > MOST_VALUES_LISTED:
+            return f"{len(self.texts):,} different values"
+        return ", ".join(
+            f"{repr(text) if text else 'blank'} ({counted(count, 'row')})"
+            for text, count in zip(self.texts, self.counts, strict=True)
+        )
+
+    def __str__(self) -> str:
+        return f"column {self.name!r} of {self.table}"
+
+    @cached_property
+    def _distinct(self) -> "tuple[NDArray[np.intp], pd.Series[str]]":
+        if self.holds_objects:
+            raise InputError(f"The {self} holds images or lists, not values. Name another column.")
+        codes, values = pd.factorize(self.cells, use_na_sentinel=False)
+        merged, texts = pd.factorize(as_text(pd.Series(values)), sort=True)
+        return merged[codes], pd.Series(texts, dtype=TEXT)
+
+
+def as_text(cells: "pd.Series[Any]") -> "pd.Series[str]":
+    """Cells as a person would have typed them: 12 and not 12.0, "" and not NaN."""
+    plain = is_integer_dtype(cells) or is_bool_dtype(cells) or infer_dtype(cells) == "string"
+    if not plain:
+        cells = pd.Series([_typed(cell) for cell in cells.to_numpy()], cells.index, dtype=object)
+    return cells.astype(TEXT).fillna("").str.strip(INVISIBLE)
+
+
+def counted(count: int | np.integer, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def describe_rows(source_rows: NDArray[np.intp], most: int = MOST_ROWS_LISTED) -> str:
+    """Rows by count and number, never by content. Row 1 is the first under the header."""
+    numbers = np.unique(source_rows) + 1
+    listed = ", ".join(map(str, numbers[:most])) + (", ..." if len(numbers) > most else "")
+    return f"{counted(len(numbers), 'row')} (data row{'s' * (len(numbers) > 1)} {listed})"
+
+
+def _typed(cell: Any) -> str:
+    if pd.isna(cell):
+        return ""
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    return str(cell).removesuffix(".0") if isinstance(cell, float | np.floating) else str(cell)

@@ -1,0 +1,231 @@
+"""The rows of an audit, validated."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairtest.config import Config
+from fairtest.config.dataset import Resample
+from fairtest.data.groups import Attribute
+from fairtest.data.labels import Label
+from fairtest.data.picture import Item
+from fairtest.data.sampling import split_by_patient
+from fairtest.data.source import Source
+from fairtest.data.spelling import means
+from fairtest.data.summary import cohort_table, fingerprint
+from fairtest.details import DatasetInfo, LeftOut
+from fairtest.errors import InputError
+
+T = TypeVar("T")
+
+DEMONSTRATION_SHARE = 0.5
+TRAINING_SHARES = (0.6, 0.1, 0.3)  # as in Glocker et al. 2023
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Dataset:
+    """Validated rows. Its repr shows counts only."""
+
+    _source: Source
+    _rows: NDArray[np.intp]
+    _left_out: tuple[LeftOut, ...] = ()
+    _notes: tuple[str, ...] = ()
+    _parts: dict[str, "Dataset"] = field(default_factory=dict)
+    """The demonstrations, training, validation and examples that the config sets aside."""
+    _before_resampling: "Dataset | None" = None
+    _remembered: dict[Hashable, Any] = field(default_factory=dict, init=False)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __repr__(self) -> str:
+        return f"<dataset of {len(self):,} rows>"
+
+    @property
+    def config(self) -> Config:
+        return self._source.config
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The configured labels."""
+        return tuple(self.config.labels)
+
+    @property
+    def attributes(self) -> tuple[str, ...]:
+        """The configured groups."""
+        return tuple(dict.fromkeys(self.config.dataset.groups))
+
+    @cached_property
+    def has_patients(self) -> bool:
+        """False if each row is its own patient. `patients` then follows the order of the rows."""
+        return self._source.patients is not None or np.bincount(self._rows).max(initial=0) > 1
+
+    @cached_property
+    def patients(self) -> NDArray[np.intp]:
+        """Per row, its patient: 0, 1, ... in the order of the ids, not of the rows."""
+        if not self.has_patients:
+            return np.arange(len(self))
+        known = self._source.patients
+        numbers = self._source.ranks if known is None else known
+        return np.unique(numbers[self._rows], return_inverse=True)[1]
+
+    @property
+    def has_items(self) -> bool:
+        """Whether there is an image or a text column."""
+        return self._source.items is not None
+
+    @cached_property
+    def source_rows(self) -> NDArray[np.intp]:
+        """Per row, its position in the table as read, before any filter."""
+        return self._source.table.source_rows[self._rows]
+
+    @property
+    def source_size(self) -> int:
+        """The rows of the table as read."""
+        return self._source.table.source_size
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """The rows, for estimators and your own checks."""
+        return self._source.frame.iloc[self._rows]
+
+    def label(self, name: str) -> Label:
+        """A configured label, or any column of 0 and 1, true and false, or yes and no."""
+        whole = self._source.label(name)
+        return self.remember(whole, lambda: replace(whole, truth=whole.truth[self._rows]))
+
+    def attribute(self, name: str) -> Attribute:
+        """A configured attribute, any column, or an intersection a*b. Raises for one group only."""
+        whole = self._source.attribute(name)
+        if len(whole.groups) < 2:
+            found = f"only one group, {whole.groups[0]!r}" if whole.groups else "no group"
+            raise InputError(
+                f"{name!r} has {found} in {self._source.table.name}, so there is nothing to "
+                "compare. Add rows of other groups, or take it out of `groups`."
+            )
+        return self.remember(whole, lambda: replace(whole, codes=whole.codes[self._rows]))
+
+    def matches(self, column: str, value: object) -> NDArray[np.bool_]:
+        """Rows whose cell is `value`, however spelt. Raises, listing the values, if none is."""
+        cells = self._source.table.column(column)
+        found = cells.where(lambda text: means(text, str(value)))
+        if not found.any():
+            raise InputError(f"No cell in {cells} is {value!r}. It holds {cells.listing()}.")
+        return found[self._rows]
+
+    def numbers(self, column: str) -> NDArray[np.float64]:
+        """A column of finite numbers. Raises with the count and the rows otherwise."""
+        return self._source.table.column(column).finite(self._rows)
+
+    def items(self, rows: Sequence[int] | NDArray[np.intp] | None = None) -> list[Item]:
+        """Pictures or texts. The first call checks all of them and lists the bad rows at once."""
+        items = self._source.items
+        if items is None:
+            raise InputError(
+                f"This model needs images or text, and {self._source.table.name} has no column "
+                'set for them. Under [dataset], add image = "COLUMN" or text = "COLUMN".'
+            )
+        self.remember("items checked", lambda: items.check(self._rows))
+        return items.get(self._rows if rows is None else self._rows[np.asarray(rows, np.intp)])
+
+    def take(self, rows: NDArray[np.intp], reason: str) -> "Dataset":
+        """Some rows, repeats allowed. Groups keep their codes; the rest is counted in `info`."""
+        rows = np.asarray(rows)
+        chosen = self._rows[rows if rows.dtype == bool else rows.astype(np.intp)]
+        lost = len(np.unique(self._rows)) - len(np.unique(chosen))
+        left_out = (*self._left_out, LeftOut(reason=reason, rows=lost)) if lost else self._left_out
+        return replace(self, _rows=chosen, _left_out=left_out, _before_resampling=None)
+
+    def shuffled_rows(self, seed: int) -> NDArray[np.intp]:
+        """All row positions in a seeded order that follows content, not the table's row order."""
+        by_content = np.argsort(self._source.ranks[self._rows], kind="stable")
+        return np.random.default_rng(seed).permutation(by_content)
+
+    def few_shot_split(self) -> "tuple[Dataset, Dataset]":
+        """(demonstration pool, query rows), with no patient in both and the same group codes.
+
+        The configured demonstrations and this dataset, else a seeded split by patient.
+        """
+        if "demonstrations" in self._parts:
+            return self._parts["demonstrations"], self
+        shares = {"demonstrations": DEMONSTRATION_SHARE, "queries": 1 - DEMONSTRATION_SHARE}
+        pool, queries = self.remember("few-shot split", lambda: self._split(shares))
+        return pool, queries
+
+    def training_split(self) -> "tuple[Dataset, Dataset, Dataset]":
+        """(training, validation, test): the configured rows, else a seeded split by patient."""
+        if "validation" in self._parts:
+            return self._parts["training"], self._parts["validation"], self
+        shares = dict(zip(("training", "validation", "test"), TRAINING_SHARES, strict=True))
+        if given := self._parts.get("training"):
+            del shares["test"]
+            training, validation = given.remember("halves", lambda: given._split(shares))
+            return training, validation, self
+        training, validation, test = self.remember("training split", lambda: self._split(shares))
+        return training, validation, test
+
+    def examples(self) -> "Dataset | None":
+        """The few-shot examples used in production, if configured, with the same group codes."""
+        return self._parts.get("examples")
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """`compute()`, once per dataset and key, in memory."""
+        if key not in self._remembered:
+            self._remembered[key] = compute()
+        value: T = self._remembered[key]
+        return value
+
+    @property
+    def info(self) -> DatasetInfo:
+        """What the report says about these rows."""
+        source = self._source
+        # A column that a check names for itself can add notes and exclusions later.
+        return self.remember(("info", len(source.notes), len(source.exclusions)), self._describe)
+
+    def _describe(self) -> DatasetInfo:
+        source, rows, patients = self._source, self._rows, self.patients
+        cohort = self.remember("cohort", lambda: cohort_table(source, rows, patients))
+        excluded = [
+            LeftOut(reason=reason, rows=count)
+            for reason, mask in source.exclusions.items()
+            if (count := int(mask[rows].sum()))
+        ]
+        return DatasetInfo(
+            fingerprint=self.remember("fingerprint", lambda: fingerprint(source, rows)),
+            synthetic=source.synthetic,
+            rows=len(self),
+            patients=int(patients.max(initial=-1)) + 1,
+            cohort=cohort,
+            left_out=[*self._left_out, *excluded],
+            notes=[*source.notes, *self._notes],
+        )
+
+    def _split(self, shares: dict[str, float]) -> "list[Dataset]":
+        """One dataset per share. The last is the one that is judged, so it alone is resampled."""
+        whole = self._before_resampling or self
+        source = whole._source
+        traits = [source.label(name).truth for name in source.configured_labels]
+        traits += [source.attribute(name).codes for name in source.configured_attributes]
+        part_of = split_by_patient(
+            whole.patients,
+            [trait[whole._rows] for trait in traits],
+            whole.shuffled_rows(self.config.statistics.seed),
+            list(shares.values()),
+        )
+        others = list(shares)[:-1]
+        reasons = [f"not among the rows for {name}" for name in others]
+        reasons.append(f"set aside for {' and '.join(others)}")
+        parts = [whole.take(np.flatnonzero(part_of == n), why) for n, why in enumerate(reasons)]
+        if self._before_resampling and self.config.dataset.resample:
+            parts[-1] = parts[-1]._resampled(self.config.dataset.resample)
+        # Splitting the judged rows again must give the same rows, not fewer.
+        parts[-1] = replace(parts[-1], _parts=self._parts | dict(zip(others, parts, strict=False)))
+        return parts
+
+    def _resampled(self, plan: Resample) -> "Dataset":
+        return self

@@ -1,0 +1,191 @@
+"""A column of demographics, read as groups."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairtest.config.dataset import Value
+from fairtest.data.column import TEXT, Column, counted
+from fairtest.data.spelling import fits, spelling
+from fairtest.errors import InputError
+
+MISSING = "missing"
+MOST_GROUPS = 100
+MOST_COMPARISONS = 10_000
+MOST_NUMERIC_GROUPS = 12
+MOST_VALUES_MERGED = 10_000
+
+FILE_NAME = r"(?i)\.(?:png|jpe?g|tiff?|dcm|dicom|bmp|webp|npy|nii|nii\.gz)$"
+_NO_NUMBER = {"", MISSING, "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "-", "?", "."}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Attribute:
+    name: str
+    groups: tuple[str, ...]
+    """Spelt as in the file and sorted, bands by value, with "missing" last."""
+    codes: NDArray[np.intp]
+    """Per row: an index into `groups`, or -1 where the config excludes it."""
+
+    def __repr__(self) -> str:
+        return f"<attribute {self.name}: {counted(len(self.groups), 'group')}>"
+
+
+def read_groups(
+    name: str,
+    column: Column,
+    *,
+    bands: Sequence[float] | None = None,
+    merge: Mapping[str, Sequence[Value]] | None = None,
+) -> tuple[Attribute, list[str]]:
+    """The column's groups, and notes on what was merged. `bands=[]` takes numbers as codes."""
+    if column.texts.str.contains(FILE_NAME).mean() > 0.5:
+        raise identifier_error(name, "file names")
+    if bands:
+        return _banded(name, column, bands, merge or {}), []
+    if bands is None and not merge and is_continuous(column):
+        raise InputError(
+            f"The {column} holds {len(column.texts):,} different numbers, too many for groups. "
+            f"Under [dataset], add: {bands_line(name, column)}. If the numbers are codes, give "
+            "the column an empty list of bands."
+        )
+    if len(column.texts) > MOST_VALUES_MERGED:
+        raise _too_many(name, len(column.texts))
+    texts = column.texts.tolist()
+    merged = [_merged(text, merge or {}) or MISSING for text in texts]
+    spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for text, count in zip(merged, column.counts.tolist(), strict=True):
+        spellings[spelling(text)][text] += count
+    usual = {key: counts.most_common(1)[0][0] for key, counts in spellings.items()}
+    usual[MISSING] = MISSING
+    names = [usual[spelling(text)] for text in merged]
+    groups = tuple(sorted(set(names), key=_natural_order))
+    if len(groups) > MOST_GROUPS:
+        raise _too_many(name, len(groups))
+    notes = [
+        f"In {name}, the spellings {', '.join(map(repr, counts))} were merged into {usual[key]!r}."
+        for key, counts in spellings.items()
+        if len(counts) > 1
+    ]
+    for group in merge or {}:
+        sources = [text for text, new in zip(texts, merged, strict=True) if new == group != text]
+        if sources:
+            more = f" and {len(sources) - 10} more" if len(sources) > 10 else ""
+            listed = ", ".join(repr(text) if text else "blanks" for text in sources[:10])
+            notes.append(f"In {name}, the group {group!r} stands for {listed}{more}.")
+    codes = np.array([groups.index(group) for group in names], dtype=np.intp)
+    return Attribute(name, groups, codes[column.codes]), notes
+
+
+def without(attribute: Attribute, patterns: Sequence[Value]) -> Attribute:
+    """The attribute with the rows of some groups marked -1."""
+    kept = [
+        group
+        for group in attribute.groups
+        if not fits(group, patterns) and not (group == MISSING and "" in patterns)
+    ]
+    return recoded(attribute, kept)
+
+
+def recoded(attribute: Attribute, groups: Sequence[str]) -> Attribute:
+    """The attribute with `groups` for its own. Rows of any other group are marked -1."""
+    places = {spelling(group): place for place, group in enumerate(groups)}
+    codes = np.array([*(places.get(spelling(group), -1) for group in attribute.groups), -1])
+    return Attribute(attribute.name, tuple(groups), codes[attribute.codes])
+
+
+def intersection(name: str, parts: Sequence[Attribute]) -> Attribute:
+    """A group for each combination that occurs. A row that any part excludes is excluded."""
+    combinations = np.column_stack([part.codes for part in parts])
+    included = (combinations >= 0).all(axis=1)
+    keys = joint_codes(list(combinations[included].T))
+    _, first = np.unique(keys, return_index=True)
+    if len(first) > MOST_GROUPS:
+        raise _too_many(name, len(first))
+    groups = tuple(
+        " & ".join(part.groups[code] for part, code in zip(parts, codes, strict=True))
+        for codes in combinations[included][first]
+    )
+    codes = np.full(len(included), -1, dtype=np.intp)
+    codes[included] = keys
+    return Attribute(name, groups, codes)
+
+
+def joint_codes(keys: Sequence[NDArray[np.integer]]) -> NDArray[np.intp]:
+    """Dense codes of the keys taken together, in their order. No key is below -1."""
+    joint = np.zeros(len(keys[0]), dtype=np.intp)
+    for key in keys:
+        joint = np.unique(joint * (int(key.max(initial=0)) + 2) + key, return_inverse=True)[1]
+    return joint
+
+
+def is_continuous(column: Column) -> bool:
+    """Whether the column holds measurements, such as age, and so needs bands."""
+    texts = column.texts
+    numbers = int(texts.str.fullmatch(r"-?(?:0|[1-9]\d*)(?:[.,]\d+)?").sum())
+    many = numbers > MOST_NUMERIC_GROUPS or numbers > max(6, len(column.codes) // 2)
+    return many and numbers > 0.8 * len(texts)
+
+
+def bands_line(name: str, column: Column) -> str:
+    """A line of config that cuts the column into thirds, at round numbers."""
+    thirds = np.nanquantile(column.numbers, [1 / 3, 2 / 3])
+    edges = ", ".join(dict.fromkeys(f"{float(f'{edge:.2g}'):g}" for edge in thirds))
+    key = name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else json.dumps(name)
+    return f"bands = {{ {key} = [{edges}] }}"
+
+
+def identifier_error(name: str, content: str) -> InputError:
+    return InputError(
+        f"{name!r} cannot be a group: it holds {content}, which would be printed in the report. "
+        "Take it out of `groups`."
+    )
+
+
+def _banded(
+    name: str, column: Column, edges: Sequence[float], merge: Mapping[str, Sequence[Value]]
+) -> Attribute:
+    if merge:
+        texts = pd.Series([_merged(text, merge) for text in column.texts], dtype=TEXT)
+        cells = texts.iloc[column.codes]
+        column = Column(column.name, cells, column.table, column.source_rows, column.commas_likely)
+    unread = ~np.isfinite(column.numbers)
+    if unread.any():
+        odd = unread & ~column.texts.str.lower().isin(_NO_NUMBER).to_numpy(bool)[column.codes]
+        if odd.any():
+            raise InputError(
+                f"The {column} has bands, but no number in {column.rows(odd)}. Correct or empty "
+                f'these cells, or translate them: merge = {{ "{name}" = {{ 90 = ["90+"] }} }}.'
+            )
+    names = [f"under {edges[0]:g}", *(f"{a:g} to under {b:g}" for a, b in pairwise(edges))]
+    names += [f"{edges[-1]:g} and over", MISSING]
+    codes = np.where(unread, len(names) - 1, np.searchsorted(edges, column.numbers, side="right"))
+    present, codes = np.unique(codes, return_inverse=True)
+    if len(present) > MOST_GROUPS:
+        raise _too_many(name, len(present))
+    return Attribute(name, tuple(names[band] for band in present), codes)
+
+
+def _merged(text: str, merge: Mapping[str, Sequence[Value]]) -> str:
+    return next((group for group, patterns in merge.items() if fits(text, patterns)), text)
+
+
+def _natural_order(group: str) -> tuple[bool, list[tuple[int, str]], str]:
+    """Site 2 before site 10, and the missing last."""
+    parts = re.split(r"([0-9]{1,18})", group.casefold())
+    key = [(int(part), "") if odd % 2 else (0, part) for odd, part in enumerate(parts)]
+    return group == MISSING, key, group
+
+
+def _too_many(name: str, count: int) -> InputError:
+    return InputError(
+        f"{name!r} has {count:,} groups, and the limit is {MOST_GROUPS}. Under [dataset], "
+        "combine them with `merge` or `bands`, or take the column out of `groups`."
+    )

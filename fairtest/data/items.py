@@ -1,0 +1,120 @@
+"""The column that models are shown: images or texts."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairtest.data.column import TEXT, Column
+from fairtest.data.images import UnreadableImageError
+from fairtest.data.picture import Item, Picture
+from fairtest.errors import InputError
+
+MOST_BAD_ROWS_LISTED = 200
+
+
+class Items:
+    """Each distinct image or text of a column, made and checked once."""
+
+    def __init__(self, column: Column, folders: list[Path] | None) -> None:
+        """`folders` are where relative image paths may start; None for a column of text."""
+        self.column = column
+        self.are_images = folders is not None
+        self.in_memory = self.are_images and column.holds_objects
+        self._folders = folders or []
+        self._items: dict[int, Item] = {}
+        self._problems: dict[int, str | None] = {}
+
+    def __repr__(self) -> str:
+        return "<items>"
+
+    @property
+    def codes(self) -> NDArray[np.intp]:
+        """Per row, an index into `keys`."""
+        return self._distinct[0]
+
+    @property
+    def keys(self) -> "pd.Series[str]":
+        """The distinct paths, texts or digests, sorted."""
+        return self._distinct[1]
+
+    def get(self, rows: NDArray[np.intp]) -> list[Item]:
+        return [self._item(code) for code in self.codes[rows].tolist()]
+
+    def check(self, rows: NDArray[np.intp]) -> None:
+        """Raise one error for all of `rows` that cannot be shown to a model."""
+        codes = np.unique(self.codes[rows]).tolist()
+        new = {code: self._item(code) for code in codes if code not in self._problems}
+        with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+            self._problems.update(zip(new, pool.map(_problem, new.values()), strict=True))
+        by_problem: dict[str, list[int]] = {}
+        for code in codes:
+            if problem := self._problems[code]:
+                by_problem.setdefault(problem, []).append(code)
+        if not by_problem:
+            return
+        found = " ".join(
+            f"In {self.column.rows(rows[np.isin(self.codes[rows], bad)], MOST_BAD_ROWS_LISTED)}, "
+            f"{problem}."
+            for problem, bad in by_problem.items()
+        )
+        fix = "Mend these, or take their rows out of the table."
+        if self.are_images and not self.in_memory:
+            fix += f" Paths start at {self.folder}; `image_folder` under [dataset] changes that."
+        raise InputError(f"The {self.column} cannot be shown to a model. {found} {fix}")
+
+    @cached_property
+    def folder(self) -> Path:
+        """The first of the possible folders that holds any of a sample of the files."""
+        sample = self.keys.iloc[:: max(1, len(self.keys) // 50)].tolist()
+        for folder in self._folders:
+            if any(os.path.isfile(folder / name) for name in sample):  # noqa: PTH113 (never raises)
+                return folder
+        return self._folders[0]
+
+    def _item(self, code: int) -> Item:
+        if code not in self._items:
+            key = self.keys.iloc[code]
+            self._items[code] = Picture(self.folder / key) if self.are_images and key else key
+        return self._items[code]
+
+    @cached_property
+    def _distinct(self) -> "tuple[NDArray[np.intp], pd.Series[str]]":
+        if self.in_memory:
+            return self._distinct_pictures()
+        if not self.are_images:
+            return self.column.codes, self.column.texts
+        paths = self.column.texts.str.replace("\\", "/").str.replace(r"^(\./)+", "", regex=True)
+        codes, keys = pd.factorize(paths, sort=True)
+        return codes[self.column.codes], pd.Series(keys, dtype=TEXT)
+
+    def _distinct_pictures(self) -> "tuple[NDArray[np.intp], pd.Series[str]]":
+        pictures, bad = [], []
+        for row, cell in enumerate(self.column.cells):
+            try:
+                picture = cell if isinstance(cell, Picture) else Picture(cell)
+                pictures.append((picture.digest, picture))
+            except InputError:
+                bad.append(row)
+        if bad:
+            raise InputError(
+                f"The {self.column} has no image in {self.column.rows(np.array(bad))}. "
+                "Give each row a path, a PIL image or an array of pixels."
+            )
+        codes, keys = pd.factorize(pd.Series([key for key, _ in pictures], dtype=TEXT), sort=True)
+        self._items = dict(zip(codes.tolist(), (picture for _, picture in pictures), strict=True))
+        return codes, pd.Series(keys, dtype=TEXT)
+
+
+def _problem(item: Item) -> str | None:
+    if isinstance(item, str):
+        return None if item else "the cell is blank"
+    try:
+        item.check()
+    except UnreadableImageError as error:
+        return error.problem
+    return None

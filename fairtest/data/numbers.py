@@ -1,0 +1,56 @@
+"""Numbers as people write them: with decimal commas, separators, per cent signs."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+_SIGN, _EXPONENT = r"[-+]?", r"(?:[eE][-+]?\d+)?"
+_WITH_POINT = rf"{_SIGN}(?:(?:\d+|[1-9]\d{{0,2}}(?:,\d{{3}})+)(?:\.\d*)?|\.\d+){_EXPONENT}"
+_WITH_COMMA = rf"{_SIGN}(?:(?:\d+|[1-9]\d{{0,2}}(?:\.\d{{3}})+)(?:,\d*)?|,\d+){_EXPONENT}"
+_THOUSANDS_GAP = "(\\d)[ '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\u2019](\\d{3})"
+
+
+class UnclearDecimalMarkError(Exception):
+    """A column's points and commas can be read in two ways. `cells` marks those that show it."""
+
+    def __init__(self, cells: NDArray[np.bool_]) -> None:
+        self.cells = cells
+
+
+def parse_numbers(texts: "pd.Series[str]", *, commas_likely: bool) -> NDArray[np.float64]:
+    """The number in each text, or NaN. The column as a whole settles its decimal mark.
+
+    `commas_likely` says that the file comes from where 1.234 may be over a thousand.
+    """
+    if not commas_likely:
+        try:
+            return _cast(texts)
+        except pa.ArrowInvalid:
+            pass  # not all are plain numbers
+    percent = _where(texts.str.endswith("%"))
+    texts = texts.str.replace("\N{MINUS SIGN}", "-").str.rstrip("% \N{NO-BREAK SPACE}")
+    texts = texts.str.replace(_THOUSANDS_GAP, r"\1\2", regex=True)
+    point, comma = (_where(texts.str.fullmatch(form)) for form in (_WITH_POINT, _WITH_COMMA))
+    only_point, only_comma = point & ~comma, comma & ~point
+    if only_point.any() and only_comma.any():
+        raise UnclearDecimalMarkError(min(only_point, only_comma, key=np.count_nonzero))
+    if not only_point.any() and not only_comma.any():
+        unclear = point & _where(texts.str.contains("[.,]" if commas_likely else ","))
+        if unclear.any():
+            raise UnclearDecimalMarkError(unclear)
+    if only_comma.any():
+        texts = texts.str.replace(".", "").str.replace(",", ".")
+    values = _cast(texts.str.replace(",", "").where(point | comma, ""))
+    return np.where(percent, values / 100, values)
+
+
+def _cast(texts: "pd.Series[str]") -> NDArray[np.float64]:
+    cells = pa.array(texts)
+    numbers = pc.cast(pc.if_else(pc.equal(cells, ""), None, cells), pa.float64())
+    return np.asarray(numbers.to_numpy(zero_copy_only=False), dtype=np.float64)
+
+
+def _where(flags: "pd.Series[bool]") -> NDArray[np.bool_]:
+    return flags.to_numpy(dtype=bool)

@@ -1,0 +1,72 @@
+"""Which rows belong to one patient."""
+
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairtest.data.column import counted
+from fairtest.data.groups import FILE_NAME, joint_codes
+from fairtest.data.ids import Ids
+from fairtest.data.items import Items
+from fairtest.data.spelling import header_spelling
+from fairtest.data.tables import Table
+
+_PATIENT_HEADER = re.compile(
+    r"(patient|pat|pt|subject|subj|participant|person)[-.]?(id|no|nr|num|number|code|key|uid)"
+    r"|patient|subject|participant|pid|mrn"
+)
+
+
+def number_patients(
+    table: Table, ids: Ids | None, items: Items | None
+) -> tuple[NDArray[np.intp] | None, list[str]]:
+    """Per row a patient's number, in the order of the ids, or None; and notes for the report.
+
+    Rows that name the same image are one patient, whatever their ids say.
+    """
+    images = items if items and items.are_images else None
+    if ids is None:
+        notes = _unused_id_notes(table, look_for_files=images is None)
+        if images is None or images.codes.max() + 1 == len(table):
+            return None, notes
+        return images.codes, [*notes, "Rows that show the same image count as one patient."]
+    if images is None or images.in_memory:
+        return ids.codes, []
+    if joint_codes([images.codes, ids.codes]).max() == images.codes.max():
+        return ids.codes, []
+    patients = _linked(ids.codes, images.codes)
+    fewer = counted(len(ids.texts) - patients.max() - 1, "patient")
+    return patients, [f"Ids that share an image count as one patient, which makes {fewer} fewer."]
+
+
+def looks_like_patient(header: str) -> bool:
+    return bool(_PATIENT_HEADER.fullmatch(header_spelling(header)))
+
+
+def _linked(patients: NDArray[np.intp], images: NDArray[np.intp]) -> NDArray[np.intp]:
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    nodes = patients.max() + 1 + images
+    size = int(nodes.max()) + 1
+    links = coo_array((np.ones(len(nodes)), (patients, nodes)), shape=(size, size))
+    components = connected_components(links, directed=False)[1]
+    return np.unique(components[patients], return_inverse=True)[1]
+
+
+def _unused_id_notes(table: Table, *, look_for_files: bool) -> list[str]:
+    """A warning if rows repeat a patient or an image in a column that the config does not name."""
+    names = [name for name in table.names if name not in table.repeated]
+    suspects = [name for name in names if looks_like_patient(name)]
+    if look_for_files:
+        suspects += [name for name in names if re.search(FILE_NAME, str(table.frame[name].iloc[0]))]
+    for name in suspects:
+        column = table.column(name)
+        if not column.holds_objects and len(column.texts) < len(table):
+            return [
+                f"No patient column is set, so each row counts as a patient of its own. Yet "
+                f"{name!r} has only {len(column.texts):,} different values in {len(table):,} rows. "
+                f'If they are patients, the intervals are too narrow: set patient = "{name}".'
+            ]
+    return []

@@ -1,0 +1,84 @@
+"""Joining another table, and choosing rows by their values."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairtest.config.dataset import DatasetConfig, Value
+from fairtest.data.column import TEXT, as_text, counted
+from fairtest.data.ids import look_up, read_ids
+from fairtest.data.spelling import fits
+from fairtest.data.tables import Table
+from fairtest.details import LeftOut
+from fairtest.errors import InputError
+
+
+def joined(table: Table, other: Table, keys: DatasetConfig) -> Table:
+    """`table` with the columns of `other` that it lacks. Rows without a partner get blanks."""
+    assert keys.join
+    on = table.column(keys.join.on or keys.patient or "")
+    ids = read_ids(on, None if keys.join.on else keys.patient_pattern)
+    other = other.take(np.flatnonzero(other.column(keys.join.id).where(bool)))
+    other_ids = read_ids(other.column(keys.join.id))
+    partners = look_up(ids, other_ids)
+    if (partners < 0).all():
+        raise InputError(
+            f"No id in {on} is in {other_ids.column}. Check `join` under [dataset]; if a cell "
+            "holds more than the id, `patient_pattern` takes the id out of it."
+        )
+    added = [name for name in other.names if table.find(name) is None]
+    last = look_up(other_ids, other_ids)
+    used = np.isin(last, partners)
+    columns = {}
+    for name in added:
+        cells = as_text(other.frame[name]).array
+        differing = used & np.asarray(cells != cells.take(last), dtype=bool)
+        if differing.any():
+            raise InputError(
+                f"In {other.name}, {other_ids.column.rows(differing)} repeat the id of a later "
+                f"row with another value of {name!r}. Keep one row for each id."
+            )
+        columns[name] = pd.array(cells.take(partners, allow_fill=True), dtype=TEXT).fillna("")
+    notes = list(other.notes)
+    if alone := int((partners < 0).sum()):
+        notes.append(
+            f"The joined table has no entry for {counted(alone, 'row')}; its columns are blank there."
+        )
+    if shared := [name for name in other.names if name not in [*added, other_ids.column.name]]:
+        notes.append(f"Both joined tables have {', '.join(shared)}; the main table's are used.")
+    return replace(
+        table,
+        frame=pd.concat([table.frame, pd.DataFrame(columns, index=table.frame.index)], axis=1),
+        notes=(*table.notes, *notes),
+        repeated=table.repeated | (other.repeated & set(added)),
+    )
+
+
+def rows_with(table: Table, column: str, values: Sequence[Value], key: str) -> NDArray[np.intp]:
+    """The rows whose cell is one of `values`. `key` is the config's key that asks for them."""
+    cells = table.column(column)
+    rows = np.flatnonzero(cells.where(lambda text: fits(text, values)))
+    if not len(rows):
+        raise InputError(
+            f"`{key}` under [dataset] leaves no row: it asks for {list(values)} in {cells}, "
+            f"which holds {cells.listing()}."
+        )
+    return rows
+
+
+def kept(
+    table: Table, column: str, values: Sequence[Value], key: str, left_out: list[LeftOut]
+) -> Table:
+    """The rows whose cell is one of `values`. The others are counted in `left_out`."""
+    rows = rows_with(table, column, values, key)
+    if len(rows) == len(table):
+        return table
+    wanted = " or ".join(str(value) or "blank" for value in values)
+    # Values of a column with many may be ids or paths, which must stay out of the report.
+    if len(table.column(column).texts) > 100:
+        wanted = "among the values to keep"
+    left_out.append(LeftOut(reason=f"{column} is not {wanted}", rows=len(table) - len(rows)))
+    return table.take(rows)

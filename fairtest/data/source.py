@@ -1,0 +1,209 @@
+"""A table with the config applied to it. Datasets are selections of its rows."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairtest.config import Config
+from fairtest.config.dataset import LabelConfig
+from fairtest.data import groups
+from fairtest.data.column import TEXT, Column
+from fairtest.data.groups import Attribute
+from fairtest.data.ids import Ids, read_ids
+from fairtest.data.items import Items
+from fairtest.data.labels import EXCLUDED, Label, read_truth
+from fairtest.data.patients import number_patients
+from fairtest.data.tables import Table
+from fairtest.errors import InputError, unknown
+
+T = TypeVar("T")
+
+
+class Source:
+    """Reads each label and attribute once, for all the datasets that share the table."""
+
+    def __init__(
+        self, config: Config, table: Table, *, synthetic: bool, test: "Source | None" = None
+    ) -> None:
+        self.config = config
+        self.table = table
+        self.synthetic = synthetic
+        self.test = test
+        """For demonstrations and the like: the test rows, whose group codes they take."""
+        self.notes = list(table.notes)
+        self.labels: dict[str, Label] = {}
+        self.attributes: dict[str, Attribute] = {}
+        self.exclusions: dict[str, NDArray[np.bool_]] = {}
+        """Rows that some checks leave out, by reason."""
+
+    def __repr__(self) -> str:
+        return "<source of rows>"
+
+    def note(self, *notes: str) -> None:
+        self.notes += [note for note in notes if note not in self.notes]
+
+    @cached_property
+    def ids(self) -> Ids | None:
+        """The patients' ids, if the table has them."""
+        keys = self.config.dataset
+        if not keys.patient or not self._expects(keys.patient):
+            return None
+        ids = read_ids(self.table.column(keys.patient), keys.patient_pattern)
+        if ids.mixed_decimals:
+            self.note("Patient ids that differ only by a decimal zero were taken as one patient.")
+        return ids
+
+    @cached_property
+    def items(self) -> Items | None:
+        keys = self.config.dataset
+        name = keys.image or keys.text
+        if not name or not self._expects(name):
+            return None
+        return Items(self.table.column(name), self._image_folders() if keys.image else None)
+
+    @cached_property
+    def patients(self) -> NDArray[np.intp] | None:
+        """Per row, a patient's number. None if nothing says that two rows belong together."""
+        patients, notes = number_patients(self.table, self.ids, self.items)
+        self.note(*notes)
+        return patients
+
+    @cached_property
+    def ranks(self) -> NDArray[np.intp]:
+        """Per row, its place in an order that content alone decides.
+
+        Numbers go before text, so that renaming groups or rescaling scores seldom changes it.
+        """
+        ranks = self.patients if self.patients is not None else np.zeros(len(self.table), np.intp)
+        if self.items and not _all_differ(ranks):
+            ranks = groups.joint_codes([ranks, self.items.codes])
+        if not _all_differ(ranks):
+            usable = sorted(set(self.table.names) - self.table.repeated, key=str.casefold)
+            columns = [self.table.column(name) for name in usable]
+            for column in sorted(columns, key=lambda column: not column.is_numeric):
+                if not column.holds_objects and not _all_differ(ranks):
+                    ranks = groups.joint_codes([ranks, _sort_key(column)])
+        return np.argsort(np.argsort(ranks, kind="stable"))
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """The table, with a text file's columns of numbers as numbers."""
+        frame = self.table.frame
+        if self.table.path is None:
+            return frame
+        typed = {
+            name: _typed(self.table.column(name))
+            for name in self.table.names
+            if name not in self.table.repeated
+        }
+        return pd.DataFrame(typed, index=frame.index)
+
+    @property
+    def configured_labels(self) -> list[str]:
+        """The config's labels; beside the test rows, those that the table has."""
+        labels = self.config.labels
+        return [name for name, keys in labels.items() if self._expects(keys.column or name)]
+
+    @property
+    def configured_attributes(self) -> list[str]:
+        """The config's groups; beside the test rows, those that the table has."""
+        return [
+            name
+            for name in dict.fromkeys(self.config.dataset.groups)
+            if all(self._expects(part.strip()) for part in name.split("*"))
+        ]
+
+    def label(self, name: str) -> Label:
+        if name not in self.labels:
+            self.labels[name] = self._read_label(name)
+        return self.labels[name]
+
+    def attribute(self, name: str) -> Attribute:
+        if name not in self.attributes:
+            attribute = self._read_attribute(name)
+            self.attributes[name] = self._coded_as_test(attribute) if self.test else attribute
+        return self.attributes[name]
+
+    def _expects(self, column: str) -> bool:
+        return self.test is None or self.table.find(column) is not None
+
+    def _read_label(self, name: str) -> Label:
+        configured = self.config.labels
+        if name not in configured and self.table.find(name) is None:
+            raise unknown("label", name, dict.fromkeys([*configured, *self.table.names]))
+        keys = configured.get(name, LabelConfig())
+        truth = read_truth(name, self.table.column(keys.column or name), keys)
+        values = ", ".join(repr(value) if value != "" else "blank" for value in keys.exclude)
+        self._exclude(f"left out of checks of {name}: its value is {values}", truth == EXCLUDED)
+        medium = "text" if self.config.dataset.text else "image"
+        question = keys.question or f"Does this {medium} show {name.replace('_', ' ')}?"
+        return Label(name, truth, question, keys.choices)
+
+    def _read_attribute(self, name: str) -> Attribute:
+        keys = self.config.dataset
+        if "*" in name and self.table.find(name) is None:
+            parts = [self.attribute(part.strip()) for part in name.split("*")]
+            return groups.intersection(name, parts)
+        column = self.table.column(name)
+        for key, content in [("patient", "ids"), ("image", "images"), ("text", "free text")]:
+            if getattr(keys, key) and self.table.find(getattr(keys, key)) == column.name:
+                raise groups.identifier_error(name, content)
+        bands, merge = self._setting(keys.bands, column), self._setting(keys.merge, column)
+        if self.test and bands is None:
+            bands = []  # the test rows have shown that these are codes
+        found, notes = groups.read_groups(name, column, bands=bands, merge=merge)
+        self.note(*notes)
+        kept = groups.without(found, self._setting(keys.exclude, column) or [])
+        for code, group in enumerate(found.groups):
+            if group not in kept.groups:
+                reason = f"left out of checks by {name}: the group {group!r} is excluded"
+                self._exclude(reason, found.codes == code)
+        return kept
+
+    def _coded_as_test(self, own: Attribute) -> Attribute:
+        assert self.test
+        known = self.test.attribute(own.name).groups
+        coded = groups.recoded(own, known)
+        if own.groups and (coded.codes < 0).all():
+            raise InputError(
+                f"{self.table.name} has the groups {', '.join(own.groups)} of {own.name!r}, and "
+                f"the test rows have {', '.join(known)}. Spell them alike, or use `merge`."
+            )
+        strangers = (coded.codes < 0) & (own.codes >= 0)
+        self._exclude(f"left out of checks by {own.name}: no test row is in their group", strangers)
+        return coded
+
+    def _exclude(self, reason: str, rows: NDArray[np.bool_]) -> None:
+        if rows.any():
+            self.exclusions[reason] = rows
+
+    def _setting(self, settings: Mapping[str, T], column: Column) -> T | None:
+        found = (value for name, value in settings.items() if self.table.find(name) == column.name)
+        return next(found, None)
+
+    def _image_folders(self) -> list[Path]:
+        if folder := self.config.dataset.image_folder:
+            return [self.config.path(folder)]
+        return [*([self.table.path.parent] if self.table.path else []), self.config.folder]
+
+
+def _all_differ(codes: NDArray[np.intp]) -> bool:
+    return bool(codes.max() + 1 == len(codes))
+
+
+def _sort_key(column: Column) -> NDArray[np.intp]:
+    return np.unique(column.numbers, return_inverse=True)[1] if column.is_numeric else column.codes
+
+
+def _typed(column: Column) -> "pd.Series[float] | NDArray[np.float64] | NDArray[np.int64]":
+    if column.cells.dtype != TEXT or not column.is_numeric:
+        return column.cells
+    numbers = column.numbers
+    if (np.abs(numbers) >= 2**53).any():
+        return column.cells  # long ids would lose digits
+    return numbers.astype(np.int64) if (numbers == np.round(numbers)).all() else numbers

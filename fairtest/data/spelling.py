@@ -1,0 +1,48 @@
+"""When two spellings mean the same value."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from fairtest.config.dataset import Value
+
+# With the words that spreadsheets write for TRUE and FALSE in other languages.
+TRUE_WORDS = {"1", "true", "yes", "y", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro"}
+FALSE_WORDS = {"0", "false", "no", "n", "falsch", "faux", "falso", "onwaar"}
+
+
+def spelling(value: Value) -> str:
+    """What is left of a value without case, spacing and a whole number's ".0". 012 is not 12."""
+    text = " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split())
+    return re.sub(r"^([-+]?\d+)(\.0+|,00?)$", r"\1", text.replace("\N{MINUS SIGN}", "-"))
+
+
+def yes_or_no(value: Value) -> bool | None:
+    """What a value such as 1, 0.0, TRUE or n says; None for any other."""
+    word = spelling(value)
+    return True if word in TRUE_WORDS else False if word in FALSE_WORDS else None
+
+
+def means(text: str, value: Value) -> bool:
+    """Whether a cell is a value of the config, however it is spelt."""
+    if spelling(text) == spelling(value):
+        return True
+    return yes_or_no(value) is not None and yes_or_no(value) == yes_or_no(text)
+
+
+def fits(text: str, patterns: Iterable[Value]) -> bool:
+    """Whether a cell is one of `patterns`, in which * stands for any text. Only "" fits a blank."""
+    return any(
+        means(text, pattern) or (text != "" and _fits_wildcard(text, pattern))
+        for pattern in patterns
+    )
+
+
+def header_spelling(name: object) -> str:
+    """A column's name without case, spaces and underscores."""
+    return re.sub(r"[\s_]+", "", spelling(str(name)))
+
+
+def _fits_wildcard(text: str, pattern: Value) -> bool:
+    parts = spelling(pattern).split("*")
+    return len(parts) > 1 and bool(re.fullmatch(".*".join(map(re.escape, parts)), spelling(text)))

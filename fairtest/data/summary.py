@@ -1,0 +1,67 @@
+"""What the report says about a dataset: its cohort table and its fingerprint."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairtest.cache import content_key
+from fairtest.data.source import Source
+from fairtest.details import Cell, Table
+
+
+def cohort_table(source: Source, rows: NDArray[np.intp], patients: NDArray[np.intp]) -> Table:
+    """Rows, patients and positive rows, overall and for each group."""
+    positives = {name: source.label(name).truth[rows] == 1 for name in source.configured_labels}
+
+    def counts(chosen: NDArray[np.bool_]) -> list[Cell]:
+        people = np.count_nonzero(np.bincount(patients[chosen]))
+        return [int(chosen.sum()), people, *(int(p[chosen].sum()) for p in positives.values())]
+
+    lines: list[list[Cell]] = [["All", "", *counts(np.ones(len(rows), dtype=bool))]]
+    for name in source.configured_attributes:
+        attribute = source.attribute(name)
+        codes = attribute.codes[rows]
+        lines += [[name, group, *counts(codes == n)] for n, group in enumerate(attribute.groups)]
+    columns = ["Attribute", "Group", "Rows", "Patients", *(f"Positive: {n}" for n in positives)]
+    return Table(title="Cohort", columns=columns, rows=lines)
+
+
+def fingerprint(source: Source, rows: NDArray[np.intp]) -> str:
+    """A hash of who is in the rows, with which labels and groups, in any order.
+
+    Scores are left out, so that two releases audited on the same cohort share a fingerprint.
+    """
+    parts = [source.label(name).truth for name in sorted(source.configured_labels)]
+    hashes = [pd.util.hash_array(truth) for truth in parts]
+    for name in sorted(source.configured_attributes):
+        attribute = source.attribute(name)
+        hashes.append(_hashed([*attribute.groups, ""])[attribute.codes])
+    if not hashes:
+        hashes = _plain_columns(source)
+    if source.ids:
+        hashes.append(_hashed(source.ids.texts)[source.ids.codes])
+    if source.items:
+        hashes.append(_hashed(source.items.keys)[source.items.codes])
+    combined = np.zeros(len(rows), dtype=np.uint64)
+    for column in hashes:
+        combined = pd.util.hash_array(combined * np.uint64(3) + column[rows])
+    return content_key(np.sort(combined))[:16]
+
+
+def _plain_columns(source: Source) -> list[NDArray[np.uint64]]:
+    """With nothing configured, all columns but those of fractions, which may be scores."""
+    table, hashes = source.table, []
+    for column in map(table.column, sorted(set(table.names) - table.repeated)):
+        if column.is_numeric:
+            numbers = np.nan_to_num(column.numbers, nan=-1)
+            if (numbers == np.round(numbers)).all():
+                hashes.append(pd.util.hash_array(numbers))
+        elif not column.holds_objects:
+            hashes.append(_hashed(column.texts)[column.codes])
+    return hashes
+
+
+def _hashed(texts: Any) -> NDArray[np.uint64]:
+    return pd.util.hash_array(np.asarray(texts, dtype=object), categorize=False)

@@ -1,0 +1,123 @@
+"""The one reader of tables, whatever their format."""
+
+import os
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairtest.data.column import INVISIBLE, Column
+from fairtest.data.formats import read_file
+from fairtest.data.spelling import header_spelling
+from fairtest.errors import InputError, unknown
+
+# What pandas, R and spreadsheets leave of a saved index.
+_UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)*|\.\.\.\d+|__index_level_\d+__)?")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Table:
+    """Named columns. Those of a text file hold text, exactly as it was typed."""
+
+    frame: pd.DataFrame
+    name: str
+    source_rows: NDArray[np.intp]
+    """Per row, its position in the table as read."""
+    source_size: int
+    path: Path | None = None
+    notes: tuple[str, ...] = ()
+    repeated: frozenset[str] = frozenset()
+    """Names that head several columns of different content."""
+    commas_likely: bool = False
+    saved_index: bool = False
+    """Whether the file has an unnamed index column that does not just count its rows."""
+    _columns: dict[str, Column] = field(default_factory=dict, init=False)
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __repr__(self) -> str:
+        return f"<table of {len(self):,} rows>"
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.frame.columns)
+
+    def find(self, name: str) -> str | None:
+        """The header that `name` stands for: itself, or the one that differs in case or spacing."""
+        if name in self.frame.columns:
+            return name
+        alike = [other for other in self.names if header_spelling(other) == header_spelling(name)]
+        if len(alike) > 1:
+            raise InputError(
+                f"{name!r} could be any of the columns {', '.join(map(repr, alike))} of "
+                f"{self.name}. Spell it exactly."
+            )
+        return alike[0] if alike else None
+
+    def column(self, name: str) -> Column:
+        header = self.find(name)
+        if header is None:
+            raise unknown("column", name, self.names, self.name)
+        if header in self.repeated:
+            raise InputError(
+                f"Several columns of {self.name} are called {header!r}, and they differ. "
+                "Rename or delete all but one."
+            )
+        if header not in self._columns:
+            self._columns[header] = Column(
+                header, self.frame[header], self.name, self.source_rows, self.commas_likely
+            )
+        return self._columns[header]
+
+    def take(self, rows: NDArray[np.intp]) -> "Table":
+        return replace(self, frame=self.frame.iloc[rows], source_rows=self.source_rows[rows])
+
+
+def read_table(source: str | os.PathLike[str] | pd.DataFrame) -> Table:
+    """A CSV, TSV, JSON Lines, Parquet or Excel file, gzipped or not, or a DataFrame."""
+    if isinstance(source, pd.DataFrame):
+        return _tidy(_with_index_columns(source), "the DataFrame")
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"A table is a path or a DataFrame, not a {type(source).__name__}.")
+    path = Path(source)
+    frame, notes, delimiter = read_file(path)
+    table = _tidy(_with_index_columns(frame), path.name)
+    return replace(table, path=path, notes=tuple(notes), commas_likely=delimiter == ";")
+
+
+def _with_index_columns(frame: pd.DataFrame) -> pd.DataFrame:
+    """A copy in which a named index, such as patient_id, is a column too."""
+    frame = frame.copy(deep=False)
+    for level, name in enumerate(frame.index.names):
+        if name is not None and name not in frame.columns:
+            frame[name] = frame.index.get_level_values(level)
+    return frame
+
+
+def _tidy(frame: pd.DataFrame, name: str) -> Table:
+    if len(frame) == 0:
+        raise InputError(f"There are no rows in {name}. It needs a header and a row per image.")
+    headers = [str(header).strip(INVISIBLE) for header in frame.columns]
+    first: dict[str, int] = {}
+    repeated = set()
+    for position, header in enumerate(headers):
+        if _UNNAMED.fullmatch(header):
+            continue
+        earlier = first.setdefault(header, position)
+        if earlier != position and not frame.iloc[:, earlier].equals(frame.iloc[:, position]):
+            repeated.add(header)
+    saved_index = bool(_UNNAMED.fullmatch(headers[0])) and not _counts_rows(frame.iloc[:, 0])
+    named = frame.iloc[:, list(first.values())].set_axis(list(first), axis=1)
+    rows = np.arange(len(frame))
+    return Table(
+        named, name, rows, len(rows), repeated=frozenset(repeated), saved_index=saved_index
+    )
+
+
+def _counts_rows(cells: "pd.Series[Any]") -> bool:
+    return np.array_equal(pd.to_numeric(cells, errors="coerce").fillna(-1), np.arange(len(cells)))
