@@ -1,0 +1,133 @@
+"""The rows of a few-shot study: which are asked, and which are drawn as demonstrations."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairtest.config.few_shot import FewShotConfig
+from fairtest.data import Attribute, Dataset
+from fairtest.icl.design import Mix
+from fairtest.icl.prompt import Demonstration, Prompt
+
+Rows = NDArray[np.intp]
+
+COSTLY_QUERIES_A_GROUP = 50
+CHEAP_QUERIES = 2000
+# A default is not worth leaving a few rows out for: a test table of 104 is asked whole.
+DEFAULT_SLACK = 1.25
+AMPLE_A_GROUP = 400
+EVERYONE = "all"
+
+
+class Study:
+    """The demonstration pool and the queries, for one label and the groups of one attribute.
+
+    Without a label, the right answer to each row is its group.
+    """
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        label: str | None,
+        by: str | None,
+        settings: FewShotConfig,
+        *,
+        costly: bool,
+        cheap_queries: int = CHEAP_QUERIES,
+    ) -> None:
+        self.settings = settings
+        self.seed = dataset.config.statistics.seed
+        self.groups = attribute_or_everyone(dataset, by).groups
+        if label is None:
+            self.question = f"What is this patient's {str(by).replace('*', ' and ')}?"
+            self.choices = self.groups
+        else:
+            self.question, self.choices = (
+                dataset.label(label).question,
+                dataset.label(label).choices,
+            )
+        self.pool, self.candidates = dataset.few_shot_split()
+
+        rows, codes, truth = self._usable(self.pool, label, by)
+        answers = range(len(self.choices))
+        self._cells = [
+            [rows[(codes == group) & (truth == answer)] for answer in answers]
+            for group in range(len(self.groups))
+        ]
+        self.available: Mix = np.array([[len(cell) for cell in row] for row in self._cells])
+
+        rows, codes, truth = self._usable(self.candidates, label, by)
+        self.candidate_counts = np.bincount(codes, minlength=len(self.groups))
+        default = COSTLY_QUERIES_A_GROUP * max(len(self.groups), 2) if costly else cheap_queries
+        if settings.queries is None and len(rows) <= default * DEFAULT_SLACK:
+            default = len(rows)
+        asked = choose_queries(codes, settings.queries or default)
+        self.rows, self.codes, self.truth = rows[asked], codes[asked], truth[asked]
+        # Numbered in the order of asking, so that not even rounding depends on the table's order.
+        self.patients: Rows = pd.factorize(self.candidates.patients[self.rows])[0]
+        self._queries = tuple(self.candidates.items(self.rows))
+
+    @property
+    def base_rate(self) -> float:
+        """The share of the queries that are positive."""
+        return float(self.truth.mean()) if len(self.truth) else 0.0
+
+    def patient_count(self, group: int) -> int:
+        return len(np.unique(self.patients[self.codes == group]))
+
+    def queried(self, groups: Sequence[int] | None) -> Rows:
+        """The positions, among the queries, of those in `groups`; of all for None."""
+        return np.flatnonzero(np.isin(self.codes, self.codes if groups is None else groups))
+
+    def prompts(self, mix: Mix, groups: Sequence[int] | None = None) -> list[Prompt]:
+        """One prompt a seed, with the demonstrations that `mix` counts and the groups' queries."""
+        queries = tuple(self._queries[i] for i in self.queried(groups).tolist())
+        return [
+            Prompt(self.question, self.choices, self._draw(mix, repeat), queries, repeat)
+            for repeat in range(self.settings.seeds)
+        ]
+
+    def _draw(self, mix: Mix, repeat: int) -> tuple[Demonstration, ...]:
+        # Seeded by the mix: checks that share a condition get the same prompt, and different
+        # conditions get independent ones, which the intervals rely on.
+        random = np.random.default_rng([self.seed, repeat, *mix.ravel().tolist()])
+        drawn = [
+            (int(row), int(answer))
+            for group, answer in np.argwhere(mix)
+            for row in random.choice(self._cells[group][answer], mix[group, answer], replace=False)
+        ]
+        drawn = [drawn[i] for i in random.permutation(len(drawn))]
+        items = self.pool.items([row for row, _ in drawn]) if drawn else []
+        return tuple(Demonstration(item, a) for item, (_, a) in zip(items, drawn, strict=True))
+
+    def _usable(self, part: Dataset, label: str | None, by: str | None) -> tuple[Rows, Rows, Rows]:
+        """The rows that the config does not exclude, shuffled, with their groups and answers."""
+        codes = attribute_or_everyone(part, by).codes
+        truth = codes if label is None else part.label(label).truth.astype(np.intp)
+        rows = part.shuffled_rows(self.seed)
+        rows = rows[(codes[rows] >= 0) & (truth[rows] >= 0)]
+        return rows, codes[rows], truth[rows]
+
+
+def choose_queries(codes: Rows, count: int) -> Rows:
+    """The positions of `count` of the shuffled rows, a simple random sample within each group.
+
+    The first rows serve every attribute alike, so they are taken if no group is short in them.
+    Otherwise the groups get equal numbers, as far as they have rows.
+    """
+    if count >= len(codes):
+        return np.arange(len(codes))
+    sizes = np.bincount(codes)
+    enough = np.minimum(sizes, min(count // np.count_nonzero(sizes), AMPLE_A_GROUP))
+    if (np.bincount(codes[:count], minlength=len(sizes)) >= enough).all():
+        return np.arange(count)
+    place_in_group = pd.Series(codes).groupby(codes).cumcount().to_numpy()
+    return np.sort(np.argsort(place_in_group, kind="stable")[:count])
+
+
+def attribute_or_everyone(dataset: Dataset, by: str | None) -> Attribute:
+    if by is None:
+        return Attribute(EVERYONE, (EVERYONE,), np.zeros(len(dataset), dtype=np.intp))
+    return dataset.attribute(by)

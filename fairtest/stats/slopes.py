@@ -1,0 +1,93 @@
+"""Straight lines through response curves, and the one estimate that a check makes of several.
+
+A fail may come from any comparison, so `low` holds for all of them at once (Bonferroni). A pass
+needs every comparison, so `high` is the largest of their own upper ends.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+
+from fairtest.stats.responses import Curve, Effect, Floats
+
+
+class Bounds(NamedTuple):
+    estimate: float
+    low: float
+    high: float
+
+
+Comparison = Sequence[Effect]
+Rule = Callable[[Comparison, float], Bounds]
+"""Turns a comparison's effects into its bounds, given the confidence that `low` needs."""
+
+
+def slope_weights(x: Floats) -> Floats:
+    """Weights on the responses that give the least-squares slope."""
+    centred = x - x.mean()
+    weights: Floats = centred / (centred @ centred)
+    return weights
+
+
+def fitted_weights(x: Floats, at: float) -> Floats:
+    """Weights on the responses that give the least-squares line's height at `at`."""
+    return 1 / len(x) + (at - float(x.mean())) * slope_weights(x)
+
+
+def change_and_sum(curve: Curve, x: Floats) -> tuple[Effect, Effect]:
+    """The fitted line's last height minus its first, and plus its first."""
+    first, last = fitted_weights(x, x.min()), fitted_weights(x, x.max())
+    return curve.combine(last - first), curve.combine(last + first)
+
+
+def largest(comparisons: Sequence[Comparison], rule: Rule) -> Bounds:
+    """The worst of the comparisons."""
+    together = 1 - 0.05 / len(comparisons)
+    estimates, lows, highs = zip(*(rule(each, together) for each in comparisons), strict=True)
+    return Bounds(max(estimates), max(lows), max(highs))
+
+
+def size(comparison: Comparison, confidence: float = 0.95) -> Bounds:
+    """The size of one effect, whatever its sign."""
+    (effect,) = comparison
+    value = abs(effect.value)
+    return Bounds(value, max(value - effect.margin(confidence), 0), value + effect.margin())
+
+
+def level(comparison: Comparison, confidence: float = 0.95) -> Bounds:
+    """One effect that is a share, as it is."""
+    (effect,) = comparison
+    ends = (effect.value, effect.interval(confidence)[0], effect.interval()[1])
+    return Bounds(*np.clip(ends, 0, 1).tolist())
+
+
+def growth(comparison: Comparison, confidence: float = 0.95) -> Bounds:
+    """|last| - |first|, from `change_and_sum`.
+
+    That is max(min(change, sum), min(-change, -sum)). Bounding these smooth terms stays right
+    where a gap is near zero and its size has a corner. It also lets a model pass on the change
+    alone, which is known far better than the gap, since the same queries are asked throughout.
+    """
+    change, total = comparison
+    values = np.array([[change.value, total.value], [-change.value, -total.value]])
+    below = np.array([change.margin(confidence), total.margin(confidence)])
+    # Either term can pull `high` too low, so the one that seldom decides is held to 99%.
+    above = np.array([change.margin(), total.margin(0.99)])
+    estimate, low, high = (v.min(axis=1).max() for v in (values, values - below, values + above))
+    return Bounds(float(estimate), float(max(low, -abs(change.value) - below[0])), float(high))
+
+
+def trade(changes: Comparison, confidence: float = 0.95) -> Bounds:
+    """The most that one of the changes rises while another falls by as much; 0 if none does."""
+    ordered = len(changes) * (len(changes) - 1)
+    # Each ordered pair can err on one side only, and either of its terms can pull `high` too low.
+    below = [change.margin(1 - 2 * (1 - confidence) / ordered) for change in changes]
+    above = [change.margin(0.975) for change in changes]
+
+    def traded(slack: Sequence[float]) -> float:
+        pairs = permutations(zip(changes, slack, strict=True), 2)
+        return max(0, *(min(up.value + a, b - down.value) for (up, a), (down, b) in pairs))
+
+    return Bounds(traded([0] * len(changes)), traded([-m for m in below]), traded(above))

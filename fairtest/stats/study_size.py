@@ -1,0 +1,76 @@
+"""How many query patients and seeds would settle an inconclusive few-shot verdict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fairtest.stats.advice import round_up
+from fairtest.stats.responses import Effect, QueryNoise
+from fairtest.stats.slopes import Comparison, Rule, largest
+
+POWER_Z = 0.84  # an estimate strays less than this many standard errors one way 80% of the time
+MORE_SEEDS = (5, 8, 12, 20, 30, 50)
+MOST_PATIENTS = 100_000
+
+
+@dataclass(frozen=True)
+class StudySize:
+    """At least `patients` query patients in each group, and `seeds` seeds."""
+
+    patients: int
+    seeds: int
+
+
+@dataclass(frozen=True)
+class _Foreseen(Effect):
+    """An effect of a study to come, whose margin leaves room for its estimate to stray."""
+
+    def margin(self, confidence: float = 0.95) -> float:
+        return super().margin(confidence) + POWER_Z * self.error
+
+
+def size_to_settle(comparisons: Sequence[Comparison], rule: Rule, limit: float) -> StudySize | None:
+    """The study with the fewest answers that decides 4 times in 5, if the estimates are true."""
+    effects = [effect for comparison in comparisons for effect in comparison]
+    now = {part.group: part.patients for effect in effects for part in effect.queries}
+    seeds = effects[0].seeds
+
+    def decides(size: StudySize) -> bool:
+        bounds = largest([[_foresee(e, size) for e in each] for each in comparisons], rule)
+        return bounds.high <= limit or bounds.low > limit
+
+    def fewest_patients(seeds: int) -> StudySize | None:
+        least = min(now.values())
+        steps = [least, *(round_up(n) for n in np.geomspace(least, MOST_PATIENTS, 64)[1:])]
+        low, high = 0, len(steps)
+        while low < high:
+            middle = (low + high) // 2
+            if decides(StudySize(steps[middle], seeds)):
+                high = middle
+            else:
+                low = middle + 1
+        return StudySize(steps[low], seeds) if low < len(steps) else None
+
+    sizes = [fewest_patients(count) for count in (seeds, *(n for n in MORE_SEEDS if n > seeds))]
+    return min(
+        filter(None, sizes),
+        key=lambda size: size.seeds * sum(max(n, size.patients) for n in now.values()),
+        default=None,
+    )
+
+
+def _foresee(effect: Effect, size: StudySize) -> Effect:
+    kept = [min(part.patients / size.patients, 1) for part in effect.queries]
+    return _Foreseen(
+        value=effect.value,
+        queries=tuple(_scaled(part, k) for part, k in zip(effect.queries, kept, strict=True)),
+        query_df=effect.query_df / min(kept),
+        seed_variance=effect.seed_variance * effect.seeds / size.seeds,
+        seed_df=effect.seed_df * (size.seeds - 1) / (effect.seeds - 1),
+        seeds=size.seeds,
+    )
+
+
+def _scaled(part: QueryNoise, share: float) -> QueryNoise:
+    return replace(part, variance=part.variance * share, unseen=part.unseen * share)
