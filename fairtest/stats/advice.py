@@ -1,9 +1,11 @@
 """About how many more patients would settle an inconclusive verdict."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
-from fairtest.stats.intervals import Z
+import numpy as np
+
+from fairtest.stats.intervals import Estimates, Floats, Z, max_t
 
 POWER = 0.80
 MOST_GROWTH = 100.0
@@ -15,6 +17,7 @@ NO_PRACTICAL_SAMPLE = (
 
 _Z_OF_POWER = 0.8416212335729143
 _MOST_GROUPS_NAMED = 6
+_RERUNS = 1000
 
 
 def growth_to_settle(estimate: float, low: float, high: float, limit: float) -> float:
@@ -25,6 +28,44 @@ def growth_to_settle(estimate: float, low: float, high: float, limit: float) -> 
     reach = estimate - low if estimate > limit else high - estimate
     margin = abs(estimate - limit)
     return (reach * (1 + _Z_OF_POWER / Z) / margin) ** 2 if margin else math.inf
+
+
+def growth_by_group(
+    groups: Estimates, judged: Callable[[Estimates], Estimates], limit: float
+) -> Floats:
+    """By what factor each group must grow, the noisiest first, for an 80% chance of a verdict.
+
+    `judged` gives the figures whose largest is held against the limit. Each resample, with its
+    noise scaled down, stands for one rerun.
+    """
+    low, high = groups.bounds()
+    noisiness = ((high - low) / (high - low).max()) ** 2
+    critical = max_t(judged(groups).noise)
+
+    def chance(growth: Floats) -> float:
+        root = np.sqrt(growth)
+        figures = judged(
+            Estimates(
+                groups.value,
+                groups.noise[:_RERUNS] / root,
+                groups.unseen_below / growth,
+                groups.unseen_above / growth,
+                groups.bias_below / root,
+                groups.bias_above / root,
+            )
+        )
+        fails = (figures.bounds(critical)[0] + figures.noise > limit).any(axis=1)
+        passes = (figures.bounds()[1] + figures.noise <= limit).all(axis=1)
+        return float(np.mean(fails | passes))
+
+    too_little, enough = 1.0, 2 * MOST_GROWTH
+    while enough > 1.03 * too_little:
+        middle = math.sqrt(too_little * enough)
+        if chance(np.maximum(middle * noisiness, 1)) >= POWER:
+            enough = middle
+        else:
+            too_little = middle
+    return np.maximum(enough * noisiness, 1)
 
 
 def more_patients(patients: Mapping[str, int], growth: float | Mapping[str, float]) -> str | None:

@@ -115,6 +115,12 @@ def differences(groups: Estimates) -> Estimates:
     return groups.take(first) - groups.take(second)
 
 
+def differences_both_ways(groups: Estimates) -> Estimates:
+    """Each group minus each other group. The largest of these is the largest gap."""
+    first, second = np.nonzero(~np.eye(len(groups.value), dtype=bool))
+    return groups.take(first) - groups.take(second)
+
+
 def largest_size(signed: Estimates) -> Interval:
     """The largest absolute value among several signed figures, such as differences or slopes."""
     low, high = signed.bounds(max_t(signed.noise))
