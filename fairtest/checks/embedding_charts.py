@@ -1,0 +1,106 @@
+"""The pictures of an embedding shift. No verdict rests on them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+
+import numpy as np
+
+from fairtest.cache import Arrays, computed_once, content_key
+from fairtest.checks.embedding_space import Space
+from fairtest.config import Config
+from fairtest.data import Attribute
+from fairtest.details import Chart, Series
+from fairtest.stats.pca import Floats, Rows
+from fairtest.stats.sampling import balanced_sample, shuffled_by_content
+
+POINTS = 600
+FEWEST_FOR_TSNE = 20
+TSNE_ITERATIONS = 500
+DENSITY_POINTS = 48
+
+
+@dataclass(frozen=True, repr=False)
+class Sample:
+    """The rows that are drawn as points, and their places in the t-SNE if there is one."""
+
+    rows: Rows
+    tsne: Floats | None
+
+
+def draw_sample(
+    space: Space, modes: Floats, partitions: Sequence[Attribute], config: Config, *, tsne: bool
+) -> Sample:
+    """One sample for all of a model's charts, in which the groups of `partitions` take turns."""
+    seed, codes = config.statistics.seed, [partition.codes for partition in partitions]
+    order = shuffled_by_content(np.column_stack([*codes, modes]), seed)
+    rows = balanced_sample(order, codes, POINTS)
+    if not tsne or space.size < 2:
+        return Sample(rows, None)
+    points = space.modes(max(space.main_modes, 2), rows)
+    if len(np.unique(points, axis=0)) < FEWEST_FOR_TSNE:
+        return Sample(rows, None)
+    key = content_key("t-SNE", version("scikit-learn"), TSNE_ITERATIONS, seed, points)
+    return Sample(rows, computed_once(config.cache, key, lambda: _tsne(points, seed))["places"])
+
+
+def _tsne(points: Floats, seed: int) -> Arrays:
+    from sklearn.manifold import TSNE
+
+    perplexity = min(30, (len(points) - 1) / 3)
+    fit = TSNE(perplexity=perplexity, max_iter=TSNE_ITERATIONS, angle=0.8, random_state=seed)
+    return {"places": fit.fit_transform(points / points.std()).astype(np.float64)}
+
+
+def charts_of(partition: Attribute, modes: Floats, sample: Sample, section: str) -> list[Chart]:
+    """Each group's distribution on each mode, and scatters of the modes and the t-SNE."""
+    names = [f"Mode {number + 1}" for number in range(modes.shape[1])]
+    drawn = Attribute(partition.name, partition.groups, partition.codes[sample.rows])
+    charts = [_densities(name, modes[:, i], partition) for i, name in enumerate(names)]
+    for i in range(0, len(names) - 1, 2):
+        title = f"PCA, modes {i + 1} and {i + 2}"
+        charts.append(_scatter(title, names[i : i + 2], modes[sample.rows, i : i + 2], drawn))
+    if sample.tsne is not None and (drawn.codes >= 0).any():
+        axes = ["t-SNE axis 1", "t-SNE axis 2"]
+        charts.append(_scatter("t-SNE", axes, sample.tsne, drawn))
+        charts += [_densities(name, sample.tsne[:, i], drawn) for i, name in enumerate(axes)]
+    return [chart.model_copy(update={"section": section}) for chart in charts if chart.series]
+
+
+def _scatter(title: str, axes: list[str], places: Floats, partition: Attribute) -> Chart:
+    series = [
+        Series(name=name, x=_short(places[rows, 0]), y=_short(places[rows, 1]))
+        for name, rows in _members(partition)
+    ]
+    return Chart(kind="scatter", title=title, x_label=axes[0], y_label=axes[1], series=series)
+
+
+def _densities(axis: str, values: Floats, partition: Attribute) -> Chart:
+    """Smoothed histograms, each of its own group alone, so that a group's size does not show."""
+    from scipy.ndimage import gaussian_filter1d
+
+    groups = [(name, np.sort(values[rows])) for name, rows in _members(partition)]
+    tails = np.array([np.quantile(own, [0.005, 0.995]) for _, own in groups])
+    low, high = tails.min(), tails.max()
+    margin = 0.05 * (high - low or max(abs(low), 1))
+    edges = np.linspace(low - margin, high + margin, DENSITY_POINTS + 1)
+    width = edges[1] - edges[0]
+    series = []
+    for name, own in groups:
+        bandwidth = np.clip(own.std() * len(own) ** -0.2 / width, 0.5, DENSITY_POINTS / 8)
+        histogram = np.histogram(own, edges)[0] / (len(own) * width)
+        density = gaussian_filter1d(histogram, bandwidth, mode="constant")
+        series.append(Series(name=name, x=_short(edges[1:] - width / 2), y=_short(density)))
+    return Chart(kind="curve", title=axis, x_label=axis, y_label="Density", series=series)
+
+
+def _members(partition: Attribute) -> list[tuple[str, Rows]]:
+    members = (np.flatnonzero(partition.codes == code) for code in range(len(partition.groups)))
+    return [(name, rows) for name, rows in zip(partition.groups, members, strict=True) if len(rows)]
+
+
+def _short(values: Floats) -> list[float | None]:
+    """To four digits of the values' range, whatever its scale."""
+    reach = float(np.ptp(values) or np.abs(values).max() or 1)
+    digits = 3 - int(np.floor(np.log10(reach)))
+    return [round(value, digits) for value in values.tolist()]
