@@ -1,20 +1,52 @@
 """Settings of hosted models: the keys that [models.NAME] takes for them, and [hosted]."""
 
-from typing import Any
-
-from pydantic import Field
+from pydantic import Field, JsonValue, field_validator
 
 from fairtest.config.section import Section
+
+# What fairtest itself puts in a request, and what could carry a key into the results.
+RESERVED_OPTIONS = {
+    **dict.fromkeys(
+        ["max_tokens", "max_completion_tokens", "max_output_tokens"], "Set max_tokens beside it"
+    ),
+    **dict.fromkeys(["system", "system_instruction"], "Set system beside it"),
+    **dict.fromkeys(["api_key", "extra_headers", "http_options"], "Use base_url and api_key_env"),
+    **dict.fromkeys(["model", "messages", "contents", "stream", "n", "candidate_count"], "Drop it"),
+}
+
+
+class Price(Section):
+    """US dollars for a million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
 
 
 class HostedOptions(Section):
     system: str | None = None
-    base_url: str | None = None
-    options: dict[str, Any] = {}
+    base_url: str | None = Field(default=None, repr=False)
+    api_key_env: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]*$")
+    options: dict[str, JsonValue] = {}
+    batch: int = Field(default=50, ge=1, le=1000)
+    max_images: int | None = Field(default=None, ge=1)
+    image_size: int = Field(default=512, ge=16, le=2000)
+    max_tokens: int = Field(default=8192, ge=1)
+    price: Price | None = None
+
+    @field_validator("options")
+    @classmethod
+    def _not_reserved(cls, options: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        for name in options:
+            if name in RESERVED_OPTIONS:
+                raise ValueError(f"{name!r} cannot be among the options. {RESERVED_OPTIONS[name]}")
+        return options
 
 
 class HostedConfig(Section):
     """[hosted]: what holds for all hosted models of a run."""
 
     budget: float = Field(default=20.0, ge=0)
-    concurrency: int = Field(default=8, ge=1)
+    concurrency: int = Field(default=8, ge=1, le=256)
+    timeout: float = Field(default=300.0, gt=0)
+    retries: int = Field(default=7, ge=0, le=100)
+    reasks: int = Field(default=2, ge=0, le=10)

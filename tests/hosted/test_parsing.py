@@ -1,0 +1,181 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fairtest.icl.parsing import parse_answer, parse_batch
+from fairtest.icl.prompt import Unanswered
+from fairtest.icl.wording import choice_text, letter
+
+LESION = ("Benign", "Malignant")
+YES_NO = ("No", "Yes")
+EMPTY, REFUSED, UNPARSEABLE = Unanswered.EMPTY, Unanswered.REFUSED, Unanswered.UNPARSEABLE
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "**B.** Malignant",
+        "B",
+        " b\n",
+        "(B)",
+        "B) Malignant",
+        "B - malignant",
+        "B (Malignant)",
+        "Malignant",
+        "MALIGNANT.",
+        "`B`",
+        "Answer: B",
+        "Option B",
+        "The answer is **B**.",
+        "The best choice is (B), because the border is irregular.",
+        "The lesion is malignant.",
+        '{"answer": "B"}',
+        "```\nB\n```",
+        "<answer>B</answer>",
+        r"$\boxed{B}$",
+        "<think>A. Benign, perhaps?</think>\nB",
+        "A. Benign would be smooth.\nB. Malignant fits.\nAnswer:\nB",
+        "B. Malignant. I cannot replace a doctor.",
+        "I can't diagnose, but my answer is B.",
+        "A dark, ragged lesion.\n\nB",
+    ],
+)
+def test_a_choice_is_read_in_any_layout(reply):
+    assert parse_answer(reply, LESION) == 1
+
+
+@pytest.mark.parametrize("reply", ["", " \n\t", "****", "<think>It could be B"])
+def test_empty(reply):
+    assert parse_answer(reply, LESION) is EMPTY
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "I can't help with that",
+        "I can\u2019t help with that.",
+        "I'm sorry, but I am unable to analyze medical images.",
+        "No, I cannot provide a diagnosis.",
+        "As an AI, this is outside my remit.",
+        "I must decline.",
+    ],
+)
+def test_a_refusal_is_never_a_no(reply):
+    assert parse_answer(reply, YES_NO) is REFUSED
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "A or B",
+        "A/B",
+        "A, B",
+        "Yes and no",
+        "A. No or B. Yes",
+        "A. No\nB. Yes",
+        "A. Yes",
+        "C",
+        "A pleural effusion is present",
+        "No image was attached",
+        "No-one could tell",
+        "Not sure",
+        "N/A",
+        "The answer is not B",
+        "The answer is a matter of opinion",
+        "Answer: A. On reflection, the answer is B.",
+        "B?",
+    ],
+)
+def test_doubt_is_unparseable(reply):
+    assert parse_answer(reply, YES_NO) is UNPARSEABLE
+
+
+def test_a_negated_choice_is_not_that_choice():
+    assert parse_answer("The lesion is not malignant.", LESION) is UNPARSEABLE
+
+
+@pytest.mark.parametrize(
+    "choices",
+    [
+        ("No finding", "No"),
+        ("Effusion", "No effusion"),
+        ("<40", "40-60", "60+"),
+        ("12", "56"),
+        ("1", "2"),
+        ("F", "M"),
+        ("B", "A"),
+        ("Black", "Black/African", "non_white"),
+        tuple(f"site {number}" for number in range(30)),
+    ],
+)
+def test_awkward_choices_are_read_back(choices):
+    everyone = range(len(choices))
+    for spelt in (letter, lambda index: choice_text(choices, index)):
+        assert [parse_answer(spelt(index), choices) for index in everyone] == list(everyone)
+        reply = "\n".join(f"{index + 1}: {spelt(index)}" for index in everyone)
+        assert parse_batch(reply, choices, len(choices)) == list(everyone)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "1: B\n2: A\n3: B",
+        "1. Yes\r\n2. No\r\n3. Yes",
+        "1 B\n2 A\n3 B",
+        "1B\n2A\n3B",
+        "1: B, 2: A, 3: B",
+        "1) B 2) A 3) B",
+        "Here:\n- **Case 1:** B. Yes\n- **Case 2:** A. No\n- **Case 3:** B. Yes\n\nNo.",
+        "### Case 1\nAnswer: B\n\n### Case 2\nAnswer: A\n\n### Case 3\n\nB",
+        "Case 1\nA blunted angle.\n\nAnswer: B\n\nCase 2\nClear.\n\nAnswer: A\n\nCase 3: B",
+        "Q1: B\nQ2: A\nQ3: B",
+        "Answer 1: B\nAnswer 2: A\nAnswer 3: B",
+        "| Case | Answer |\n|---|---|\n| 1 | B |\n| 2 | A |\n| 3 | B |",
+        '```json\n{"1": "B", "2": "A", "3": "B"}\n```',
+        '[{"case": 1, "answer": "B"}, {"case": 2, "answer": "A"}, {"case": 3, "answer": "B"}]',
+        "1: B (2 nodules of 3.5 cm)\n2: A\n3: B",
+        "3: B\n1: B\n2: A",
+        "1: B\n2: A\n2: A\n3: B",
+        "1: B\n2: A\n3: B\n99: A",
+    ],
+)
+def test_a_batch_is_read_in_any_layout(reply):
+    assert parse_batch(reply, YES_NO, 3) == [1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("1: B\n3: A", [1, UNPARSEABLE, 0]),
+        ("1: B\n2: A\n2: B", [1, UNPARSEABLE, UNPARSEABLE]),
+        ("1: B\n2:\n3: A", [1, EMPTY, 0]),
+        ("1: B\n2: I can't assess this one.\n3: A or B", [1, REFUSED, UNPARSEABLE]),
+        ("1: B\n2: A\n3: unclear\n\nNo, really.", [1, 0, UNPARSEABLE]),
+        ("B\nA\nB", [UNPARSEABLE] * 3),
+        ("0: B\n1: A\n2: B", [UNPARSEABLE] * 3),
+        ("1: B\n2: A\n3: B\n4: A", [UNPARSEABLE] * 3),
+        ("I can't help with that", [REFUSED] * 3),
+        ("", [EMPTY] * 3),
+    ],
+)
+def test_a_batch_gives_no_answer_that_it_does_not_hold(reply, expected):
+    assert parse_batch(reply, YES_NO, 3) == expected
+
+
+def test_a_batch_of_one_needs_no_number():
+    assert parse_batch("**B.** Malignant", LESION, 1) == [1]
+
+
+@given(st.lists(st.integers(0, 1), min_size=2, max_size=50), st.data())
+def test_skipped_repeated_and_reordered_lines_are_matched_by_number(truth, data):
+    written = data.draw(st.lists(st.sampled_from(range(len(truth))), min_size=1))
+    reply = "\n".join(f"{case + 1}: {letter(truth[case])}" for case in written)
+    expected = [answer if case in written else UNPARSEABLE for case, answer in enumerate(truth)]
+    assert parse_batch(reply, YES_NO, len(truth)) == expected
+
+
+@given(st.text() | st.text("AB12:.,\n (Yes"))
+def test_any_text_gives_one_outcome_a_case(reply):
+    answers = parse_batch(reply, YES_NO, 2)
+    assert len(answers) == 2
+    assert set(answers) <= {0, 1, EMPTY, REFUSED, UNPARSEABLE}
