@@ -1,0 +1,48 @@
+"""One colour, marker and dash for each group, the same in every picture."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import count
+
+from fairtest.result import Measurement
+
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#222222", "#d55e00", "#56b4e9"]
+DASHES = ["", "7 3", "2 2.5", "9 3 2 3", "4 4"]
+# Closed outlines around the pen, about 8 units across. 7, 5 and 6 styles repeat only after 210.
+MARKERS = [
+    "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0z",
+    "m-3.5-3.5h7v7h-7z",
+    "m0-5l5 8.5h-10z",
+    "m0-5l5 5-5 5-5-5z",
+    "m0 5l5-8.5h-10z",
+    "m-1.5-5h3v3.5h3.5v3h-3.5v3.5h-3v-3.5h-3.5v-3h3.5z",
+]
+
+
+@dataclass(frozen=True)
+class Style:
+    colour: str
+    marker: str
+    dash: str
+
+
+def palette(measurements: Iterable[Measurement]) -> dict[str, Style]:
+    """A style for each group and series. Two names that share a picture never share a style."""
+    pictures: set[tuple[str, ...]] = set()
+    for measurement in measurements:
+        pictures.add(tuple(measurement.groups))
+        pictures.update(tuple(each.name for each in chart.series) for chart in measurement.charts)
+    neighbours: defaultdict[str, set[str]] = defaultdict(set)
+    for names in sorted(pictures):
+        for name in names:
+            neighbours[name].update(names)
+    numbers: dict[str, int] = {}
+    for name, others in neighbours.items():
+        taken = {numbers[other] for other in others if other in numbers}
+        numbers[name] = next(number for number in count() if number not in taken)
+    return {
+        name: Style(COLOURS[n % len(COLOURS)], MARKERS[n % len(MARKERS)], DASHES[n % len(DASHES)])
+        for name, n in numbers.items()
+    }

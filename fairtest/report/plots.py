@@ -1,0 +1,125 @@
+"""A chart's geometry, for templates/pictures.html to draw.
+
+Only tick labels go inside the SVG. Titles, axis names and legends are HTML, which wraps, so that
+no name is long enough to overlap another.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+from fairtest.details import Chart, Series
+from fairtest.report.axes import Axis, axis_for
+from fairtest.report.palette import Style
+
+WIDTH, HEIGHT = 280, 190
+LEFT, RIGHT, TOP, BOTTOM = 40, 266, 8, 168
+DODGE = 3.5
+"""How far apart the series' error bars stand at one x."""
+SCATTER_LAYERS = 6
+CLOSEST_TICKS = 0.09
+
+Point = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One series in pixels. `line` and `bars` are SVG paths."""
+
+    name: str
+    line: str
+    bars: str
+    points: list[Point]
+    mark: Point | None
+
+
+@dataclass(frozen=True)
+class Plot:
+    chart: Chart
+    x_ticks: list[tuple[float, str]]
+    y_ticks: list[tuple[float, str]]
+    traces: list[Trace]
+
+    def layers(self, styles: Mapping[str, Style]) -> Iterator[tuple[str, str]]:
+        """A scatter as paths, with the series interleaved so that none hides the others.
+
+        They are drawn at a third of their size, which makes the markers small.
+        """
+        for layer in range(SCATTER_LAYERS):
+            for trace in self.traces:
+                points = trace.points[layer::SCATTER_LAYERS]
+                marker = styles[trace.name].marker
+                yield trace.name, "".join(f"M{3 * x:.0f} {3 * y:.0f}{marker}" for x, y in points)
+
+
+def plot(chart: Chart, peers: Sequence[Chart] = ()) -> Plot:
+    """`peers` are charts that a reader will compare with this one; they share its y axis."""
+    xs = [x for series in chart.series for x in _reach(series, 0)]
+    ys = [y for each in (chart, *peers) for series in each.series for y in _reach(series, 1)]
+    if chart.kind == "response":
+        x_axis, y_axis = _design_axis(xs), axis_for([*ys, 0.0], least_span=0.4)
+    else:
+        x_axis, y_axis = axis_for(xs), axis_for(ys)
+    spread = min(DODGE, 14 / max(len(chart.series), 1)) if chart.kind == "response" else 0
+    middle = (len(chart.series) - 1) / 2
+    return Plot(
+        chart,
+        [(_x(x_axis, tick), x_axis.label(tick)) for tick in x_axis.ticks],
+        [(_y(y_axis, tick), y_axis.label(tick)) for tick in y_axis.ticks],
+        [
+            _trace(series, x_axis, y_axis, shift=spread * (i - middle))
+            for i, series in enumerate(chart.series)
+        ],
+    )
+
+
+def _reach(series: Series, coordinate: int) -> list[float]:
+    values = [*series.y, *(series.low or []), *(series.high or [])] if coordinate else series.x
+    mark = [series.mark[coordinate]] if series.mark else []
+    return [value for value in (*values, *mark) if value is not None]
+
+
+def _design_axis(xs: list[float]) -> Axis:
+    """Ticks at the values that were tried, where they are few and short enough to read."""
+    tried = sorted(set(xs))
+    axis = axis_for(xs)
+    if len(tried) > 1 and all(round(x, 2) == x for x in tried):
+        span = tried[-1] - tried[0]
+        if min(b - a for a, b in pairwise(tried)) >= CLOSEST_TICKS * span:
+            axis = Axis(tried[0], tried[-1], tuple(tried))
+    margin = 0.05 * (axis.end - axis.start)
+    return Axis(axis.start - margin, axis.end + margin, axis.ticks)
+
+
+def _x(axis: Axis, value: float) -> float:
+    return round(LEFT + axis.share(value) * (RIGHT - LEFT), 1)
+
+
+def _y(axis: Axis, value: float) -> float:
+    return round(BOTTOM - axis.share(value) * (BOTTOM - TOP), 1)
+
+
+def _trace(series: Series, x_axis: Axis, y_axis: Axis, shift: float) -> Trace:
+    def at(x: float | None, y: float | None) -> Point | None:
+        if x is None or y is None:
+            return None
+        return round(_x(x_axis, x) + shift, 1), _y(y_axis, y)
+
+    points = [at(x, y) for x, y in zip(series.x, series.y, strict=False)]
+    bars = [
+        [at(x, low), at(x, high)]
+        for x, low, high in zip(series.x, series.low or [], series.high or [], strict=False)
+    ]
+    return Trace(
+        series.name,
+        _path(points),
+        "".join(map(_path, bars)),
+        [point for point in points if point],
+        at(*series.mark) if series.mark else None,
+    )
+
+
+def _path(points: list[Point | None]) -> str:
+    """A line that breaks where a value is missing."""
+    runs = [list(filter(None, run)) for _, run in groupby(points, key=bool)]
+    return "".join("M" + " ".join(f"{x:g} {y:g}" for x, y in run) for run in runs if len(run) > 1)

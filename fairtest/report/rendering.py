@@ -1,0 +1,39 @@
+"""The Jinja2 environment that the page and the notebook display share."""
+
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from fairtest.report import decision, evidence, panels, plots, tables, words
+from fairtest.report.catalogue import describe
+from fairtest.result import format_limit
+
+
+@cache
+def environment() -> Environment:
+    made = Environment(
+        loader=PackageLoader("fairtest.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    made.globals.update(
+        words=words,
+        describe=describe,
+        meaning=decision.meaning,
+        galleries=evidence.galleries,
+        panels=panels.panels,
+        sheet_of=tables.sheet_of,
+        frame=plots,
+    )
+    made.filters.update(
+        counted=words.counted,
+        exact=words.exact,
+        figure=words.figure,
+        heading=words.heading,
+        limit=format_limit,
+        moment=words.moment,
+    )
+    made.tests.update(waived=words.is_waived, regressed=words.has_regressed)
+    return made
