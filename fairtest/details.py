@@ -91,6 +91,8 @@ class ModelInfo(Stored):
     name: str
     kind: str
     synthetic: bool = False
+    reference: bool = False
+    """A baseline that is shown for comparison. It is not being released, so it gets no verdict."""
     versions: list[str] = []
     """What really answered: a provider's version string, a revision, a hash of the outputs."""
     settings: dict[str, Cell] = {}

@@ -16,6 +16,7 @@ settings.load_profile("seeded")
 def shared_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FAIRTEST_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("GITHUB_STEP_SUMMARY", raising=False)
         yield
 
 

@@ -49,6 +49,8 @@ class Model:
     costly = False
     """Whether each query costs money or seconds, so that designs keep to the paper's sizes."""
     hosted = False
+    reference = False
+    """Whether it is a baseline, shown for comparison and never judged."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -74,7 +76,7 @@ class Model:
     @property
     def info(self) -> ModelInfo:
         """Read after a check has run, so it can say what really answered."""
-        return ModelInfo(name=self.name, kind=self.kind)
+        return ModelInfo(name=self.name, kind=self.kind, reference=self.reference)
 
     def __repr__(self) -> str:
         return f"<model {self.name}>"

@@ -1,1 +1,49 @@
-"""The pytest plugin."""
+"""The pytest plugin.
+
+pytest loads it in every run of its environment, so these modules import only pytest and the
+standard library until a run turns out to be an audit.
+"""
+
+from collections.abc import Generator
+
+import pytest
+
+from fairtest.plugin.audit import Audit
+from fairtest.plugin.controller import Controller
+from fairtest.plugin.fixtures import fairtest_audit, fairtest_by, fairtest_label, fairtest_model
+from fairtest.plugin.options import pytest_addoption
+from fairtest.plugin.recorder import Recorder
+from fairtest.plugin.selection import Selection
+
+__all__ = [
+    "fairtest_audit",
+    "fairtest_by",
+    "fairtest_label",
+    "fairtest_model",
+    "pytest_addoption",
+    "pytest_cmdline_main",
+    "pytest_configure",
+]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
+    if config.option.fairtest_plan and hasattr(config.option, "numprocesses"):
+        # Workers would each count the requests that two checks share.
+        config.option.numprocesses, config.option.tx, config.option.dist = 0, [], "no"
+    return (yield)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers",
+        "fairness(when=None): a test of fairtest's gate; with `when`, only if the config sets "
+        "that key, such as 'limits.auc_gap'",
+    )
+    audit = Audit(config)
+    selection = Selection(audit)
+    config.pluginmanager.register(audit, "fairtest-audit")
+    config.pluginmanager.register(selection, "fairtest-selection")
+    config.pluginmanager.register(Recorder(audit, selection), "fairtest-recorder")
+    if not audit.options.is_worker and not audit.options.only_lists:
+        config.pluginmanager.register(Controller(audit, selection), "fairtest-controller")

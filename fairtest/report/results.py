@@ -101,6 +101,8 @@ class RunInfo(Stored):
     commit: str | None = None
     packages: dict[str, str] = {}
     shard: str | None = None
+    narrowed: bool = False
+    """True if tests were picked by name or by --last-failed, so that the rest went uncounted."""
     problems: list[str] = []
     """What went wrong with the run as a whole. Each blocks the gate."""
 

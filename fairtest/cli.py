@@ -1,0 +1,71 @@
+"""The `fairtest` command."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import NoReturn
+
+from fairtest.errors import InputError
+
+PASSED, BLOCKED, MISTAKE = 0, 1, 4
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.print_usage(sys.stderr)
+        self.exit(MISTAKE, f"{self.prog}: {message}\n")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = _Parser(prog="fairtest", description="Audits run with `pytest suites/`.")
+    parser.add_argument("--version", action="version", version=version("pytest-fairtest"))
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    init = commands.add_parser("init", help="write the suites, and draft a config from a table")
+    init.add_argument("table", nargs="?", type=Path, help="your predictions or your manifest")
+
+    report = commands.add_parser("report", help="render one report, and exit as its gate does")
+    report.add_argument("results", nargs="+", type=Path, help="results.json, or several to merge")
+    report.add_argument(
+        "--output",
+        "--fairtest-report",
+        type=Path,
+        default=Path("fairtest-report"),
+        metavar="DIR",
+        help="the report's folder (default: fairtest-report)",
+    )
+
+    options = parser.parse_args(arguments)
+    try:
+        if options.command == "init":
+            return _init(options.table)
+        return _report(options.results, options.output)
+    except InputError as error:
+        print(error, file=sys.stderr)
+    except OSError as error:
+        print(f"Cannot write {error.filename}: {error.strerror}.", file=sys.stderr)
+    return MISTAKE
+
+
+def _init(table: Path | None) -> int:
+    from fairtest.scaffold import init
+
+    print(*init(Path.cwd(), table), sep="\n")
+    return PASSED
+
+
+def _report(paths: list[Path], folder: Path) -> int:
+    from fairtest.gate.merging import merge
+    from fairtest.gate.summary import publish
+    from fairtest.report.files import read_results
+
+    if paths[1:] and (folder / "results.json").resolve() in map(Path.resolve, paths):
+        raise InputError(
+            f"The merged results would overwrite {folder / 'results.json'}, which is one of the "
+            "parts. Name another folder with --output."
+        )
+    results = merge([read_results(path) for path in paths])
+    print(*(text for text, _ in publish(results, folder.absolute())), sep="\n")
+    return PASSED if results.gate == "passed" else BLOCKED

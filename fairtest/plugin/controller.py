@@ -1,0 +1,106 @@
+"""Gathers every test's reports in one process, and ends the run with the gate's decision."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+import pytest
+
+from fairtest.plugin.audit import Audit
+from fairtest.plugin.selection import Selection
+
+GATE_MARK = re.compile(rb"^\s*(@|pytestmark\b.*)(pytest\.)?mark\.fairness", re.MULTILINE)
+
+
+class Controller:
+    """Keeps plain facts only, since most runs that load the plugin are not audits."""
+
+    def __init__(self, audit: Audit, selection: Selection) -> None:
+        self.audit = audit
+        self.started = datetime.now(UTC)
+        self.collected: list[str] = []
+        self.reports: dict[str, list[pytest.TestReport]] = defaultdict(list)
+        self.problems: list[str] = []
+        self.interrupted = False
+        self._selection = selection
+        self._left_out_by_workers: dict[str, str] = {}
+        self._begun = False
+        self._summary: list[tuple[str, dict[str, bool]]] = []
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        return self._selection.left_out | self._left_out_by_workers
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        self._root = session.config.rootpath
+        if self.audit.options.any_given:
+            self._begin()
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.passed:
+            return
+        holds_gate_tests = False
+        with suppress(OSError):
+            holds_gate_tests = bool(GATE_MARK.search((self._root / report.fspath).read_bytes()))
+        if holds_gate_tests:
+            self._begin()
+        if report.failed:
+            self.problems.append(f"The tests in {report.nodeid} could not be collected.")
+        elif holds_gate_tests:
+            self.problems.append(f"The gate tests in {report.nodeid} were skipped.")
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self.collected = [item.nodeid for item in session.items]
+        if self._selection.is_audit:
+            self._begin()
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
+        self.collected = list(dict.fromkeys([*self.collected, *ids]))
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any, error: object) -> None:
+        if error:
+            self.problems.append("A worker died during the audit.")
+        left_out = getattr(node, "workeroutput", {}).get("fairtest")
+        if left_out is not None:
+            self._left_out_by_workers |= left_out
+            self._begin()
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self.reports[report.nodeid].append(report)
+        if hasattr(report, "fairtest"):
+            self._begin()
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        # pytest and xdist raise subclasses of it to end a run of their own accord.
+        self.interrupted = excinfo.type is KeyboardInterrupt
+
+    # Before the JUnit file is written.
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._begun:
+            from fairtest.plugin.finish import finish
+
+            self._summary = finish(self, session)
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if not self._summary:
+            return
+        for report in terminalreporter.stats.get("inconclusive", []):
+            terminalreporter.write_sep("_", report.head_line, yellow=True, bold=True)
+            terminalreporter.line(report.longrepr if report.failed else report.longrepr[2])
+        terminalreporter.write_sep("=", "fairtest")
+        for line, markup in self._summary:
+            terminalreporter.line(line, **markup)
+
+    def _begin(self) -> None:
+        if not self._begun:
+            from fairtest.plugin.output import mark_unfinished
+
+            mark_unfinished(self.audit.options)
+            self._begun = True

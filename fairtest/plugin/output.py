@@ -1,0 +1,47 @@
+"""Where a run's results go besides the terminal: the report's folder and JUnit XML."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from fairtest.gate.decision import decide
+from fairtest.plugin.options import Options
+from fairtest.report.files import write_report
+from fairtest.report.results import Results, RunInfo
+
+UNFINISHED = "The audit started and did not finish: it is still running, or it died."
+
+
+def mark_unfinished(options: Options) -> None:
+    """Replace the last report, so that a run that dies leaves no "passed" that looks current."""
+    if options.plan:
+        return
+    if (
+        options.baseline
+        and options.baseline.resolve() == (options.report / "results.json").resolve()
+    ):
+        raise pytest.UsageError(
+            "--fairtest-baseline names the results.json that this run would overwrite. "
+            "Copy it out of the report's folder, and name the copy."
+        )
+    run = RunInfo(started=datetime.now(UTC), problems=[UNFINISHED])
+    try:
+        write_report(decide(Results(runs=[run])), options.report)
+    except OSError as error:
+        raise pytest.UsageError(
+            f"Cannot write the report to {options.report}: {error.strerror}. "
+            "Name another folder with --fairtest-report."
+        ) from None
+
+
+def add_gate_to_junit(config: pytest.Config, results: Results) -> None:
+    """Add a failed case for the gate itself, so that the XML of a blocked run is never green."""
+    for plugin in config.pluginmanager.get_plugins():
+        if type(plugin).__name__ == "LogXML":
+            location = ("fairtest", None, "gate")
+            text = "\n".join(["The gate blocked.", *results.reasons])
+            for report in (
+                pytest.TestReport("fairtest::gate", location, {}, "failed", text, "call"),
+                pytest.TestReport("fairtest::gate", location, {}, "passed", None, "teardown"),
+            ):
+                plugin.pytest_runtest_logreport(report)  # type: ignore[attr-defined]

@@ -1,0 +1,169 @@
+"""Waivers, baselines and merging, on planted findings."""
+
+from datetime import date, timedelta
+
+import numpy as np
+import pytest
+
+from fairtest import Result
+from fairtest.config import make_config
+from fairtest.details import DatasetInfo, ModelInfo, Usage
+from fairtest.gate.baseline import describe_baseline
+from fairtest.gate.decision import STANDARD_CHECKS, decide
+from fairtest.gate.judging import finding_of, judge, rules_of
+from fairtest.gate.merging import merge, total_usage
+from fairtest.gate.provenance import command_line
+from fairtest.report.results import CollectedTest, Inapplicable, Results
+
+
+def result(estimate, reach=0.02, **more):
+    fields = {"check": "youden_gap", "model": "m", "by": "sex", **more}
+    return Result(estimate=estimate, low=estimate - reach, high=estimate + reach, **fields)
+
+
+def audit(*results, config=None, baseline=None, limit=0.1, **more):
+    rules = rules_of(make_config(config or {}), baseline)
+    checks = [judge(finding_of(r.within(limit), "test"), rules) for r in results]
+    found = Results(checks=checks, policy=rules.policy, waivers=rules.waivers, **more)
+    described = describe_baseline(found, baseline) if baseline else None
+    return decide(found.model_copy(update={"baseline": described}))
+
+
+def waiver(days, **more):
+    entry = {"check": "youden_gap", "reason": "Known.", "expires": date.today() + timedelta(days)}
+    return {"waivers": [entry | more]}
+
+
+def test_the_worst_finding_comes_first():
+    results = audit(*(result(x, by=str(x)) for x in (0.02, 0.11, 0.2, 0.4)))
+    assert [finding.estimate for finding in results.checks] == [0.4, 0.2, 0.11, 0.02]
+
+
+def test_a_waiver_holds_through_its_last_day_and_stays_in_sight():
+    results = audit(result(0.3), config=waiver(0))
+    assert results.gate == "passed"
+    assert results.checks[0].verdict == "fail"
+    assert "Waived until" in results.warnings[0]
+
+
+@pytest.mark.parametrize("estimate", [0.3, 0.02])
+def test_an_expired_waiver_blocks(estimate):
+    assert "expired on" in audit(result(estimate), config=waiver(-1)).reasons[-1]
+
+
+def test_a_waiver_that_matches_nothing_is_reported():
+    results = audit(result(0.02), config=waiver(9, by="race"))
+    assert results.gate == "passed"
+    assert "matches no finding" in results.warnings[0]
+
+
+def test_a_waiver_covers_one_finding_only():
+    both = result(0.3), result(0.3, by="race")
+    assert [f.blocks for f in audit(*both, config=waiver(9, by="race")).checks] == [True, False]
+    results = audit(*both, config=waiver(9))
+    assert all(finding.blocks and not finding.waiver for finding in results.checks)
+    assert "more than one finding" in results.reasons[-1]
+
+
+def test_what_was_not_measured_cannot_be_waived():
+    assert audit(result(0.02, unmeasured=["Constant."]), config=waiver(9)).gate == "blocked"
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "reach", "beyond_noise", "gate"),
+    [
+        (0.02, 0.07, 0.01, True, "blocked"),
+        (0.02, 0.05, 0.03, False, "passed"),
+        (0.02, 0.03, 0.001, True, "passed"),
+        (0.07, 0.02, 0.01, True, "passed"),
+    ],
+    ids=["regression", "noise", "within the margin", "improvement"],
+)
+def test_a_regression_must_exceed_both_noise_and_margin(then, now, reach, beyond_noise, gate):
+    results = audit(result(now, reach), baseline=audit(result(then, reach)))
+    assert results.checks[0].change.difference == pytest.approx(now - then)
+    assert results.checks[0].change.beyond_noise == beyond_noise
+    assert results.gate == gate
+
+
+def test_a_floor_regresses_downward():
+    then, now = (result(x, 0.01, higher_is_better=True) for x in (0.9, 0.8))
+    assert audit(now, baseline=audit(then, limit=0.7), limit=0.7).gate == "blocked"
+
+
+def test_an_unchanged_model_changes_beyond_noise_about_one_time_in_twenty():
+    estimates = np.random.default_rng(0).normal(0.5, 0.05, size=(600, 2))
+    changes = [
+        audit(result(now, 1.96 * 0.05), baseline=audit(result(then, 1.96 * 0.05))).checks[0].change
+        for then, now in estimates
+    ]
+    assert np.mean([change.beyond_noise for change in changes]) == pytest.approx(0.05, abs=0.025)
+
+
+def test_a_baseline_of_other_data_settings_or_name_is_called_out():
+    def on(data, fpr, **more):
+        info = DatasetInfo(fingerprint=data, rows=1, patients=1)
+        return result(0.02, dataset_info=info, settings={"target_fpr": fpr}, **more)
+
+    baseline = audit(on("a", 0.2), on("a", 0.2, by="race"))
+    warnings = " ".join(audit(on("b", 0.1, model="next"), baseline=baseline).warnings)
+    for words in (
+        "other data",
+        "target_fpr was 0.2",
+        "only model, m",
+        "lacks: youden_gap (m, by race)",
+    ):
+        assert words in warnings
+
+
+def test_a_model_that_took_no_check_blocks_a_whole_run():
+    refusals = [Inapplicable(check=c, model="idle", reason="no") for c in STANDARD_CHECKS]
+    assert "on idle" in audit(result(0.02), not_applicable=refusals).reasons[0]
+
+
+def test_a_reference_model_is_shown_and_never_judged():
+    info = ModelInfo(name="pixels", kind="head", reference=True)
+    reference = result(0.5, model="pixels", model_info=info)
+    assert audit(result(0.02), reference, models=[info]).gate == "passed"
+    assert audit(reference, models=[info]).reasons[0].startswith("No verdict")
+
+
+def test_an_encoder_and_its_heads_meet_a_requirement_together():
+    refusal = Inapplicable(check="youden_gap", model="enc", by="sex", reason="no scores")
+    settings = {"config": {"gate": {"require": ["youden_gap"]}}, "not_applicable": [refusal]}
+    assert audit(result(0.02, model="enc+linear"), **settings).gate == "passed"
+    assert audit(result(0.02, model="other"), **settings).gate == "blocked"
+
+
+def test_merging_keeps_each_runs_policy_and_never_outvotes_trouble():
+    tolerant = audit(result(0.1), config={"gate": {"inconclusive": "warn"}})
+    assert merge([audit(result(0.02, by="race")), tolerant]).gate == "passed"
+    assert merge([tolerant, audit(result(0.1, by="race"))]).gate == "blocked"
+    runs = [
+        audit(result(0.02), tests=[CollectedTest(id="t", outcome=outcome)])
+        for outcome in ("finished", "error")
+    ]
+    assert merge(runs).gate == "blocked"
+
+
+def test_merging_one_result_changes_nothing():
+    results = audit(result(0.3), result(0.1, by="race"), config=waiver(9, by="sex"))
+    assert merge([results, results]) == results
+
+
+def test_an_unknown_price_stays_unknown_and_two_versions_are_called_out():
+    usage = total_usage(
+        [Usage(model="m", requests=1, cost=1), Usage(model="m", requests=2, cost=None)]
+    )
+    assert (usage[0].requests, usage[0].cost) == (3, None)
+    models = [ModelInfo(name="m", kind="hosted", versions=["a", "b"])]
+    assert "More than one version" in audit(result(0.02), usage=usage, models=models).warnings[0]
+
+
+def test_the_recorded_command_holds_no_secret(monkeypatch, tmp_path):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-from-environment")
+    arguments = ["pytest", str(tmp_path / "suites"), "--api-key", "a1", "--token=b2"]
+    arguments += ["-k", "sk-from-environment", "--url=https://me:c3@host/"]
+    assert command_line(arguments, tmp_path) == (
+        "pytest suites --api-key HIDDEN --token=HIDDEN -k HIDDEN --url=https://HIDDEN@host/"
+    )

@@ -1,0 +1,78 @@
+import json
+import textwrap
+
+import pytest
+
+# Planted results, so that these tests are about the gate and not about statistics.
+PREAMBLE = """\
+import os
+import pytest
+import fairtest
+
+def planted(estimate, low, high, check="youden_gap", **more):
+    fields = {"model": "m", "label": "effusion", "by": "view", **more}
+    return fairtest.Result(check=check, estimate=estimate, low=low, high=high, **fields)
+
+def fair(**more):
+    return planted(0.02, 0.0, 0.05, **more)
+
+def biased(**more):
+    groups = {"PA": {"youden_j": 0.69}, "AP": {"youden_j": 0.52}}
+    words = {"title": "Youden J", "summary": "PA 0.69, AP 0.52", "quantity": "gap"}
+    return planted(0.17, 0.13, 0.21, groups=groups, **words, **more)
+
+def unclear(estimate=0.08, **more):
+    return planted(estimate, 0.0, 0.22, **more)
+
+@pytest.mark.fairness
+def test_always_fair():
+    assert fair(check="tpr_gap").within(0.1)
+"""
+
+
+class Gate:
+    """Runs a small suite in a project of its own, and reads what the run left."""
+
+    def __init__(self, pytester, arguments=()):
+        self.pytester, self.arguments = pytester, arguments
+        self.folder = pytester.path / "fairtest-report"
+
+    def write(self, tests="", config=None, preamble=PREAMBLE):
+        (self.pytester.path / "suites").mkdir(exist_ok=True)
+        suite = self.pytester.path / "suites" / "test_gate.py"
+        suite.write_text(preamble + "\n" + textwrap.dedent(tests))
+        (self.pytester.path / "fairtest.toml").write_text(textwrap.dedent(config or ""))
+
+    def run(self, *arguments):
+        return self.pytester.runpytest_subprocess(
+            "suites", "-p", "no:hypothesispytest", *self.arguments, *arguments, timeout=300
+        )
+
+    def audit(self, tests="", *arguments, config=None):
+        self.write(tests, config)
+        return self.run(*arguments)
+
+    @property
+    def results(self):
+        return json.loads((self.folder / "results.json").read_text())
+
+    def assert_blocked(self, run, reason):
+        assert run.ret == 1
+        assert self.results["gate"] == "blocked"
+        assert any(reason in text for text in self.results["reasons"]), self.results["reasons"]
+        assert reason in run.stdout.str()
+        assert (self.folder / "report.html").exists()
+
+    def assert_passed(self, run):
+        assert run.ret == 0
+        assert self.results["gate"] == "passed"
+
+
+@pytest.fixture(params=[(), ("-n", "2")], ids=["serial", "xdist"])
+def gate(request, pytester):
+    return Gate(pytester, request.param)
+
+
+@pytest.fixture
+def serial(pytester):
+    return Gate(pytester)

@@ -1,0 +1,131 @@
+"""Partial, dying, sharded and distributed runs, and what they leave behind."""
+
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from xml.etree import ElementTree
+
+import execnet
+import pytest
+
+from fairtest.cli import main
+from tests.plugin.test_gate_rules import FAILURE, gate_test
+
+BIASED = gate_test("assert biased().within(0.1)", name="biased")
+
+
+def test_deselecting_marks_the_run_as_partial(gate):
+    run = gate.audit(BIASED, "-k", "always_fair")
+    gate.assert_passed(run)
+    assert "1 of 2 tests had been deselected" in gate.results["partial"]
+    run.stdout.fnmatch_lines(["PARTIAL RUN*"])
+
+
+def test_deselecting_everything_blocks(serial):
+    serial.assert_blocked(serial.audit(BIASED, "-k", "typo"), "No verdict was recorded")
+
+
+def test_a_run_of_other_tests_is_no_audit(serial):
+    run = serial.audit(
+        BIASED + "def test_unit(): assert not biased().within(0.1)", "-m", "not fairness"
+    )
+    assert run.ret == 0
+    assert not serial.folder.exists()
+
+
+@pytest.mark.parametrize(
+    "death",
+    [gate_test("os._exit(0)"), gate_test("raise KeyboardInterrupt"), "import absent"],
+    ids=["killed", "interrupted", "broken suite"],
+)
+def test_a_run_that_dies_leaves_no_earlier_pass(serial, death):
+    serial.assert_passed(serial.audit())
+    serial.audit(death)
+    assert serial.results["gate"] == "blocked"
+    assert main(["report", str(serial.folder / "results.json")]) == 1
+
+
+def test_junit_carries_the_finding_and_no_json(gate):
+    gate.audit(BIASED, "--junitxml=junit.xml")
+    xml = (gate.pytester.path / "junit.xml").read_text()
+    (failure,) = ElementTree.fromstring(xml).iter("failure")
+    assert FAILURE in failure.text
+    assert '"estimate"' not in xml
+
+
+def test_junit_of_a_blocked_run_is_never_green(serial):
+    serial.audit(gate_test("pytest.skip()"), "--junitxml=junit.xml")
+    (failure,) = ElementTree.parse(serial.pytester.path / "junit.xml").iter("failure")
+    assert "was skipped" in failure.text
+
+
+def test_github_gets_a_step_summary(serial, monkeypatch, tmp_path):
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary"))
+    serial.audit(BIASED)
+    assert "Youden J by view" in (tmp_path / "summary").read_text()
+
+
+def test_shards_merge_and_a_missing_one_blocks(serial, capsys):
+    serial.write(gate_test("assert fair().within(0.1)"), '[gate]\nrequire = ["youden_gap"]')
+    for part in (1, 2):
+        assert serial.run(f"--fairtest-shard={part}/2", f"--fairtest-report=part{part}").ret == 0
+
+    assert main(["report", "part1/results.json", "part2/results.json"]) == 0
+    assert [finding["verdict"] for finding in serial.results["checks"]] == ["pass", "pass"]
+    assert main(["report", "part2/results.json"]) == 1
+    assert "A shard is missing" in capsys.readouterr().out
+
+
+def test_a_waiver_and_a_baseline_reach_the_workers(gate):
+    gate.assert_passed(gate.audit(gate_test("assert fair().within(0.1)", name="biased")))
+    (gate.folder / "results.json").rename(gate.pytester.path / "last.json")
+    waiver = '[[waivers]]\ncheck = "youden_gap"\nreason = "AP is bedside."\nexpires = 2999-01-01'
+
+    run = gate.audit(BIASED, config=waiver)
+    gate.assert_passed(run)
+    run.stdout.fnmatch_lines(["Warning: *Waived until 2999-01-01: AP is bedside.", "*1 waived*"])
+    gate.assert_blocked(gate.run("--fairtest-baseline=last.json"), "worse than the baseline's 0.02")
+
+
+def test_a_baseline_is_never_overwritten(serial):
+    serial.assert_passed(serial.audit())
+    run = serial.run("--fairtest-baseline=fairtest-report/results.json")
+    assert run.ret == 4
+    run.stderr.fnmatch_lines(["*Copy it out of the report's folder*"])
+    assert serial.results["checks"]
+
+
+def start_socket_worker(stack, folder):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    script = Path(execnet.__file__).parent / "script" / "socketserver.py"
+    server = stack.enter_context(
+        subprocess.Popen(
+            [sys.executable, "-u", script, address], stdout=subprocess.PIPE, cwd=folder
+        )
+    )
+    stack.callback(server.kill)
+    assert any(b"Entering Accept loop" in line for line in server.stdout)
+    return f"--tx=socket={address}//chdir={folder}"
+
+
+def test_workers_and_socket_workers_give_the_results_of_a_serial_run(project):
+    from fairtest.report.files import read_results
+
+    project.makeini("[pytest]\ntestpaths = suites")
+
+    def findings(*arguments):
+        run = project.runpytest_subprocess("--model=demo:biased", "-k", "tone or label", *arguments)
+        assert run.ret == 1
+        results = read_results(project.path / "fairtest-report" / "results.json")
+        return results.checks, results.reasons, results.datasets, results.models
+
+    serial = findings()
+    assert len(serial[0]) >= 7
+    assert findings("-n", "2") == serial
+    with ExitStack() as stack:
+        workers = [start_socket_worker(stack, project.path) for _ in range(2)]
+        assert findings("--dist=load", *workers) == serial
