@@ -50,12 +50,20 @@ def build_dataset(
     return dataset._resampled(keys.resample) if keys.resample else dataset
 
 
-def read_examples(dataset: Dataset, source: str | os.PathLike[str] | pd.DataFrame) -> Dataset:
-    """Other rows, read as [dataset] examples would be: by the same config, with the same codes."""
+def read_examples(
+    dataset: Dataset, source: str | os.PathLike[str] | pd.DataFrame, *, apart: bool = False
+) -> Dataset:
+    """Other rows, read by the dataset's config and with its group codes.
+
+    With `apart` they are held to the rules for demonstrations: no patient of the test rows.
+    """
     config, test = dataset.config, dataset._source
     other = read_table(config.path(config.dataset.join.table)) if config.dataset.join else None
     table = read_table(source)
-    return _selected(config, table, other, "examples", synthetic=test.synthetic, test=test)
+    rows = _selected(config, table, other, "examples", synthetic=test.synthetic, test=test)
+    if apart and config.dataset.patient:
+        table.column(config.dataset.patient)
+    return _apart(rows, dataset, "examples", []) if apart else rows
 
 
 def _selected(
@@ -131,7 +139,9 @@ def _apart(rows: Dataset, test: Dataset, part: str, left_out: list[LeftOut]) -> 
 def _shared_rows(own: Source, test: Source) -> NDArray[np.bool_]:
     """Rows whose patient or image is a test row's too. In doubt, as for 012 and 12, it is."""
     shared = np.zeros(len(own.table), dtype=bool)
-    if own.table.path == test.table.path:
+    if own.table.source_index is test.table.source_index or (
+        own.table.path and own.table.path == test.table.path
+    ):
         shared |= np.isin(own.table.source_rows, test.table.source_rows)
     if own.ids and test.ids:
         shared |= own.ids.loose.isin(test.ids.loose).to_numpy(dtype=bool)[own.ids.codes]

@@ -84,6 +84,9 @@ class Column:
             pd.api.types.is_scalar(cell) or hasattr(cell, "__fspath__") for cell in self.cells
         )
 
+    def text_of(self, rows: NDArray[np.intp]) -> NDArray[np.object_]:
+        return self.texts.to_numpy(dtype=object)[self.codes[rows]]
+
     def where(self, test: Callable[[str], bool]) -> NDArray[np.bool_]:
         """The rows whose text passes `test`."""
         return np.array([test(text) for text in self.texts.tolist()], dtype=bool)[self.codes]
@@ -128,7 +131,9 @@ def as_text(cells: "pd.Series[Any]") -> "pd.Series[str]":
     """Cells as a person would have typed them: 12 and not 12.0, "" and not NaN."""
     plain = is_integer_dtype(cells) or is_bool_dtype(cells) or infer_dtype(cells) == "string"
     if not plain:
-        cells = pd.Series([_typed(cell) for cell in cells.to_numpy()], cells.index, dtype=object)
+        cells = pd.Series(
+            [typed_text(cell) for cell in cells.to_numpy()], cells.index, dtype=object
+        )
     return cells.astype(TEXT).fillna("").str.strip(INVISIBLE)
 
 
@@ -143,8 +148,8 @@ def describe_rows(source_rows: NDArray[np.intp], most: int = MOST_ROWS_LISTED) -
     return f"{counted(len(numbers), 'row')} (data row{'s' * (len(numbers) > 1)} {listed})"
 
 
-def _typed(cell: Any) -> str:
-    if pd.isna(cell):
+def typed_text(cell: Any) -> str:
+    if pd.isna(cell) is True:
         return ""
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace")

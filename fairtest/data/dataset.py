@@ -14,7 +14,13 @@ from fairtest.config.dataset import Resample
 from fairtest.data.groups import Attribute
 from fairtest.data.labels import Label
 from fairtest.data.picture import Item
-from fairtest.data.sampling import split_by_patient
+from fairtest.data.sampling import (
+    balance_note,
+    balanced_rows,
+    first_per_patient,
+    matchable_rows,
+    split_by_patient,
+)
 from fairtest.data.source import Source
 from fairtest.data.spelling import means
 from fairtest.data.summary import cohort_table, fingerprint
@@ -216,6 +222,7 @@ class Dataset:
             [trait[whole._rows] for trait in traits],
             whole.shuffled_rows(self.config.statistics.seed),
             list(shares.values()),
+            self.config.statistics.seed,
         )
         others = list(shares)[:-1]
         reasons = [f"not among the rows for {name}" for name in others]
@@ -228,4 +235,24 @@ class Dataset:
         return parts
 
     def _resampled(self, plan: Resample) -> "Dataset":
-        return self
+        seed, rows, notes = self.config.statistics.seed, self, []
+        if plan.one_per_patient:
+            firsts = first_per_patient(self.patients, self.shuffled_rows(seed))
+            rows = self.take(np.sort(firsts), "one row was drawn for each patient")
+        if plan.by:
+            groups = rows.attribute(plan.by)
+            traits = [
+                rows.label(name).truth if name in self.labels else rows.attribute(name).codes
+                for name in plan.match
+            ]
+            matchable = matchable_rows(groups, traits, plan.match)
+            rows = rows.take(matchable, f"excluded, or without a match in every group of {plan.by}")
+            drawn = balanced_rows(
+                groups.codes[matchable],
+                [trait[matchable] for trait in traits],
+                rows.shuffled_rows(seed),
+                plan.rows,
+            )
+            rows = rows.take(drawn, f"not drawn when the groups of {plan.by} were balanced")
+            notes.append(balance_note(groups, plan.match, drawn))
+        return replace(rows, _notes=(*self._notes, *notes), _before_resampling=self)

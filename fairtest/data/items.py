@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairtest.data.column import TEXT, Column
-from fairtest.data.images import UnreadableImageError
 from fairtest.data.picture import Item, Picture
+from fairtest.data.pixels import UnreadableImageError
 from fairtest.errors import InputError
 
 MOST_BAD_ROWS_LISTED = 200
@@ -50,7 +50,8 @@ class Items:
         codes = np.unique(self.codes[rows]).tolist()
         new = {code: self._item(code) for code in codes if code not in self._problems}
         with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-            self._problems.update(zip(new, pool.map(_problem, new.values()), strict=True))
+            apply = pool.map if self.are_images and not self.in_memory else map
+            self._problems.update(zip(new, apply(_problem, new.values()), strict=True))
         by_problem: dict[str, list[int]] = {}
         for code in codes:
             if problem := self._problems[code]:
@@ -78,9 +79,13 @@ class Items:
 
     def _item(self, code: int) -> Item:
         if code not in self._items:
-            key = self.keys.iloc[code]
+            key = self._key_list[code]
             self._items[code] = Picture(self.folder / key) if self.are_images and key else key
         return self._items[code]
+
+    @cached_property
+    def _key_list(self) -> list[str]:
+        return self.keys.tolist()
 
     @cached_property
     def _distinct(self) -> "tuple[NDArray[np.intp], pd.Series[str]]":

@@ -1,27 +1,251 @@
 """Scores and embeddings that were computed elsewhere, matched to a dataset's rows."""
 
+import os
+import zipfile
+import zlib
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairtest.data.alignment import by_index, by_position, by_table, looks_like_id
+from fairtest.data.column import describe_rows
 from fairtest.data.dataset import Dataset
+from fairtest.data.formats import refuse_bomb
+from fairtest.data.spelling import fits
+from fairtest.data.tables import Table, frame_table, read_table
+from fairtest.errors import InputError, unknown
+
+Matrix = NDArray[np.floating]
+Rows = NDArray[np.intp]
+
+_CELLS_PER_BLOCK = 4_000_000
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".parquet", ".pq", ".xlsx", ".jsonl", ".json")
 
 
 def read_scores(
     dataset: Dataset, source: Any, *, table: Any = None, id: str | None = None
 ) -> NDArray[np.float64]:
-    if isinstance(source, str):
+    """One finite score a row.
+
+    `source` is a column (of the dataset, or of `table` joined on `id`), a Series (joined by
+    index) or an array (by position).
+    """
+    if isinstance(source, pd.DataFrame) and source.shape[1] == 1:
+        source = source.iloc[:, 0]
+    if isinstance(source, pd.Series):
+        named = [name for name in source.index.names if isinstance(name, str)]
+        id = id or next((name for name in named if dataset._source.table.find(name)), None)
+        if id and not source.index.equals(dataset._source.table.source_index):
+            index = source.index.get_level_values(id if id in named else 0)
+            frame = pd.DataFrame({id: index, "the scores": source.array})
+            return read_scores(dataset, "the scores", table=frame, id=id)
+        rows = by_index(dataset, source.index, "the scores")
+        return _finite_scores(dataset, source, rows)
+    if not isinstance(source, str):
+        values = _as_array(source, "the scores")
+        if values.ndim == 0 or values.size != len(values):
+            raise InputError(
+                f"The scores have the shape {values.shape}. Give one score a row: of "
+                "predict_proba's columns, take [:, 1]."
+            )
+        rows = _array_rows(dataset, len(values), "the scores")
+        return _finite_scores(dataset, pd.Series(values.ravel()), rows)
+    if table is None:
         return dataset.numbers(source)
-    return np.asarray(source, dtype=float)[dataset.source_rows]
+    other = _table(dataset, table)
+    return other.column(source).finite(by_table(dataset, other, id))
 
 
 def read_embeddings(
     dataset: Dataset, source: Any, *, table: Any = None, id: str | None = None
-) -> tuple[NDArray[np.floating], NDArray[np.intp]]:
-    if isinstance(source, list):
-        return np.column_stack([dataset.numbers(c) for c in source]), np.arange(len(dataset))
-    if isinstance(source, np.ndarray | pd.DataFrame):
-        return np.asarray(source), dataset.source_rows
-    return np.load(dataset.config.path(source), mmap_mode="r"), dataset.source_rows
+) -> tuple[Matrix, Rows]:
+    """(matrix, rows): `matrix[rows[i]]` is row i's embedding. A .npy stays memory-mapped.
+
+    `source` is a .npy, a .npz, a table file, an array, a DataFrame, or columns (a list, a name,
+    or a pattern with *) of the dataset or of `table`.
+    """
+    is_text = isinstance(source, str | os.PathLike)
+    suffix = Path(source).suffix.lower() if is_text else ""
+    if suffix in (".npy", ".npz"):
+        matrix, rows = _from_numpy_file(dataset, dataset.config.path(source), id)
+    elif suffix in (".pkl", ".pickle", ".pt", ".pth", ".h5", ".hdf5"):
+        raise InputError(f"fairtest reads no {suffix} file. Save the embeddings with numpy.save.")
+    elif suffix in _TABLE_SUFFIXES or isinstance(source, pd.DataFrame | pd.Series):
+        other = _table(dataset, source.to_frame() if isinstance(source, pd.Series) else source)
+        rows = by_table(dataset, other, id)
+        matrix, rows = _from_columns(other, _feature_columns(dataset, other, id), rows)
+    elif is_text or (isinstance(source, list | tuple) and all(isinstance(s, str) for s in source)):
+        other = dataset._source.table if table is None else _table(dataset, table)
+        rows = dataset._rows if table is None else by_table(dataset, other, id)
+        matrix, rows = _from_columns(other, _named_columns(other, source), rows)
+    else:
+        matrix = _as_matrix(_as_array(source, "the embeddings"), "the embeddings")
+        rows = _array_rows(dataset, len(matrix), "the embeddings")
+    _refuse_non_finite(dataset, matrix, rows)
+    return matrix, rows
+
+
+def _table(dataset: Dataset, source: Any) -> Table:
+    if not isinstance(source, str | os.PathLike):
+        return read_table(source)
+    path = dataset.config.path(source)
+    table = dataset.remember(("table", path), lambda: read_table(path))
+    dataset._source.note(*(f"In stored outputs: {note}" for note in table.notes))
+    return table
+
+
+def _array_rows(dataset: Dataset, count: int, what: str) -> Rows:
+    """An array in memory may also have been computed from `dataset.frame`."""
+    if count == len(dataset) != dataset.source_size and dataset._source.test is None:
+        return np.arange(count)
+    return by_position(dataset, count, what)
+
+
+def _as_array(source: Any, what: str) -> NDArray[Any]:
+    if hasattr(source, "detach"):  # a torch tensor
+        source = source.detach().cpu().double()
+    if isinstance(source, np.ma.MaskedArray):
+        return source.astype(np.float64).filled(np.nan)
+    try:
+        return source if isinstance(source, np.ndarray) else np.asarray(source)
+    except ValueError:
+        raise InputError(f"The rows of {what} differ in length. Give an array.") from None
+
+
+def _finite_scores(dataset: Dataset, scores: "pd.Series[Any]", rows: Rows) -> NDArray[np.float64]:
+    frame = pd.DataFrame({"score": scores.array})
+    values = frame_table(frame, "the scores").column("score").numbers[rows]
+    if not np.isfinite(values).all():
+        raise InputError(
+            "The score is blank, NaN, infinite or text for "
+            f"{describe_rows(dataset.source_rows[~np.isfinite(values)])}. Score these rows, or "
+            "take them out of the table."
+        )
+    return values
+
+
+def _from_numpy_file(dataset: Dataset, path: Path, id: str | None) -> tuple[Matrix, Rows]:
+    arrays = _load_arrays(path)
+    matrices = [key for key, array in arrays.items() if array.ndim > 1]
+    keys = [key for key in matrices if key in ("embeddings", "features")] or matrices or [*arrays]
+    if len(keys) != 1:
+        raise InputError(
+            f"{path.name} holds the arrays {', '.join(arrays) or '(none)'}. Save the matrix under "
+            "the name `embeddings`, and its rows' ids under the name `ids`."
+        )
+    matrix = _as_matrix(arrays.pop(keys[0]), path.name)
+    beside = {key: array for key, array in arrays.items() if array.ndim == 1}
+    id_keys = [
+        key for key, array in beside.items() if looks_like_id(key) or array.dtype.kind in "US"
+    ]
+    if id and not id_keys and id not in beside:
+        raise InputError(f"{path.name} holds no ids. Save it as a .npz with `ids`, or unset `id`.")
+    if not id_keys and id not in beside:
+        return matrix, by_position(dataset, len(matrix), path.name)
+    own = dataset._source.table
+    known = next((key for key in id_keys if own.find(key)), None)
+    column = id or known or dataset.config.dataset.image
+    key = column if column in beside else "ids" if "ids" in beside else id_keys[0]
+    if column is None:
+        raise InputError(
+            f"{path.name} holds ids under {key!r}. Set `id` to the table's column that has them."
+        )
+    if len(beside[key]) != len(matrix):
+        raise InputError(
+            f"{path.name} holds {len(beside[key]):,} ids for {len(matrix):,} embeddings. "
+            "Save one id for each."
+        )
+    ids = frame_table(pd.DataFrame({column: beside[key].tolist()}), path.name)
+    return matrix, by_table(dataset, ids, column)
+
+
+def _load_arrays(path: Path) -> dict[str, NDArray[Any]]:
+    try:
+        if not zipfile.is_zipfile(path) or path.suffix.lower() == ".npy":
+            return {"embeddings": np.lib.format.open_memmap(path, mode="r")}
+        with zipfile.ZipFile(path) as archive:
+            unpacked = sum(entry.file_size for entry in archive.infolist())
+        refuse_bomb(path.stat().st_size, unpacked, path.name)
+        with np.load(path, allow_pickle=False) as stored:
+            return {key: np.asarray(array) for key, array in stored.items()}
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Correct the path.") from None
+    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+        if "object" in str(error).lower():
+            raise InputError(
+                f"{path.name} holds an array of Python objects. Loading one can run code, so only "
+                "numbers and text are read. Save np.stack(rows), and ids.astype(str)."
+            ) from None
+        raise InputError(f"{path.name} is damaged, or not a NumPy file. Save it again.") from None
+
+
+def _as_matrix(array: NDArray[Any], what: str) -> Matrix:
+    if array.ndim > 2 and array.size == len(array) * max(array.shape[1:]):
+        array = array.reshape(len(array), -1)  # pooled features often keep axes of length 1
+    if array.ndim != 2 or array.dtype.kind not in "biuf" or not array.size:
+        raise InputError(
+            f"There is an array of shape {array.shape} and type {array.dtype} in {what}. "
+            "Embeddings are numbers: a row for each image and a column for each feature."
+        )
+    return array if array.dtype.kind == "f" else array.astype(np.float32)
+
+
+def _named_columns(table: Table, source: Any) -> list[str]:
+    names = []
+    for name in [os.fspath(source)] if isinstance(source, str | os.PathLike) else source:
+        found = [name] if table.find(name) else [n for n in table.names if fits(n, [name])]
+        if not found:
+            raise unknown("column", name, table.names, table.name)
+        names += found
+    if not names:
+        raise InputError('The list of columns is empty. Name them, or give a pattern: "emb_*".')
+    return list(dict.fromkeys(names))
+
+
+def _feature_columns(dataset: Dataset, table: Table, id: str | None) -> list[str]:
+    """A file's column of vectors, else its columns that are no id and not the dataset's too."""
+    if vectors := [name for name in table.names if table.column(name).holds_objects]:
+        return vectors
+    own = dataset._source.table
+    names = [name for name in table.names if name != (id and table.find(id))]
+    names = [name for name in names if not looks_like_id(name)]
+    # A column that both have is demographics, unless the features were cut from the table itself.
+    names = [name for name in names if not own.find(name)] or names
+    if len({name.rstrip("0123456789") for name in names}) != 1 and table.path:
+        raise InputError(
+            f"It is unclear which columns of {table.name} are the embedding. Name the file as "
+            'the model\'s `table`, and the columns by a pattern: embeddings = "emb_*".'
+        )
+    return names
+
+
+def _from_columns(table: Table, names: list[str], rows: Rows) -> tuple[Matrix, Rows]:
+    used, rows = np.unique(rows, return_inverse=True)
+    if len(names) == 1 and (column := table.column(names[0])).holds_objects:
+        try:
+            vectors = np.stack([np.asarray(cell, np.float32) for cell in column.cells.iloc[used]])
+        except (ValueError, TypeError):
+            raise InputError(
+                f"The {column} must hold a list of numbers, of one length, in every row."
+            ) from None
+        return _as_matrix(vectors, str(column)), rows
+    matrix = np.empty((len(used), len(names)))
+    for position, name in enumerate(names):
+        matrix[:, position] = table.column(name).finite(used)
+    return _as_matrix(matrix, table.name), rows
+
+
+def _refuse_non_finite(dataset: Dataset, matrix: Matrix, rows: Rows) -> None:
+    step = 1 + _CELLS_PER_BLOCK // matrix.shape[1]
+    blocks = (matrix[start : start + step] for start in range(0, len(matrix), step))
+    bad = ~np.concatenate([np.isfinite(block).all(axis=1) for block in blocks])[rows]
+    if bad.any():
+        raise InputError(
+            f"The embedding holds NaN or infinity for {describe_rows(dataset.source_rows[bad])}. "
+            "Compute these again, or take the rows out of the table."
+        )

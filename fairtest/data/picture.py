@@ -10,7 +10,8 @@ from typing import BinaryIO
 import numpy as np
 from PIL import Image
 
-from fairtest.data.images import UnreadableImageError, check_file, from_array, read_image, viewed
+from fairtest.data.images import check_file, from_array, read_image, viewed
+from fairtest.data.pixels import UnreadableImageError
 from fairtest.errors import InputError
 
 

@@ -1,11 +1,14 @@
-"""Seeded choices of rows. Each takes `order`, a shuffle that the table's row order cannot change."""
+"""Seeded choices of rows. `order` is a shuffle that the table's row order cannot change."""
 
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from fairtest.data.groups import joint_codes
+from fairtest.data.column import counted
+from fairtest.data.groups import Attribute, joint_codes
+from fairtest.errors import InputError
 
 
 def first_per_patient(patients: NDArray[np.intp], order: NDArray[np.intp]) -> NDArray[np.intp]:
@@ -18,18 +21,79 @@ def split_by_patient(
     traits: Sequence[NDArray[np.integer]],
     order: NDArray[np.intp],
     shares: Sequence[float],
+    seed: int,
 ) -> NDArray[np.intp]:
     """Per row, its part. Patients who are alike in `traits` are spread in the given shares."""
     firsts = first_per_patient(patients, order)
-    # Not by place in `order`, which would favour patients with many rows.
-    rng = np.random.default_rng(len(order))
-    shuffled = firsts[np.argsort(np.argsort(order)[firsts])][rng.permutation(len(firsts))]
-    strata = joint_codes([np.zeros(len(shuffled), np.intp), *(trait[shuffled] for trait in traits)])
-    _, leaders, sizes = np.unique(strata, return_index=True, return_counts=True)
-    starts = np.cumsum(sizes) - sizes
-    ranks = np.argsort(np.argsort(strata, kind="stable")) - starts[strata]
+    # Shuffled again, since patients with many rows come early in `order`.
+    rng = np.random.default_rng(seed)
+    shuffled = rng.permutation(order[np.isin(order, firsts)])
+    strata = _strata(traits, shuffled)
+    sizes = np.bincount(strata)
     # A random offset per stratum rounds its shares without bias.
-    places = (ranks + rng.random(len(shuffled))[leaders][strata]) / sizes[strata]
+    places = (_ranks_within(strata) + rng.random(len(sizes))[strata]) / sizes[strata]
     part_of = np.empty(len(firsts), dtype=np.intp)
     part_of[patients[shuffled]] = np.searchsorted(np.cumsum(shares)[:-1] / sum(shares), places)
     return part_of[patients]
+
+
+def matchable_rows(
+    groups: Attribute, traits: Sequence[NDArray[np.integer]], names: Sequence[str]
+) -> NDArray[np.intp]:
+    """The rows that are not excluded, and whose combination of `traits` occurs in every group."""
+    rows = np.flatnonzero(np.all([trait >= 0 for trait in (groups.codes, *traits)], axis=0))
+    strata = _strata(traits, rows)
+    occurs = np.zeros((strata.max(initial=0) + 1, len(groups.groups)), dtype=bool)
+    occurs[strata, groups.codes[rows]] = True
+    common = occurs.all(axis=1)[strata]
+    if 2 * common.sum() <= len(rows):
+        raise InputError(
+            f"`resample` would lose {(~common).sum():,} of {counted(len(rows), 'row')}: the group "
+            f"{groups.groups[occurs.sum(axis=0).argmin()]!r} of {groups.name!r} has no rows like "
+            f"them{' in ' if names else ''}{' and '.join(names)}. Use wider bands, match on less, "
+            "or exclude that group."
+        )
+    return rows[common]
+
+
+def balanced_rows(
+    groups: NDArray[np.intp],
+    traits: Sequence[NDArray[np.integer]],
+    order: NDArray[np.intp],
+    size: int | None,
+) -> NDArray[np.intp]:
+    """`size` rows of each group, made up as the whole is in `traits`. Default: the largest's size.
+
+    No row is drawn twice until all that are like it have been drawn, which loses the fewest.
+    """
+    strata = _strata(traits, order)
+    ideal = np.bincount(strata) * (size or np.bincount(groups).max()) / len(order)
+    quota = np.diff(np.rint(np.cumsum(ideal)), prepend=0).astype(np.intp)[strata]
+    cells = joint_codes([strata, groups[order]])
+    each, spare = np.divmod(quota, np.bincount(cells)[cells])
+    return np.sort(np.repeat(order, each + (_ranks_within(cells) < spare)))
+
+
+def balance_note(groups: Attribute, names: Sequence[str], drawn: NDArray[np.intp]) -> str:
+    copies = np.bincount(drawn)
+    alike = f", alike in {' and '.join(names)}" if names else ""
+    note = (
+        f"The rows were resampled to {len(drawn) // len(groups.groups):,} for each group of "
+        f"{groups.name}{alike}. The results describe this balanced set, not the original one."
+    )
+    if copies.max() > 1:
+        note += (
+            f" Of its rows, {len(drawn) - np.count_nonzero(copies):,} are copies, and one row "
+            f"occurs {copies.max():,} times. Copies keep their patient."
+        )
+    return note
+
+
+def _strata(traits: Sequence[NDArray[np.integer]], rows: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Numbered as they first occur in `rows`, so that the names of groups do not matter."""
+    return pd.factorize(joint_codes([np.zeros_like(rows), *(trait[rows] for trait in traits)]))[0]
+
+
+def _ranks_within(strata: NDArray[np.intp]) -> NDArray[np.intp]:
+    sizes = np.bincount(strata)
+    return np.argsort(np.argsort(strata, kind="stable")) - (np.cumsum(sizes) - sizes)[strata]

@@ -45,7 +45,7 @@ def joined(table: Table, other: Table, keys: DatasetConfig) -> Table:
     notes = list(other.notes)
     if alone := int((partners < 0).sum()):
         notes.append(
-            f"The joined table has no entry for {counted(alone, 'row')}; its columns are blank there."
+            f"The joined table has no entry for {counted(alone, 'row')}, so they got blanks."
         )
     if shared := [name for name in other.names if name not in [*added, other_ids.column.name]]:
         notes.append(f"Both joined tables have {', '.join(shared)}; the main table's are used.")

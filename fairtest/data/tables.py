@@ -27,7 +27,8 @@ class Table:
     name: str
     source_rows: NDArray[np.intp]
     """Per row, its position in the table as read."""
-    source_size: int
+    source_index: pd.Index
+    """The index of the table as read."""
     path: Path | None = None
     notes: tuple[str, ...] = ()
     repeated: frozenset[str] = frozenset()
@@ -42,6 +43,10 @@ class Table:
 
     def __repr__(self) -> str:
         return f"<table of {len(self):,} rows>"
+
+    @property
+    def source_size(self) -> int:
+        return len(self.source_index)
 
     @property
     def names(self) -> list[str]:
@@ -81,12 +86,12 @@ class Table:
 def read_table(source: str | os.PathLike[str] | pd.DataFrame) -> Table:
     """A CSV, TSV, JSON Lines, Parquet or Excel file, gzipped or not, or a DataFrame."""
     if isinstance(source, pd.DataFrame):
-        return _tidy(_with_index_columns(source), "the DataFrame")
+        return frame_table(source, "the DataFrame")
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"A table is a path or a DataFrame, not a {type(source).__name__}.")
     path = Path(source)
     frame, notes, delimiter = read_file(path)
-    table = _tidy(_with_index_columns(frame), path.name)
+    table = frame_table(frame, path.name)
     return replace(table, path=path, notes=tuple(notes), commas_likely=delimiter == ";")
 
 
@@ -99,8 +104,10 @@ def _with_index_columns(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def _tidy(frame: pd.DataFrame, name: str) -> Table:
-    if len(frame) == 0:
+def frame_table(frame: pd.DataFrame, name: str) -> Table:
+    """A frame under tidy headers, without the unnamed columns that a saved index leaves."""
+    frame = _with_index_columns(frame)
+    if frame.empty:
         raise InputError(f"There are no rows in {name}. It needs a header and a row per image.")
     headers = [str(header).strip(INVISIBLE) for header in frame.columns]
     first: dict[str, int] = {}
@@ -112,10 +119,12 @@ def _tidy(frame: pd.DataFrame, name: str) -> Table:
         if earlier != position and not frame.iloc[:, earlier].equals(frame.iloc[:, position]):
             repeated.add(header)
     saved_index = bool(_UNNAMED.fullmatch(headers[0])) and not _counts_rows(frame.iloc[:, 0])
+    if not first:
+        raise InputError(f"No column of {name} has a name. Add a first row that names them.")
     named = frame.iloc[:, list(first.values())].set_axis(list(first), axis=1)
     rows = np.arange(len(frame))
     return Table(
-        named, name, rows, len(rows), repeated=frozenset(repeated), saved_index=saved_index
+        named, name, rows, frame.index, repeated=frozenset(repeated), saved_index=saved_index
     )
 
 

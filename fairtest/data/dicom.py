@@ -1,0 +1,84 @@
+"""A DICOM file's pixels, through the display steps of the standard (PS3.3, C.11)."""
+
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairtest.data.pixels import UnreadableImageError, refuse_size, scaled
+from fairtest.errors import missing_extra
+
+
+def is_dicom(file: BinaryIO) -> bool:
+    start = file.read(132)
+    file.seek(0)
+    # Old files have no preamble, and open with a tag of group 2 or 8.
+    return start[128:] == b"DICM" or start[:2] in (b"\x02\x00", b"\x08\x00")
+
+
+def read_dicom(file: BinaryIO) -> NDArray[np.uint8]:
+    try:
+        import pydicom
+        from pydicom.pixels import apply_color_lut
+    except ImportError:
+        raise missing_extra("Reading DICOM", "dicom") from None
+
+    scan = pydicom.dcmread(file, force=True)
+    if "Rows" not in scan:
+        raise UnreadableImageError("the DICOM file holds no image")
+    if int(scan.get("NumberOfFrames") or 1) > 1:
+        raise UnreadableImageError("the file holds several frames, and a row takes one")
+    refuse_size(scan.Columns, scan.Rows)
+    pixels = _decoded(scan)
+    if scan.PhotometricInterpretation == "PALETTE COLOR":
+        colours = apply_color_lut(pixels, scan)[..., :3]
+        return scaled(colours, 0, 255 if colours.max() < 256 else 65535)
+    if pixels.ndim == 3:
+        return scaled(pixels, 0, 2**scan.BitsStored - 1)
+    grey = _windowed(scan, pixels)
+    # Where a file has both, they state the same inversion.
+    inverse = scan.get("PresentationLUTShape") == "INVERSE"
+    return 255 - grey if inverse or scan.PhotometricInterpretation == "MONOCHROME1" else grey
+
+
+def _decoded(scan: Any) -> NDArray[Any]:
+    from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
+
+    if not scan.file_meta.get("TransferSyntaxUID"):
+        implicit = scan.original_encoding[0]
+        scan.file_meta.TransferSyntaxUID = (
+            ImplicitVRLittleEndian if implicit else ExplicitVRLittleEndian
+        )
+    try:
+        return np.asarray(scan.pixel_array)
+    except RuntimeError:
+        raise UnreadableImageError(
+            "no installed decoder reads the DICOM file's compression (try `pip install "
+            "python-gdcm`), or the file is damaged"
+        ) from None
+
+
+def _windowed(scan: Any, stored: NDArray[Any]) -> NDArray[np.uint8]:
+    """By the file's first look-up table or window, else from the least value to the greatest."""
+    from pydicom.pixels import apply_modality_lut, apply_voi
+
+    values = apply_modality_lut(stored, scan)
+    if scan.get("VOILUTSequence"):
+        bits = scan.VOILUTSequence[0].LUTDescriptor[2]
+        return scaled(apply_voi(np.rint(values).astype(np.int64), scan), 0, 2**bits - 1)
+    centre, width = _first(scan, "WindowCenter"), _first(scan, "WindowWidth")
+    if centre is None or not width:
+        padding = scan.get("PixelPaddingValue")
+        shown = values[stored != padding] if (stored != padding).any() else values
+        return scaled(values, float(shown.min()), float(shown.max()))
+    function = scan.get("VOILUTFunction")
+    if function == "SIGMOID":
+        return scaled(np.tanh(2 * (values - centre) / width), -1, 1)
+    black = centre - width / 2
+    return scaled(values, black, black + (width if function == "LINEAR_EXACT" else width - 1))
+
+
+def _first(scan: Any, keyword: str) -> float | None:
+    if keyword not in scan or scan[keyword].is_empty:
+        return None
+    return float(np.ravel(scan[keyword].value)[0])

@@ -1,0 +1,70 @@
+"""Where the table is in a grid of cells: under a title, between empty rows."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from fairtest.data.column import INVISIBLE, counted
+from fairtest.errors import InputError
+
+ROWS_SAMPLED = 200
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
+
+
+def is_empty(row: Sequence[str]) -> bool:
+    return not any(cell.strip(INVISIBLE) for cell in row)
+
+
+def header_position(rows: Sequence[Sequence[str]], name: str) -> int:
+    """Which of the first rows, none of them empty, names the columns."""
+    filled = [_filled(row) for row in rows]
+    usual = sorted(filled)[len(filled) // 2]
+    for position, row in enumerate(rows):
+        below = rows[position + 1] if position + 1 < len(rows) else []
+        # A comment, or a line such as "Exported:, 1 May" above a longer one of names.
+        remark = row[0].startswith("#") or filled[position] <= 2
+        if remark and _filled(below) > filled[position] and not any(map(_is_number, below)):
+            continue
+        if row[0].startswith("#") and below and below[0].startswith("#"):
+            continue
+        if 2 * filled[position] <= usual:
+            continue
+        same_kinds = list(map(_is_number, row)) == list(map(_is_number, below))
+        if same_kinds and any(_is_number(cell) and not cell.strip().isdigit() for cell in row):
+            raise InputError(f"{name} has no header. Add a first row that names the columns.")
+        return position
+    raise InputError(f"There are no rows in {name}. It needs a header and a row per image.")
+
+
+def under_header(
+    body: pd.DataFrame, header: Sequence[str], lines_above: int
+) -> tuple[pd.DataFrame, list[str]]:
+    """The rows of text under their names, less empty rows and repeats of the header; and notes."""
+    empty, repeat = np.ones(len(body), dtype=bool), np.ones(len(body), dtype=bool)
+    for position, title in enumerate(header):
+        if empty.any() or repeat.any():
+            cells = body.iloc[:, position].str.strip(INVISIBLE)
+            empty &= (cells == "").to_numpy(dtype=bool)
+            repeat &= (cells == title.strip(INVISIBLE)).to_numpy(dtype=bool)
+    if not any(title.strip() and not _is_number(title) for title in header):
+        repeat[:] = False  # under the names 0, 1, 2 the same numbers are data
+    skipped = [
+        (lines_above, "above the table's header"),
+        (int(repeat.sum()), "that repeated the table's header"),
+    ]
+    notes = [f"Not read: {counted(count, 'line')} {place}." for count, place in skipped if count]
+    if (empty | repeat).any():
+        body = body[~(empty | repeat)].reset_index(drop=True)
+    return body.set_axis(list(header), axis=1), notes
+
+
+def _filled(row: Sequence[str]) -> int:
+    cells = [bool(cell.strip(INVISIBLE)) for cell in row]
+    # A saved index has no name.
+    return sum(cells) + (len(cells) > 1 and not cells[0] and all(cells[1:]))
+
+
+def _is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell.strip()))
