@@ -1,0 +1,171 @@
+"""Drafts fairtest.toml from a table. What the table cannot tell is asked, never assumed."""
+
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from fairtest.config import make_config
+from fairtest.config.gate import Limits
+from fairtest.data import build_dataset, read_scores
+from fairtest.data.column import Column, counted
+from fairtest.data.groups import is_continuous
+from fairtest.data.items import Items
+from fairtest.data.tables import Table, read_table
+from fairtest.errors import InputError
+from fairtest.scaffold import guess
+from fairtest.scaffold.guess import Roles
+from fairtest.scaffold.outputs import draft_labels_and_models
+from fairtest.scaffold.writer import OPEN, Draft, listed
+
+USUAL_AGE_BANDS = [40, 60]
+SMALLEST_BAND = 0.05
+NO_PATIENT = "none"
+
+
+def draft_config(folder: Path, path: Path, ask: Callable[[str], str]) -> Draft:
+    """The config for the table at `path`, to be saved in `folder`."""
+    table = read_table(path)
+    roles = guess.guess_roles(table)
+    draft = Draft(ask)
+    draft.comment("Drafted by `fairtest init`. Paths are relative to this file.")
+    draft.table("dataset")
+    draft.set("table", _relative(path, folder))
+    draft.guess("table", f"{path.name}: {counted(len(table), 'row')}")
+    _patient(draft, table, roles)
+    _items(draft, roles, [path.parent, folder])
+    _groups(draft, table, roles)
+    draft_labels_and_models(draft, table, roles)
+    _policy(draft)
+    if not draft.questions:
+        draft.problem = _problem(draft, folder)
+    return draft
+
+
+def _problem(draft: Draft, folder: Path) -> str | None:
+    """What the audit would stop at, found by reading the data as it will."""
+    try:
+        config = make_config(tomllib.loads(draft.text), folder)
+        dataset = build_dataset(config)
+        for model in config.models.values():
+            for column in model.scores.values() if isinstance(model.scores, dict) else ():
+                read_scores(dataset, column)
+    except InputError as error:
+        return str(error)
+    return None
+
+
+def _relative(path: Path, folder: Path) -> str:
+    path, folder = path.absolute(), folder.absolute()
+    return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
+
+
+def _patient(draft: Draft, table: Table, roles: Roles) -> None:
+    draft.comment("Rows of one patient are alike, so the intervals count patients, not rows.")
+    in_paths = {column.name: guess.patient_pattern(column) for column in roles.images}
+    name = next((name for name, pattern in in_paths.items() if pattern), None)
+    if roles.patients:
+        column = roles.patients[0]
+        draft.set("patient", column.name)
+        draft.guess("patient", f"{column.name}: {counted(len(column.texts), 'patient')}")
+    elif name:
+        draft.set("patient", name)
+        draft.set("patient_pattern", in_paths[name])
+        draft.guess("patient", f"the part of {name} that matches {in_paths[name]}")
+    elif suspects := [column.name for column in roles.rest if guess.may_be_patient(column)]:
+        chosen = draft.choose(
+            f"Which column names the patient: {listed(suspects)} or {NO_PATIENT}?",
+            [*table.names, NO_PATIENT],
+            f'Put it in place of "{OPEN}", or delete the line if each row is another patient.',
+        )
+        if chosen != NO_PATIENT:
+            draft.set("patient", chosen or OPEN)
+    else:
+        draft.suggest("patient", "COLUMN")
+        draft.guess("patient", "none found, so each row counts as another patient")
+
+
+def _items(draft: Draft, roles: Roles, folders: list[Path]) -> None:
+    if roles.images:
+        found = [(c, where) for c in roles.images if (where := _image_folder(c, folders))]
+        column, where = found[0] if found else (roles.images[0], None)
+        draft.comment("Images are read only for a model that fairtest runs.")
+        draft.set("image", column.name)
+        if where is None:
+            draft.suggest("image_folder", "images")
+        elif where not in folders:
+            draft.set("image_folder", _relative(where, folders[-1]))
+        lost = "" if where else " (files not found: to run a model on them, set image_folder)"
+        draft.guess("image", column.name + lost)
+    elif roles.texts:
+        draft.comment("This text is sent to any model that fairtest runs, hosted ones included.")
+        draft.set("text", roles.texts[0].name)
+        draft.guess("text", roles.texts[0].name)
+
+
+def _image_folder(column: Column, folders: list[Path]) -> Path | None:
+    """Where the paths start: beside the table or the config, in images/, or a level up."""
+    candidates = [*folders, *(folder / "images" for folder in folders), folders[0].parent]
+    return next((folder for folder in candidates if _holds(folder, column)), None)
+
+
+def _holds(folder: Path, column: Column) -> bool:
+    names = Items(column, [folder]).keys
+    try:
+        return any((folder / name).is_file() for name in names.iloc[:: len(names) // 20 + 1])
+    except OSError:
+        return False
+
+
+def _groups(draft: Draft, table: Table, roles: Roles) -> None:
+    columns = roles.groups
+    others = [column.name for column in roles.rest if guess.may_be_group(column)]
+    draft.comment('The attributes to compare. "a*b" is the intersection of two.')
+    if not columns:
+        perhaps = f" Perhaps {listed(others)}." if others else ""
+        chosen = draft.choose(
+            f"Which column holds the groups to compare?{perhaps}",
+            table.names,
+            f'Put one or more in place of "{OPEN}".',
+        )
+        columns = [table.column(chosen)] if chosen else []
+    elif others:
+        draft.comment(f"Others that could be: {listed(others)}.")
+    draft.set("groups", [column.name for column in columns] or [OPEN])
+    bands = {column.name: _bands(column) for column in columns if is_continuous(column)}
+    if bands:
+        draft.comment("Where to cut a column of numbers. An edge belongs to the band above it.")
+        draft.set("bands", bands)
+    for column in columns:
+        edges = bands.get(column.name)
+        found = f"cut at {listed([f'{edge:g}' for edge in edges])}" if edges else column.listing()
+        draft.guess("group", f"{column.name}: {found}")
+    for column in roles.rest:
+        if len(column.texts) == 1 and guess.GROUP_WORDS & set(guess.words(column.name)):
+            draft.guess("unused", f"{column.name}: one value only, so nothing to compare")
+    if blank := {column.name: ["missing"] for column in columns if column.texts.iloc[0] == ""}:
+        draft.comment('Blanks form the group "missing". To leave it out, and have it counted:')
+        draft.suggest("exclude", blank)
+
+
+def _bands(column: Column) -> list[float]:
+    """The usual age bands if each holds enough rows, else thirds; none for a site's codes."""
+    if guess.PLACE_WORDS & set(guess.words(column.name)):
+        return []
+    numbers = column.numbers[np.isfinite(column.numbers)]
+    usual = np.bincount(np.searchsorted(USUAL_AGE_BANDS, numbers, side="right"), minlength=3)
+    if guess.is_age(column) and usual.min() >= SMALLEST_BAND * len(numbers):
+        return list(USUAL_AGE_BANDS)
+    edges = sorted({float(f"{edge:.2g}") for edge in np.quantile(numbers, [1 / 3, 2 / 3])})
+    return [int(edge) if edge.is_integer() else edge for edge in edges]
+
+
+def _policy(draft: Draft) -> None:
+    draft.table("limits")
+    draft.comment("The largest gaps that you accept. These are the defaults; set your own.")
+    for check in ("youden_gap", "tpr_gap", "fpr_gap", "embedding_shift"):
+        draft.suggest(check, getattr(Limits(), check))
+    draft.table("gate")
+    draft.comment('When the data is too little to tell: "block", "warn" or "estimate".')
+    draft.suggest("inconclusive", "block")
