@@ -8,9 +8,11 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from fairtest.config import Config, make_config, read_config
+from fairtest.config.hosted import HostedOptions
 from fairtest.data import Dataset, build_dataset
 from fairtest.errors import InputError, unknown
 from fairtest.models.base import Model, Run
+from fairtest.models.names import SUFFIXES, keys_of, split_name
 
 DatasetLike: TypeAlias = Dataset | pd.DataFrame | str | os.PathLike[str]
 ModelLike: TypeAlias = object
@@ -19,7 +21,8 @@ ModelLike: TypeAlias = object
 DEMO_COHORT = "demo:cohort"
 DEMO_MODELS = ("demo:fair", "demo:biased")
 HOSTED_PREFIXES = ("gemini-", "gpt-", "claude-", "openai:", "anthropic:", "google:", "vertex:")
-PREFIXES = (*HOSTED_PREFIXES, "hf:", "python:")
+LOCAL_PREFIXES = ("hf:", "python:")
+PREFIXES = (*HOSTED_PREFIXES, *LOCAL_PREFIXES)
 
 
 def load_dataset(
@@ -57,8 +60,12 @@ def load_model(source: ModelLike = None, *, name: str | None = None, **keys: Any
 
         return stored_model(name or "model", **keys)
     if isinstance(source, str):
-        name = name or source
-        return named_model(name, make_config({"models": {name: keys | {"model": source}}}), Run())
+        target, suffix = split_name(source, make_config({}))
+        base = target if suffix else name or source
+        config = make_config({"models": {base: keys | {"model": target}}})
+        model = named_model(source if suffix else base, config, Run())
+        model.name = name or model.name
+        return model
     from fairtest.models.objects import object_model
 
     return object_model(source, name, **keys)
@@ -71,7 +78,7 @@ def as_model(source: ModelLike, dataset: Dataset) -> Model:
     if not isinstance(source, str):
         return load_model(source)
     config = dataset.config
-    if source.partition("+")[0] in config.models or source.startswith((*PREFIXES, "demo:")):
+    if split_name(source, config)[0] in config.models or source.startswith((*PREFIXES, "demo:")):
         return dataset.remember(("model", source), lambda: named_model(source, config, Run()))
     return dataset.remember(("model", source), lambda: load_model(name=source, scores=source))
 
@@ -91,27 +98,31 @@ def dataset_of(config: Config) -> Dataset:
     return build_dataset(config)
 
 
-def audited_names(name: str, config: Config) -> list[str]:
-    """`name`, and the models that come with it: an encoder brings its heads."""
+def audited_names(name: str, config: Config, beside: Sequence[str] = ()) -> list[str]:
+    """`name`, and the models that come with it: an encoder brings its heads and a baseline.
+
+    `beside` names the run's other models, which serve as the baseline if they have scores.
+    """
     target = _target(name, config)
-    if target is None or target.startswith(("demo:", *HOSTED_PREFIXES)):
-        if name not in config.models or not config.models[name].embeddings:
-            return [name]
+    if target is not None and not target.startswith(LOCAL_PREFIXES):
+        return [name]
     from fairtest.models.local import head_names
 
-    return [name, *head_names(name, target, config)]
+    return [name, *head_names(name, target, config, beside)]
 
 
 def named_model(name: str, config: Config, run: Run) -> Model:
-    """The model that --model=NAME stands for. Nothing heavy is loaded until it is asked."""
+    """The model that --model=NAME stands for. Weights are loaded only when it is asked."""
     target = _target(name, config)
     if target is not None and target.startswith(HOSTED_PREFIXES):
         from fairtest.models.hosted import hosted_model
 
+        keys_of(name, config).allow_only(list(HostedOptions.model_fields), name, "hosted")
         return hosted_model(name, target, config, run)
     if target in DEMO_MODELS:
         from fairtest.demo import demo_model
 
+        keys_of(name, config).allow_only((), name, "a demonstration")
         return demo_model(name, target)
     from fairtest.models.local import local_model
 
@@ -120,13 +131,30 @@ def named_model(name: str, config: Config, run: Run) -> Model:
 
 def _target(name: str, config: Config) -> str | None:
     """The back end's own name for a model; None for stored outputs. A head has its encoder's."""
-    entry = config.models.get(name) or config.models.get(name.rpartition("+")[0])
-    target = entry.model if entry else name
-    if target is None or target in DEMO_MODELS or target.startswith(PREFIXES):
-        return target
-    forms = ["gemini-…", "gpt-…", "claude-…", "openai:NAME", "anthropic:NAME", "google:NAME"]
-    forms += ["vertex:NAME", "hf:REPO_OR_FOLDER", "python:module:factory"]
-    raise unknown("model", target, [*config.models, *DEMO_MODELS, *forms])
+    base, suffix = split_name(name, config)
+    keys = keys_of(base, config)
+    # A table may go by the back end's own name, as in [models."hf:facebook/dinov2-small"].
+    target = keys.model or base
+    has_outputs = keys.model_fields_set & {"scores", "embeddings", "modes"}
+    if keys.model is None and base in config.models:
+        runs_here = base.startswith(LOCAL_PREFIXES)
+        if not runs_here and (has_outputs or not base.startswith((*PREFIXES, *DEMO_MODELS))):
+            return None
+    stem, plus, ending = target.rpartition("+")
+    if keys.model and plus and ending in SUFFIXES:
+        raise InputError(
+            f"The `model` of {base!r} ends in +{ending}. Name the encoder alone, and choose its "
+            'heads with a line such as heads = ["linear"].'
+        )
+    if stem in config.models and not keys.model:
+        raise unknown("head", ending, SUFFIXES, f"the name {name!r}")
+    if target not in DEMO_MODELS and not target.startswith(PREFIXES):
+        forms = ["gemini-…", "gpt-…", "claude-…", "openai:NAME", "anthropic:NAME", "google:NAME"]
+        forms += ["vertex:NAME", "hf:REPO_OR_FOLDER", "python:module:factory"]
+        raise unknown("model", target, [*config.models, *DEMO_MODELS, *forms])
+    if suffix and not target.startswith(LOCAL_PREFIXES):
+        raise InputError(f"Only stored outputs, hf: and python: models can take +{suffix}.")
+    return target
 
 
 def _table_config(labels: Sequence[str] | Mapping[str, Any], keys: dict[str, Any]) -> Config:

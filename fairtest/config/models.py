@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, field_validator
 
+from fairtest.config.dataset import File
 from fairtest.config.hosted import HostedOptions
 from fairtest.errors import InputError, unknown
 
@@ -21,13 +22,13 @@ class ModelConfig(HostedOptions):
     scores: str | int | dict[str, str | int] | None = None
     """A column, or a classifier's output: one for any label, or one by label."""
     threshold: Threshold | dict[str, Threshold] | None = None
-    embeddings: str | list[str] | None = None
+    embeddings: File | list[str] | None = None
     modes: str | list[str] | None = None
-    table: str | None = None
+    table: File | None = None
     id: str | None = None
     heads: list[str] | None = None
-    training_embeddings: str | None = None
-    validation_embeddings: str | None = None
+    training_embeddings: File | None = None
+    validation_embeddings: File | None = None
     revision: str | None = None
     batch_size: int = Field(default=32, ge=1)
 

@@ -1,18 +1,70 @@
-"""What a user hands to a check in place of a model's name."""
+"""Makes a model of what a user hands to a check, or of what their factory returns."""
 
+import sys
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from fairtest.config import Config, make_config
+from fairtest.config.models import ModelArguments, ModelConfig
+from fairtest.config.section import parse
 from fairtest.errors import InputError
-from fairtest.models.base import Model
+from fairtest.models.base import Model, Run
 from fairtest.models.stored import stored_model
+from fairtest.models.user_object import METHODS, UserObject, has_method
 
 
 def object_model(source: object, name: str | None = None, **keys: Any) -> Model:
     """A model from an array or a Series of scores, a matrix of embeddings, or a user's object."""
+    if isinstance(source, Model):
+        if keys or name not in (None, source.name):
+            raise InputError("This model is loaded already. Leave out the keyword arguments.")
+        return source
     if isinstance(source, pd.Series | pd.DataFrame | np.ndarray | list | tuple):
-        kind = "embeddings" if np.ndim(source) == 2 and np.shape(source)[1] > 1 else "scores"
-        return stored_model(name or "model", **{kind: source}, **keys)
-    raise InputError("not yet")
+        key = "embeddings" if _is_matrix(source) else "scores"
+        if key in keys:
+            raise InputError(f"The first argument is the {key} already. Leave out {key}=.")
+        return stored_model(name or "model", **{key: source}, **keys)
+    given = {key: value for key, value in keys.items() if value is not None}
+    arguments = parse(ModelArguments, given, "the arguments")
+    if arguments.heads or arguments.options or arguments.model:
+        raise InputError(
+            "`heads`, `options` and `model` need a model that is given by name, such as "
+            'load_model("python:module:factory+linear").'
+        )
+    return python_model(name or type(source).__name__, source, arguments, make_config({}), None)
+
+
+def python_model(
+    name: str, source: object, keys: ModelConfig, config: Config, run: Run | None
+) -> Model:
+    # An estimator comes first: its score(X, y) is not ours.
+    if _is_instance(source, "sklearn.base", "BaseEstimator"):
+        from fairtest.models.estimator import Estimator
+
+        return Estimator(name, source, keys, config, run)
+    if isinstance(source, type):
+        raise InputError(f"The model {name!r} is a class. Give an object of it.")
+    if any(has_method(source, method) for method in METHODS):
+        return UserObject(name, source, keys, config, run)
+    if _is_instance(source, "torch.nn", "Module"):
+        from fairtest.models.torch_module import TorchModule
+
+        return TorchModule(name, source, keys, config, run)
+    raise InputError(
+        f"The model {name!r} is a {type(source).__name__}, which fairtest cannot ask anything. "
+        "Give an object with any of score(inputs, label), embed(inputs) and answer(prompt), "
+        "a torch.nn.Module, or a scikit-learn estimator."
+    )
+
+
+def _is_instance(source: object, module: str, class_name: str) -> bool:
+    """isinstance(), without importing a library that the object cannot have come from."""
+    return module in sys.modules and isinstance(source, getattr(sys.modules[module], class_name))
+
+
+def _is_matrix(source: Any) -> bool:
+    if isinstance(source, list | tuple):
+        return bool(source) and np.size(source[0]) > 1
+    return bool(source.ndim == 2 and source.shape[1] > 1)

@@ -26,14 +26,19 @@ Compute = Callable[[list[int]], Sequence[Output] | Output]
 
 
 class OutputCache:
-    """The outputs of one model, which `identity` must pin down. With `file=None` none are kept."""
+    """The outputs of one model. With `file=None` none are kept."""
 
-    def __init__(self, file: Path | None) -> None:
+    def __init__(self, file: Path | None, spot_checks: int = 0) -> None:
         self._file = file
+        self._spot_checks = spot_checks
 
     @classmethod
-    def lasting(cls, cache: Path, *identity: object) -> "OutputCache":
-        return cls(_folder(cache) / f"{content_key(*identity)}.sqlite")
+    def lasting(cls, cache: Path, *identity: object, spot_checks: int = 0) -> "OutputCache":
+        """For a model that `identity` pins down.
+
+        `spot_checks` stored outputs are computed again, and if one differs all are thrown away.
+        """
+        return cls(_folder(cache) / f"{content_key(*identity)}.sqlite", spot_checks)
 
     @classmethod
     def of_run(cls, cache: Path, run_id: str, *name: object) -> "OutputCache":
@@ -53,16 +58,12 @@ class OutputCache:
         *,
         batch_size: int,
         description: str = "",
-        spot_checks: int = 0,
     ) -> list[Output]:
-        """The output for each key. Those not yet stored are computed, in order and once each.
-
-        `spot_checks` stored outputs are computed again, and if one differs all are thrown away.
-        """
+        """The output for each key. Those not yet stored are computed, in order and once each."""
         position = {key: at for at, key in enumerate(keys)}
         with self._open() as database:
             found = _read(database, list(position))
-            sample = list(found)[: min(spot_checks, batch_size)]
+            sample = list(found)[: min(self._spot_checks, batch_size)]
             if sample:
                 fresh = compute([position[key] for key in sample])
                 if not all(map(_same, fresh, [found[key] for key in sample])):
@@ -135,5 +136,7 @@ def _write(database: sqlite3.Connection, outputs: dict[str, Output]) -> None:
 
 def _same(fresh: Output, stored: Output) -> bool:
     """Equal but for the rounding that another batch size brings."""
+    if stored.dtype.kind != "f":
+        return np.array_equal(fresh, stored)
     tolerance = 1e-4 * float(np.abs(stored).max())
     return fresh.shape == stored.shape and np.allclose(fresh, stored, rtol=0, atol=tolerance)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairtest.cache import content_key
+from fairtest.config import Config
 from fairtest.config.models import ModelArguments, ModelConfig
 from fairtest.config.section import parse
 from fairtest.data import Dataset, read_embeddings, read_scores
@@ -51,6 +52,32 @@ class StoredModel(Model):
             lambda: read_embeddings(dataset, source, table=keys.table, id=keys.id),
         )
         return Embeddings(matrix, rows, projected=keys.modes is not None)
+
+    def training_sources(self, config: Config) -> tuple[Model, Model]:
+        """Where heads get the embeddings of their training rows and of their validation rows."""
+        keys, tables = self.keys, config.dataset
+        in_a_file = isinstance(keys.embeddings, str) and config.path(keys.embeddings).is_file()
+        by_position = keys.id is None and (in_a_file or keys.table is not None)
+        sources: dict[str, Model] = {}
+        for part in ("training", "validation"):
+            key = f"{part}_embeddings"
+            file, own_table = getattr(keys, key), getattr(tables, part)
+            if file and not own_table:
+                raise InputError(
+                    f"The model {self.name!r} has `{key}`, but [dataset] has no `{part}` table "
+                    "for them. Add the table, or remove the key."
+                )
+            if own_table and by_position and not file:
+                raise InputError(
+                    f"The embeddings of the model {self.name!r} follow the rows of the test table, "
+                    f'so its heads have none for the {part} table. Add {key} = "FILE", or `id` '
+                    "if the one file holds all rows with their ids."
+                )
+            own = ModelConfig(embeddings=file, id=keys.id)
+            sources[part] = StoredModel(self.name, own) if file else self
+        return sources["training"], sources[
+            "validation" if tables.has("validation") else "training"
+        ]
 
     @property
     def info(self) -> ModelInfo:

@@ -1,0 +1,1 @@
+"""hf: models, from the Hugging Face Hub or a folder, run here with torch."""

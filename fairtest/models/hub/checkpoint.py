@@ -1,0 +1,182 @@
+"""Finds a checkpoint, tells what kind of model it holds, and loads its parts."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from fairtest.cache import content_key
+from fairtest.config import Config
+from fairtest.errors import FairtestError, InputError, unknown
+from fairtest.models.device import best_device, require_torch
+
+CHAT_ARCHITECTURES = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration", "ImageTextToText")
+CLASSIFIER_LOADERS = {
+    "ForImageClassification": "AutoModelForImageClassification",
+    "ForSequenceClassification": "AutoModelForSequenceClassification",
+}
+# Tiles would turn one image into a thousand tokens, and leave no room for demonstrations.
+PROCESSOR_DEFAULTS = {"do_image_splitting": False}
+LONGEST_REASON = 300
+
+
+class Checkpoint:
+    """One commit of a repository, or a folder. Finding it imports neither torch nor transformers.
+
+    With `any_commit`, a copy that is already on this machine will do, and the Hub is not asked.
+    """
+
+    def __init__(
+        self,
+        target: str,
+        revision: str | None,
+        config: Config,
+        *,
+        offline: bool = False,
+        any_commit: bool = False,
+    ) -> None:
+        require_torch(f"The model {target}", "transformers")
+        self.target = target
+        self._offline = offline
+        self._source = target.removeprefix("hf:")
+        self._commit = None
+        if self._source and config.path(self._source).is_dir():
+            if revision:
+                raise InputError(f"{target} is a folder, which has no `revision`. Remove the key.")
+            self._source = str(config.path(self._source))
+            file = Path(self._source, "config.json")
+        else:
+            file = self._download_config(revision, any_commit)
+            self._commit = file.parent.name
+        try:
+            self.config: dict[str, Any] = dict(json.loads(file.read_bytes()))
+        except (OSError, ValueError, TypeError):
+            raise InputError(
+                f"{target} has no readable config.json. Name a folder that save_pretrained() wrote."
+            ) from None
+        self.architecture: str = (self.config.get("architectures") or [""])[0]
+
+    @property
+    def is_chat(self) -> bool:
+        return self.architecture.endswith(CHAT_ARCHITECTURES)
+
+    @property
+    def classifier_loader(self) -> str | None:
+        """The transformers class that loads this classifier; None for another kind of model."""
+        loaders = CLASSIFIER_LOADERS.items()
+        return next((name for ending, name in loaders if self.architecture.endswith(ending)), None)
+
+    @cached_property
+    def version(self) -> str:
+        """The commit, or a hash of the folder's files."""
+        if self._commit:
+            return self._commit
+        digests = {}
+        for path in filter(Path.is_file, Path(self._source).iterdir()):
+            with path.open("rb") as file:
+                digests[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
+        return content_key(digests)[:40]
+
+    @property
+    def identity(self) -> list[str]:
+        """All that its outputs depend on, besides the inputs and the model's keys."""
+        return [self.version, best_device().type, *map(version, ("torch", "transformers"))]
+
+    def load(self, loader: str, **arguments: Any) -> Any:
+        """A tokenizer, processor or model, by the name of its transformers Auto class."""
+        import transformers
+
+        with self._explained(), _quiet():
+            return getattr(transformers, loader).from_pretrained(
+                self._source,
+                revision=self._commit,
+                local_files_only=self._offline,
+                trust_remote_code=False,
+                **arguments,
+            )
+
+    def load_processor(self, loader: str, options: Mapping[str, Any]) -> Any:
+        """A processor, with `options` in place of its image settings."""
+        processor = self.load(loader)
+        known = getattr(processor, "image_processor", processor).to_dict()
+        for key in options:
+            if key not in known:
+                raise unknown("option", key, known, f"the image processor of {self.target}")
+        changes = {key: value for key, value in PROCESSOR_DEFAULTS.items() if key in known}
+        changes |= options
+        return self.load(loader, **changes) if changes else processor
+
+    def load_model(self, loader: str) -> tuple[Any, bool]:
+        """The model, ready to run, and whether the checkpoint lacks the weights of its pooler."""
+        device = best_device()
+        model, report = self.load(
+            loader,
+            use_safetensors=True,  # the other format is a pickle
+            dtype="float32" if device.type == "cpu" else "auto",
+            output_loading_info=True,
+        )
+        missing = sorted(report["missing_keys"])
+        needed = [key for key in missing if not key.startswith("pooler.")]
+        if needed:
+            raise InputError(
+                f"{self.target} has no weights for {len(needed)} of its parameters, such as "
+                f"{needed[0]}, so they would be random. Save the whole model again."
+            )
+        return model.to(device).eval(), bool(missing)
+
+    def _download_config(self, revision: str | None, any_commit: bool) -> Path:
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from huggingface_hub.errors import EntryNotFoundError
+
+        try:
+            here = try_to_load_from_cache(self._source, "config.json", revision=revision)
+            if any_commit and isinstance(here, str):
+                return Path(here)
+            return Path(
+                hf_hub_download(
+                    self._source, "config.json", revision=revision, local_files_only=self._offline
+                )
+            )
+        except (OSError, ValueError, EntryNotFoundError):
+            at = f" at the revision {revision!r}" if revision else ""
+            fix = (
+                "It is not on this machine yet, and the run is offline."
+                if self._offline
+                else "Check the spelling (hf:OWNER/NAME or hf:FOLDER) and the network; "
+                "for a private or gated model, set HF_TOKEN."
+            )
+            raise InputError(
+                f"Cannot find the model {self.target}{at}: it is no folder, and the Hugging Face "
+                f"Hub did not give it. {fix}"
+            ) from None
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except FairtestError:
+            raise
+        except Exception as error:  # transformers and safetensors raise a dozen kinds
+            reason = " ".join(str(error).split())[:LONGEST_REASON].rstrip(".")
+            raise InputError(
+                f"Cannot load {self.target}: {reason}. fairtest loads safetensors weights and runs "
+                "no code from a repository; load any other model in a python:module:factory."
+            ) from error
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Keep the bars of transformers out of logs."""
+    from transformers.utils import logging
+
+    shown = logging.is_progress_bar_enabled()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if shown:
+            logging.enable_progress_bar()

@@ -1,0 +1,21 @@
+"""A model's name: a key of [models] or a back end's own name, then perhaps +HEAD."""
+
+from fairtest.config import Config
+from fairtest.config.models import HEADS, ModelConfig
+
+BASELINE = "baseline"
+TEST_ROWS = "test-rows"
+SUFFIXES = (*HEADS, BASELINE, TEST_ROWS)
+
+
+def split_name(name: str, config: Config) -> tuple[str, str | None]:
+    """The model that a name is built on, and what follows its plus sign."""
+    base, _, suffix = name.rpartition("+")
+    if base and suffix in SUFFIXES and name not in config.models:
+        return base, suffix
+    return name, None
+
+
+def keys_of(name: str, config: Config) -> ModelConfig:
+    """The model's [models.NAME] table, which is empty if it has none."""
+    return config.models.get(name) or ModelConfig()
