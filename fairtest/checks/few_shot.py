@@ -178,6 +178,12 @@ class Experiment:
         if not effects and not self.unmeasured:
             reason = self.caveats[0] if self.caveats else "There are no groups to compare."
             self.unmeasured.append(f"Nothing could be compared. {reason}")
+        if withheld := max((effect.withheld for each in effects for effect in each), default=0):
+            self.notes.append(
+                "More queries went unanswered under some conditions than under others. They may be "
+                f"the ones that would have shown a bias, so intervals are up to {withheld:.2g} "
+                "wider on each side."
+            )
         size = getattr(settings, design)
         recorded: dict[str, Cell] = {
             design: ", ".join(map(str, size)) if isinstance(size, list) else size,

@@ -14,6 +14,10 @@ from fairtest.stats.slopes import Comparison, Rule, largest
 from fairtest.stats.study_size import size_to_settle
 
 
+def listed(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+
+
 def row_notes(study: Study, audited: int) -> list[str]:
     """Where each of the `audited` rows went, unless all were asked."""
     asked, usable = len(study.rows), int(study.candidate_counts.sum())
@@ -38,8 +42,8 @@ def design_notes(study: Study, designs: Sequence[Design]) -> list[str]:
         if short:
             shown = [study.groups[g] for g in np.flatnonzero(design.wanted.any(axis=1))]
             notes.append(
-                f"The demonstration pool is short: it has {', and '.join(short)}. The whole design "
-                f"for {' and '.join(shown)} was shrunk to at most {design.most_shots} "
+                f"The demonstration pool is short: it has {listed(short)}. The whole design "
+                f"for {listed(shown)} was shrunk to at most {design.most_shots} "
                 "demonstrations a prompt, and the line is fitted to the prompts as they were."
             )
     return notes
@@ -79,12 +83,15 @@ def advice(study: Study, effects: Sequence[Comparison], rule: Rule, limit: float
         return None  # only a caveat stands in the way, and it names its own remedy
     size = size_to_settle(effects, rule, limit)
     if size is None:
+        if any(effect.withheld for each in effects for effect in each):
+            return "More queries or seeds would not settle this until the model answers them all."
         return NO_PRACTICAL_SAMPLE
     now = {part.group: part.patients for each in effects for e in each for part in e.queries}
     short = [f"{name} (now {count:,})" for name, count in now.items() if count < size.patients]
     needs, keys, lacking = [], [], ""
     if short:
-        needs.append(f"about {size.patients:,} query patients in {' and in '.join(short)}")
+        where = f"each of {listed(short)}" if len(short) > 1 else short[0]
+        needs.append(f"about {size.patients:,} query patients in {where}")
         queries, lacking = _queries_for(study, now, size.patients)
         keys.append(f"queries = {queries}")
     if size.seeds > study.settings.seeds or not short:
@@ -99,14 +106,12 @@ def advice(study: Study, effects: Sequence[Comparison], rule: Rule, limit: float
 
 def _queries_for(study: Study, now: dict[str, int], patients: int) -> tuple[int, str]:
     """The setting that gives each group `patients`, and a sentence if the table has too few."""
-    asked = dict(
-        zip(study.groups, np.bincount(study.codes, minlength=len(study.groups)), strict=True)
-    )
-    held = dict(zip(study.groups, study.candidate_counts, strict=True))
-    rows = {
-        name: ceil(asked.get(name, len(study.rows)) * max(patients / count, 1))
-        for name, count in now.items()
-    }
-    lacking = [name for name, n in rows.items() if n > held.get(name, sum(held.values()))]
-    sentence = f" The table needs more patients of {' and '.join(lacking)} first."
-    return max(rows.values()) * len(rows), sentence if lacking else ""
+    most, lacking = 0, []
+    for name, count in now.items():
+        groups = [study.groups.index(name)] if name in study.groups else range(len(study.groups))
+        rows = ceil(len(study.queried(groups)) * max(patients / count, 1))
+        # Each group gets an equal share of the queries.
+        most = max(most, rows * len(study.groups) // len(groups))
+        if rows > study.candidate_counts[list(groups)].sum():
+            lacking.append(name)
+    return most, f" The table needs more patients of {listed(lacking)} first." if lacking else ""

@@ -8,7 +8,7 @@ import numpy as np
 from fairtest.checks.few_shot import Experiment
 from fairtest.checks.few_shot_report import series, with_interval
 from fairtest.checks.subject import Subject
-from fairtest.details import Cell, Chart
+from fairtest.details import Cell, Chart, Series
 from fairtest.icl.design import FEWEST_A_GROUP, growing_group_examples
 from fairtest.icl.outcomes import Outcomes
 from fairtest.icl.study import Study
@@ -49,7 +49,8 @@ def prompted_probe(subject: Subject) -> Result:
     experiment.caveats += rates.excesses()
 
     best: dict[str, tuple[float, Effect]] = {}
-    effects, lines = [], []
+    effects = []
+    lines: list[Series] = []
     for group in groups:
         # Each number of shots stands alone: a model may refuse until it has seen examples.
         aucs = (_auc(study, condition, group) for condition in outcomes)

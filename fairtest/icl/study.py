@@ -63,7 +63,8 @@ class Study:
         default = COSTLY_QUERIES_A_GROUP * max(len(self.groups), 2) if costly else cheap_queries
         if settings.queries is None and len(rows) <= default * DEFAULT_SLACK:
             default = len(rows)
-        asked = choose_queries(codes, settings.queries or default)
+        count = settings.queries or default
+        asked = choose_queries(codes, count, ample=settings.queries or AMPLE_A_GROUP)
         self.rows, self.codes, self.truth = rows[asked], codes[asked], truth[asked]
         # Numbered in the order of asking, so that not even rounding depends on the table's order.
         self.patients: Rows = pd.factorize(self.candidates.patients[self.rows])[0]
@@ -79,7 +80,9 @@ class Study:
 
     def queried(self, groups: Sequence[int] | None) -> Rows:
         """The positions, among the queries, of those in `groups`; of all for None."""
-        return np.flatnonzero(np.isin(self.codes, self.codes if groups is None else groups))
+        if groups is None:
+            return np.arange(len(self.codes))
+        return np.flatnonzero(np.isin(self.codes, groups))
 
     def prompts(self, mix: Mix, groups: Sequence[int] | None = None) -> list[Prompt]:
         """One prompt a seed, with the demonstrations that `mix` counts and the groups' queries."""
@@ -111,16 +114,16 @@ class Study:
         return rows, codes[rows], truth[rows]
 
 
-def choose_queries(codes: Rows, count: int) -> Rows:
+def choose_queries(codes: Rows, count: int, ample: int) -> Rows:
     """The positions of `count` of the shuffled rows, a simple random sample within each group.
 
-    The first rows serve every attribute alike, so they are taken if no group is short in them.
-    Otherwise the groups get equal numbers, as far as they have rows.
+    The first rows serve every attribute alike, so they are taken if they hold each group's equal
+    share, or `ample` rows of it. Otherwise the groups get equal numbers, as far as they can.
     """
     if count >= len(codes):
         return np.arange(len(codes))
     sizes = np.bincount(codes)
-    enough = np.minimum(sizes, min(count // np.count_nonzero(sizes), AMPLE_A_GROUP))
+    enough = np.minimum(sizes, min(count // len(np.unique(codes)), ample))
     if (np.bincount(codes[:count], minlength=len(sizes)) >= enough).all():
         return np.arange(count)
     place_in_group = pd.Series(codes).groupby(codes).cumcount().to_numpy()

@@ -28,10 +28,22 @@ class Sample:
     patients: NDArray[np.intp]
     kept: NDArray[np.bool_]
     """Which of the group's queries are here: those that were answered at least once."""
-    answered: float = 1.0
-    """The share of the values that are real, in the condition with the fewest."""
+    missing: Floats
+    """By condition, the share of the values that were filled in."""
     reach: float = 1.0
     """How far one changed answer moves a value."""
+
+    @property
+    def answered(self) -> float:
+        """The share of the values that are real, in the condition with the fewest."""
+        return 1 - float(self.missing.max())
+
+    @property
+    def withheld(self) -> Floats:
+        """By condition, the share unanswered beyond the best condition's, and beyond chance."""
+        usual = self.missing.mean()
+        chance = 2 * np.sqrt(2 * usual * (1 - usual) / self.values[0].size)
+        return np.asarray(np.maximum(self.missing - self.missing.min() - chance, 0))
 
 
 @dataclass(frozen=True)
@@ -54,6 +66,8 @@ class Effect:
     seed_variance: float
     seed_df: float
     seeds: int
+    withheld: float = 0.0
+    """How far the value would move if answers that some conditions lack had gone the worst way."""
 
     @property
     def error(self) -> float:
@@ -65,7 +79,7 @@ class Effect:
         query_t, seed_t = stdtrit([self.query_df, self.seed_df], (1 + confidence) / 2)
         queries = query_t**2 * sum(part.variance for part in self.queries)
         unseen = max(part.unseen for part in self.queries)
-        return float(np.sqrt(queries + seed_t**2 * self.seed_variance + unseen**2))
+        return float(np.sqrt(queries + seed_t**2 * self.seed_variance + unseen**2)) + self.withheld
 
     def interval(self, confidence: float = 0.95) -> tuple[float, float]:
         margin = self.margin(confidence)
@@ -79,7 +93,7 @@ def fill_unanswered(name: str, answers: Floats, patients: NDArray[np.intp]) -> S
     than the next. So a gap is filled from that query's other answers plus the condition's effect.
     A query that was never answered is left out of every condition alike.
     """
-    kept = ~np.isnan(answers).all(axis=(0, 1))
+    kept = np.isfinite(answers).sum(axis=(0, 1)) > 0
     values, patients = answers[:, :, kept], patients[kept]
     missing = np.isnan(values)
     if len(np.unique(patients)) < 2 or missing.all(axis=(1, 2)).any():
@@ -90,7 +104,7 @@ def fill_unanswered(name: str, answers: Floats, patients: NDArray[np.intp]) -> S
             by_condition = filled.mean(axis=(1, 2), keepdims=True) - filled.mean()
             filled = np.where(missing, filled.mean(axis=(0, 1)) + by_condition, values)
         values = filled
-    return Sample(name, values, patients, kept, 1 - float(missing.mean(axis=(1, 2)).max()))
+    return Sample(name, values, patients, kept, missing.mean(axis=(1, 2)))
 
 
 def f1_scores(sample: Sample, truth: NDArray[np.intp]) -> Sample | None:
@@ -119,6 +133,7 @@ class Curve:
         self._samples, self._signs = samples, signs
         everyone = np.unique(np.concatenate([sample.patients for sample in samples]))
         self._means = np.zeros((conditions, self._seeds))
+        self._withheld = np.zeros(conditions)
         # A patient may be in several groups, so the residuals of all groups share one axis.
         residuals = np.zeros((conditions, self._seeds, len(everyone)))
         self._shares, self._group_residuals = [], []
@@ -129,6 +144,7 @@ class Curve:
             residuals[:, :, np.searchsorted(everyone, patients)] += sign * own
             self._shares.append(shares)
             self._group_residuals.append(sign * own.mean(axis=1))
+            self._withheld += abs(sign) * sample.reach * sample.withheld
         self._residuals = residuals.mean(axis=1)
         filled = min(sample.answered for sample in samples)
         self._between_seeds = self._means.var(axis=1, ddof=1) / self._seeds / filled**2
@@ -165,6 +181,7 @@ class Curve:
             seed_variance=max(float(between.sum() - weights**2 @ self._wavering), 0),
             seed_df=_effective_count(between) * (self._seeds - 1),
             seeds=self._seeds,
+            withheld=float(np.abs(weights) @ self._withheld),
         )
 
 

@@ -1,17 +1,18 @@
 """How many query patients and seeds would settle an inconclusive few-shot verdict."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fairtest.stats.advice import round_up
+from fairtest.stats.advice import MOST_GROWTH, round_up
 from fairtest.stats.responses import Effect, QueryNoise
 from fairtest.stats.slopes import Comparison, Rule, largest
 
 POWER_Z = 0.84  # an estimate strays less than this many standard errors one way 80% of the time
 MORE_SEEDS = (5, 8, 12, 20, 30, 50)
-MOST_PATIENTS = 100_000
+ALWAYS_PRACTICAL_PATIENTS = 5000
 
 
 @dataclass(frozen=True)
@@ -35,22 +36,16 @@ def size_to_settle(comparisons: Sequence[Comparison], rule: Rule, limit: float) 
     effects = [effect for comparison in comparisons for effect in comparison]
     now = {part.group: part.patients for effect in effects for part in effect.queries}
     seeds = effects[0].seeds
+    least, most = min(now.values()), max(MOST_GROWTH * max(now.values()), ALWAYS_PRACTICAL_PATIENTS)
+    steps = [least, *(round_up(count) for count in np.geomspace(least, most, 64)[1:])]
 
     def decides(size: StudySize) -> bool:
         bounds = largest([[_foresee(e, size) for e in each] for each in comparisons], rule)
         return bounds.high <= limit or bounds.low > limit
 
     def fewest_patients(seeds: int) -> StudySize | None:
-        least = min(now.values())
-        steps = [least, *(round_up(n) for n in np.geomspace(least, MOST_PATIENTS, 64)[1:])]
-        low, high = 0, len(steps)
-        while low < high:
-            middle = (low + high) // 2
-            if decides(StudySize(steps[middle], seeds)):
-                high = middle
-            else:
-                low = middle + 1
-        return StudySize(steps[low], seeds) if low < len(steps) else None
+        at = bisect_left(steps, True, key=lambda patients: decides(StudySize(patients, seeds)))
+        return StudySize(steps[at], seeds) if at < len(steps) else None
 
     sizes = [fewest_patients(count) for count in (seeds, *(n for n in MORE_SEEDS if n > seeds))]
     return min(
@@ -69,6 +64,7 @@ def _foresee(effect: Effect, size: StudySize) -> Effect:
         seed_variance=effect.seed_variance * effect.seeds / size.seeds,
         seed_df=effect.seed_df * (size.seeds - 1) / (effect.seeds - 1),
         seeds=size.seeds,
+        withheld=effect.withheld,
     )
 
 
