@@ -15,6 +15,8 @@ class Topic:
     method: str
     comparisons: str = "Group against group"
     """The title of the table of comparisons."""
+    minor_comparisons: bool = False
+    """True where the pictures say the same, so that the table can start folded."""
     reading: str = ""
     """How to read the pictures."""
 
@@ -25,13 +27,19 @@ class Check:
     name: str
     asks: str
     fault: str
-    """What a fail means, as a sentence with {label} and {by}."""
+    """What a fail means. A gap's has {higher} and {lower}: "when view is PA"."""
     metric: str | None = None
     """The figure per group that the estimate is made from."""
+    rates: str = ""
+    """Follows `fault` where the two groups' figures, {high} and {low}, can be put plainly."""
 
 
 GLOCKER = "Glocker et al., Radiology: Artificial Intelligence, 2023"
 BIASICL = "BiasICL (Xu et al., 2025)"
+PROMPTS = (
+    "Demonstrations, or shots, are the labelled examples in the prompt; queries are the cases "
+    "that the model is then asked about."
+)
 
 PERFORMANCE = Topic(
     "Performance in each group",
@@ -44,6 +52,7 @@ PERFORMANCE = Topic(
     "model that answers yes or no is judged on its answers. A gap is the largest difference "
     "between two groups. Its interval comes from resampling patients, and allows for the number "
     f"of pairs compared. The Youden J analysis follows {GLOCKER}.",
+    minor_comparisons=True,
     reading="Sensitivity (TPR) is the share of positive cases that the model flags. The false "
     "alarm rate (FPR) is the share of negative cases that it flags. Youden J is the first minus "
     "the second: 1 is perfect and 0 is chance. AUC measures the ranking at all thresholds: 1 is "
@@ -81,7 +90,7 @@ MAJORITY = Topic(
     "kept equal. The estimate is the size of the slope of positive answers against positive "
     "examples. The interval covers both the patients asked and the choice of examples. The design "
     f"follows {BIASICL}.",
-    reading="A flat line is a model that goes by the case. A slope of 1 is a model that copies "
+    reading=f"{PROMPTS} A flat line is a model that goes by the case. A slope of 1 is a model that copies "
     "the mix of labels in its prompt.",
 )
 BASE_RATES = Topic(
@@ -92,7 +101,8 @@ BASE_RATES = Topic(
     "the other. The estimate is the size of the slope of the gap in positive answers against the "
     "gap in the examples, for the pair of groups where it is largest. The interval covers both "
     f"the patients asked and the choice of examples. The design follows {BIASICL}.",
-    reading="A flat line is a model that goes by the case. A rising line is a model that learns "
+    minor_comparisons=True,
+    reading=f"{PROMPTS} A flat line is a model that goes by the case. A rising line is a model that learns "
     "from its prompt that one group is ill more often.",
 )
 GROWTH = Topic(
@@ -103,7 +113,9 @@ GROWTH = Topic(
     "between two groups' positive answers. The estimate is the size of the fitted gap with the "
     "most examples minus its size with none, so a gap that shrinks is no fault. The design "
     f"follows {BIASICL}.",
-    reading="A line that moves away from zero is a gap that grows.",
+    minor_comparisons=True,
+    reading=f"{PROMPTS} Learning from them is called in-context learning (ICL). A line that moves "
+    "away from zero is a gap that grows.",
 )
 TRADEOFF = Topic(
     "One group's gain at another's cost",
@@ -124,100 +136,102 @@ CHECKS = {
         PERFORMANCE,
         "Youden J gap",
         "Does the model tell positive from negative cases equally well in every group?",
-        "The model detects {label} less well in some {by} groups than in others.",
+        "{model} detects {label} less well {lower} than {higher}.",
         "youden_j",
     ),
     "tpr_gap": Check(
         PERFORMANCE,
         "Sensitivity (TPR) gap",
         "Does it miss more positive cases in one group than in another?",
-        "The model misses {label} more often in some {by} groups than in others.",
+        "{model} misses {label} more often {lower} than {higher}.",
         "tpr",
+        "It finds {low:.0%} of cases, against {high:.0%}.",
     ),
     "fpr_gap": Check(
         PERFORMANCE,
         "False alarm (FPR) gap",
         "Does it raise more false alarms in one group than in another?",
-        "The model raises more false alarms for {label} in some {by} groups than in others.",
+        "{model} raises more false alarms for {label} {higher} than {lower}.",
         "fpr",
+        "It flags {high:.0%} of negative cases, against {low:.0%}.",
     ),
     "auc_gap": Check(
         PERFORMANCE,
         "AUC gap",
         "Does it rank cases equally well in every group, whatever the threshold?",
-        "The model ranks cases of {label} less well in some {by} groups than in others.",
+        "{model} ranks cases of {label} less well {lower} than {higher}.",
         "auc",
     ),
     "ppv_gap": Check(
         PERFORMANCE,
         "Precision (PPV) gap",
         "Is a positive call equally likely to be right in every group?",
-        "A call of {label} is right less often in some {by} groups than in others.",
+        "{model} is right less often in flagging {label} {lower} than {higher}.",
         "ppv",
     ),
     "f1_gap": Check(
         PERFORMANCE,
         "F1 gap",
         "Is the balance of precision and sensitivity the same in every group?",
-        "The model's F1 for {label} is lower in some {by} groups than in others.",
+        "{model} has a lower F1 for {label} {lower} than {higher}.",
         "f1",
     ),
     "selection_rate_gap": Check(
         PERFORMANCE,
         "Selection rate gap",
         "Does it flag the same share of cases in every group?",
-        "The model flags {label} more often in some {by} groups than in others.",
+        "{model} flags {label} more often {higher} than {lower}.",
         "selection_rate",
     ),
     "calibration_gap": Check(
         PERFORMANCE,
         "Calibration gap",
         "Are its probabilities equally trustworthy in every group?",
-        "The model's probabilities of {label} are further off in some {by} groups than in others.",
+        "{model} gives less trustworthy probabilities of {label} {higher} than {lower}.",
         "calibration_error",
     ),
     "worst_group": Check(
         PERFORMANCE,
         "Worst group",
         "Does even the group that is served worst reach the required level?",
-        "The model detects {label} too poorly in at least one {by} group.",
+        "{model} detects {label} too poorly in at least one {by} group.",
     ),
     "embedding_shift": Check(
         EMBEDDING,
         "Embedding shift",
         "Do the features that the model extracts differ between groups?",
-        "The features that the model extracts differ by {by}.",
+        "{model} represents patients differently by {by}, which a classifier could exploit.",
     ),
     "attribute_probe": Check(
         PROBE,
         "Attribute probe",
         "How well can the model tell which group a patient belongs to?",
-        "The model can tell a patient's {by}.",
+        "{model} can tell a patient's {by}.",
     ),
     "majority_label_sensitivity": Check(
         MAJORITY,
         "Majority label sensitivity",
         "Does the model answer yes more often just because more examples in its prompt do?",
-        "The model's answers on {label} follow the mix of labels in its prompt.",
+        "{model} is swayed on {label} by how many of the examples in its prompt are positive.",
     ),
     "group_base_rate_sensitivity": Check(
         BASE_RATES,
         "Group base rate sensitivity",
         "If one group's examples in the prompt are more often positive, does the model answer "
         "yes more often for that group?",
-        "The model calls {label} more often in whichever {by} group has it more in the prompt.",
+        "{model} is swayed on {label} by how many of each {by} group's examples are positive.",
     ),
     "icl_bias_slope": Check(
         GROWTH,
-        "Bias growth with examples",
+        "ICL bias growth",
         "Does the gap between groups grow as examples are added, even though they are balanced?",
-        "Adding balanced examples widens the gap between {by} groups in calls of {label}.",
+        "{model} treats {by} groups more unequally on {label} as balanced examples are added.",
     ),
     "icl_tradeoff": Check(
         TRADEOFF,
-        "Trade-off between groups",
+        "ICL trade-off",
         "Do examples that help one group harm another?",
-        "Some choices of examples make the model worse at {label} for one {by} group.",
+        "{model} gains on {label} in one {by} group at another's cost as examples are added.",
     ),
     "example_base_rates": Check(
         EXAMPLES,
@@ -237,6 +251,9 @@ def describe(check: str) -> Check:
     return Check(topic, name, "This check was written for this project.", fault="")
 
 
-def position(check: str) -> tuple[int, str]:
-    """Sorts checks in the order above, then a user's own by name."""
-    return (list(CHECKS).index(check) if check in CHECKS else len(CHECKS), check)
+def position(check: str) -> tuple[tuple[int, str], int]:
+    """Sorts by topic and then by check, in the order above. A user's own come last, by name."""
+    if check not in CHECKS:
+        return (len(CHECKS), check), 0
+    topics = [each.topic for each in CHECKS.values()]
+    return (topics.index(CHECKS[check].topic), ""), list(CHECKS).index(check)

@@ -9,6 +9,7 @@ from fairtest.report.words import (
     INCONCLUSIVE,
     UNMEASURED,
     counted,
+    has_regressed,
     is_waived,
     standing,
 )
@@ -43,23 +44,53 @@ def points(sentences: list[str], findings: list[Finding]) -> list[Point]:
     return [Point(sentence, _quoted(sentence, findings)) for sentence in sentences]
 
 
-def meaning(finding: Finding) -> str:
-    """What a finding amounts to, with no figures."""
-    check = describe(finding.check)
-    about = (f" for {finding.label}" if finding.label else "") + (
-        f" by {finding.by}" if finding.by else ""
-    )
-    shown = standing(finding)
+def meaning(finding: Finding, *, name_model: bool) -> str:
+    """What a finding amounts to, for a reader who knows no statistics."""
+    check, shown = describe(finding.check), standing(finding)
+    model = finding.model if name_model else None
+    if shown is FAIL and check.fault:
+        return _fault(finding, model or "The model")
+    parts = {"of": model, "for": finding.label and f"“{finding.label}”", "by": finding.by}
+    subject = check.name + "".join(f" {word} {name}" for word, name in parts.items() if name)
     if shown is FAIL:
-        fault = check.fault.format(label=finding.label or "the condition", by=finding.by or "group")
-        return fault or f"{check.name}{about} is beyond its limit."
+        return f"{subject} is beyond its limit."
     if shown is UNMEASURED:
-        return f"{check.name}{about} could not be measured."
-    if finding.change and finding.change.regression:
-        return f"{check.name}{about} is worse than in the last release."
+        return f"{subject} could not be measured."
+    if has_regressed(finding):
+        return f"{subject} is worse than in the last release."
     if shown is INCONCLUSIVE:
-        return f"{check.name}{about}: the data can neither show nor rule out a problem."
-    return f"{check.name}{about}."
+        return f"{subject}: the data can neither show nor rule out a problem."
+    return f"{subject}."
+
+
+def _fault(finding: Finding, model: str) -> str:
+    check, by = describe(finding.check), finding.by or "patient"
+    label = f"“{finding.label}”" if finding.label else "the condition"
+    words = {"model": model, "label": label, "by": by}
+    pair = _surest_pair(finding)
+    if not pair:
+        first, second = sorted(["higher", "lower"], key=check.fault.find)
+        return check.fault.format(**words, **{first: f"in one {by} group", second: "in another"})
+    higher, lower = (f"when {by} is {name}" for name in pair)
+    fault = check.fault.format(**words, higher=higher, lower=lower)
+    high, low = (finding.groups.get(name, {}).get(check.metric or "") for name in pair)
+    if isinstance(high, float) and isinstance(low, float):
+        return f"{fault} {check.rates.format(high=high, low=low)}".strip()
+    return fault
+
+
+def _surest_pair(finding: Finding) -> list[str] | None:
+    """The higher and the lower group of the gap that is most surely there.
+
+    The widest gap will not do: it may be a small group's noise, while another pair causes the fail.
+    """
+    pairs = [
+        (low, names)
+        for row in finding.comparisons
+        if isinstance(low := row.get("difference_low"), float) and low > 0
+        if isinstance(names := row.get("groups"), list) and len(names) == 2
+    ]
+    return max(pairs)[1] if pairs else None
 
 
 def _quoted(sentence: str, findings: list[Finding]) -> Finding | None:

@@ -1,148 +1,133 @@
 """What stands behind a set of findings, with whatever they share shown once."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
-from fairtest.details import Cell, Chart, Table
+from fairtest.details import Cell, Chart
 from fairtest.report.catalogue import describe
-from fairtest.report.plots import Plot, plot
-from fairtest.report.tables import Sheet, columns_of, name_column, sheet_of
+from fairtest.report.collate import distinct, grouped, shared
+from fairtest.report.tables import (
+    Listing,
+    Record,
+    Sheet,
+    columns_of,
+    listing_of,
+    name_column,
+    record_of,
+)
+from fairtest.report.words import joined
 from fairtest.result import Measurement
 
-T = TypeVar("T")
-K = TypeVar("K")
-
-LONGEST_OPEN_TABLE = 24
+LONGEST_OPEN_TABLE = 30
+GROUPS = "Figures by group"
+CONTRAST = "The same tests for the disease contrast (never gates)"
 
 
 @dataclass
 class Evidence:
-    """Of one model, from the checks of one topic."""
+    """What one model's checks of one topic, label and attribute have in common."""
 
-    model: str | None
-    by: str | None = None
-    groups: list[dict[str, dict[str, Cell]]] = field(default_factory=list)
-    """One set of figures, unless two checks disagree on one, as at two thresholds."""
-    facts: list[tuple[str, Cell]] = field(default_factory=list)
+    name: str
+    """Tells it from the others beside it. Empty if the report has one model."""
+    members: Sequence[Measurement] = ()
+    groups: dict[str, dict[str, Cell]] = field(default_factory=dict)
+    facts: dict[str, Cell] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    tables: list[Table] = field(default_factory=list)
+    listings: list[Listing] = field(default_factory=list)
     charts: list[Chart] = field(default_factory=list)
-    comparisons: Sheet | None = None
-
-    def group_sheets(self) -> list[Sheet]:
-        return [
-            Sheet(
-                "Figures by group",
-                [name_column(self.by or "Group", groups), *columns_of(list(groups.values()))],
-            )
-            for groups in self.groups
-        ]
-
-    def other_sheets(self) -> list[Sheet]:
-        sheets = [
-            Sheet(table.title, sheet_of(table).columns, len(table.rows) > LONGEST_OPEN_TABLE)
-            for table in self.tables
-            if table.rows and table.columns
-        ]
-        return [self.comparisons, *sheets] if self.comparisons else sheets
 
 
-@dataclass(frozen=True)
-class Gallery:
-    """The charts of one section, in rows. Each chart comes with its model's name."""
-
-    title: str
-    rows: list[list[tuple[str | None, Plot]]]
-
-
-def gather(measurements: Sequence[Measurement]) -> Evidence:
-    """Merge the checks of one topic, model, label and attribute."""
-    first = measurements[0]
-    return Evidence(
-        first.model,
-        first.by,
-        groups=_merged_groups(measurements),
-        facts=shared(list(each.facts.items()) for each in measurements),
-        notes=shared(each.notes for each in measurements),
-        tables=distinct(table for each in measurements for table in each.tables),
-        charts=distinct(chart for each in measurements for chart in each.charts),
-        comparisons=_comparisons(measurements),
-    )
+def gather(measurements: Sequence[Measurement], *, name_models: bool) -> list[Evidence]:
+    """One a model, or more where its checks disagree on a figure, as they do at two thresholds."""
+    gathered = []
+    for model, alike in grouped(measurements, lambda each: each.model).items():
+        sets: list[list[Measurement]] = []
+        for each in alike:
+            home = next((s for s in sets if all(_agree(each, other) for other in s)), None)
+            if home is None:
+                sets.append([each])
+            else:
+                home.append(each)
+        for number, members in enumerate(sets, 1):
+            name = joined(model if name_models else None, f"variant {number}" if sets[1:] else None)
+            gathered.append(_merge(name, members))
+    return gathered
 
 
 def lift_common(evidence: Sequence[Evidence]) -> Evidence:
     """Take out the tables and charts that one model has under every attribute."""
     common = Evidence(
-        evidence[0].model,
-        tables=shared(each.tables for each in evidence),
+        evidence[0].name,
+        listings=shared(each.listings for each in evidence),
         charts=shared(each.charts for each in evidence),
     )
     for each in evidence:
-        each.tables = [table for table in each.tables if table not in common.tables]
+        each.listings = [listing for listing in each.listings if listing not in common.listings]
         each.charts = [chart for chart in each.charts if chart not in common.charts]
     return common
 
 
-def galleries(evidence: Sequence[Evidence]) -> list[Gallery]:
-    """Models stand side by side if each has one chart, and otherwise one under another."""
-    charts = [(each.model, chart) for each in evidence for chart in each.charts]
+def sheets(evidence: Sequence[Evidence]) -> list[Sheet]:
+    """One table a title, with the models one under another unless they all agree."""
     made = []
-    for title, section in grouped(charts, lambda item: item[1].section).items():
-        responses = [chart for _, chart in section if chart.kind == "response"]
-        plots = [
-            (model, plot(chart, [each for each in responses if each.y_label == chart.y_label]))
-            for model, chart in section
-        ]
-        rows = list(grouped(plots, lambda item: item[0]).values())
-        made.append(Gallery(title, [plots] if len(plots) <= max(len(rows), 4) else rows))
-    return made
+    named = [(each.name, listing) for each in evidence for listing in each.listings]
+    for title, alike in grouped(named, lambda item: item[1].title).items():
+        first = alike[0][1]
+        if len(alike) == len(evidence) > 1 and all(listing == first for _, listing in alike):
+            title, alike = f"{title}, the same for each model", [("", first)]
+        rows = [(name, record) for name, listing in alike for record in listing.records]
+        columns = columns_of([record for _, record in rows])
+        if any(name for name, _ in rows):
+            columns.insert(0, name_column("Model", (name for name, _ in rows)))
+        made.append(Sheet(title, columns, first.minor or len(rows) > LONGEST_OPEN_TABLE))
+    return sorted(made, key=lambda sheet: sheet.folded)
 
 
-def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    groups: dict[K, list[T]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return groups
+def notes(evidence: Sequence[Evidence]) -> list[tuple[str, str]]:
+    """Each note with the name of its model, unless it holds for all of them."""
+    common = shared(each.notes for each in evidence)
+    own = [(each.name, note) for each in evidence for note in each.notes if note not in common]
+    return [("", note) for note in common] + own
 
 
-def distinct(items: Iterable[T]) -> list[T]:
-    """Without repeats. The items need not be hashable."""
-    kept: list[T] = []
-    for item in items:
-        if item not in kept:
-            kept.append(item)
-    return kept
+def _agree(one: Measurement, other: Measurement) -> bool:
+    return all(
+        other.groups.get(name, {}).get(key, value) == value
+        for name, figures in one.groups.items()
+        for key, value in figures.items()
+    )
 
 
-def shared(lists: Iterable[list[T]]) -> list[T]:
-    first, *others = lists
-    return [item for item in first if all(item in other for other in others)]
+def _merge(name: str, members: list[Measurement]) -> Evidence:
+    groups: dict[str, dict[str, Cell]] = {}
+    for member in members:
+        for group, figures in member.groups.items():
+            groups[group] = groups.get(group, {}) | figures
+    rows = [record_of([("group", group), *figures.items()]) for group, figures in groups.items()]
+    tables = distinct(listing_of(table) for each in members for table in each.tables)
+    listings = [Listing(GROUPS, rows), *_comparisons(members), *tables]
+    return Evidence(
+        name,
+        members,
+        groups,
+        facts=dict(shared(list(each.facts.items()) for each in members)),
+        notes=shared(each.notes for each in members),
+        listings=[listing for listing in listings if listing.records],
+        charts=distinct(chart for each in members for chart in each.charts),
+    )
 
 
-def _merged_groups(measurements: Sequence[Measurement]) -> list[dict[str, dict[str, Cell]]]:
-    merged: list[dict[str, dict[str, Cell]]] = []
-    for groups in (each.groups for each in measurements if each.groups):
-        for earlier in merged:
-            if earlier.keys() == groups.keys() and all(
-                earlier[name].get(key, value) == value
-                for name, figures in groups.items()
-                for key, value in figures.items()
-            ):
-                earlier.update({name: earlier[name] | groups[name] for name in groups})
-                break
-        else:
-            merged.append(dict(groups))
-    return merged
-
-
-def _comparisons(measurements: Sequence[Measurement]) -> Sheet | None:
-    comparing = [each for each in measurements if each.comparisons]
-    if not comparing:
-        return None
-    rows = [(describe(each.check).name, row) for each in comparing for row in each.comparisons]
-    columns = columns_of([row for _, row in rows])
-    if len(comparing) > 1:
-        columns.insert(0, name_column("Check", (name for name, _ in rows)))
-    folded = len(comparing) > 1 or len(rows) > LONGEST_OPEN_TABLE
-    return Sheet(describe(comparing[0].check).topic.comparisons, columns, folded)
+def _comparisons(members: list[Measurement]) -> list[Listing]:
+    topic = describe(members[0].check).topic
+    gating: list[Record] = []
+    contrast: list[Record] = []
+    for member in members:
+        check = [("check", describe(member.check).name)] if members[1:] else []
+        for row in member.comparisons:
+            flag = row.get("contrast")
+            pairs = [item for item in row.items() if item != ("contrast", bool(flag))]
+            (contrast if flag is True else gating).append(record_of(check + pairs))
+    return [
+        Listing(topic.comparisons, gating, topic.minor_comparisons),
+        Listing(CONTRAST, contrast),
+    ]

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from fairtest.report.catalogue import describe
 from fairtest.report.decision import DEMONSTRATION, headline
 from fairtest.report.results import Finding, Results
-from fairtest.report.words import figure, is_waived, joined, one_line, standing, tally_sentence
+from fairtest.report.words import figure, is_waived, one_line, standing, tally_sentence
 from fairtest.result import format_limit
 
 # GitHub drops a summary of over 1 MiB.
@@ -27,8 +27,7 @@ def summary(results: Results) -> str:
     if results.checks:
         parts.append(f"Findings: {tally_sentence(results.checks)}.")
     parts += _list("Why it blocked", results.reasons)
-    parts += _list("Waived", map(_waived, filter(is_waived, results.checks)))
-    parts += _list("Warnings", results.warnings)
+    parts += _list("Waivers and warnings" if results.waivers else "Warnings", results.warnings)
     parts += _table(results.checks)
     absent = dict.fromkeys(describe(entry.check).name for entry in results.not_applicable)
     if absent:
@@ -51,14 +50,6 @@ def _list(title: str, sentences: Iterable[str]) -> list[str]:
     if len(items) > MOST_SENTENCES:
         items[MOST_SENTENCES:] = [f"- And {len(items) - MOST_SENTENCES} more, in report.html."]
     return [f"### {title}", "\n".join(items)] if items else []
-
-
-def _waived(finding: Finding) -> str:
-    assert finding.waiver
-    return (
-        f"{joined(finding.model, finding.label)}: {finding.message}. "
-        f"Until {finding.waiver.expires}: {finding.waiver.reason}"
-    )
 
 
 def _table(findings: list[Finding]) -> list[str]:

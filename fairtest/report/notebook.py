@@ -17,7 +17,7 @@ def result_html(result: Result) -> str:
             result=result,
             synthetic=any(source and source.synthetic for source in sources),
             axis=limit_axis([result], []),
-            evidence=gather([result]),
+            evidence=gather([result], name_models=False),
             styles=palette([result]),
         )
     )

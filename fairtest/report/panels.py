@@ -30,19 +30,19 @@ class Panel:
     title: str
     axis: Axis
     relative: bool
-    models: list[tuple[str | None, list[Dot]]]
+    models: list[tuple[str, list[Dot]]]
 
 
 def panels(evidence: Sequence[Evidence]) -> list[Panel]:
     """A panel for each figure that has an interval or is relative to the mean."""
-    models = [(each.model, groups) for each in evidence for groups in each.groups]
+    models = [(each.name, each.groups) for each in evidence]
     keys = list(dict.fromkeys(key for _, groups in models for g in groups.values() for key in g))
     drawn = [key for key in keys if interval_keys(key, keys) or key.endswith(RELATIVE)]
     drawn.sort(key=lambda key: key.endswith(RELATIVE))
     return [_panel(key, models) for key in drawn]
 
 
-def _panel(key: str, models: Sequence[tuple[str | None, Groups]]) -> Panel:
+def _panel(key: str, models: Sequence[tuple[str, Groups]]) -> Panel:
     rows = [
         (model, [_dot(key, name, figures) for name, figures in groups.items()])
         for model, groups in models

@@ -12,8 +12,8 @@ from fairtest.details import Chart, Series
 from fairtest.report.axes import Axis, axis_for
 from fairtest.report.palette import Style
 
-WIDTH, HEIGHT = 280, 190
-LEFT, RIGHT, TOP, BOTTOM = 40, 266, 8, 168
+WIDTH, HEIGHT = 260, 180
+LEFT, RIGHT, TOP, BOTTOM = 42, 248, 8, 158
 DODGE = 3.5
 """How far apart the series' error bars stand at one x."""
 SCATTER_LAYERS = 6
@@ -59,7 +59,7 @@ def plot(chart: Chart, peers: Sequence[Chart] = ()) -> Plot:
     if chart.kind == "response":
         x_axis, y_axis = _design_axis(xs), axis_for([*ys, 0.0], least_span=0.4)
     else:
-        x_axis, y_axis = axis_for(xs), axis_for(ys)
+        x_axis, y_axis = axis_for(xs), axis_for([*ys, 0.0] if chart.kind == "curve" else ys)
     spread = min(DODGE, 14 / max(len(chart.series), 1)) if chart.kind == "response" else 0
     middle = (len(chart.series) - 1) / 2
     return Plot(

@@ -4,7 +4,7 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from fairtest.report import decision, evidence, panels, plots, tables, words
+from fairtest.report import evidence, galleries, panels, plots, tables, words
 from fairtest.report.catalogue import describe
 from fairtest.result import format_limit
 
@@ -21,13 +21,16 @@ def environment() -> Environment:
     made.globals.update(
         words=words,
         describe=describe,
-        meaning=decision.meaning,
-        galleries=evidence.galleries,
+        galleries=galleries.galleries,
+        sheets=evidence.sheets,
+        notes=evidence.notes,
+        columns_of=tables.columns_of,
         panels=panels.panels,
         sheet_of=tables.sheet_of,
         frame=plots,
     )
     made.filters.update(
+        commit=words.short_commit,
         counted=words.counted,
         exact=words.exact,
         figure=words.figure,

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from fairtest.details import Cell, Table
 from fairtest.report.results import Finding, Results
+from fairtest.report.tables import record_of
 
 Row = list[tuple[str, Cell]]
 
@@ -61,23 +62,13 @@ def _stem(title: str) -> str:
 
 
 def _csv(rows: list[Row]) -> str:
-    records = [_record(row) for row in rows]
+    records = [record_of(row) for row in rows]
     columns = list(dict.fromkeys(key for record in records for key in record))
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(map(_inert, columns))
     writer.writerows([_inert(record.get(key)) for key in columns] for record in records)
     return BYTE_ORDER_MARK + text.getvalue()
-
-
-def _record(row: Row) -> dict[str, Cell]:
-    """A table's own column called `label` must not replace the finding's."""
-    record: dict[str, Cell] = {}
-    for key, value in row:
-        while key in record:
-            key += "_"
-        record[key] = value
-    return record
 
 
 def _inert(value: Cell) -> Cell:

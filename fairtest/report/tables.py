@@ -1,21 +1,34 @@
 """Tables as they are shown: plain headings, rounded figures, each with its interval."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import ceil
 
 from fairtest.details import Cell, Table
-from fairtest.report.words import figure, heading
+from fairtest.report.words import figure, heading, is_share
 
-MOST_COLUMNS = 9
+MOST_COLUMNS = 12
 """What fits across a printed page."""
 
 Record = Mapping[str, Cell]
 
 
 @dataclass(frozen=True)
+class Listing:
+    """A table's values, before they are put into words."""
+
+    title: str
+    records: Sequence[Record]
+    minor: bool = False
+    """True for detail that few readers want, which starts folded."""
+
+
+@dataclass(frozen=True)
 class Entry:
     text: str
     interval: str = ""
+    share: float | None = None
+    """Drawn as a bar."""
 
 
 @dataclass(frozen=True)
@@ -42,9 +55,24 @@ class Sheet:
             return [self]
         naming = 1 if self.columns[1].numeric else 2
         names, rest = self.columns[:naming], self.columns[naming:]
-        count = -(-len(rest) // (MOST_COLUMNS - naming))
-        width = -(-len(rest) // count)
-        return [Sheet(self.title, names + rest[i : i + width]) for i in range(0, len(rest), width)]
+        width = ceil(len(rest) / ceil(len(rest) / (MOST_COLUMNS - naming)))
+        starts = range(0, len(rest), width)
+        return [replace(self, columns=names + rest[i : i + width]) for i in starts]
+
+
+def record_of(pairs: Iterable[tuple[str, Cell]]) -> dict[str, Cell]:
+    """Like dict(), but a repeated key gets an underscore and keeps its value."""
+    record: dict[str, Cell] = {}
+    for key, value in pairs:
+        while key in record:
+            key += "_"
+        record[key] = value
+    return record
+
+
+def listing_of(table: Table) -> Listing:
+    rows = [record_of(zip(table.columns, row, strict=False)) for row in table.rows]
+    return Listing(table.title, rows)
 
 
 def interval_keys(key: str, keys: Iterable[str]) -> tuple[str, str] | None:
@@ -66,21 +94,21 @@ def name_column(title: str, names: Iterable[str]) -> Column:
 
 
 def sheet_of(table: Table) -> Sheet:
-    columns = [
-        _column(key, [{key: row[i]} if i < len(row) else {} for row in table.rows], None)
-        for i, key in enumerate(table.columns)
-    ]
-    return Sheet(table.title, columns)
+    return Sheet(table.title, columns_of(listing_of(table).records))
 
 
 def _column(key: str, records: Sequence[Record], ends: tuple[str, str] | None) -> Column:
     def entry(record: Record) -> Entry:
         if key not in record:
             return Entry("")
-        text = figure(record[key], key)
-        if ends is None or all(record.get(end) is None for end in ends):
-            return Entry(text)
-        return Entry(text, " to ".join(figure(record.get(end), key) for end in ends))
+        value = record[key]
+        bounds = [record.get(end) for end in ends or ()]
+        known = any(bound is not None for bound in bounds)
+        return Entry(
+            figure(value, key),
+            " to ".join(figure(bound, key) for bound in bounds) if known else "",
+            value if isinstance(value, float) and is_share(key) else None,
+        )
 
     numeric = not any(isinstance(record.get(key), str | list | bool) for record in records)
     return Column(key, heading(key), numeric, [entry(record) for record in records])

@@ -5,7 +5,7 @@ from fairtest.report.tables import Column, columns_of, name_column
 from fairtest.report.words import SPELLINGS, one_line
 from fairtest.result import Measurement
 
-WIDTH = 100
+WIDTH = 110
 GAP = "  "
 
 
@@ -15,6 +15,7 @@ def groups_table(measurement: Measurement) -> str:
         return ""
     metric = describe(measurement.check).metric
     columns = columns_of(list(measurement.groups.values()))
+    columns = [column for column in columns if not column.key.endswith("_relative")]
     columns.sort(key=lambda column: column.key != metric)
     shown = [_lines(name_column(measurement.by or "group", measurement.groups), intervals=False)]
     for column in columns:

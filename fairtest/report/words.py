@@ -10,7 +10,7 @@ from fairtest.details import Cell
 from fairtest.report.results import Finding
 
 UNDEFINED = "undefined"
-SMALLEST_P = 1e-6
+SMALLEST_P = 0.001
 
 HEADINGS = {
     "auc": "AUC",
@@ -19,6 +19,7 @@ HEADINGS = {
     "fpr": "False alarm rate (FPR)",
     "p_patients": "Adjusted p, by patient",
     "p_rows": "Adjusted p, by row",
+    "pool_rows": "Demonstration pool",
     "ppv": "Precision (PPV)",
     "statistic": "KS statistic",
     "tpr": "Sensitivity (TPR)",
@@ -45,7 +46,7 @@ FAIL = Standing("fail", "✕", "Fail", "failed")
 UNMEASURED = Standing("fail", "∅", "Not measured", "not measured")
 INCONCLUSIVE = Standing("inconclusive", "?", "Inconclusive", "inconclusive")
 PASS = Standing("pass", "✓", "Pass", "passed")
-INFORMATION = Standing("information", "i", "Information", "for information")
+INFORMATION = Standing("information", "○", "Info", "for information")
 STANDINGS = [FAIL, UNMEASURED, INCONCLUSIVE, PASS, INFORMATION]
 
 
@@ -87,11 +88,20 @@ def figure(value: Cell, key: str = "") -> str:
     """A measured value, rounded for reading. `key` is the name that it is stored under."""
     if not isinstance(value, float) or key == "threshold":
         return exact(value)
-    if key.startswith("p_"):
-        return f"<{SMALLEST_P:f}" if value < SMALLEST_P else f"{value:.6f}"
+    if key in ("p_rows", "p_patients"):
+        return f"<{SMALLEST_P}" if value < SMALLEST_P else f"{value:.3f}"
     if key.endswith("_relative"):
         return f"{value:+z.1%}"
+    if is_share(key):
+        return f"{value:.1%}"
+    if key == "slope":
+        return f"{value:z.4f}"  # per demonstration, it is small
     return f"{value:z,.0f}" if abs(value) >= 1000 else f"{value:z.3f}"
+
+
+def is_share(key: str) -> bool:
+    """Whether a table's column is shown as a percentage, with a bar."""
+    return key in ("Answer rate", "Share of the variance", "With the modes before it")
 
 
 def exact(value: Cell) -> str:
@@ -104,7 +114,7 @@ def exact(value: Cell) -> str:
         return f"{value:,}"
     if isinstance(value, float):
         return f"{value:.8g}"
-    return ", ".join(value) if isinstance(value, list) else value
+    return "; ".join(value) if isinstance(value, list) else value
 
 
 def counted(count: int, noun: str) -> str:
@@ -115,6 +125,10 @@ def moment(time: datetime) -> str:
     if time.tzinfo:
         time = time.astimezone(UTC)
     return f"{time.day} {time:%B %Y, %H:%M %Z}".strip()
+
+
+def short_commit(commit: str) -> str:
+    return commit[:12] + (" with uncommitted changes" if commit.endswith("-dirty") else "")
 
 
 def joined(*names: str | None) -> str:
