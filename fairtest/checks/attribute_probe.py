@@ -14,7 +14,7 @@ from fairtest.stats.advice import growth_to_settle, more_patients
 from fairtest.stats.intervals import largest
 from fairtest.stats.pca import Rows
 from fairtest.stats.probe import probe_aucs
-from fairtest.stats.sampling import balanced_sample, shuffled_by_content
+from fairtest.stats.sampling import balanced_sample, numbered_by_content, shuffled_by_content
 
 TITLE = "Attribute probe"
 MOST_ROWS = 3000
@@ -111,7 +111,8 @@ def _linear_probe(subject: Subject, space: Space, attribute: Attribute) -> Resul
 def _one_row_a_patient_and_group(dataset: Dataset, space: Space, attribute: Attribute) -> Rows:
     """Shuffled. With one row each, no patient outweighs the others in the fit or in the AUC."""
     identity = [dataset.patients] if dataset.has_patients else []
-    keys = np.column_stack([attribute.codes, *identity, space.first_modes(4)])
+    content = np.column_stack([*identity, space.first_modes(4)])
+    keys = np.column_stack([numbered_by_content(attribute.codes, content), content])
     order = shuffled_by_content(keys, dataset.config.statistics.seed)
     order = order[attribute.codes[order] >= 0]
     cells = dataset.patients[order] * len(attribute.groups) + attribute.codes[order]

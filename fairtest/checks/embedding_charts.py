@@ -68,10 +68,10 @@ def charts_of(partition: Attribute, modes: Floats, sample: Sample, section: str)
 
 
 def _scatter(title: str, axes: list[str], places: Floats, partition: Attribute) -> Chart:
-    series = [
-        Series(name=name, x=_short(places[rows, 0]), y=_short(places[rows, 1]))
-        for name, rows in _members(partition)
-    ]
+    series = []
+    for name, rows in _members(partition):
+        x, y = places[rows[np.lexsort(places[rows].T)]].T
+        series.append(Series(name=name, x=_short(x), y=_short(y)))
     return Chart(kind="scatter", title=title, x_label=axes[0], y_label=axes[1], series=series)
 
 

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from fairtest.checks.embedding_charts import POINTS, Sample, charts_of, draw_sample
+from fairtest.checks.embedding_charts import charts_of, draw_sample
 from fairtest.checks.embedding_contrast import disease_contrast
+from fairtest.checks.embedding_notes import notes_on, outlier_findings, pca_facts, variance_tables
 from fairtest.checks.embedding_space import CONSTANT, Space, space_of
 from fairtest.checks.subject import Subject, examine
 from fairtest.config.embedding import EmbeddingShiftConfig
 from fairtest.config.section import override
 from fairtest.data import Attribute, Dataset
-from fairtest.details import Cell, Table
+from fairtest.details import Cell
 from fairtest.loading import DatasetLike, ModelLike
 from fairtest.result import Result
 from fairtest.stats.advice import NO_PRACTICAL_SAMPLE, more_patients
@@ -100,6 +101,7 @@ def _measure(
     band = shift_band(own.groups, **band_settings)
     pair, mode = divmod(int(own.groups.statistics.argmax()), values.shape[1])
     groups = _group_figures(own)
+    outlier_notes, unmeasured = outlier_findings(values)
 
     sample = dataset.remember(
         (space, "sample", options),
@@ -124,15 +126,16 @@ def _measure(
             "modes_compared": values.shape[1],
             "tests_adjusted_together": sum(part.size for part in p_rows),
         }
-        | _pca_facts(space),
+        | pca_facts(space),
         settings={
             "modes": options.modes,
             "contrast": list(contrast.groups) if contrast else None,
             **band_settings,
         },
-        tables=_variance_tables(space, values.shape[1]),
+        tables=variance_tables(space, values.shape[1]),
         charts=charts,
-        notes=_notes(space, values, options, contrast, sample),
+        notes=notes_on(space, values, options, contrast, sample) + outlier_notes,
+        unmeasured=unmeasured,
         caveats=[
             f"{name} has too few patients ({figures['patients']}; "
             f"at least {statistics.min_patients} are needed)"
@@ -188,50 +191,6 @@ def _group_figures(tests: _Tests) -> dict[str, dict[str, Any]]:
             "largest_shift": groups.statistics[(groups.pairs == group).any(axis=1)].max(),
         }
     return figures
-
-
-def _pca_facts(space: Space) -> dict[str, Cell]:
-    if not space.components:
-        return {}
-    dimensions = len(space.components.mean)
-    return {"dimensions": dimensions, "modes_with_99_percent_of_variance": space.main_modes}
-
-
-def _variance_tables(space: Space, modes: int) -> list[Table]:
-    if not space.components:
-        return []
-    shares = space.components.shares[:modes]
-    rows: list[list[Cell]] = [
-        [mode + 1, round(shares[mode], 4), round(shares[: mode + 1].sum(), 4)]
-        for mode in range(modes)
-    ]
-    columns = ["Mode", "Share of the variance", "With the modes before it"]
-    return [Table(title="Variance explained", columns=columns, rows=rows)]
-
-
-def _notes(
-    space: Space,
-    values: Floats,
-    options: EmbeddingShiftConfig,
-    contrast: Attribute | None,
-    sample: Sample,
-) -> list[str]:
-    notes = {
-        "The modes were computed elsewhere, so their share of the variance is unknown.": (
-            not space.components
-        ),
-        f"{options.modes} modes were asked for, but the embeddings have {values.shape[1]}.": (
-            values.shape[1] < options.modes
-        ),
-        "There is no disease contrast: it needs a label with positive and negative rows, or "
-        "`contrast` under [embedding_shift].": not contrast,
-        f"The scatters{'' if sample.tsne is None else ' and the t-SNE'} show {POINTS} of the rows, "
-        "chosen so that small groups are seen. The statistics use all rows.": len(values) > POINTS,
-        "There is no t-SNE: it needs two modes and more distinct embeddings.": (
-            options.tsne and sample.tsne is None
-        ),
-    }
-    return [note for note, applies in notes.items() if applies]
 
 
 def _advice(band: Band, attribute: Attribute, min_patients: int, limit: float) -> str | None:

@@ -72,6 +72,13 @@ def principal_components(matrix: Matrix, rows: Rows) -> Components:
     return Components(mean, directions * signs, variances)
 
 
+def ruled_by_outliers(modes: Floats) -> NDArray[np.bool_]:
+    """Per mode, whether the furthest 1% of the rows make up over 90% of its variance."""
+    squares = np.sort((modes - modes.mean(axis=0)).T ** 2)
+    furthest = squares[:, len(modes) - len(modes) // 100 :]
+    return np.asarray(furthest.sum(axis=1) > 0.9 * squares.sum(axis=1))
+
+
 def _centred_blocks(matrix: Matrix, rows: Rows, mean: Floats, weights: Floats) -> Iterator[Floats]:
     for part, block in blocks(matrix, rows):
         centred = block - mean

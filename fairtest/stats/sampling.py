@@ -13,6 +13,15 @@ def shuffled_by_content(keys: NDArray[np.float64], seed: int) -> Rows:
     return np.random.default_rng(seed).permutation(np.lexsort(keys.T))
 
 
+def numbered_by_content(codes: Rows, keys: NDArray[np.float64]) -> Rows:
+    """`codes`, with the groups numbered by their rows of `keys`, so that names play no part."""
+    groups = [code for code in np.unique(codes) if code >= 0]
+    groups.sort(key=lambda code: np.sort(keys[codes == code], axis=0).tobytes())
+    numbers = np.full(codes.max() + 2, -1)
+    numbers[groups] = np.arange(len(groups))
+    return numbers[codes]
+
+
 def balanced_sample(order: Rows, partitions: Sequence[Rows], size: int) -> Rows:
     """The first `size` rows of `order` when each partition's groups take turns, so that small
     groups are seen. A row with code -1 has no turn in that partition."""

@@ -44,7 +44,7 @@ class Band:
 
 def shift_band(groups: Distributions, *, resamples: int, seed: int, min_patients: int) -> Band:
     """Bound the largest distance between two groups' distribution functions on any mode."""
-    from scipy.special import stdtrit
+    from scipy.special import ndtr, stdtrit
 
     a, b = groups.pairs.T
     variance = groups.variance_of_difference(groups.curves[a], groups.curves[b])
@@ -59,13 +59,18 @@ def shift_band(groups: Distributions, *, resamples: int, seed: int, min_patients
         difference = noise[a[pair]] - noise[b[pair]]
         strayed = np.abs(difference).max(axis=1) + overshoot(difference)[:, None]
         worst = np.maximum(worst, (strayed / scale[pair, :, None]).max(axis=0))
-    below = np.where(trusted[:, None], np.quantile(worst, LEVEL) * scale, np.inf)
+    critical = np.quantile(worst, LEVEL)
+    # A few patients with many rows make `scale` uncertain. Student's t allows for that, up to the
+    # most that it can be, which is when each patient's rows are all alike.
+    freedom = np.maximum(groups.effective_patients[groups.pairs].min(axis=1) - 1, 1)[:, None]
+    ceiling = np.sqrt((0.25 / groups.effective_patients[groups.pairs]).sum(axis=1, keepdims=True))
+    widened = np.minimum(-stdtrit(freedom, ndtr(-critical)) * scale, critical * ceiling)
+    below = np.where(trusted[:, None], np.maximum(critical * scale, widened), np.inf)
 
     # A curve at 0 or 1 has no variance in the sample, but is not certain.
     unseen = one_patient[:, None, None] * (UNSEEN_PATIENTS * (1 - 2 * groups.curves)) ** 2
-    freedom = np.maximum(groups.effective_patients[groups.pairs].min(axis=1) - 1, 1)
     deviation = np.sqrt((variance + unseen[a] + unseen[b]).max(axis=2))
-    above = stdtrit(freedom, LEVEL)[:, None] * deviation
+    above = stdtrit(freedom, LEVEL) * deviation
     return Band(groups, below, above, noise, large)
 
 
