@@ -157,7 +157,8 @@ def _bands(column: Column) -> list[float]:
     usual = np.bincount(np.searchsorted(USUAL_AGE_BANDS, numbers, side="right"), minlength=3)
     if guess.is_age(column) and usual.min() >= SMALLEST_BAND * len(numbers):
         return list(USUAL_AGE_BANDS)
-    edges = sorted({float(f"{edge:.2g}") for edge in np.quantile(numbers, [1 / 3, 2 / 3])})
+    thirds = np.quantile(numbers, [1 / 3, 2 / 3], method="higher")
+    edges = sorted({float(f"{edge:.2g}") for edge in thirds})
     return [int(edge) if edge.is_integer() else edge for edge in edges]
 
 

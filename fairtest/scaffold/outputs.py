@@ -5,7 +5,7 @@ import re
 from fairtest.config.dataset import LabelConfig
 from fairtest.data.column import MOST_VALUES_LISTED, Column
 from fairtest.data.labels import read_truth
-from fairtest.data.spelling import spelling, yes_or_no
+from fairtest.data.spelling import fits, spelling, yes_or_no
 from fairtest.data.tables import Table
 from fairtest.errors import InputError
 from fairtest.scaffold import guess
@@ -138,7 +138,7 @@ def _models(
         if scores:
             _scores(draft, name, scores)
         if len(models) == 1 or not scores:
-            _embeddings(draft, name, roles)
+            _embeddings(draft, name, table, roles)
 
 
 def _by_model(matched: list[tuple[Column, str]]) -> dict[str, dict[str, Column]]:
@@ -182,11 +182,12 @@ def _scores(draft: Draft, model: str, scores: dict[str, Column]) -> None:
         draft.guess("scores", f"{column.name}: the model {model}, for {label}")
 
 
-def _embeddings(draft: Draft, model: str, roles: Roles) -> None:
+def _embeddings(draft: Draft, model: str, table: Table, roles: Roles) -> None:
     if roles.features:
         names = [column.name for column in roles.features]
-        prefixes = {guess.FEATURE.sub(r"\1", name) for name in names}
-        draft.set("embeddings", f"{prefixes.pop()}[0-9]*" if len(prefixes) == 1 else names)
+        pattern = guess.FEATURE.sub(r"\1*", names[0])
+        exact = [name for name in table.names if fits(name, [pattern])] == names
+        draft.set("embeddings", pattern if exact else names)
         draft.guess("features", f"{names[0]} to {names[-1]}: the embeddings of the model {model}")
     elif roles.modes:
         names = [column.name for column in roles.modes]

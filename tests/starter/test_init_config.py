@@ -1,0 +1,211 @@
+import json
+import tomllib
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+import fairtest
+from fairtest import scaffold
+from fairtest.scaffold.draft import draft_config
+
+ROWS = 120
+RNG = np.random.default_rng(0)
+TRUTH = np.resize([0, 0, 1], ROWS)
+SCORE = (TRUTH + 2 * RNG.random(ROWS)) / 3
+SEX = np.resize(["F", "M"], ROWS)
+USUAL = {"sex": SEX, "effusion": TRUTH, "score": SCORE}
+
+
+@pytest.fixture
+def init(tmp_path):
+    """Runs init on a table of these columns; gives the config's tables and what was printed."""
+
+    def run(columns, **saving):
+        pd.DataFrame(columns).to_csv(tmp_path / "table.csv", **saving)
+        printed = "\n".join(scaffold.init(tmp_path, tmp_path / "table.csv"))
+        return tomllib.loads((tmp_path / "fairtest.toml").read_text("utf-8")), printed
+
+    return run
+
+
+@pytest.fixture
+def replies(monkeypatch):
+    """What a user at a terminal will type."""
+    typed = []
+    monkeypatch.setattr(scaffold, "_on_terminal", lambda: True)
+    monkeypatch.setattr("builtins.input", lambda prompt: typed.pop(0))
+    return typed
+
+
+def audit(folder):
+    dataset = fairtest.load_dataset(folder / "fairtest.toml")
+    model = next(iter(dataset.config.models))
+    return fairtest.youden_gap(model, dataset, label=dataset.labels[0], by=dataset.attributes[0])
+
+
+def test_chexnet_gives_the_reference_values_with_no_editing(reference_data, pytester):
+    table = reference_data / "nih-chest-xray/chexnet_predictions.csv"
+    assert pytester.run("fairtest", "init", table).ret == 0
+    assert pytester.runpytest_subprocess("suites/").ret == 1
+    results = json.loads((pytester.path / "fairtest-report/results.json").read_text())
+    found = {(c["check"], c["label"], c["by"]): c for c in results["checks"]}
+    sex, view = (found["youden_gap", "effusion", by] for by in ("sex", "view"))
+    j = {group: row["youden_j"] for group, row in (sex["groups"] | view["groups"]).items()}
+    assert j == pytest.approx({"F": 0.6309, "M": 0.6073, "AP": 0.5151, "PA": 0.6864}, abs=5e-5)
+    assert (sex["estimate"], view["estimate"]) == pytest.approx((0.0237, 0.1712), abs=5e-5)
+    assert sex["facts"]["threshold"] == pytest.approx(0.11523955)
+    assert view["verdict"] == "fail"
+
+
+def test_the_chexpert_sample_gives_the_reference_value_once_answered(
+    reference_data, tmp_path, replies
+):
+    replies += ["negative"] * 3
+    scaffold.init(tmp_path, reference_data / "chexpert-samples/chexpert-model.embeddings.csv")
+    dataset = fairtest.load_dataset(tmp_path / "fairtest.toml")
+    assert dataset.attributes == ("race", "sex", "age", "AP/PA")
+    assert dataset.config.models["candidate"].modes == [f"PCA Mode {n}" for n in (1, 2, 3, 4)]
+    gap = fairtest.youden_gap("candidate", dataset, label="pleural_effusion", by="race")
+    assert gap.estimate == pytest.approx(0.1218, abs=5e-5)
+
+
+@pytest.mark.parametrize(
+    ("table", "labels", "groups"),
+    [
+        ("nih-chest-xray/manifest.csv", "effusion pneumothorax any_finding", "sex age view"),
+        ("biasicl-splits/ddi_test_metadata.csv", "malignant", "skin_tone"),
+    ],
+)
+def test_a_manifest_needs_only_a_model(reference_data, tmp_path, table, labels, groups):
+    assert scaffold.init(tmp_path, reference_data / table)[-1].endswith("--model=NAME")
+    dataset = fairtest.load_dataset(tmp_path / "fairtest.toml")
+    assert (" ".join(dataset.labels), " ".join(dataset.attributes)) == (labels, groups)
+    assert dataset.has_items
+
+
+@pytest.mark.parametrize(
+    ("columns", "scores"),
+    [
+        ({"y_true": TRUTH, "y_pred": TRUTH, "y_prob": SCORE}, {"candidate": {"y_true": "y_prob"}}),
+        ({"label": TRUTH, "p0": 1 - SCORE, "p1": SCORE}, {"candidate": {"label": "p1"}}),
+        (
+            {"label": TRUTH, "smoker": TRUTH[::-1], "logit": SCORE},
+            {"candidate": {"label": "logit"}},
+        ),
+        (
+            {"Mass": TRUTH, "Lung Mass": TRUTH, "predLungMass": SCORE, "pred_edema": SCORE},
+            {"candidate": {"lung_mass": "predLungMass"}},
+        ),
+        (
+            {"ill": TRUTH, "score_old": SCORE, "score_new": SCORE},
+            {"old": {"ill": "score_old"}, "new": {"ill": "score_new"}},
+        ),
+    ],
+)
+def test_scores_find_their_labels(init, tmp_path, columns, scores):
+    config, _ = init({"sex": SEX} | columns)
+    assert {name: model["scores"] for name, model in config["models"].items()} == scores
+    assert audit(tmp_path).measured
+
+
+def test_decisions_are_judged_as_they_stand(init):
+    config, _ = init({"sex": SEX, "label": TRUTH, "prediction": SCORE.round()})
+    assert config["models"]["candidate"]["threshold"] == 0.5
+
+
+@pytest.mark.parametrize(("ages", "edges"), [((18, 90), [40, 60]), ((0, 18), [6, 12])])
+def test_age_bands_suit_the_ages(init, ages, edges):
+    age = np.linspace(*ages, ROWS, endpoint=False).astype(int)
+    config, _ = init(USUAL | {"Patient Age": age, "age_group": age // 10})
+    assert config["dataset"]["groups"] == ["sex", "Patient Age"]
+    assert config["dataset"]["bands"] == {"Patient Age": edges}
+    assert "patient" not in config["dataset"]
+
+
+def test_images_and_their_patients_are_found(init, tmp_path):
+    files = [f"patient{row // 2}_{row}.png" for row in range(ROWS)]
+    (tmp_path / "images").mkdir()
+    for name in files:
+        Image.new("L", (4, 4)).save(tmp_path / "images" / name)
+    _, printed = init({"file": files, "sex": SEX, "effusion": TRUTH})
+    dataset = fairtest.load_dataset(tmp_path / "fairtest.toml")
+    assert (len(dataset.items()), dataset.info.patients) == (ROWS, ROWS / 2)
+    assert ".png" not in printed + (tmp_path / "fairtest.toml").read_text()
+
+
+def test_notes_are_found(init):
+    notes = [f"Seen on day {day}, doing well" for day in range(ROWS)]
+    assert init({"Note": notes, "sex": SEX, "sick": TRUTH})[0]["dataset"]["text"] == "Note"
+
+
+@pytest.mark.parametrize("others", [{}, {"emb_model": "v2"}])
+def test_embedding_columns_are_found(init, tmp_path, others):
+    init(USUAL | {f"emb_{n}": RNG.random(ROWS) for n in range(6)} | others)
+    dataset = fairtest.load_dataset(tmp_path / "fairtest.toml")
+    assert fairtest.loading.as_model("candidate", dataset).embeddings(dataset).matrix.shape[1] == 6
+
+
+UNKNOWNS = {
+    "minus one": (USUAL | {"effusion": np.resize([0, -1, 1], ROWS)}, "-1", ["negative"]),
+    "a blank": (USUAL | {"effusion": np.resize(["0", "", "1"], ROWS)}, "a blank", ["exclude"]),
+    "classes": ({"sex": SEX, "label": TRUTH + 1, "score": SCORE}, "is 1 pos", ["neg", "pos"]),
+    "words": (
+        {"sex": SEX, "diagnosis": np.take(["nevus", "melanoma"], TRUTH), "score": SCORE},
+        "'melanoma'",
+        ["positive", "negative"],
+    ),
+    "label": (USUAL | {"edema": TRUTH[::-1]}, "effusion, edema", ["effusion"]),
+    "groups": ({"arm": np.resize([*"ab"], ROWS), "ill": TRUTH, "score": SCORE}, "arm", ["arm"]),
+    "patient": (USUAL | {"case_id": np.arange(ROWS) // 2}, "case_id", ["case_id"]),
+    "scores": ({"sex": SEX, "effusion": TRUTH, "resnet": SCORE}, "resnet", ["resnet"]),
+}
+
+
+@pytest.mark.parametrize("unknown", UNKNOWNS)
+def test_an_open_question_is_printed_and_stops_the_audit(init, tmp_path, unknown):
+    columns, mention, _ = UNKNOWNS[unknown]
+    _, printed = init(columns)
+    assert mention in printed.partition("QUESTION")[2]
+    assert "# QUESTION" in (tmp_path / "fairtest.toml").read_text()
+    with pytest.raises(fairtest.InputError):
+        audit(tmp_path)
+
+
+@pytest.mark.parametrize("unknown", UNKNOWNS)
+def test_a_terminal_is_asked(init, tmp_path, replies, unknown):
+    columns, _, answers = UNKNOWNS[unknown]
+    replies += ["a slip", *answers]
+    _, printed = init(columns)
+    assert not replies
+    assert "QUESTION" not in printed + (tmp_path / "fairtest.toml").read_text()
+    assert audit(tmp_path).groups.popitem()[1]["auc"] > 0.7
+
+
+def test_a_question_can_be_put_off(init, replies):
+    replies.append("")
+    assert "QUESTION" in init(UNKNOWNS["minus one"][0])[1]
+
+
+def test_a_fault_in_the_data_is_told_at_once(init):
+    _, printed = init(USUAL | {"score": [None, *SCORE[1:]]})
+    assert "data row 1" in printed.partition("until you mend this")[2]
+
+
+def test_a_spreadsheet_s_export_with_odd_headers_works(init, tmp_path):
+    columns = {'Sexe "déclaré"': SEX, "épanch.\npleural": TRUTH, "prob. \\ 'v1.2'": SCORE}
+    config, _ = init(columns, sep=";", decimal=",", encoding="cp1252")
+    assert list(config["labels"]) == ["épanch_pleural"]
+    assert audit(tmp_path).measured
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.text(st.sampled_from("\"'\\.#=[]{}*?\n\t\x7f é性😀$"), min_size=1, max_size=6))
+def test_any_header_gives_a_working_config(tmp_path, odd):
+    table = pd.DataFrame({f"sex{odd}": SEX, f"ill{odd}": TRUTH, f"{odd} score": SCORE})
+    table.to_parquet(tmp_path / "table.parquet")
+    draft = draft_config(tmp_path, tmp_path / "table.parquet", lambda question: "")
+    assert (draft.questions, draft.problem) == ([], None)
