@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from fairtest.checks.attribute_probe import attribute_probe
+    from fairtest.checks.draw_examples import draw_examples
     from fairtest.checks.embedding_shift import embedding_shift
-    from fairtest.checks.example_base_rates import draw_examples, example_base_rates
+    from fairtest.checks.example_base_rates import example_base_rates
     from fairtest.checks.gaps import (
         auc_gap,
         calibration_gap,
@@ -64,7 +65,8 @@ __all__ = [
 _MODULES = {
     "checks.attribute_probe": ["attribute_probe"],
     "checks.embedding_shift": ["embedding_shift"],
-    "checks.example_base_rates": ["draw_examples", "example_base_rates"],
+    "checks.example_base_rates": ["example_base_rates"],
+    "checks.draw_examples": ["draw_examples"],
     "checks.gaps": [
         "auc_gap",
         "calibration_gap",

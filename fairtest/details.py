@@ -23,6 +23,10 @@ def plain(value: Any) -> Any:
     return value
 
 
+def _whole_point(point: Any) -> Any:
+    return None if point is None or None in plain(point) else point
+
+
 Number = Annotated[float | None, BeforeValidator(plain)]
 Numbers = Annotated[list[float | None], BeforeValidator(plain)]
 Cell = Annotated[bool | int | float | str | list[str] | None, BeforeValidator(plain)]
@@ -42,7 +46,7 @@ class Series(Stored):
     y: Numbers
     low: Numbers | None = None
     high: Numbers | None = None
-    mark: tuple[float, float] | None = None
+    mark: Annotated[tuple[float, float] | None, BeforeValidator(_whole_point)] = None
     """A point to single out, such as the operating point on an ROC curve."""
 
 

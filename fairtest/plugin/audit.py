@@ -60,7 +60,7 @@ class Audit:
                 f"{self._config_path.name} has no [models.NAME] table, so there is nothing to "
                 "audit. Add one, or name a model with --model."
             )
-        audited = (audited_names(name, self.config) for name in names or ["demo:fair"])
+        audited = (audited_names(name, self.config, names) for name in names or ["demo:fair"])
         return list(dict.fromkeys(name for family in audited for name in family))
 
     def model(self, name: str) -> Model:
