@@ -66,6 +66,8 @@ class Effect:
     seed_variance: float
     seed_df: float
     seeds: int
+    seed_doubt: float = 0.0
+    """The standard error of `seed_variance`, which a few seeds and queries measure poorly."""
     withheld: float = 0.0
     """How far the value would move if answers that some conditions lack had gone the worst way."""
 
@@ -174,13 +176,15 @@ class Curve:
             )
         )
         between = weights**2 * self._between_seeds
+        seed_df = _effective_count(between) * (self._seeds - 1)
         return Effect(
             value=float(weights @ self._means.mean(axis=1)),
             queries=queries,
             query_df=max(_effective_count(np.concatenate(squares)) - len(squares), 1),
             seed_variance=max(float(between.sum() - weights**2 @ self._wavering), 0),
-            seed_df=_effective_count(between) * (self._seeds - 1),
+            seed_df=seed_df,
             seeds=self._seeds,
+            seed_doubt=float(between.sum() * np.sqrt(2 / seed_df)),
             withheld=float(np.abs(weights) @ self._withheld),
         )
 

@@ -57,11 +57,13 @@ def size_to_settle(comparisons: Sequence[Comparison], rule: Rule, limit: float) 
 
 def _foresee(effect: Effect, size: StudySize) -> Effect:
     kept = [min(part.patients / size.patients, 1) for part in effect.queries]
+    # Seed noise that was too small to see now may be what is left once there are more queries.
+    seed_variance = max(effect.seed_variance, effect.seed_doubt)
     return _Foreseen(
         value=effect.value,
         queries=tuple(_scaled(part, k) for part, k in zip(effect.queries, kept, strict=True)),
         query_df=effect.query_df / min(kept),
-        seed_variance=effect.seed_variance * effect.seeds / size.seeds,
+        seed_variance=seed_variance * effect.seeds / size.seeds,
         seed_df=effect.seed_df * (size.seeds - 1) / (effect.seeds - 1),
         seeds=size.seeds,
         withheld=effect.withheld,
