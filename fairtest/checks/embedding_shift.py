@@ -196,7 +196,10 @@ def _group_figures(tests: _Tests) -> dict[str, dict[str, Any]]:
 def _advice(band: Band, attribute: Attribute, min_patients: int, limit: float) -> str | None:
     size = patients_to_settle(band, limit)
     if size is None:
-        return NO_PRACTICAL_SAMPLE
+        return (
+            "Allowing for the noise that raises it, the estimate sits at the limit. "
+            "Unless it moves, no practical sample would settle this."
+        )
     present = dict(zip(band.groups.codes, band.groups.patients.tolist(), strict=True))
     lacking = {
         name: max(size, min_patients) - present.get(code, 0)

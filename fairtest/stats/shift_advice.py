@@ -1,7 +1,7 @@
 """How many patients a group would need to settle an inconclusive embedding shift.
 
 Noise raises a KS statistic, so the estimate is no guide to a larger sample's. Instead the audit is
-replayed on the bootstrap's noise, scaled down, around true curves that the data make plausible.
+replayed on the bootstrap's noise, scaled down, around curves with the present noise taken out.
 """
 
 import numpy as np
@@ -13,7 +13,9 @@ from fairtest.stats.shift_band import LEVEL, Band, overshoot
 
 Draws = NDArray[np.float32]
 
-REPLAYS = 200
+REPLAYS = 400
+# High, since the largest of many differences owes more to noise than a typical one.
+NOISE_QUANTILE = 0.85
 STEP = 1.1
 ONE_SIDED_Z = 1.6449
 ALWAYS_PRACTICAL = 20_000
@@ -26,13 +28,10 @@ def patients_to_settle(band: Band, limit: float) -> int | None:
     """
     patients = band.groups.patients
     curves, noise = _with_stand_ins(band)
+    statistics = np.where(np.isfinite(band.below), band.groups.statistics, 0)
     truths = [
-        _plausible_differences(curves[a] - curves[b], noise[a] - noise[b], statistics)
-        for (a, b), statistics in zip(
-            band.groups.pairs,
-            np.where(np.isfinite(band.below), band.groups.statistics, 0),
-            strict=True,
-        )
+        _without_noise(curves[a] - curves[b], noise[a] - noise[b], statistics[pair])
+        for pair, (a, b) in enumerate(band.groups.pairs)
     ]
 
     def settles(size: float) -> bool:
@@ -45,7 +44,7 @@ def patients_to_settle(band: Band, limit: float) -> int | None:
     while enough > STEP * few:
         middle = np.sqrt(few * enough)
         few, enough = (few, middle) if settles(middle) else (middle, enough)
-    return int(np.ceil(enough))
+    return int(np.ceil(np.sqrt(few * enough)))
 
 
 def _with_stand_ins(band: Band) -> tuple[Floats, Draws]:
@@ -60,19 +59,14 @@ def _with_stand_ins(band: Band) -> tuple[Floats, Draws]:
     return curves, noise
 
 
-def _plausible_differences(seen: Floats, noise: Draws, statistics: Floats) -> Draws:
-    """Modes x grid x replays: empirical Bayes draws of the true difference between two curves."""
+def _without_noise(seen: Floats, noise: Draws, statistics: Floats) -> Draws:
+    """Modes x grid x 1: the difference between two curves, shrunk by what noise could explain."""
     on_grid = np.maximum(np.abs(seen).max(axis=1), 1e-12)
     # A sharp peak may lie between the grid's points.
     seen = seen * np.maximum((statistics - 2 * overshoot(noise)) / on_grid, 1)[:, None]
-    by_chance = np.quantile((noise**2).sum(axis=1), CHANCE, axis=1)
-    signal = np.maximum(1 - by_chance / np.maximum((seen**2).sum(axis=1), 1e-24), 0)[:, None, None]
-    drawn = signal * seen[..., None] + SPREAD * np.sqrt(signal) * np.roll(noise, 1, axis=-1)
-    return np.asarray(drawn, dtype=np.float32)
-
-
-CHANCE = 0.8
-SPREAD = 1.0
+    by_chance = np.quantile((noise**2).sum(axis=1), NOISE_QUANTILE, axis=1)
+    signal = np.maximum(1 - by_chance / np.maximum((seen**2).sum(axis=1), 1e-24), 0)
+    return np.asarray(signal[:, None, None] * seen[..., None], dtype=np.float32)
 
 
 def _share_decided(

@@ -166,7 +166,7 @@ def test_fewer_modes_than_asked_for_are_noted():
 
 
 def test_advice_names_only_the_groups_that_lack_patients():
-    advice = shift_of(*cohort({"few": 60, "many": 5000})).within(0.10).advice
+    advice = shift_of(*cohort({"few": 300, "many": 5000})).within(0.10).advice
     assert "more patients in few" in advice
     assert "many" not in advice
 
