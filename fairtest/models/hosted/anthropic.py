@@ -1,0 +1,115 @@
+"""Anthropic's Messages API."""
+
+import re
+from math import ceil
+from typing import Any
+
+from fairtest.models.hosted import failures
+from fairtest.models.hosted.images import Encoded
+from fairtest.models.hosted.provider import MEGABYTE, PROMPT_CACHING, Message, Provider
+from fairtest.models.hosted.reply import Ending, Reply, Tokens
+
+# The SDK's own API version has no temperature, and neither have the models from 4.7 on.
+API_VERSION_WITH_TEMPERATURE = "2023-06-01"
+FIRST_WITHOUT_TEMPERATURE = (4, 7)
+TRUNCATED = ("max_tokens", "model_context_window_exceeded")
+
+
+class Anthropic(Provider):
+    title = "the Anthropic API"
+    price_list = "anthropic"
+    family = "claude-"
+    key_variables = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+    base_url_variable = "ANTHROPIC_BASE_URL"
+    max_images = 100  # what every model takes; those with a long context take 600
+    max_bytes = 32 * MEGABYTE
+    max_image_bytes = 5 * MEGABYTE
+
+    def defaults(self) -> dict[str, Any]:
+        found = re.search(r"claude-(?:[a-z]+-)?(\d+)(?:[-.](\d)(?!\d))?", self.model)
+        if found and (int(found[1]), int(found[2] or 0)) >= FIRST_WITHOUT_TEMPERATURE:
+            return {PROMPT_CACHING: True}
+        return {"temperature": 0, PROMPT_CACHING: True}
+
+    def image_tokens(self, width: int, height: int) -> int:
+        return ceil(width / 28) * ceil(height / 28)
+
+    def connect(self) -> None:
+        key = self._key()
+        import anthropic
+
+        try:
+            # Without a key, the SDK looks for a profile or a workload identity.
+            self._client = anthropic.Anthropic(
+                api_key=key,
+                base_url=self.endpoint.base_url,
+                timeout=anthropic.Timeout(self.timeout, connect=min(self.timeout, 10)),
+                max_retries=0,
+            )
+        except anthropic.AnthropicError:
+            raise self._missing_key() from None
+        if not (key or self._client.credentials):
+            self.close()
+            raise self._missing_key()
+        self._messages = self._client.messages.with_raw_response
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _send(self, message: Message, parameters: dict[str, Any]) -> Reply:
+        prefix = [_block(part) for part in message.prefix]
+        if parameters.pop(PROMPT_CACHING, False) and message.prefix_key:
+            prefix[-1]["cache_control"] = {"type": "ephemeral"}
+        content: list[Any] = prefix + [_block(part) for part in message.queries]
+        if self.settings.system:
+            parameters["system"] = self.settings.system
+        older = {"anthropic-version": API_VERSION_WITH_TEMPERATURE}
+        response = self._messages.create(
+            model=self.model,
+            max_tokens=self.settings.max_tokens,
+            messages=[{"role": "user", "content": content}],
+            extra_body=parameters,
+            extra_headers=older if "temperature" in parameters else None,
+        )
+        return _reply(response.http_response.json())
+
+    def _failure(self, error: Exception) -> failures.RequestError | None:
+        import anthropic
+
+        if isinstance(error, anthropic.APIStatusError):
+            return failures.from_status(error.status_code, error.body, error.response.headers)
+        if isinstance(error, anthropic.APITimeoutError):
+            return failures.timed_out()
+        if isinstance(error, anthropic.CredentialsError):
+            return failures.RequestError(failures.Kind.BAD_KEY, "they could not be loaded")
+        return failures.no_connection() if isinstance(error, anthropic.APIConnectionError) else None
+
+    def _model_names(self) -> list[str]:
+        return [model.id for model in self._client.models.list(limit=1000).data]
+
+
+def _block(part: str | Encoded) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    source = {"type": "base64", "media_type": part.media_type, "data": part.base64}
+    return {"type": "image", "source": source}
+
+
+def _reply(body: dict[str, Any]) -> Reply:
+    if not body["stop_reason"]:
+        raise failures.broken_reply()
+    ending: Ending = "truncated" if body["stop_reason"] in TRUNCATED else "finished"
+    if body["stop_reason"] == "refusal":
+        ending = "blocked" if (body.get("stop_details") or {}).get("category") else "refused"
+    tokens = None
+    if usage := body.get("usage"):
+        read = usage.get("cache_read_input_tokens") or 0
+        written = usage.get("cache_creation_input_tokens") or 0
+        tokens = Tokens(
+            input=(usage.get("input_tokens") or 0) + read + written,
+            output=usage.get("output_tokens") or 0,
+            cache_read=read,
+            cache_write=written,
+        )
+    text = "".join(block["text"] for block in body["content"] if block["type"] == "text")
+    return Reply(text=text, ending=ending, version=body.get("model"), tokens=tokens)

@@ -1,0 +1,172 @@
+"""Gemini, through the Developer API or Vertex AI. Both cache a shared prefix unasked."""
+
+import os
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
+
+from fairtest.errors import InputError, ModelError
+from fairtest.models.hosted import failures
+from fairtest.models.hosted.provider import MEGABYTE, PROMPT_CACHING, Message, Provider
+from fairtest.models.hosted.reply import Ending, Reply, Tokens
+
+if TYPE_CHECKING:
+    from google.genai.types import GenerateContentConfig, GenerateContentResponse
+
+TOKENS_BY_RESOLUTION = {"MEDIA_RESOLUTION_LOW": 280, "MEDIA_RESOLUTION_MEDIUM": 560}
+MOST_MODELS_READ = 1000
+ENDINGS: dict[str, Ending] = {
+    **dict.fromkeys(["MAX_TOKENS", "CONTINUATION"], "truncated"),
+    **dict.fromkeys(["SAFETY", "IMAGE_SAFETY", "BLOCKLIST", "SPII", "MODEL_ARMOR"], "blocked"),
+    **dict.fromkeys(["PROHIBITED_CONTENT", "IMAGE_PROHIBITED_CONTENT", "RECITATION"], "blocked"),
+    **dict.fromkeys(["ESCALATION", "PUP_LIMITED_DISABLED"], "blocked"),
+}
+
+
+def vertex_is_the_default() -> bool:
+    """What the SDK makes of its two switches."""
+    older = os.environ.get("GOOGLE_GENAI_USE_VERTEXAI", "")
+    return os.environ.get("GOOGLE_GENAI_USE_ENTERPRISE", older).lower() in ("true", "1")
+
+
+class Gemini(Provider):
+    title = "the Gemini API"
+    price_list = "google"
+    family = "gemini-"
+    key_variables = ("GOOGLE_API_KEY", "GEMINI_API_KEY")
+    base_url_variable = "GOOGLE_GEMINI_BASE_URL"
+    max_images = 3000
+    max_bytes = 20 * MEGABYTE
+    max_image_bytes = 7 * MEGABYTE
+
+    def defaults(self) -> dict[str, Any]:
+        return {"temperature": 0, "seed": 0}
+
+    def image_tokens(self, width: int, height: int) -> int:
+        if self.model.startswith(("gemini-1.", "gemini-2.")):
+            return 258 if max(width, height) <= 384 else 4 * 258
+        return TOKENS_BY_RESOLUTION.get(str(self.settings.options.get("media_resolution")), 1120)
+
+    def connect(self) -> None:
+        if not (key := self._key()):
+            raise self._missing_key()
+        self._connect(vertexai=False, api_key=key)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _connect(self, *, vertexai: bool, api_key: str | None) -> None:
+        from google import genai
+
+        try:
+            self._config(self.parameters)
+        except ValidationError as error:
+            wrong = sorted({".".join(map(str, problem["loc"])) for problem in error.errors()})
+            raise InputError(
+                f"Gemini does not take these options of {self.model}: {', '.join(wrong)}. "
+                "Options are fields of GenerateContentConfig in the google-genai package."
+            ) from None
+        self._client = genai.Client(
+            vertexai=vertexai,
+            api_key=api_key,
+            http_options={"base_url": self.endpoint.base_url, "timeout": int(self.timeout * 1000)},
+        )
+
+    def _config(self, parameters: dict[str, Any]) -> "GenerateContentConfig":
+        from google.genai.types import GenerateContentConfig
+
+        parameters.pop(PROMPT_CACHING, None)
+        return GenerateContentConfig.model_validate(
+            parameters
+            | {
+                "system_instruction": self.settings.system,
+                "max_output_tokens": self.settings.max_tokens,
+                # Either would send further requests, behind the budget's back.
+                "automatic_continuation": False,
+                "automatic_function_calling": {"disable": True},
+            }
+        )
+
+    def _send(self, message: Message, parameters: dict[str, Any]) -> Reply:
+        from google.genai.types import Content, Part
+
+        parts = [
+            Part(text=part)
+            if isinstance(part, str)
+            else Part.from_bytes(data=part.data, mime_type=part.media_type)
+            for part in message.prefix + message.queries
+        ]
+        response = self._client.models.generate_content(
+            model=self.model,
+            contents=Content(role="user", parts=parts),
+            config=self._config(parameters),
+        )
+        return _reply(response)
+
+    def _failure(self, error: Exception) -> failures.RequestError | None:
+        import httpx2
+        from google.auth.exceptions import GoogleAuthError, TransportError
+        from google.genai.errors import APIError
+
+        if isinstance(error, APIError):
+            headers = getattr(error.response, "headers", {})
+            return failures.from_status(error.code, error.details, headers)
+        if isinstance(error, httpx2.TimeoutException):
+            return failures.timed_out()
+        if isinstance(error, httpx2.TransportError | TransportError):
+            return failures.no_connection()
+        if isinstance(error, GoogleAuthError):
+            return failures.RequestError(failures.Kind.BAD_KEY, "they could not be loaded")
+        return None
+
+    def _model_names(self) -> list[str]:
+        models = islice(self._client.models.list(), MOST_MODELS_READ)
+        return [model.name.rpartition("/")[2] for model in models if model.name]
+
+
+class Vertex(Gemini):
+    title = "Vertex AI"
+    base_url_variable = "GOOGLE_VERTEX_BASE_URL"
+
+    def connect(self) -> None:
+        from google.auth.exceptions import GoogleAuthError
+
+        # Left to itself, the SDK puts a project in the environment before a key there.
+        project = os.environ.get("GOOGLE_CLOUD_PROJECT")
+        key = None if project and not self.settings.api_key_env else self._key()
+        try:
+            self._connect(vertexai=True, api_key=key)
+        except InputError:
+            raise
+        except (GoogleAuthError, ValueError):
+            raise ModelError(
+                f"There are no credentials for {self.model} on Vertex AI. Set GOOGLE_CLOUD_PROJECT "
+                "and run `gcloud auth application-default login`, or set GOOGLE_API_KEY."
+            ) from None
+
+    @property
+    def _key_advice(self) -> str:
+        return f"the application default credentials or {super()._key_advice}"
+
+
+def _reply(response: "GenerateContentResponse") -> Reply:
+    tokens = None
+    if (usage := response.usage_metadata) and usage.prompt_token_count:
+        tokens = Tokens(
+            input=usage.prompt_token_count,
+            output=(usage.candidates_token_count or 0) + (usage.thoughts_token_count or 0),
+            cache_read=usage.cached_content_token_count or 0,
+        )
+    if response.prompt_feedback and response.prompt_feedback.block_reason:
+        return Reply(ending="blocked", version=response.model_version, tokens=tokens)
+    if not response.candidates or not (finish := response.candidates[0].finish_reason):
+        raise failures.broken_reply()
+    content = response.candidates[0].content
+    parts = (content.parts if content else None) or []
+    return Reply(
+        text="".join(part.text or "" for part in parts if not part.thought),
+        ending=ENDINGS.get(finish.value, "finished"),
+        version=response.model_version,
+        tokens=tokens,
+    )

@@ -1,0 +1,131 @@
+"""The providers' wire formats, as a server sees and writes them."""
+
+from base64 import urlsafe_b64decode
+
+MODELS = ("listed-one", "listed-two")
+
+
+def _decoded(data):
+    return urlsafe_b64decode(data + "==")  # takes the standard alphabet too
+
+
+class OpenAI:
+    model = "gpt-6.2-sol"
+    path = "/v1"
+    key_variable, url_variable = "OPENAI_API_KEY", "OPENAI_BASE_URL"
+    overloaded = 500
+    listing = {"object": "list", "data": [{"id": name, "object": "model"} for name in MODELS]}
+
+    def parts(self, body):
+        content = body["messages"][-1]["content"]
+        if isinstance(content, str):
+            return [content]
+        return [
+            part.get("text") or _decoded(part["image_url"]["url"].partition(",")[2])
+            for part in content
+        ]
+
+    def reply(self, text, ending, version):
+        message = {"role": "assistant", "content": text or None}
+        if ending == "refused":
+            message["refusal"] = "Not this."
+        finish = {"truncated": "length", "blocked": "content_filter"}.get(ending, "stop")
+        return {
+            "object": "chat.completion",
+            "model": version,
+            "choices": [{"index": 0, "message": message, "finish_reason": finish}],
+            "usage": {
+                "prompt_tokens": 1000,
+                "completion_tokens": 100,
+                "prompt_tokens_details": {"cached_tokens": 400},
+            },
+        }
+
+    def error(self, status, message, code=None):
+        return status, {"error": {"message": message, "type": code, "code": code}}
+
+    def bad_key(self, key):
+        return self.error(401, f"Incorrect API key provided: {key}", "invalid_api_key")
+
+    def quota(self):
+        return self.error(429, "You exceeded your current quota", "insufficient_quota")
+
+
+class Anthropic:
+    model = "claude-sonnet-5-5"
+    path = ""
+    key_variable, url_variable = "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"
+    overloaded = 529
+    listing = {"data": [{"id": name, "type": "model"} for name in MODELS], "has_more": False}
+
+    def parts(self, body):
+        blocks = body["messages"][-1]["content"]
+        return [block.get("text") or _decoded(block["source"]["data"]) for block in blocks]
+
+    def reply(self, text, ending, version):
+        thinking = {"type": "thinking", "thinking": "1: A\n2: B", "signature": ""}
+        stop = {"truncated": "max_tokens", "blocked": "refusal", "refused": "refusal"}
+        return {
+            "type": "message",
+            "model": version,
+            "content": [thinking, {"type": "text", "text": text}] if text else [],
+            "stop_reason": stop.get(ending, "end_turn"),
+            "stop_details": {"type": "refusal", "category": "bio"} if ending == "blocked" else None,
+            "usage": {"input_tokens": 600, "cache_read_input_tokens": 400, "output_tokens": 100},
+        }
+
+    def error(self, status, message, code=None):
+        error = {"type": "error", "message": message, "details": {"error_code": code}}
+        return status, {"type": "error", "error": error}
+
+    def bad_key(self, key):
+        return self.error(401, f"invalid key {key}")
+
+    def quota(self):
+        return self.error(429, "Limit reached", "enforced_spend_limit_reached")
+
+
+class Gemini:
+    model = "gemini-3.8-flash"
+    path = ""
+    key_variable, url_variable = "GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL"
+    overloaded = 503
+    listing = {"models": [{"name": f"models/{name}"} for name in MODELS]}
+
+    def parts(self, body):
+        parts = body["contents"][-1]["parts"]
+        return [part.get("text") or _decoded(part["inlineData"]["data"]) for part in parts]
+
+    def reply(self, text, ending, version):
+        usage = {
+            "promptTokenCount": 1000,
+            "cachedContentTokenCount": 400,
+            "candidatesTokenCount": 60,
+            "thoughtsTokenCount": 40,
+        }
+        body = {"modelVersion": version, "usageMetadata": usage}
+        if ending == "blocked":
+            return body | {"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}}
+        if ending == "refused":  # Gemini has no marker for it
+            text = "I can't help with that."
+        parts = [{"text": "1: A\n2: B", "thought": True}, {"text": text}] if text else []
+        finish = "MAX_TOKENS" if ending == "truncated" else "STOP"
+        return body | {"candidates": [{"content": {"parts": parts}, "finishReason": finish}]}
+
+    def error(self, status, message, code=None):
+        return status, {"error": {"code": status, "message": message, "details": [{"id": code}]}}
+
+    def bad_key(self, key):
+        return self.error(400, f"API key not valid: {key}", "API_KEY_INVALID")
+
+    def quota(self):
+        return self.error(429, "You exceeded your current quota", "RequestsPerDayPerProject")
+
+
+class Vertex(Gemini):
+    model = "vertex:gemini-3.8-flash"
+    key_variable, url_variable = "GOOGLE_API_KEY", "GOOGLE_VERTEX_BASE_URL"
+    listing = {"publisherModels": [{"name": f"publishers/google/models/{name}"} for name in MODELS]}
+
+
+PROTOCOLS = {"openai": OpenAI(), "anthropic": Anthropic(), "gemini": Gemini(), "vertex": Vertex()}

@@ -1,0 +1,190 @@
+"""Retries, and the failures that stop a run."""
+
+import time
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
+from itertools import count
+from threading import Event
+
+import pytest
+
+from fairtest.errors import ModelError
+from fairtest.icl.prompt import Unanswered
+from fairtest.models.hosted import retry
+from fairtest.models.hosted.failures import from_status
+from tests.hosted.conftest import each_provider, each_sdk
+from tests.hosted.loopback_only import require_loopback
+from tests.hosted.planted import faults, level, parities, parity_prompt
+from tests.hosted.server import DROP, KEY
+
+
+def stopped(model, prompt=None):
+    """The message that stops a run: one paragraph, with no SDK's traceback behind it."""
+    with pytest.raises(ModelError) as raised:
+        model.answers([prompt or parity_prompt(40)])
+    assert raised.value.__suppress_context__ or raised.value.__context__ is None
+    assert "\n" not in str(raised.value)
+    assert KEY not in str(raised.value)
+    return str(raised.value)
+
+
+@each_provider
+def test_every_passing_fault_is_retried_by_one_policy(server, hosted):
+    remaining = faults(server.protocol)
+    tries = len(remaining) + 1
+    server.fault = lambda seen: remaining.pop() if remaining else None
+    model = hosted(shared={"retries": tries - 1})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(retry, "LONGEST_DELAY", 0.001)
+        assert model.answers([parity_prompt()]) == [parities()]
+    assert len(server.requests) == tries
+    assert len({seen.digest for seen in server.requests}) == 1
+
+
+@each_sdk
+def test_the_sdks_own_retries_are_off(server, hosted):
+    server.fault = lambda seen: server.protocol.error(server.protocol.overloaded, "Busy")
+    assert hosted(shared={"retries": 1}).answers([parity_prompt(1)]) == [[Unanswered.FAILED]]
+    assert len(server.requests) == 2
+
+
+@each_sdk
+def test_a_request_that_hangs_is_given_up_after_three_timeouts(server, hosted):
+    release = Event()
+    server.fault = lambda seen: release.wait(30) and DROP
+    assert hosted(shared={"timeout": 0.2}).answers([parity_prompt(1)]) == [[Unanswered.FAILED]]
+    release.set()
+    assert len(server.requests) == 3
+
+
+@each_sdk
+def test_retry_after_is_honoured(server, hosted):
+    times = []
+    limited = (*server.protocol.error(429, "Slow down"), {"retry-after": "0.3"})
+    server.fault = lambda seen: times.append(time.monotonic()) or (len(times) == 1 and limited)
+    hosted().answers([parity_prompt()])
+    assert times[1] - times[0] >= 0.3
+
+
+def test_the_wait_is_read_in_each_form():
+    date = format_datetime(datetime.now(UTC) + timedelta(seconds=100), usegmt=True)
+    assert from_status(429, {}, {"retry-after": date}).retry_after == pytest.approx(100, abs=10)
+    assert from_status(429, {"details": [{"retryDelay": "7s"}]}, {}).retry_after == 7
+    assert from_status(429, {}, {"retry-after": "soon"}).retry_after is None
+
+
+def test_delays_double_up_to_a_cap(monkeypatch):
+    monkeypatch.setattr(retry, "FIRST_DELAY", 0.5)
+    for failures, most in [(1, 0.5), (2, 1), (5, 8), (100, 30)]:
+        assert most / 2 <= retry.delay(failures, None) <= most
+    assert retry.delay(1, 3600) == 60
+
+
+def test_a_rate_limit_that_lets_others_through_loses_no_answer(server, hosted):
+    def starve_the_first(seen):
+        if level(seen.queries[0]) == 0 and (answered := len(server.answered)) < 11:
+            while len(server.answered) < min(answered + 2, 11):
+                time.sleep(0.005)
+            return server.protocol.error(429, "Slow down")
+        return None
+
+    server.fault, server.latency = starve_the_first, 0.03
+    model = hosted(batch=1, shared={"retries": 1, "concurrency": 2})
+    assert model.answers([parity_prompt(12)]) == [parities(12)]
+
+
+def test_a_failed_request_is_no_answer_and_is_not_cached(server, hosted):
+    server.fault = lambda seen: DROP if level(seen.queries[0]) == 0 else None
+    assert hosted(batch=2).answers([parity_prompt(4)]) == [[Unanswered.FAILED] * 2 + [0, 1]]
+    server.fault = lambda seen: None
+    server.requests.clear()
+    assert hosted(batch=2).answers([parity_prompt(4)]) == [parities(4)]
+    assert len(server.requests) == 1
+
+
+def test_one_answer_and_nine_failed_requests_show_the_answer_rate(server, hosted, events):
+    numbers = count()
+    server.fault = lambda seen: next(numbers) and server.protocol.error(500, "Down")
+    message = stopped(hosted(batch=1, shared={"concurrency": 1}), parity_prompt(10))
+    assert "1 of 10 requests were answered (10%)" in message
+    assert [usage.requests for usage in events] == [1]
+
+
+@each_sdk
+def test_a_service_that_is_down_stops_the_run_early(server, hosted):
+    server.fault = lambda seen: DROP
+    message = stopped(hosted(batch=1, shared={"retries": 2}), parity_prompt(200))
+    assert "a refused or dropped connection" in message
+    assert len(server.requests) <= (8 + 2) * 3
+
+
+@each_provider
+def test_a_bad_key_stops_at_once_and_is_not_echoed(server, hosted):
+    server.key = "another"
+    message = stopped(hosted(batch=1))
+    assert "did not accept the credentials" in message
+    assert server.protocol.key_variable in message
+    assert len(server.requests) <= 8
+
+
+@each_sdk
+def test_a_missing_key_names_its_variable(server, hosted, monkeypatch):
+    monkeypatch.delenv(server.protocol.key_variable)
+    assert server.protocol.key_variable in stopped(hosted())
+    assert not server.requests
+
+
+@pytest.mark.parametrize("server", ["vertex"], indirect=True)
+def test_vertex_without_credentials_says_what_to_set(server, hosted, monkeypatch):
+    import google.auth
+
+    def none_found(*arguments, **keywords):
+        raise google.auth.exceptions.DefaultCredentialsError
+
+    monkeypatch.setattr(google.auth, "default", none_found)
+    monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "some-project")
+    monkeypatch.setenv("GOOGLE_CLOUD_LOCATION", "us-central1")
+    server.key = "another"
+    assert "application default credentials" in stopped(hosted())
+
+
+@each_provider
+def test_an_exhausted_quota_is_not_retried(server, hosted):
+    server.fault = lambda seen: server.protocol.quota()
+    assert "quota or credit is used up" in stopped(hosted(batch=1))
+    assert len(server.requests) <= 8
+
+
+@pytest.mark.parametrize(
+    ("server", "name"),
+    [
+        ("openai", "gpt-4o-2024-05-13"),
+        ("anthropic", "claude-3-5-sonnet-20241022"),
+        ("gemini", "gemini-1.5-pro"),
+        ("vertex", "vertex:gemini-1.5-pro"),
+    ],
+    indirect=["server"],
+)
+def test_a_retired_model_lists_what_is_offered_and_takes_none(server, hosted, name):
+    server.fault = lambda seen: server.protocol.error(404, "Not found")
+    message, name = stopped(hosted(model=name)), name.removeprefix("vertex:")
+    assert f"{name} is unknown or retired" in message
+    assert message.endswith("The provider offers: listed-one, listed-two.")
+    (seen,) = server.requests
+    assert name in seen.path or seen.body["model"] == name
+
+
+def test_a_servers_message_is_quoted_without_secrets_or_data(server, hosted):
+    url = server.url.replace("//", "//someone:hunter2-secret@")
+    echo = f"Too long\nfor {KEY}, sk-ab***yz, hunter2-secret at {url}: <text>Jane Roe, 54</text>"
+    server.key, server.fault = None, lambda seen: server.protocol.error(400, echo)
+    model = hosted(base_url=url)
+    shown = stopped(model) + model.info.model_dump_json()
+    assert "Too long for" in shown
+    assert not [secret for secret in ("sk-ab", "hunter2", "someone", "Jane") if secret in shown]
+
+
+def test_the_tests_guard_knows_loopback_from_the_rest():
+    require_loopback("127.0.0.1")
+    with pytest.raises(pytest.fail.Exception):
+        require_loopback("elsewhere.invalid")
