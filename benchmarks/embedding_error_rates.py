@@ -1,4 +1,4 @@
-"""How often embedding_shift is wrong: `python -m benchmarks.embedding_error_rates`."""
+"""How often the embedding checks are wrong: `python -m benchmarks.embedding_error_rates`."""
 
 from functools import partial
 
@@ -64,12 +64,26 @@ def through_pca(cohort: Cohort, rng: np.random.Generator) -> Result:
     return fairtest.embedding_shift(spread @ rotation, dataset, by="group", tsne=False)
 
 
+def probe_of_noise(cohort: Cohort, rng: np.random.Generator) -> Result:
+    """attribute_probe on embeddings that tell patients apart, and groups not at all."""
+    modes, codes, patients = cohort.draw(rng)
+    table = pd.DataFrame({"group": codes, "patient": patients})
+    dataset = fairtest.load_dataset(table, patient="patient")
+    return fairtest.attribute_probe(modes, dataset, by="group")
+
+
 SCENARIOS = [
     *(Scenario(name, partial(interval_of, c), c.shift) for name, c in COHORTS.items()),
     Scenario(
         "With the PCA, 32 dimensions, up to 10 rows a patient",
         partial(through_pca, Cohort((1000, 1000), 0.10, most_rows=10)),
         0.10,
+    ),
+    Scenario(
+        "Probe, no signal: 3 groups, 600 patients",
+        partial(probe_of_noise, Cohort((200,) * 3, 0.0, most_rows=100)),
+        0.50,
+        limit=0.65,
     ),
 ]
 

@@ -13,13 +13,13 @@ from fairtest.result import Result
 from fairtest.stats.advice import growth_to_settle, more_patients
 from fairtest.stats.intervals import largest
 from fairtest.stats.pca import Rows
-from fairtest.stats.probe import probe_aucs
+from fairtest.stats.probe import CHANCE, probe_aucs
 from fairtest.stats.sampling import balanced_sample, numbered_by_content, shuffled_by_content
 
 TITLE = "Attribute probe"
 MOST_ROWS = 3000
 MEANING = (
-    "An AUC of 0.5 or less means that a linear probe cannot tell the group from the others, and 1 "
+    "An AUC of 0.5 means that a linear probe cannot tell the group from the others, and 1 "
     "that it always can. A model may carry an attribute without its predictions depending on it."
 )
 
@@ -80,10 +80,10 @@ def _linear_probe(subject: Subject, space: Space, attribute: Attribute) -> Resul
         seed=statistics.seed,
     )
     names = [attribute.groups[code] for code in probed]
-    lows, highs = np.clip(aucs.bounds(), 0, 1)
+    lows, highs = np.clip(aucs.bounds(), CHANCE, 1)
     for name, count, *figures in zip(names, counts, aucs.value, lows, highs, strict=True):
         groups[name] |= {"patients_probed": count, **_auc(*figures)}
-    estimate, low, high = np.clip(largest(aucs), 0, 1).tolist()
+    estimate, low, high = np.clip(largest(aucs), CHANCE, 1).tolist()
 
     def advise(limit: float) -> str | None:
         growth = growth_to_settle(estimate, low, high, limit)

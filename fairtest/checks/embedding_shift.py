@@ -151,7 +151,7 @@ def _unmeasured(subject: Subject, reason: str) -> Result:
 
 
 def _has_two_groups(partition: Attribute) -> bool:
-    return np.count_nonzero(np.bincount(partition.codes[partition.codes >= 0])) > 1
+    return len(np.unique(partition.codes[partition.codes >= 0])) > 1
 
 
 def _test(partition: Attribute, values: Floats, dataset: Dataset) -> _Tests:

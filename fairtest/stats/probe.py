@@ -8,6 +8,7 @@ from fairtest.stats.intervals import Estimates, rates
 Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
 
+CHANCE = 0.5
 FOLDS = 5
 PENALTIES = np.logspace(-3, 2, 6)
 # Two patients in different folds each help to score the other. That can double the variance of a
@@ -39,6 +40,9 @@ def probe_aucs(
     np.add.at(influence, patients, (placements - auc) / np.where(member, inside, outside))
     weights = np.random.default_rng(seed).standard_normal((resamples, len(influence)))
     noise = np.sqrt(SHARED_TRAINING) * weights @ influence
+    # Between matched groups, what the training folds show by chance is reversed in the held-out
+    # one, which gives an AUC below chance. That says no more than that nothing was found.
+    auc = np.maximum(auc, CHANCE)
     return rates(auc, auc + noise, np.minimum(inside, outside).astype(np.float64))
 
 
@@ -73,7 +77,7 @@ def _scores(training: Floats, member: NDArray[np.bool_], held_out: Floats) -> Fl
 def _placements(scores: Floats, member: NDArray[np.bool_]) -> Floats:
     """For each row, the share of rows on the other side that it is rightly ranked against."""
     if member.all() or not member.any():
-        return np.full(len(scores), 0.5)
+        return np.full(len(scores), CHANCE)
 
     def share_below(others: Floats) -> Floats:
         others = np.sort(others)

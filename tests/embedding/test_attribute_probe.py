@@ -30,12 +30,19 @@ def test_recognising_a_patient_is_not_reading_the_attribute():
     table, matrix = cohort({"a": 40, "b": 40}, dimensions=100)
     repeated = pd.concat([table] * 10, ignore_index=True), np.tile(matrix, (10, 1))
     assert probe_of(*repeated).low > 0.9
-    assert probe_of(*repeated, patient="patient").low < 0.5
+    assert probe_of(*repeated, patient="patient").low == 0.5
 
 
 def test_noise_is_seldom_called_a_finding():
     lows = [probe_of(*cohort({"a": 60, "b": 60}, seed=seed)).low for seed in range(40)]
     assert np.mean(np.array(lows) > 0.5) <= 0.05
+
+
+def test_matched_groups_are_at_chance_and_not_below_it():
+    table, matrix = cohort({"a": 200, "b": 200}, dimensions=40)
+    matrix[200:] = matrix[:200]
+    probe = probe_of(table, matrix)
+    assert probe.low == probe.estimate == 0.5 < probe.high
 
 
 def test_a_perfect_probe_still_has_an_interval():
