@@ -125,7 +125,8 @@ def _gap(subject: Subject, performance: Performance, key: str) -> dict[str, Any]
     """The fields of a result for the largest gap in one metric."""
     metric = METRICS[key]
     values = GroupValues(performance, metric, subject.dataset.config.statistics.min_patients)
-    found = values.findings() | {"quantity": "gap", "estimate": None, "low": None, "high": None}
+    found = values.findings()
+    found["quantity"] = "gap"
     if gap := values.interval(differences_both_ways):
         pairs = _pairs(values)
         if len(pairs) > MOST_PAIRS_SHOWN:

@@ -94,9 +94,12 @@ class GroupValues:
         )
 
     def findings(self) -> dict[str, Any]:
-        """The fields of a result that are the same for a gap and for a floor."""
+        """The fields of a result that a gap and a floor share, with no interval yet."""
         performance = self.performance
         return {
+            "estimate": None,
+            "low": None,
+            "high": None,
             "title": self.metric.title,
             "summary": self._summary(),
             "groups": self._groups(),

@@ -28,7 +28,7 @@ def worst_group(
         key = override(config.performance, worst_group_metric=metric).worst_group_metric
         performance = measure_performance(subject, target_fpr)
         values = GroupValues(performance, METRICS[key], config.statistics.min_patients)
-        found = values.findings() | {"estimate": None, "low": None, "high": None}
+        found = values.findings()
         found["settings"]["metric"] = key
         # The lowest value is the largest of the negated ones.
         if negated := values.interval(neg):

@@ -65,7 +65,8 @@ def growth_by_group(
             enough = middle
         else:
             too_little = middle
-    return np.maximum(enough * noisiness, 1)
+    growth: Floats = np.maximum(enough * noisiness, 1)
+    return growth
 
 
 def more_patients(patients: Mapping[str, int], growth: float | Mapping[str, float]) -> str | None:

@@ -98,10 +98,12 @@ def calibration_error(
     plain = np.abs(residual).sum(axis=1)
     value = np.sqrt(np.maximum(residual**2 - np.mean(noise**2, axis=0), 0)).sum(axis=1)
     least = np.maximum(plain - np.abs(noise).sum(axis=2).mean(axis=0), 0)
-    estimates = rates(value, value + (np.sign(residual) * noise).sum(axis=2), patients)
+    sign = np.where(residual > -1e-6, 1, -1)  # Rounding must not choose the sign of zero.
+    estimates = rates(value, value + (sign * noise).sum(axis=2), patients)
     below, above = np.maximum(value - least, 0), plain - value
     return replace(estimates, bias_below=below, bias_above=above), plain
 
 
 def _ratio(part: Floats, whole: Floats) -> Floats:
-    return np.divide(part, whole, out=np.full(part.shape, np.nan), where=whole > 0)
+    ratio: Floats = np.divide(part, whole, out=np.full(part.shape, np.nan), where=whole > 0)
+    return ratio
