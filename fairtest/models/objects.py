@@ -4,7 +4,6 @@ import sys
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from fairtest.config import Config, make_config
 from fairtest.config.models import ModelArguments, ModelConfig
@@ -21,7 +20,7 @@ def object_model(source: object, name: str | None = None, **keys: Any) -> Model:
         if keys or name not in (None, source.name):
             raise InputError("This model is loaded already. Leave out the keyword arguments.")
         return source
-    if isinstance(source, pd.Series | pd.DataFrame | np.ndarray | list | tuple):
+    if isinstance(source, list | tuple) or hasattr(type(source), "__array__"):
         key = "embeddings" if _is_matrix(source) else "scores"
         if key in keys:
             raise InputError(f"The first argument is the {key} already. Leave out {key}=.")

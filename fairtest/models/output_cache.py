@@ -3,8 +3,8 @@
 import io
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -61,8 +61,11 @@ class OutputCache:
     ) -> list[Output]:
         """The output for each key. Those not yet stored are computed, in order and once each."""
         position = {key: at for at, key in enumerate(keys)}
-        with self._open() as database:
-            found = _read(database, list(position))
+        # Locked while computing: a worker that wants the same outputs waits, and then reads them.
+        lock = FileLock(self._file.with_suffix(".lock")) if self._file else nullcontext()
+        with lock, ExitStack() as stack:
+            database, found = self._open(list(position))
+            stack.callback(database.close)
             sample = list(found)[: min(self._spot_checks, batch_size)]
             if sample:
                 fresh = compute([position[key] for key in sample])
@@ -80,21 +83,16 @@ class OutputCache:
                     advance(len(batch))
         return [found[key] for key in keys]
 
-    @contextmanager
-    def _open(self) -> Iterator[sqlite3.Connection]:
+    def _open(self, keys: list[str]) -> tuple[sqlite3.Connection, dict[str, Output]]:
         if self._file is None:
-            with closing(_connect("")) as database:  # SQLite's name for a temporary file
-                yield database
-            return
-        # Held while computing: a worker that wants the same outputs waits, and then reads them.
-        with FileLock(self._file.with_suffix(".lock")):
-            try:
-                database = _connect(self._file)
-            except sqlite3.DatabaseError:
-                self._file.unlink()  # damaged, and all that it held can be computed again
-                database = _connect(self._file)
-            with closing(database):
-                yield database
+            return _read("", keys)  # SQLite's name for a temporary file
+        try:
+            return _read(self._file, keys)
+        except (sqlite3.DatabaseError, ValueError, EOFError) as error:
+            if isinstance(error, sqlite3.OperationalError):  # a full disk, say
+                raise
+            self._file.unlink()  # damaged, and all that it held can be computed again
+            return _read(self._file, keys)
 
 
 def _folder(cache: Path) -> Path:
@@ -107,23 +105,18 @@ def _folder(cache: Path) -> Path:
         ) from None
 
 
-def _connect(file: Path | str) -> sqlite3.Connection:
-    database = sqlite3.connect(file)
-    try:
-        database.execute("CREATE TABLE IF NOT EXISTS outputs (key TEXT PRIMARY KEY, npy BLOB)")
-    except sqlite3.DatabaseError:
-        database.close()
-        raise
-    return database
-
-
-def _read(database: sqlite3.Connection, keys: list[str]) -> dict[str, Output]:
+def _read(file: Path | str, keys: list[str]) -> tuple[sqlite3.Connection, dict[str, Output]]:
+    """The open database, and the outputs that it has for these keys."""
     found = {}
-    for key in keys:
-        row = database.execute("SELECT npy FROM outputs WHERE key = ?", (key,)).fetchone()
-        if row:
-            found[key] = np.load(io.BytesIO(row[0]), allow_pickle=False)
-    return found
+    with ExitStack() as on_error:
+        database = on_error.enter_context(closing(sqlite3.connect(file)))
+        database.execute("CREATE TABLE IF NOT EXISTS outputs (key TEXT PRIMARY KEY, npy BLOB)")
+        for key in keys:
+            row = database.execute("SELECT npy FROM outputs WHERE key = ?", (key,)).fetchone()
+            if row:
+                found[key] = np.load(io.BytesIO(row[0]), allow_pickle=False)
+        on_error.pop_all()
+    return database, found
 
 
 def _write(database: sqlite3.Connection, outputs: dict[str, Output]) -> None:

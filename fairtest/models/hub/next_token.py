@@ -135,11 +135,12 @@ class NextToken:
             return (f"{self._system}\n\n" if self._system else "") + "".join(words)
         parts = [*parts[:-1], str(parts[-1]).removesuffix(f"\n{ANSWER_CUE}")]
         turns = [self._turn("system", [self._system])] if self._system else []
+        thinks = "enable_thinking" in str(self._processor.chat_template)
         text: str = self._processor.apply_chat_template(
             [*turns, self._turn("user", parts)],
             tokenize=False,
             add_generation_prompt=True,
-            enable_thinking=False,
+            **({"enable_thinking": False} if thinks else {}),
         )
         return f"{text} {ANSWER_CUE}" if text.endswith(":") else text + ANSWER_CUE
 

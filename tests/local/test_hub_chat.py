@@ -1,0 +1,107 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from fairtest import Demonstration, InputError, Prompt
+from fairtest.icl.prompt import Unanswered
+
+pytest.importorskip("transformers", reason="needs the torch extra")
+
+import torch
+
+from fairtest.models.hub.next_token import NextToken
+
+from . import tiny
+
+NET = 'model = "hf:net"\n'
+pytestmark = pytest.mark.filterwarnings("error:.*gives other logits")
+
+
+def chat(study, kind, shots=4, keys=""):
+    tiny.save(kind, study.folder)
+    column = 'image = "file"' if kind == "llava" else 'text = "note"'
+    model, dataset = study.load(NET + keys, dataset=column)
+    items = dataset.items()
+    shown = tuple(Demonstration(items[at], at % 2) for at in range(shots))
+    return model, Prompt("Sick?", ("No", "Yes"), shown, tuple(items[10:13]))
+
+
+@pytest.mark.parametrize("kind", ["llama", "sliding", "llava"])
+def test_reuse_gives_the_logits_of_the_plain_way(study, kind):
+    model, prompt = chat(study, kind, keys='system = "fever"')
+    reader = model.next_token
+    reversed_prompt = replace(prompt, demonstrations=prompt.demonstrations[::-1])
+    seen = []
+    for each in (prompt, reversed_prompt, replace(prompt, demonstrations=()), prompt):
+        for query in each.queries:
+            seen.append(reader.plain_logits(each, query))
+            torch.testing.assert_close(
+                reader.quick_logits(each, query), seen[-1], atol=1e-4, rtol=0
+            )
+    assert reader.quick_way_agrees(prompt, prompt.queries[0])
+    assert not torch.allclose(seen[0], seen[6], atol=1e-3) or kind == "sliding"
+
+
+def test_demonstrations_are_read_once_and_images_are_encoded_once(study):
+    model, prompt = chat(study, "llava")
+    reader, lengths, images = model.next_token, [], []
+    reader.quick_way_agrees(prompt, prompt.queries[0])
+    inner = reader._model.model
+    inner.language_model.norm.register_forward_hook(lambda _, x, y: lengths.append(y.shape[1]))
+    inner.vision_tower.register_forward_hook(lambda *_: images.append(1))
+    model.answers([prompt, replace(prompt, demonstrations=prompt.demonstrations[::-1])])
+    assert [length > 100 for length in lengths] == [True, False, False, False] * 2
+    assert len(images) == 4 + 2  # the trial has encoded the first query
+
+
+def test_a_model_that_reuse_would_change_is_read_the_plain_way(study, monkeypatch):
+    model, prompt = chat(study, "llava")
+    vectors = NextToken._image_vectors
+    monkeypatch.setattr(NextToken, "_image_vectors", lambda *given: vectors(*given).flip(0))
+    with pytest.warns(UserWarning, match="gives other logits"):
+        [[found, *_]] = model.probabilities([prompt])
+    plain = model.next_token.plain_logits(prompt, prompt.queries[0]).softmax(0)
+    words = [[tiny.WORDS.index(word) for word in pair] for pair in (("A", "No"), ("B", "Yes"))]
+    assert found == pytest.approx([plain[ids].sum().item() for ids in words], rel=1e-4)
+
+
+def test_equal_prompts_are_asked_once_and_kept_on_disk(study, monkeypatch):
+    model, prompt = chat(study, "llama")
+    asked = []
+    ask = NextToken.choice_probabilities
+    monkeypatch.setattr(NextToken, "choice_probabilities", lambda *a: asked.append(1) or ask(*a))
+    bare = replace(prompt, demonstrations=())
+    found = model.probabilities([bare, prompt, replace(prompt, repeat=1)])
+    assert len(asked) == 6
+    assert np.array_equal(found[1], found[2])
+    assert np.array_equal(study.load(NET)[0].probabilities([prompt, bare]), found[1::-1])
+    assert len(asked) == 6
+    study.load(NET + 'system = "calm"')[0].answers([prompt])
+    tiny.save("llama", study.folder, seed=1)
+    study.load(NET)[0].answers([prompt])
+    assert len(asked) == 12
+
+
+def test_no_leaning_is_no_answer(study, monkeypatch):
+    model, prompt = chat(study, "llama")
+    leanings = iter([[0.2, 0.7], [0.01, 0.02], [0.5, 0.5]])
+    monkeypatch.setattr(NextToken, "choice_probabilities", lambda *_: np.array(next(leanings)))
+    assert model.answers([prompt]) == [[1, Unanswered.UNPARSEABLE, Unanswered.UNPARSEABLE]]
+
+
+@pytest.mark.parametrize("kind", ["llama", "llava"])
+def test_a_prompt_beyond_the_context_window_is_refused_before_any_work(study, kind, monkeypatch):
+    model, prompt = chat(study, kind, shots=40)
+    monkeypatch.delattr(NextToken, "plain_logits")
+    with pytest.raises(
+        InputError, match=r"40 demonstrations takes [\d,]+ tokens.*holds 400. Lower"
+    ):
+        model.answers([replace(prompt, demonstrations=()), prompt])
+
+
+def test_a_text_model_refuses_images(study):
+    model, prompt = chat(study, "llama")
+    assert (model.costly, model.gives_answers) == (True, True)
+    with pytest.raises(InputError, match="reads texts only"):
+        model.answers([replace(prompt, queries=tuple(study.dataset().items([0])))])

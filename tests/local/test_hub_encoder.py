@@ -1,0 +1,160 @@
+import json
+
+import numpy as np
+import pytest
+
+from fairtest import InputError, NotApplicableError
+from fairtest.loading import audited_names
+from fairtest.models import device
+from fairtest.models.base import Run
+
+pytest.importorskip("transformers", reason="needs the torch extra")
+
+import torch
+
+from fairtest.models.hub.checkpoint import Checkpoint
+
+from . import tiny
+
+NET = 'model = "hf:net"\n'
+CLASSES = {"id2label": {0: "Old", 1: "Sick", 2: "Other"}}
+
+
+@pytest.fixture(autouse=True)
+def no_gradients():
+    with torch.no_grad():
+        yield
+
+
+def pixels(study, processor):
+    images = [item.load().convert("RGB") for item in study.dataset().items()]
+    return processor(images=images, return_tensors="pt")
+
+
+def embeddings(study, keys="", **more):
+    model, dataset = study.load(NET + keys, **more)
+    found = model.embeddings(dataset)
+    return found.matrix[found.rows]
+
+
+def close(tensor):
+    return pytest.approx(tensor.numpy(), abs=1e-4)
+
+
+def test_a_pooler_without_weights_is_not_used(study):
+    net, processor = tiny.save("vit", study.folder)
+    assert embeddings(study) == close(net(**pixels(study, processor)).last_hidden_state[:, 0])
+
+
+def test_clip_gives_its_projected_image_features(study):
+    net, processor = tiny.save("clip", study.folder)
+    expected = net.get_image_features(**pixels(study, processor)).pooler_output
+    assert embeddings(study) == close(expected)
+
+
+def test_a_text_is_the_mean_of_its_tokens_whatever_its_batch(study):
+    net, tokenizer = tiny.save("bert", study.folder)
+    study.table.loc[0, "note"] = "fever " * 1000
+    study.table.to_csv(study.folder / "table.csv", index=False)
+    found = embeddings(study, "batch_size = 200", dataset='text = "note"')
+    alone = net.bert(**tokenizer(study.table.note[1], return_tensors="pt")).last_hidden_state
+    assert found[1] == close(alone[0].mean(0))
+    with pytest.raises(InputError, match="cannot read images"):
+        embeddings(study)
+
+
+@pytest.mark.parametrize(
+    ("problem", "activation"),
+    [(None, lambda logits: logits.softmax(1)), ("multi_label_classification", torch.sigmoid)],
+)
+def test_a_classifier_scores_by_class_name_and_embeds_too(study, problem, activation):
+    net, processor = tiny.save("classifier", study.folder, problem_type=problem, **CLASSES)
+    batch = pixels(study, processor)
+    expected = activation(net(**batch).logits)
+    for keys, at in [("", 1), ('scores = {sick = "other"}', 2), ("scores = 0", 0)]:
+        model, dataset = study.load(NET + keys)
+        assert model.scores(dataset, "sick").values == close(expected[:, at])
+    assert embeddings(study) == close(net.vit(**batch).last_hidden_state[:, 0])
+
+
+def test_a_classifier_of_other_classes_must_be_declared_an_encoder(study):
+    tiny.save("classifier", study.folder, num_labels=5)
+    model, dataset = study.load(NET)
+    with pytest.raises(InputError, match=r"Valid choices: LABEL_0.*heads = true"):
+        model.scores(dataset, "sick")
+    model, dataset = study.load(NET + "heads = true")
+    with pytest.raises(NotApplicableError):
+        model.scores(dataset, "sick")
+
+
+def test_a_second_run_loads_nothing_until_the_weights_or_options_change(study, monkeypatch):
+    tiny.save("vit", study.folder)
+    first = embeddings(study)
+    with monkeypatch.context() as patch:
+        patch.delattr(Checkpoint, "load")
+        assert np.array_equal(embeddings(study, "batch_size = 3"), first)
+    assert not np.allclose(embeddings(study, "options = {do_normalize = false}"), first)
+    tiny.save("vit", study.folder, seed=1)
+    assert not np.allclose(embeddings(study), first)
+
+
+@pytest.mark.parametrize(
+    ("kind", "keys", "added"),
+    [
+        ("vit", "", ["linear", "mlp-3", "mlp-5", "baseline"]),
+        ("vit", 'heads = ["mlp-5"]', ["mlp-5", "baseline"]),
+        ("vit", "heads = false", []),
+        ("classifier", "", []),
+        ("llama", "", []),
+    ],
+)
+def test_heads_come_with_an_encoder(study, kind, keys, added):
+    tiny.save(kind, study.folder)
+    names = audited_names("hf:net", study.config(f'[models."hf:net"]\n{keys}'))
+    assert names == ["hf:net", *(f"hf:net+{head}" for head in added)]
+
+
+def test_random_weights_are_refused(study):
+    tiny.save("vit", study.folder)
+    file = study.folder / "net/config.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"num_hidden_layers": 3}))
+    with pytest.raises(InputError, match="would be random"):
+        embeddings(study)
+
+
+def test_a_pickle_is_never_loaded(study):
+    net, _ = tiny.save("vit", study.folder)
+    (study.folder / "net/model.safetensors").unlink()
+    torch.save(net.state_dict(), study.folder / "net/pytorch_model.bin")
+    with pytest.raises(InputError, match="loads safetensors"):
+        embeddings(study)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ('model = "hf:no/such-model"', "Cannot find the model hf:no/such-model.*offline"),
+        ('model = "hf:a/b/c"', "Cannot find"),
+        ('model = "hf:"', "Cannot find"),
+        ('model = "hf:."', "no readable config.json"),
+        (NET + 'revision = "v1"', "no `revision`"),
+        (NET + "threshold = 0.5", "an encoder, so it cannot take 'threshold'"),
+        (NET + "options = {do_normalise = false}", "Did you mean 'do_normalize'"),
+    ],
+)
+def test_mistakes_are_one_paragraph(study, keys, message):
+    def embed():
+        model, dataset = study.load(keys, run=Run(offline=True))
+        model.embeddings(dataset)
+
+    tiny.save("vit", study.folder)
+    with pytest.raises(InputError, match=message) as error:
+        embed()
+    assert "\n" not in str(error.value)
+
+
+def test_a_missing_extra_gives_its_install_command(study, monkeypatch):
+    monkeypatch.setattr(device, "find_spec", lambda package: None)
+    for keys, name in [(NET, "m"), ('embeddings = "e*"', "m+linear")]:
+        with pytest.raises(InputError, match=r"pip install '\.\[torch\]'"):
+            study.load(keys, name)

@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+
+import fairtest
+from fairtest import InputError, NotApplicableError
+from fairtest.loading import audited_names, named_model
+from fairtest.models.base import Run
+
+
+def test_one_column_serves_any_label(study):
+    model, dataset = study.load('scores = "score"\nthreshold = 0.5')
+    for label in dataset.labels:
+        found = model.scores(dataset, label)
+        assert found.values == pytest.approx(study.table.score.to_numpy())
+        assert found.threshold == 0.5
+
+
+def test_scores_and_thresholds_by_label(study):
+    model, dataset = study.load('scores = {sick = "score", old = "e2"}\nthreshold = {old = 1}')
+    assert model.scores(dataset, "old").values == pytest.approx(study.table.e2.to_numpy())
+    assert [model.scores(dataset, label).threshold for label in ("sick", "old")] == [None, 1]
+
+
+def test_a_label_without_scores_does_not_apply(study):
+    model, dataset = study.load('scores = {sick = "score"}')
+    with pytest.raises(NotApplicableError):
+        model.scores(dataset, "old")
+
+
+def test_a_file_of_scores_is_joined_by_id(study):
+    study.table[["file", "e2"]][::-1].rename(columns={"e2": "p"}).to_csv(study.folder / "p.csv")
+    model, dataset = study.load('scores = "p"\ntable = "p.csv"\nid = "file"')
+    assert model.scores(dataset, "sick").values == pytest.approx(study.table.e2.to_numpy())
+
+
+@pytest.mark.parametrize("key", ["embeddings", "modes"])
+def test_embeddings_and_modes(study, key):
+    model, dataset = study.load(f'{key} = ["e1", "e2"]')
+    found = model.embeddings(dataset)
+    assert found.matrix[found.rows] == pytest.approx(study.table[["e1", "e2"]].to_numpy())
+    assert found.projected == (key == "modes")
+
+
+def test_arrays_and_series_give_the_result_of_the_column(study):
+    dataset = fairtest.load_dataset(study.table, labels=["sick"], groups=["sex"])
+    score = study.table.score
+    sources = ["score", score.sample(frac=1, random_state=0), score.to_numpy(), list(score)]
+    sources.append(fairtest.load_model(scores={"sick": score}))
+    gaps = {fairtest.youden_gap(s, dataset, label="sick", by="sex").estimate for s in sources}
+    assert len(gaps) == 1
+    assert fairtest.load_model(np.ones((len(score), 3))).embeddings(dataset).matrix.shape[1] == 3
+
+
+def test_the_version_follows_the_scores(study):
+    def version(column):
+        model, dataset = study.load(f'scores = "{column}"')
+        model.audited_rows(dataset)
+        return model.info.versions
+
+    assert version("score") == version("score") != version("e1")
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ("", "nothing to audit"),
+        ("scores = {}", "nothing to audit"),
+        ('scores = {sik = "score"}', "Did you mean 'sick'.*Valid choices: sick, old"),
+        ('scores = "score"\nthreshold = {sik = 0.5}', "'sik' in the threshold"),
+        ('scores = "score"\nthreshold = true', "threshold"),
+        ("scores = 3", "Name the column"),
+        ('embeddings = "e*"\nmodes = "e*"', "both"),
+        ('embeddings = "e*"\nthreshold = 0.5', "no `scores`"),
+        ('modes = "e*"\nheads = true', "no `embeddings`"),
+        ('embeddings = "e*"\nheads = ["mlp3"]', "Did you mean 'mlp-3'"),
+        ('embeddings = "e*"\ntraining_embeddings = "t.npy"', "no heads"),
+        ('scores = "score"\nbase_url = "http://127.0.0.1"', "cannot take 'base_url'"),
+        ('model = "gpt-4o"\nscores = "score"', "hosted, so it cannot take 'scores'"),
+        ('model = "demo:fair"\nthreshold = 0.5', "cannot take 'threshold'"),
+        ('model = "hf:a/b+linear"', "Name the encoder alone"),
+    ],
+)
+def test_keys_that_do_not_belong_are_refused(study, keys, message):
+    with pytest.raises(InputError, match=message):
+        study.load(keys)
+
+
+def test_a_misspelt_label_in_an_argument_is_an_error(study):
+    model = fairtest.load_model(scores={"sik": "score"})
+    with pytest.raises(InputError, match="Did you mean 'sick'"):
+        model.scores(study.dataset(), "sick")
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("n", "Unknown model"), ("m+mlp3", "Did you mean 'mlp-3'"), ("gpt-4o+linear", "Only stored")],
+)
+def test_wrong_names(study, name, message):
+    with pytest.raises(InputError, match=message):
+        audited_names(name, study.config('[models.m]\nscores = "score"'))
+
+
+def test_a_table_may_go_by_a_back_ends_name(study):
+    config = study.config('[models."demo:fair"]\n[models.gpt-run]\nscores = "score"')
+    assert named_model("demo:fair", config, Run()).gives_answers
+    assert named_model("gpt-run", config, Run()).kind == "stored outputs"
