@@ -1,7 +1,5 @@
 """Which row of a model's stored outputs belongs to which row of a dataset."""
 
-import re
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -9,11 +7,9 @@ from numpy.typing import NDArray
 from fairtest.data.column import counted, describe_rows
 from fairtest.data.dataset import Dataset
 from fairtest.data.ids import look_up, read_ids
-from fairtest.data.patients import looks_like_patient
+from fairtest.data.patients import looks_like_id
 from fairtest.data.tables import Table
 from fairtest.errors import InputError
-
-_ID_HEADER = re.compile(r"(?i)(.*[_ .-])?(u?ids?|index|idx|key|files?|filenames?|paths?|images?)")
 
 
 def by_table(dataset: Dataset, other: Table, id: str | None) -> NDArray[np.intp]:
@@ -77,7 +73,6 @@ def by_index(dataset: Dataset, index: pd.Index, what: str) -> NDArray[np.intp]:
 
 def by_position(dataset: Dataset, count: int, what: str) -> NDArray[np.intp]:
     """One entry for each row of the table as it was read, before any filter."""
-    _refuse_other_table(dataset, what)
     if count != dataset.source_size:
         raise InputError(
             f"There are {counted(count, 'row')} in {what} and {dataset.source_size:,} in "
@@ -87,8 +82,12 @@ def by_position(dataset: Dataset, count: int, what: str) -> NDArray[np.intp]:
     return dataset.source_rows
 
 
-def looks_like_id(header: str) -> bool:
-    return bool(_ID_HEADER.fullmatch(header)) or looks_like_patient(header)
+def by_length(dataset: Dataset, count: int, what: str) -> NDArray[np.intp]:
+    """As `by_position`, but an array in memory may also have been computed from `dataset.frame`."""
+    _refuse_other_table(dataset, what)
+    if count == len(dataset) != dataset.source_size and dataset._source.test is None:
+        return np.arange(count)
+    return by_position(dataset, count, what)
 
 
 def _by_id(dataset: Dataset, other: Table, id: str) -> NDArray[np.intp]:

@@ -6,10 +6,11 @@ from math import comb
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from fairtest.config import Config
-from fairtest.data.column import counted
+from fairtest.data.column import counted, describe_rows
 from fairtest.data.dataset import Dataset
 from fairtest.data.groups import MOST_COMPARISONS
 from fairtest.data.selection import joined, kept
@@ -39,14 +40,16 @@ def build_dataset(
     other = read_table(config.path(keys.join.table)) if keys.join else None
     test = _selected(config, main, other, "test", synthetic=synthetic)
     _validate(test)
-    parts, left_out = {}, list(test._left_out)
+    parts = {}
     for part in filter(keys.has, PARTS):
         path = getattr(keys, part)
         rows = read_table(config.path(path)) if path else main
         parts[part] = _selected(config, rows, other, part, synthetic=synthetic, test=test._source)
         if part != "examples":
-            parts[part] = _apart(parts[part], test, part, left_out)
-    dataset = replace(test, _parts=parts, _left_out=tuple(left_out))
+            parts[part] = _apart(parts[part], test, part)
+    notes = tuple(_account(part, rows, test) for part, rows in parts.items())
+    pa.default_memory_pool().release_unused()  # else Arrow holds on to its scratch space
+    dataset = replace(test, _parts=parts, _notes=notes)
     return dataset._resampled(keys.resample) if keys.resample else dataset
 
 
@@ -63,7 +66,7 @@ def read_examples(
     rows = _selected(config, table, other, "examples", synthetic=test.synthetic, test=test)
     if apart and config.dataset.patient:
         table.column(config.dataset.patient)
-    return _apart(rows, dataset, "examples", []) if apart else rows
+    return _apart(rows, dataset, "examples") if apart else rows
 
 
 def _selected(
@@ -79,19 +82,21 @@ def _selected(
     keys = config.dataset
     left_out: list[LeftOut] = []
     if keys.split and (values := getattr(keys.split, part, None)):
-        table = kept(table, keys.split.column, values, f"split.{part}", left_out)
+        table, others = kept(table, keys.split.column, values, f"split.{part}", keys)
+        left_out += others if part == "test" else []
     # Production examples often come with fewer columns than the test rows.
     lenient = part == "examples"
     if keys.join and other and (not lenient or table.find(keys.join.on or keys.patient or "")):
         table = joined(table, other, keys)
     for column, values in keys.keep.items():
         if not lenient or table.find(column):
-            table = kept(table, column, values, "keep", left_out)
+            table, others = kept(table, column, values, "keep", keys)
+            left_out += others
     source = Source(config, table, synthetic=synthetic, test=test)
-    if not lenient:
-        for column in filter(None, (keys.patient, keys.image, keys.text)):
-            if column == keys.patient or part in ("test", "demonstrations"):
-                table.column(column)
+    # Heads may be trained on stored embeddings, so training rows need no images.
+    shown = (keys.image or keys.text) if part in ("test", "demonstrations") else None
+    for column in filter(None, () if lenient else (keys.patient, shown)):
+        table.column(column)
     return Dataset(source, np.arange(len(table)), tuple(left_out))
 
 
@@ -110,7 +115,7 @@ def _validate(dataset: Dataset) -> None:
     _ = dataset.patients
 
 
-def _apart(rows: Dataset, test: Dataset, part: str, left_out: list[LeftOut]) -> Dataset:
+def _apart(rows: Dataset, test: Dataset, part: str) -> Dataset:
     """`rows` checked, and without a patient of the test rows."""
     for name in rows._source.configured_labels:
         rows.label(name)
@@ -127,13 +132,21 @@ def _apart(rows: Dataset, test: Dataset, part: str, left_out: list[LeftOut]) -> 
         if not shared.all():
             fix += ', or add overlap = "drop" under [dataset] to leave these rows out'
         raise InputError(
-            f"The {part} and the test rows have {counted(len(people), 'patient')} in common, so "
+            f"The rows for {part} and the test rows have {counted(len(people), 'patient')} in common, so "
             f"a model would be judged on what it was shown. In {table.name}, that is "
-            f"{table.column(table.names[0]).rows(shared)}. {fix}."
+            f"{describe_rows(table.source_rows[shared])}. {fix}."
         )
-    reason = f"left out of the {part}: their patient is among the test rows"
-    left_out.append(LeftOut(reason=reason, rows=int(shared.sum())))
-    return rows.take(np.flatnonzero(~shared), reason)
+    return rows.take(np.flatnonzero(~shared), "their patient is among the test rows")
+
+
+def _account(part: str, rows: Dataset, test: Dataset) -> str:
+    """A note for the report on rows that are not test rows."""
+    info = rows.info
+    sentences = [f"{part.capitalize()}: {counted(info.rows, 'row')} used."]
+    sentences += [f"Not used: {counted(out.rows, 'row')} ({out.reason})." for out in info.left_out]
+    if part != "examples" and not test.config.dataset.patient:
+        sentences.append("With no patient column, patients shared with the test rows go unseen.")
+    return " ".join(sentences + [note for note in info.notes if note not in test.info.notes])
 
 
 def _shared_rows(own: Source, test: Source) -> NDArray[np.bool_]:

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pandas.api.types import infer_dtype, is_bool_dtype, is_integer_dtype, is_numeric_dtype
 
@@ -122,9 +124,18 @@ class Column:
     def _distinct(self) -> "tuple[NDArray[np.intp], pd.Series[str]]":
         if self.holds_objects:
             raise InputError(f"The {self} holds images or lists, not values. Name another column.")
+        if self.cells.dtype == TEXT:
+            return distinct(as_text(self.cells))
         codes, values = pd.factorize(self.cells, use_na_sentinel=False)
-        merged, texts = pd.factorize(as_text(pd.Series(values)), sort=True)
-        return merged[codes], pd.Series(texts, dtype=TEXT)
+        merged, texts = distinct(as_text(pd.Series(values)))
+        return merged[codes], texts
+
+
+def distinct(texts: "pd.Series[str]") -> "tuple[NDArray[np.intp], pd.Series[str]]":
+    """Each text's index into the sorted, distinct texts."""
+    codes, values = pd.factorize(texts)
+    order = pc.sort_indices(pa.array(values)).to_numpy().astype(np.intp)
+    return np.argsort(order)[codes], pd.Series(values.take(order), dtype=TEXT)
 
 
 def as_text(cells: "pd.Series[Any]") -> "pd.Series[str]":

@@ -64,14 +64,16 @@ def _records(
         ) from None
 
 
-def _regularity(data: bytes, delimiter: str, name: str) -> int:
-    """How many of the first rows this delimiter cuts into the same number of cells."""
+def _regularity(data: bytes, delimiter: str, name: str) -> float:
+    """How evenly this delimiter cuts the first rows, and how well it fits their quotes."""
     sample = data[: 1 << 22]
     sample = sample[: sample.rfind(b"\n") + 1] or sample.decode(errors="ignore").encode()
     rows = [row for _, row in islice(_records(sample, delimiter, name), ROWS_SAMPLED)]
     widths = Counter(len(row) for row in rows if len(row) > 1)
     # Rows of other widths count too, so that a ragged file is refused for being ragged.
-    return max(widths.values(), default=0) + 2 * widths.total()
+    even = max(widths.values(), default=0) + 2 * widths.total()
+    stray_quotes = sum(any(cell.endswith('"') for cell in row) for row in rows)
+    return (even - stray_quotes / 2) / max(1, len(rows))
 
 
 def _has_row_names(data: bytes, rows: list[list[str]]) -> bool:
@@ -91,7 +93,7 @@ def _read_quickly(data: bytes, delimiter: str, skip: int, width: int) -> pa.Tabl
     try:
         body = pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(data).slice(start)),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=_LONGEST_CELL),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
             pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=quoted),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         )

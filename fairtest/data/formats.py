@@ -45,7 +45,7 @@ def read_file(path: Path) -> Content:
     data, notes = as_utf8(data, path.name)
     if data.startswith(b"version https://git-lfs"):
         raise InputError(f"{path.name} is only a Git LFS pointer. Fetch it with `git lfs pull`.")
-    if re.match(rb'\s*(\[\s*)?\{\s*"', data):
+    if re.match(rb'\s*((//|```).*\s+)?(\[\s*)?\{\s*"', data):
         return Content(_read_json(data.decode(), path.name), notes)
     frame, passed_over, delimiter = read_delimited(data, path.name)
     return Content(frame, notes + passed_over, delimiter)

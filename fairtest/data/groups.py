@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -59,13 +60,13 @@ def read_groups(
     if len(column.texts) > MOST_VALUES_MERGED:
         raise _too_many(name, len(column.texts))
     texts = column.texts.tolist()
-    merged = [_merged(text, merge or {}) or MISSING for text in texts]
+    merged = [_tidy(_merged(text, merge or {})) or MISSING for text in texts]
     spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for text, count in zip(merged, column.counts.tolist(), strict=True):
-        spellings[spelling(text)][text] += count
+        spellings[_key(text)][text] += count
     usual = {key: counts.most_common(1)[0][0] for key, counts in spellings.items()}
     usual[MISSING] = MISSING
-    names = [usual[spelling(text)] for text in merged]
+    names = [usual[_key(text)] for text in merged]
     groups = tuple(sorted(set(names), key=_natural_order))
     if len(groups) > MOST_GROUPS:
         raise _too_many(name, len(groups))
@@ -96,8 +97,8 @@ def without(attribute: Attribute, patterns: Sequence[Value]) -> Attribute:
 
 def recoded(attribute: Attribute, groups: Sequence[str]) -> Attribute:
     """The attribute with `groups` for its own. Rows of any other group are marked -1."""
-    places = {spelling(group): place for place, group in enumerate(groups)}
-    codes = np.array([*(places.get(spelling(group), -1) for group in attribute.groups), -1])
+    places = {_key(group): place for place, group in enumerate(groups)}
+    codes = np.array([*(places.get(_key(group), -1) for group in attribute.groups), -1])
     return Attribute(attribute.name, tuple(groups), codes[attribute.codes])
 
 
@@ -175,6 +176,15 @@ def _banded(
 
 def _merged(text: str, merge: Mapping[str, Sequence[Value]]) -> str:
     return next((group for group, patterns in merge.items() if fits(text, patterns)), text)
+
+
+def _tidy(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def _key(group: str) -> str:
+    """What all spellings of a group share."""
+    return re.sub(r"(?<=[^\W\d])\.$", "", spelling(group))
 
 
 def _natural_order(group: str) -> tuple[bool, list[tuple[int, str]], str]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairtest.data.column import TEXT, Column
+from fairtest.data.column import TEXT, Column, distinct
 from fairtest.errors import InputError
 
 _BLANKS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "unknown", "missing"]
@@ -51,9 +51,8 @@ def read_ids(column: Column, pattern: str | None = None) -> Ids:
         "Export the table again with the ids as text.",
     )
     whole = texts.str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True)
-    codes, distinct = pd.factorize(whole, sort=True)
-    mixed = not pattern and len(distinct) < len(texts)
-    ids = Ids(codes[column.codes], pd.Series(distinct, dtype=TEXT), column, mixed)
+    codes, known = distinct(whole)
+    ids = Ids(codes[column.codes], known, column, not pattern and len(known) < len(texts))
     refuse(
         ids.loose.duplicated(keep=False).iloc[codes],
         "ids differ only in case or leading zeros, like 012 and 12,",

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairtest.data.column import TEXT, Column
+from fairtest.data.column import TEXT, Column, distinct
 from fairtest.data.picture import Item, Picture
 from fairtest.data.pixels import UnreadableImageError
 from fairtest.errors import InputError
@@ -94,8 +94,10 @@ class Items:
         if not self.are_images:
             return self.column.codes, self.column.texts
         paths = self.column.texts.str.replace("\\", "/").str.replace(r"^(\./)+", "", regex=True)
-        codes, keys = pd.factorize(paths, sort=True)
-        return codes[self.column.codes], pd.Series(keys, dtype=TEXT)
+        if (paths == self.column.texts).all():
+            return self.column.codes, self.column.texts
+        codes, keys = distinct(paths)
+        return codes[self.column.codes], keys
 
     def _distinct_pictures(self) -> "tuple[NDArray[np.intp], pd.Series[str]]":
         pictures, bad = [], []
@@ -110,9 +112,9 @@ class Items:
                 f"The {self.column} has no image in {self.column.rows(np.array(bad))}. "
                 "Give each row a path, a PIL image or an array of pixels."
             )
-        codes, keys = pd.factorize(pd.Series([key for key, _ in pictures], dtype=TEXT), sort=True)
+        codes, keys = distinct(pd.Series([key for key, _ in pictures], dtype=TEXT))
         self._items = dict(zip(codes.tolist(), (picture for _, picture in pictures), strict=True))
-        return codes, pd.Series(keys, dtype=TEXT)
+        return codes, keys
 
 
 def _problem(item: Item) -> str | None:

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairtest.data.alignment import by_index, by_position, by_table, looks_like_id
+from fairtest.data.alignment import by_index, by_length, by_position, by_table
 from fairtest.data.column import describe_rows
 from fairtest.data.dataset import Dataset
 from fairtest.data.formats import refuse_bomb
+from fairtest.data.patients import looks_like_id
 from fairtest.data.spelling import fits
 from fairtest.data.tables import Table, frame_table, read_table
 from fairtest.errors import InputError, unknown
@@ -51,7 +52,7 @@ def read_scores(
                 f"The scores have the shape {values.shape}. Give one score a row: of "
                 "predict_proba's columns, take [:, 1]."
             )
-        rows = _array_rows(dataset, len(values), "the scores")
+        rows = by_length(dataset, len(values), "the scores")
         return _finite_scores(dataset, pd.Series(values.ravel()), rows)
     if table is None:
         return dataset.numbers(source)
@@ -83,7 +84,7 @@ def read_embeddings(
         matrix, rows = _from_columns(other, _named_columns(other, source), rows)
     else:
         matrix = _as_matrix(_as_array(source, "the embeddings"), "the embeddings")
-        rows = _array_rows(dataset, len(matrix), "the embeddings")
+        rows = by_length(dataset, len(matrix), "the embeddings")
     _refuse_non_finite(dataset, matrix, rows)
     return matrix, rows
 
@@ -95,13 +96,6 @@ def _table(dataset: Dataset, source: Any) -> Table:
     table = dataset.remember(("table", path), lambda: read_table(path))
     dataset._source.note(*(f"In stored outputs: {note}" for note in table.notes))
     return table
-
-
-def _array_rows(dataset: Dataset, count: int, what: str) -> Rows:
-    """An array in memory may also have been computed from `dataset.frame`."""
-    if count == len(dataset) != dataset.source_size and dataset._source.test is None:
-        return np.arange(count)
-    return by_position(dataset, count, what)
 
 
 def _as_array(source: Any, what: str) -> NDArray[Any]:

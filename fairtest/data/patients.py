@@ -16,6 +16,7 @@ _PATIENT_HEADER = re.compile(
     r"(patient|pat|pt|subject|subj|participant|person)[-.]?(id|no|nr|num|number|code|key|uid)"
     r"|patient|subject|participant|pid|mrn"
 )
+_ID_HEADER = re.compile(r"(?i)(.*[_ .-])?(u?ids?|index|idx|key|files?|filenames?|paths?|images?)")
 
 
 def number_patients(
@@ -42,6 +43,10 @@ def number_patients(
 
 def looks_like_patient(header: str) -> bool:
     return bool(_PATIENT_HEADER.fullmatch(header_spelling(header)))
+
+
+def looks_like_id(header: str) -> bool:
+    return bool(_ID_HEADER.fullmatch(header)) or looks_like_patient(header)
 
 
 def _linked(patients: NDArray[np.intp], images: NDArray[np.intp]) -> NDArray[np.intp]:

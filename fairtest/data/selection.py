@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from fairtest.config.dataset import DatasetConfig, Value
-from fairtest.data.column import TEXT, as_text, counted
+from fairtest.data.column import MOST_VALUES_LISTED, TEXT, as_text, counted
 from fairtest.data.ids import look_up, read_ids
+from fairtest.data.patients import looks_like_id
 from fairtest.data.spelling import fits
 from fairtest.data.tables import Table
 from fairtest.details import LeftOut
@@ -57,8 +57,10 @@ def joined(table: Table, other: Table, keys: DatasetConfig) -> Table:
     )
 
 
-def rows_with(table: Table, column: str, values: Sequence[Value], key: str) -> NDArray[np.intp]:
-    """The rows whose cell is one of `values`. `key` is the config's key that asks for them."""
+def kept(
+    table: Table, column: str, values: Sequence[Value], key: str, keys: DatasetConfig
+) -> tuple[Table, list[LeftOut]]:
+    """The rows whose cell is one of `values`, as the config's `key` asks; and the others' count."""
     cells = table.column(column)
     rows = np.flatnonzero(cells.where(lambda text: fits(text, values)))
     if not len(rows):
@@ -66,19 +68,12 @@ def rows_with(table: Table, column: str, values: Sequence[Value], key: str) -> N
             f"`{key}` under [dataset] leaves no row: it asks for {list(values)} in {cells}, "
             f"which holds {cells.listing()}."
         )
-    return rows
-
-
-def kept(
-    table: Table, column: str, values: Sequence[Value], key: str, left_out: list[LeftOut]
-) -> Table:
-    """The rows whose cell is one of `values`. The others are counted in `left_out`."""
-    rows = rows_with(table, column, values, key)
     if len(rows) == len(table):
-        return table
+        return table, []
     wanted = " or ".join(str(value) or "blank" for value in values)
-    # Values of a column with many may be ids or paths, which must stay out of the report.
-    if len(table.column(column).texts) > 100:
+    # Ids and paths must stay out of the report.
+    private = [table.find(name) for name in (keys.patient, keys.image, keys.text) if name]
+    if cells.name in private or looks_like_id(column) or len(cells.texts) > MOST_VALUES_LISTED:
         wanted = "among the values to keep"
-    left_out.append(LeftOut(reason=f"{column} is not {wanted}", rows=len(table) - len(rows)))
-    return table.take(rows)
+    reason = f"{column} is not {wanted}"
+    return table.take(rows), [LeftOut(reason=reason, rows=len(table) - len(rows))]

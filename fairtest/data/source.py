@@ -17,7 +17,7 @@ from fairtest.data.groups import Attribute
 from fairtest.data.ids import Ids, read_ids
 from fairtest.data.items import Items
 from fairtest.data.labels import EXCLUDED, Label, read_truth
-from fairtest.data.patients import number_patients
+from fairtest.data.patients import looks_like_patient, number_patients
 from fairtest.data.tables import Table
 from fairtest.errors import InputError, unknown
 
@@ -153,10 +153,15 @@ class Source:
         for key, content in [("patient", "ids"), ("image", "images"), ("text", "free text")]:
             if getattr(keys, key) and self.table.find(getattr(keys, key)) == column.name:
                 raise groups.identifier_error(name, content)
+        if looks_like_patient(column.name):
+            raise groups.identifier_error(name, "ids")
         bands, merge = self._setting(keys.bands, column), self._setting(keys.merge, column)
         if self.test and bands is None:
             bands = []  # the test rows have shown that these are codes
         found, notes = groups.read_groups(name, column, bands=bands, merge=merge)
+        people = len(self.ids.texts) if self.ids else len(self.table)
+        if not self.test and len(found.groups) > max(groups.MOST_NUMERIC_GROUPS, 0.8 * people):
+            raise groups.identifier_error(name, "another value for nearly every patient, like ids")
         self.note(*notes)
         kept = groups.without(found, self._setting(keys.exclude, column) or [])
         for code, group in enumerate(found.groups):

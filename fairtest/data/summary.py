@@ -33,8 +33,7 @@ def fingerprint(source: Source, rows: NDArray[np.intp]) -> str:
 
     Scores are left out, so that two releases audited on the same cohort share a fingerprint.
     """
-    parts = [source.label(name).truth for name in sorted(source.configured_labels)]
-    hashes = [pd.util.hash_array(truth) for truth in parts]
+    hashes: list[NDArray[Any]] = [source.label(n).truth for n in sorted(source.configured_labels)]
     for name in sorted(source.configured_attributes):
         attribute = source.attribute(name)
         hashes.append(_hashed([*attribute.groups, ""])[attribute.codes])
@@ -46,7 +45,7 @@ def fingerprint(source: Source, rows: NDArray[np.intp]) -> str:
         hashes.append(_hashed(source.items.keys)[source.items.codes])
     combined = np.zeros(len(rows), dtype=np.uint64)
     for column in hashes:
-        combined = pd.util.hash_array(combined * np.uint64(3) + column[rows])
+        combined = pd.util.hash_array(combined * np.uint64(3) + column[rows].astype(np.uint64))
     return content_key(np.sort(combined))[:16]
 
 
@@ -64,4 +63,6 @@ def _plain_columns(source: Source) -> list[NDArray[np.uint64]]:
 
 
 def _hashed(texts: Any) -> NDArray[np.uint64]:
-    return pd.util.hash_array(np.asarray(texts, dtype=object), categorize=False)
+    # In blocks, since a million Python strings at once take 100 MB.
+    blocks = (np.asarray(texts[n : n + 50_000], dtype=object) for n in range(0, len(texts), 50_000))
+    return np.concatenate([pd.util.hash_array(block, categorize=False) for block in blocks])

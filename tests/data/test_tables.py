@@ -1,0 +1,237 @@
+import csv
+import gzip
+import io
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fairtest import InputError, load_dataset
+from fairtest.data.delimited import read_delimited
+from fairtest.data.tables import read_table
+
+
+def text(frame, **options):
+    return frame.to_csv(**{"index": False} | options)
+
+
+def workbook(*, startrow=0, **sheets):
+    file = io.BytesIO()
+    with pd.ExcelWriter(file) as writer:
+        for name, frame in sheets.items():
+            frame.to_excel(writer, sheet_name=name, index=False, startrow=startrow)
+            if startrow:
+                writer.sheets[name]["A1"] = "Predictions of May"
+    return file.getvalue()
+
+
+def archive(content):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as zipped:
+        zipped.writestr("table.csv", content)
+    return file.getvalue()
+
+
+def r_table(frame):
+    numbered = frame.set_axis([str(row + 1) for row in range(len(frame))])
+    return numbered.to_csv(sep="\t", quoting=csv.QUOTE_NONNUMERIC, index_label=False)
+
+
+WAYS_TO_SAVE = {
+    "plain": text,
+    "tabs": lambda f: text(f, sep="\t"),
+    "pipes": lambda f: text(f, sep="|"),
+    "semicolons": lambda f: text(f, sep=";"),
+    "semicolons and decimal commas": lambda f: text(f, sep=";", decimal=","),
+    "quoted decimal commas": lambda f: text(f, decimal=","),
+    "Excel's sep line": lambda f: "sep=;\r\n" + text(f, sep=";"),
+    "all quoted": lambda f: text(f, quoting=csv.QUOTE_ALL),
+    "spaces after commas": lambda f: text(f, quoting=csv.QUOTE_ALL).replace('","', '", "'),
+    "BOM": lambda f: text(f).encode("utf-8-sig"),
+    "UTF-16": lambda f: text(f, sep="\t").encode("utf-16"),
+    "UTF-16 without a mark": lambda f: text(f).encode("utf-16-be"),
+    "cp1252": lambda f: text(f).encode("cp1252"),
+    "two encodings": lambda f: text(f[:9]).encode("cp1252") + text(f[9:], header=False).encode(),
+    "CRLF": lambda f: text(f, lineterminator="\r\n"),
+    "CR": lambda f: text(f, lineterminator="\r"),
+    "no last line end": lambda f: text(f).rstrip(),
+    "title": lambda f: "Predictions, May\n\n" + text(f),
+    "padded title": lambda f: "Predictions,,,,,,\nExported:,1 May,,,,,\n,,,,,,\n" + text(f),
+    "comments": lambda f: "# a, b, c, d, e, f, g\n# model 2\n" + text(f),
+    "empty rows": lambda f: text(f).replace("\n", "\n\n,,,,,,\n  \n"),
+    "trailing delimiters": lambda f: text(f).replace("\n", ",\n"),
+    "trailing delimiters on rows": lambda f: (
+        text(f[:0]) + text(f, header=False).replace("\n", ",\n")
+    ),
+    "two files joined": lambda f: text(f[:9]) + text(f[9:]),
+    "index": lambda f: f.to_csv(),
+    "index saved twice": lambda f: f.assign(**{"Unnamed: 0": 1, "Unnamed: 0.1": 2}).to_csv(),
+    "R's row names": r_table,
+    "headers in another case": lambda f: text(f.rename(columns=str.upper)),
+    "headers with spaces": lambda f: text(f.rename(columns=lambda h: f" {h.replace('_', ' ')} ")),
+    "the same column twice": lambda f: text(pd.concat([f, f.score], axis=1)),
+    "labels as floats": lambda f: text(f.astype({"effusion": float})),
+    "exponents": lambda f: text(f, float_format="%.6E"),
+    "gzip": lambda f: gzip.compress(text(f).encode()),
+    "Parquet": lambda f: f.to_parquet(),
+    "Parquet with categories": lambda f: f.astype("category").to_parquet(),
+    "Parquet indexed by patient": lambda f: f.set_index("patient_id").to_parquet(),
+    "JSON Lines": lambda f: f.to_json(orient="records", lines=True),
+    "JSON array": lambda f: f.to_json(orient="records", indent=2),
+    "gzipped JSON Lines": lambda f: gzip.compress(f.to_json(orient="records", lines=True).encode()),
+    "xlsx": lambda f: workbook(data=f),
+    "xlsx with a title": lambda f: workbook(data=f, startrow=2),
+    "xlsx with a cover sheet": lambda f: workbook(about=pd.DataFrame({"by": ["us"]}), data=f),
+}
+
+
+def content(source):
+    data = load_dataset(
+        source, labels="effusion", patient="patient_id", groups=["race", "age"], bands={"age": [50]}
+    )
+    race = data.attribute("race")
+    return {
+        "race": [race.groups[code] for code in race.codes],
+        "patients": data.patients.tolist(),
+        "truth": data.label("effusion").truth.tolist(),
+        "scores": data.numbers("score").tolist(),
+        "fingerprint": data.info.fingerprint,
+    }
+
+
+@pytest.mark.parametrize("way", WAYS_TO_SAVE)
+def test_every_way_of_saving_gives_the_clean_result(way, predictions, saved):
+    found = content(saved(WAYS_TO_SAVE[way](predictions)))
+    assert found == content(predictions)
+    assert found["race"] == predictions.race.tolist()
+    assert found["scores"] == predictions.score.tolist()
+
+
+@pytest.mark.parametrize(
+    ("way", "note"),
+    [
+        ("title", "1 line above"),
+        ("two files joined", "1 line that repeated"),
+        ("cp1252", "read as cp1252"),
+        ("xlsx with a cover sheet", "only the largest, 'data'"),
+    ],
+)
+def test_what_was_passed_over_or_guessed_is_noted(way, note, predictions, saved):
+    info = load_dataset(saved(WAYS_TO_SAVE[way](predictions))).info
+    assert note in " ".join(info.notes)
+
+
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [
+        ("", "is empty"),
+        ("a,score\n", "no rows"),
+        ("a,score\nx,1\ny\nz,3\n", "names 2 columns, but line 3 has 1"),
+        ("a,score\nx,0,5\ny,0,25\n", "line 2 has 3.*decimal comma"),
+        ('score,a\n1,x\n2,"y\n3,z\n', "quotation mark on line 3"),
+        ("a,score,score\nx,1,2\ny,3,4\n", "Several columns.*'score'"),
+        ("a,Score,SCORE\nx,1,2\ny,3,4\n", "could be any of"),
+        ("x,0.5\ny,0.25\n", "no header"),
+        ("a,scores\nx,1\n", "Did you mean 'scores'"),
+        ('{"score": 1}\n{"score": \n', "not valid JSON"),
+        ('{"score": 1, "score": 2}\n', "repeats a key"),
+        ('{"score": {"0": 1, "1": 2}}', "one JSON object per row"),
+        ("version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        (b"\x80\x04\x95\x00\x00\x01", "not a table"),
+        (b"PAR1\x00\x00", "damaged.*Parquet"),
+        (gzip.compress(b"a,score\n" * 99, mtime=0)[:-9], "damaged.*gzip"),
+        (archive("score\n1\n"), "cannot be read as a workbook"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "bytes",
+)
+def test_an_ambiguous_or_broken_file_is_refused_with_its_cause(bad, message, saved):
+    with pytest.raises(InputError, match=message) as refusal:
+        load_dataset(saved(bad)).numbers("score")
+    assert "table.csv" in str(refusal.value)
+
+
+def test_two_sheets_of_one_kind_are_not_chosen_between(predictions, saved):
+    with pytest.raises(InputError, match="'train' and 'test' have the same columns"):
+        read_table(saved(workbook(train=predictions, test=predictions[:5])))
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"gone\.csv: No such file"):
+        read_table(tmp_path / "gone.csv")
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, archive])
+def test_a_decompression_bomb_is_refused(pack, saved, monkeypatch):
+    monkeypatch.setattr("fairtest.data.formats.ALWAYS_UNPACKED", 1_000_000)
+    with pytest.raises(InputError, match="more than 200 times its size"):
+        read_table(saved(pack(b"0" * 3_000_000)))
+
+
+def numbers(saved, cells, delimiter):
+    table = pd.DataFrame({"row": "x", "score": cells})
+    return load_dataset(saved(text(table, sep=delimiter))).numbers("score").tolist()
+
+
+@pytest.mark.parametrize(
+    ("cells", "delimiter", "values"),
+    [
+        (["1.234", "2.500"], ",", [1.234, 2.5]),
+        (["1.234", "0.500"], ";", [1.234, 0.5]),
+        (["1,234", "0,500"], ";", [1.234, 0.5]),
+        (["1,234", "2.5"], ",", [1234, 2.5]),
+        (["1.234", "2,5"], ";", [1234, 2.5]),
+        (["1 234,5", "\N{MINUS SIGN}2"], ";", [1234.5, -2]),
+        (["12.5%", " 50 % "], ",", [0.125, 0.5]),
+        (["+1e-3", ".5"], ",", [0.001, 0.5]),
+    ],
+)
+def test_the_column_settles_its_decimal_mark(cells, delimiter, values, saved):
+    assert numbers(saved, cells, delimiter) == values
+
+
+@pytest.mark.parametrize(
+    ("cells", "delimiter"),
+    [(["1,234", "2"], ","), (["1,234", "2"], ";"), (["1.234", "2"], ";"), (["0.5", "0,5"], ";")],
+)
+def test_an_unclear_decimal_mark_is_not_guessed(cells, delimiter, saved):
+    with pytest.raises(InputError, match="decimals or thousands"):
+        numbers(saved, cells, delimiter)
+
+
+@given(
+    st.lists(st.tuples(*[st.text('ab1 ,;\t|"\n', max_size=5).map("<{}>".format)] * 3), min_size=1),
+    st.sampled_from(",;\t|"),
+)
+def test_any_cell_that_csv_writes_comes_back(rows, delimiter):
+    file = io.StringIO()
+    csv.writer(file, delimiter=delimiter, lineterminator="\n").writerows([("a", "b", "c"), *rows])
+    frame, notes, _ = read_delimited(file.getvalue().encode(), "table.csv")
+    assert (list(frame.itertuples(index=False, name=None)), notes) == (rows, [])
+
+
+def test_the_frame_has_numbers_as_numbers_and_codes_as_typed(predictions, saved):
+    frame = load_dataset(saved(predictions)).frame
+    assert frame.age.dtype == np.int64
+    assert frame.score.dtype == np.float64
+    assert frame.patient_id.iloc[0] == "00007"
+
+
+def test_a_dataframe_is_left_as_it_was(predictions):
+    indexed = predictions.set_index("patient_id")
+    load_dataset(indexed, patient="patient_id")
+    assert indexed.equals(predictions.set_index("patient_id"))
+
+
+@pytest.mark.parametrize("name", ["chexpert-model", "cxr-foundation"])
+def test_the_chexpert_samples_with_their_saved_indexes_and_repeated_rows(name, reference_data):
+    path = reference_data / "chexpert-samples" / f"{name}.embeddings.csv"
+    plain = pd.read_csv(path, dtype=str)
+    data = load_dataset(path, patient="patient_id", image="Path", groups=["race"])
+    assert not [column for column in data.frame if "Unnamed" in column]
+    assert plain.Path.duplicated().any()
+    assert (data.info.rows, data.info.patients) == (3000, plain.patient_id.nunique())
+    assert data.numbers("PCA Mode 1").tolist() == list(map(float, plain["PCA Mode 1"]))
+    assert 'patient = "patient_id"' in load_dataset(path).info.notes[0]
