@@ -93,6 +93,12 @@ def by_length(dataset: Dataset, count: int, what: str) -> NDArray[np.intp]:
 def _by_id(dataset: Dataset, other: Table, id: str) -> NDArray[np.intp]:
     own = dataset._source.table
     wanted, offered = read_ids(own.column(id)), read_ids(other.column(id))
+    # The same image in several rows, with outputs that were computed row by row.
+    names_images = own.find(dataset.config.dataset.image or "") == wanted.column.name
+    if names_images and len(other) == own.source_size:
+        rows = dataset.source_rows
+        if np.array_equal(wanted.column.text_of(dataset._rows), offered.column.text_of(rows)):
+            return rows
     repeated = np.bincount(offered.codes)[offered.codes] > 1
     if repeated.any():
         raise InputError(

@@ -132,7 +132,7 @@ def _apart(rows: Dataset, test: Dataset, part: str) -> Dataset:
         if not shared.all():
             fix += ', or add overlap = "drop" under [dataset] to leave these rows out'
         raise InputError(
-            f"The rows for {part} and the test rows have {counted(len(people), 'patient')} in common, so "
+            f"The test rows have {counted(len(people), 'patient')} in common with `{part}`, so "
             f"a model would be judged on what it was shown. In {table.name}, that is "
             f"{describe_rows(table.source_rows[shared])}. {fix}."
         )
@@ -158,6 +158,6 @@ def _shared_rows(own: Source, test: Source) -> NDArray[np.bool_]:
         shared |= np.isin(own.table.source_rows, test.table.source_rows)
     if own.ids and test.ids:
         shared |= own.ids.loose.isin(test.ids.loose).to_numpy(dtype=bool)[own.ids.codes]
-    if own.items and test.items and own.items.are_images and own.items.folder == test.items.folder:
-        shared |= own.items.keys.isin(test.items.keys).to_numpy(dtype=bool)[own.items.codes]
+    if own.items and test.items and own.items.are_images:
+        shared |= own.items.also_in(test.items)
     return shared

@@ -50,7 +50,7 @@ class Column:
     @cached_property
     def numbers(self) -> NDArray[np.float64]:
         """Per row, its number, or NaN if it holds none."""
-        if is_numeric_dtype(self.cells):
+        if is_numeric_dtype(self.cells) and self.cells.dtype.kind != "c":
             return self.cells.to_numpy(dtype=np.float64, na_value=np.nan)
         try:
             return parse_numbers(as_text(self.cells), commas_likely=self.commas_likely)

@@ -215,11 +215,11 @@ class Dataset:
         """One dataset per share. The last is the one that is judged, so it alone is resampled."""
         whole = self._before_resampling or self
         source = whole._source
-        traits = [source.label(name).truth for name in source.configured_labels]
-        traits += [source.attribute(name).codes for name in source.configured_attributes]
+        truths = [source.label(name).truth for name in source.configured_labels]
+        codes = [source.attribute(name).codes for name in source.configured_attributes]
         part_of = split_by_patient(
             whole.patients,
-            [trait[whole._rows] for trait in traits],
+            [trait[whole._rows] for trait in (*truths, *codes)],
             whole.shuffled_rows(self.config.statistics.seed),
             list(shares.values()),
             self.config.statistics.seed,

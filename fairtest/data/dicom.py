@@ -19,7 +19,7 @@ def is_dicom(file: BinaryIO) -> bool:
 def read_dicom(file: BinaryIO) -> NDArray[np.uint8]:
     try:
         import pydicom
-        from pydicom.pixels import apply_color_lut
+        from pydicom.pixels.processing import apply_color_lut
     except ImportError:
         raise missing_extra("Reading DICOM", "dicom") from None
 
@@ -60,7 +60,7 @@ def _decoded(scan: Any) -> NDArray[Any]:
 
 def _windowed(scan: Any, stored: NDArray[Any]) -> NDArray[np.uint8]:
     """By the file's first look-up table or window, else from the least value to the greatest."""
-    from pydicom.pixels import apply_modality_lut, apply_voi
+    from pydicom.pixels.processing import apply_modality_lut, apply_voi
 
     values = apply_modality_lut(stored, scan)
     if scan.get("VOILUTSequence"):

@@ -46,7 +46,10 @@ def read_file(path: Path) -> Content:
     if data.startswith(b"version https://git-lfs"):
         raise InputError(f"{path.name} is only a Git LFS pointer. Fetch it with `git lfs pull`.")
     if re.match(rb'\s*((//|```).*\s+)?(\[\s*)?\{\s*"', data):
-        return Content(_read_json(data.decode(), path.name), notes)
+        try:
+            return Content(_read_json(data.decode(), path.name), notes)
+        except (RecursionError, UnicodeError):
+            raise _damaged(path.name, "JSON") from None
     frame, passed_over, delimiter = read_delimited(data, path.name)
     return Content(frame, notes + passed_over, delimiter)
 

@@ -114,7 +114,7 @@ def intersection(name: str, parts: Sequence[Attribute]) -> Attribute:
         " & ".join(part.groups[code] for part, code in zip(parts, codes, strict=True))
         for codes in combinations[included][first]
     )
-    codes = np.full(len(included), -1, dtype=np.intp)
+    codes = np.full(len(combinations), -1, dtype=np.intp)
     codes[included] = keys
     return Attribute(name, groups, codes)
 

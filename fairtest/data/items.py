@@ -68,6 +68,15 @@ class Items:
             fix += f" Paths start at {self.folder}; `image_folder` under [dataset] changes that."
         raise InputError(f"The {self.column} cannot be shown to a model. {found} {fix}")
 
+    def also_in(self, other: "Items") -> NDArray[np.bool_]:
+        """The rows whose image is one of `other` too, by whatever path each table reaches it."""
+        theirs = set(other._places())
+        return np.array([place in theirs for place in self._places()])[self.codes]
+
+    def _places(self) -> list[str]:
+        start = Path() if self.in_memory else self.folder.absolute()
+        return [os.path.normpath(start / key) for key in self._key_list]
+
     @cached_property
     def folder(self) -> Path:
         """The first of the possible folders that holds any of a sample of the files."""

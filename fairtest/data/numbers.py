@@ -6,10 +6,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-_SIGN, _EXPONENT = r"[-+]?", r"(?:[eE][-+]?\d+)?"
-_WITH_POINT = rf"{_SIGN}(?:(?:\d+|[1-9]\d{{0,2}}(?:,\d{{3}})+)(?:\.\d*)?|\.\d+){_EXPONENT}"
-_WITH_COMMA = rf"{_SIGN}(?:(?:\d+|[1-9]\d{{0,2}}(?:\.\d{{3}})+)(?:,\d*)?|,\d+){_EXPONENT}"
-_THOUSANDS_GAP = "(\\d)[ '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\u2019](\\d{3})"
+_NUMBER = (
+    r"[-+]?(?:(?:[0-9]+|[1-9][0-9]?[0-9]?(?:[{thousands}][0-9]{{3}})+)(?:[{decimal}][0-9]*)?"
+    r"|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+)
+_WITH_POINT = _NUMBER.format(decimal=".", thousands=",")
+_WITH_COMMA = _NUMBER.format(decimal=",", thousands=".")
+_THOUSANDS_GAP = "([0-9])[ '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\u2019]([0-9]{3})"
 
 
 class UnclearDecimalMarkError(Exception):

@@ -102,7 +102,7 @@ def _as_array(source: Any, what: str) -> NDArray[Any]:
     if hasattr(source, "detach"):  # a torch tensor
         source = source.detach().cpu().double()
     if isinstance(source, np.ma.MaskedArray):
-        return source.astype(np.float64).filled(np.nan)
+        return np.where(np.ma.getmaskarray(source), np.nan, source.data)
     try:
         return source if isinstance(source, np.ndarray) else np.asarray(source)
     except ValueError:
@@ -190,7 +190,7 @@ def _as_matrix(array: NDArray[Any], what: str) -> Matrix:
 
 
 def _named_columns(table: Table, source: Any) -> list[str]:
-    names = []
+    names: list[str] = []
     for name in [os.fspath(source)] if isinstance(source, str | os.PathLike) else source:
         found = [name] if table.find(name) else [n for n in table.names if fits(n, [name])]
         if not found:

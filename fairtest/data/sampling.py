@@ -45,7 +45,7 @@ def matchable_rows(
     strata = _strata(traits, rows)
     occurs = np.zeros((strata.max(initial=0) + 1, len(groups.groups)), dtype=bool)
     occurs[strata, groups.codes[rows]] = True
-    common = occurs.all(axis=1)[strata]
+    common = occurs.sum(axis=1)[strata] == len(groups.groups)
     if 2 * common.sum() <= len(rows):
         raise InputError(
             f"`resample` would lose {(~common).sum():,} of {counted(len(rows), 'row')}: the group "

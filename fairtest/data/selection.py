@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fairtest.config.dataset import DatasetConfig, Value
-from fairtest.data.column import MOST_VALUES_LISTED, TEXT, as_text, counted
+from fairtest.data.column import MOST_VALUES_LISTED, as_text, counted
 from fairtest.data.ids import look_up, read_ids
 from fairtest.data.patients import looks_like_id
 from fairtest.data.spelling import fits
@@ -41,7 +41,7 @@ def joined(table: Table, other: Table, keys: DatasetConfig) -> Table:
                 f"In {other.name}, {other_ids.column.rows(differing)} repeat the id of a later "
                 f"row with another value of {name!r}. Keep one row for each id."
             )
-        columns[name] = pd.array(cells.take(partners, allow_fill=True), dtype=TEXT).fillna("")
+        columns[name] = cells.take(partners, allow_fill=True, fill_value="")
     notes = list(other.notes)
     if alone := int((partners < 0).sum()):
         notes.append(

@@ -16,7 +16,7 @@ def cohort_table(source: Source, rows: NDArray[np.intp], patients: NDArray[np.in
     positives = {name: source.label(name).truth[rows] == 1 for name in source.configured_labels}
 
     def counts(chosen: NDArray[np.bool_]) -> list[Cell]:
-        people = np.count_nonzero(np.bincount(patients[chosen]))
+        people = int(np.count_nonzero(np.bincount(patients[chosen])))
         return [int(chosen.sum()), people, *(int(p[chosen].sum()) for p in positives.values())]
 
     lines: list[list[Cell]] = [["All", "", *counts(np.ones(len(rows), dtype=bool))]]

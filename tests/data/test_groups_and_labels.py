@@ -155,7 +155,7 @@ def test_identifiers_cannot_be_groups_and_are_not_shown(group, keys):
 @pytest.mark.parametrize("key", ["bands", "merge", "exclude", "keep"])
 def test_a_setting_for_an_unknown_column_is_an_error(key, predictions):
     setting = {"a": ["b"]} if key == "merge" else [1]
-    with pytest.raises(InputError, match="Unknown column 'rase'.*Did you mean 'race'"):
+    with pytest.raises(InputError, match=r"Unknown column 'rase'.*Did you mean 'race'"):
         load_dataset(predictions, **{key: {"rase": setting}})
 
 

@@ -74,6 +74,12 @@ def test_missing_and_repeated_ids_are_errors(change, message, women, predictions
         read_scores(women, "score", table=change(predictions), id="scan")
 
 
+def test_an_image_may_repeat_in_outputs_that_follow_the_table_row_by_row(predictions):
+    twice = pd.concat([predictions, predictions], ignore_index=True)
+    scores = read_scores(load_dataset(twice, image="scan"), "score", table=twice)
+    assert scores.tolist() == twice.score.tolist()
+
+
 def test_outputs_for_rows_that_the_table_lacks_are_noted(predictions):
     data = load_dataset(predictions[:20])
     read_scores(data, "score", table=predictions, id="scan")

@@ -114,7 +114,7 @@ def test_without_patients_an_image_on_both_sides_is_an_error(saved):
         load_dataset(
             saved("file\na.png\nb.png\n"),
             image="file",
-            demonstrations=saved("file\nb.png\nc.png\n", "demo.csv"),
+            demonstrations=saved("file\n../b.png\na.png\n", "demo/demo.csv"),
         )
 
 

@@ -151,7 +151,7 @@ def test_rows_without_a_match_are_counted_and_too_many_are_refused():
     lacking = frame[~((frame.race == "b") & (frame.age < 60) & frame.sick)]
     data = resampled(lacking, by="race", match=["age", "sick"])
     assert data.info.left_out[0].rows == ((lacking.age < 60) & lacking.sick).sum()
-    with pytest.raises(InputError, match="would lose.*the group 'b'"):
+    with pytest.raises(InputError, match=r"would lose.*the group 'b'"):
         resampled(frame[(frame.race == "a") | (frame.age >= 60)], by="race", match=["age"])
 
 

@@ -139,6 +139,8 @@ def test_what_was_passed_over_or_guessed_is_noted(way, note, predictions, saved)
         ('{"score": 1}\n{"score": \n', "not valid JSON"),
         ('{"score": 1, "score": 2}\n', "repeats a key"),
         ('{"score": {"0": 1, "1": 2}}', "one JSON object per row"),
+        ('{"score": "\\ud800"}', "damaged.*JSON"),
+        ("a;score\nx;5\N{ARABIC-INDIC DIGIT THREE}\n", "text in 1 row"),
         ("version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         (b"\x80\x04\x95\x00\x00\x01", "not a table"),
         (b"PAR1\x00\x00", "damaged.*Parquet"),
