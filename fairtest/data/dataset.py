@@ -215,11 +215,13 @@ class Dataset:
         """One dataset per share. The last is the one that is judged, so it alone is resampled."""
         whole = self._before_resampling or self
         source = whole._source
-        truths = [source.label(name).truth for name in source.configured_labels]
-        codes = [source.attribute(name).codes for name in source.configured_attributes]
+        traits: list[NDArray[np.integer]] = [
+            *(source.label(name).truth for name in source.configured_labels),
+            *(source.attribute(name).codes for name in source.configured_attributes),
+        ]
         part_of = split_by_patient(
             whole.patients,
-            [trait[whole._rows] for trait in (*truths, *codes)],
+            [trait[whole._rows] for trait in traits],
             whole.shuffled_rows(self.config.statistics.seed),
             list(shares.values()),
             self.config.statistics.seed,

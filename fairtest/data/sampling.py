@@ -53,7 +53,7 @@ def matchable_rows(
             f"them{' in ' if names else ''}{' and '.join(names)}. Use wider bands, match on less, "
             "or exclude that group."
         )
-    return rows[common]
+    return np.compress(common, rows)
 
 
 def balanced_rows(
