@@ -30,7 +30,6 @@ class ModelConfig(HostedOptions):
     training_embeddings: File | None = None
     validation_embeddings: File | None = None
     revision: str | None = None
-    batch_size: int = Field(default=32, ge=1)
 
     @field_validator("heads", mode="before")
     @classmethod

@@ -54,7 +54,7 @@ class BatchedModel(Model):
         outputs = self.cache(task).outputs(
             digests.tolist(),
             compute,
-            batch_size=self.keys.batch_size,
+            batch_size=self.keys.batch,
             description=f"Running {self.name}",
         )
         widths = sorted({len(output) for output in outputs})

@@ -33,6 +33,6 @@ def memory_advice(name: str) -> Iterator[None]:
         yield
     except torch.OutOfMemoryError:
         raise ModelError(
-            f"The model {name!r} ran out of GPU memory. Lower its batch_size or, for a chat model, "
+            f"The model {name!r} ran out of GPU memory. Lower its `batch` or, for a chat model, "
             "the number of demonstrations. What it had finished is kept."
         ) from None

@@ -17,7 +17,7 @@ from fairtest.models.by_label import scores_for, threshold_for
 from fairtest.models.user_object import PythonModel
 
 METHODS = ("predict_proba", "decision_function", "predict")
-KEYS = ("scores", "threshold", "embeddings", "table", "id", "options", "batch_size")
+KEYS = ("scores", "threshold", "embeddings", "table", "id", "options", "batch")
 BLOCK_ROWS = 10_000
 
 

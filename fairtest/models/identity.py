@@ -24,7 +24,7 @@ def identity(*objects: object) -> str | None:
     """A hash of the objects' weights, attributes and source files; None if a part is opaque."""
     try:
         return _Hasher().of(objects)
-    except (_UnknowableError, RecursionError):
+    except (_UnknowableError, RecursionError, ValueError):  # the last: an unset closure
         return None
 
 
@@ -42,7 +42,7 @@ class _Hasher:
         if isinstance(value, tuple | list):
             return [self.of(item) for item in value]
         if isinstance(value, set | frozenset):
-            return sorted(self.of(item) for item in value)
+            return [sorted(self.of(item) for item in value)]
         if id(value) in self._seen:
             return ["seen", self._seen[id(value)][0]]
         self._seen[id(value)] = len(self._seen), value  # kept alive, so that its id stays its own

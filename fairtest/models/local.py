@@ -88,8 +88,8 @@ def _hub_model(name: str, target: str, keys: ModelConfig, config: Config, run: R
         keys.allow_only((*common, "system"), name, "a chat model")
         return HubChat(name, checkpoint, keys, config)
     if checkpoint.classifier_loader and keys.heads is None:
-        keys.allow_only((*common, "batch_size", "scores", "threshold"), name, "a classifier")
+        keys.allow_only((*common, "batch", "scores", "threshold"), name, "a classifier")
     else:
-        keys.allow_only((*common, "batch_size", "heads"), name, "an encoder")
+        keys.allow_only((*common, "batch", "heads"), name, "an encoder")
     kind = HubClassifier if checkpoint.classifier_loader else HubEncoder
     return kind(name, checkpoint, keys, config, run)

@@ -14,7 +14,7 @@ from fairtest.data import Dataset
 from fairtest.details import ModelInfo
 from fairtest.errors import InputError, NotApplicableError
 from fairtest.models.base import Embeddings, Run, Scores
-from fairtest.models.batched import Input
+from fairtest.models.batched import Input, load
 from fairtest.models.by_label import scores_for, threshold_for
 from fairtest.models.device import best_device, memory_advice
 from fairtest.models.identity import identity
@@ -32,7 +32,7 @@ class TorchModule(PythonModel):
         self, name: str, source: Any, keys: ModelConfig, config: Config, run: Run | None
     ) -> None:
         super().__init__(name, source, keys, config, run)
-        allowed = ["options", "batch_size", *([] if run else ["preprocess"])]
+        allowed = ["options", "batch", *([] if run else ["preprocess"])]
         if keys.heads is None:
             keys.allow_only([*allowed, "scores", "threshold"], name, "a torch module")
         else:
@@ -86,7 +86,8 @@ class TorchModule(PythonModel):
         )
 
     def _width(self, dataset: Dataset) -> int:
-        return int(self.outputs(dataset, "forward()", self._forward).matrix.shape[1])
+        [first] = dataset.items([0])
+        return len(self._forward([load(first)])[0])
 
     def _forward(self, inputs: list[Input]) -> list[torch.Tensor]:
         module = self.source

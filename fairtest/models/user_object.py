@@ -63,15 +63,18 @@ class UserObject(PythonModel):
         super().__init__(name, source, keys, config, run)
         self.gives_answers = has_method(source, "answer")
         self.costly = bool(getattr(source, "costly", False))
-        allowed = ["options", "batch_size"]
+        allowed = ["options", "batch"]
         allowed += ["threshold"] if has_method(source, "score") else []
         allowed += ["heads"] if has_method(source, "embed") else []
         methods = " and ".join(method for method in METHODS if has_method(source, method))
         keys.allow_only(allowed, name, f"an object with {methods}")
 
     def find_identity(self) -> str | None:
+        # Only its maker knows what else it depends on, so it takes their word: a version.
         version = self._version()
-        return version and content_key(version, identity(type(self.source)))
+        return version and content_key(
+            version, identity(self.source) or identity(type(self.source))
+        )
 
     def scores(self, dataset: Dataset, label: str) -> Scores:
         if not has_method(self.source, "score"):

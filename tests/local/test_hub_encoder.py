@@ -56,7 +56,7 @@ def test_a_text_is_the_mean_of_its_tokens_whatever_its_batch(study):
     net, tokenizer = tiny.save("bert", study.folder)
     study.table.loc[0, "note"] = "fever " * 1000
     study.table.to_csv(study.folder / "table.csv", index=False)
-    found = embeddings(study, "batch_size = 200", dataset='text = "note"')
+    found = embeddings(study, "batch = 200", dataset='text = "note"')
     alone = net.bert(**tokenizer(study.table.note[1], return_tensors="pt")).last_hidden_state
     assert found[1] == close(alone[0].mean(0))
     with pytest.raises(InputError, match="cannot read images"):
@@ -92,7 +92,7 @@ def test_a_second_run_loads_nothing_until_the_weights_or_options_change(study, m
     first = embeddings(study)
     with monkeypatch.context() as patch:
         patch.delattr(Checkpoint, "load")
-        assert np.array_equal(embeddings(study, "batch_size = 3"), first)
+        assert np.array_equal(embeddings(study, "batch = 3"), first)
     assert not np.allclose(embeddings(study, "options = {do_normalize = false}"), first)
     tiny.save("vit", study.folder, seed=1)
     assert not np.allclose(embeddings(study), first)

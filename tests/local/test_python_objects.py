@@ -17,6 +17,7 @@ import pathlib
 import numpy as np
 
 LOG = pathlib.Path(__file__).with_name("seen.log")
+OFFSET = 0
 
 class Brightness:
     def __init__(self, gain=1, version=None):
@@ -25,7 +26,7 @@ class Brightness:
     def score(self, inputs, label):
         with LOG.open("a") as log:
             log.write("x" * len(inputs))
-        return [self.gain * np.mean(image) for image in inputs]
+        return [self.gain * np.mean(image) + OFFSET for image in inputs]
 """
 FACTORY = 'model = "python:mine:Brightness"\n'
 
@@ -49,7 +50,7 @@ def prompt(queries=3, **changes):
 
 def test_a_factory_beside_the_config_takes_options(study):
     study.write_module(BRIGHTNESS)
-    found = scores(study, "options = {gain = 2}\nbatch_size = 7")
+    found = scores(study, "options = {gain = 2}\nbatch = 7")
     assert found == pytest.approx(2 * study.pixels.mean(axis=(1, 2)))
 
 
@@ -71,12 +72,16 @@ def test_an_object_with_a_version_is_cached_until_it_changes(study):
 
 def test_a_forgotten_version_is_caught_by_the_spot_check(study):
     study.write_module(BRIGHTNESS)
-    scores(study, "options = {version = 1}")
-    source, dataset = sys.modules["mine"].Brightness(version=1), study.dataset()
-    model = fairtest.load_model(source)
-    before = model.scores(dataset, "sick").values
-    source.gain = 3
-    assert model.scores(dataset, "sick").values == pytest.approx(3 * before)
+    before = scores(study, "options = {version = 1}")
+    sys.modules["mine"].OFFSET = 3
+    assert scores(study, "options = {version = 1}") == pytest.approx(before + 3)
+
+
+def test_an_object_that_its_owner_changes_is_asked_again(study):
+    source = SimpleNamespace(score=lambda inputs, label: [source.value] * len(inputs))
+    model, dataset = fairtest.load_model(source), study.dataset()
+    for source.value in (1, 2):
+        assert set(model.scores(dataset, "sick").values) == {source.value}
 
 
 def test_a_changed_image_is_read_again(study):
@@ -99,13 +104,13 @@ def test_texts_are_embedded(study):
 @pytest.mark.parametrize(
     ("returned", "message"),
     [
-        (lambda n: [0.5] * (n - 1), r"shape \(31,\) for 32 inputs"),
+        (lambda n: [0.5] * (n - 1), r"shape \(49,\) for 50 inputs"),
         (lambda n: [np.nan] + [0.5] * (n - 1), r"NaN or infinity for 1 .*row"),
         (lambda n: ["0.5"] * n, "not an array of numbers"),
         (lambda n: [None] * n, "not an array of numbers"),
         (lambda n: None, "NoneType"),
         (lambda n: np.ones((n, 2)), "2 numbers for each input"),
-        (lambda n: np.ones((n, n)), "24 numbers for one input and 32 for another"),
+        (lambda n: np.ones((n, n)), "20 numbers for one input and 50 for another"),
     ],
 )
 def test_wrong_scores_are_refused(study, returned, message):

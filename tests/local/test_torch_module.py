@@ -85,7 +85,7 @@ def test_preprocess(study):
 
 
 def test_an_unpooled_output_is_refused(study):
-    with pytest.raises(InputError, match=r"\(32, 2, 6, 6\).*pooled"):
+    with pytest.raises(InputError, match=r"\(1, 2, 6, 6\).*pooled"):
         scores(study, nn.Conv2d(3, 2, 3))
 
 

@@ -53,7 +53,7 @@ class RawInputBaseline(Head):
 class _RawInput(BatchedModel):
     def __init__(self, config: Config, run: Run) -> None:
         name = "word counts" if config.dataset.text else f"{SIDE} by {SIDE} pixels"
-        super().__init__(name, ModelConfig(batch_size=256), run)
+        super().__init__(name, ModelConfig(batch=256), run)
         self._cache_folder = config.cache
 
     def cache(self, task: str) -> OutputCache:

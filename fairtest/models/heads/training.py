@@ -100,9 +100,9 @@ def _fit(
     best_loss, best_epoch, best_weights = math.inf, 0, copy.deepcopy(network.state_dict())
     for epoch in range(1, MOST_EPOCHS + 1):
         network.train()
-        for batch in torch.randperm(len(features)).split(BATCH_SIZE):
+        for batch in torch.split(torch.randperm(len(features)), BATCH_SIZE):
             optimizer.zero_grad()
-            masked_loss(network(features[batch]), truth[batch]).backward()
+            torch.autograd.backward(masked_loss(network(features[batch]), truth[batch]))
             optimizer.step()
         network.eval()
         with torch.no_grad():

@@ -44,11 +44,12 @@ class Checkpoint:
         self._offline = offline
         self._source = target.removeprefix("hf:")
         self._commit = None
-        if self._source and config.path(self._source).is_dir():
+        places = (config.path(self._source), Path(self._source).absolute()) if self._source else ()
+        if folder := next(filter(Path.is_dir, places), None):
             if revision:
                 raise InputError(f"{target} is a folder, which has no `revision`. Remove the key.")
-            self._source = str(config.path(self._source))
-            file = Path(self._source, "config.json")
+            self._source = str(folder)
+            file = folder / "config.json"
         else:
             file = self._download_config(revision, any_commit)
             self._commit = file.parent.name
@@ -174,9 +175,9 @@ def _quiet() -> Iterator[None]:
     from transformers.utils import logging
 
     shown = logging.is_progress_bar_enabled()
-    logging.disable_progress_bar()
+    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
         yield
     finally:
         if shown:
-            logging.enable_progress_bar()
+            logging.enable_progress_bar()  # type: ignore[no-untyped-call]

@@ -20,6 +20,7 @@ from fairtest.models.output_cache import OutputCache
 
 # Raise it when a change to this file changes the outputs.
 RECIPE = 1
+NO_LIMIT = 10**9  # a tokenizer without a limit gives a huge one
 
 
 class HubEncoder(BatchedModel):
@@ -85,13 +86,14 @@ class HubEncoder(BatchedModel):
             )
         if images:
             return self._image_processor(images=images, return_tensors="pt").to(model.dtype)
-        positions = getattr(model.config.get_text_config(), "max_position_embeddings", np.inf)
+        positions = getattr(model.config.get_text_config(), "max_position_embeddings", 0)
+        limits = (self._tokenizer.model_max_length, positions or 0)
         return self._tokenizer(
             inputs,
             # SigLIP pools the last position, so its outputs would follow the batch's longest text.
             padding="max_length" if takes_both else True,
             truncation=True,
-            max_length=min(self._tokenizer.model_max_length, positions),
+            max_length=min((limit for limit in limits if 0 < limit < NO_LIMIT), default=None),
             return_tensors="pt",
         )
 
