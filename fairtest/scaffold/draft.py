@@ -10,7 +10,7 @@ from fairtest.config import make_config
 from fairtest.config.gate import Limits
 from fairtest.data import build_dataset, read_scores
 from fairtest.data.column import Column, counted
-from fairtest.data.groups import is_continuous
+from fairtest.data.groups import is_continuous, read_groups
 from fairtest.data.items import Items
 from fairtest.data.tables import Table, read_table
 from fairtest.errors import InputError
@@ -138,15 +138,22 @@ def _groups(draft: Draft, table: Table, roles: Roles) -> None:
         draft.comment("Where to cut a column of numbers. An edge belongs to the band above it.")
         draft.set("bands", bands)
     for column in columns:
-        edges = bands.get(column.name)
-        found = f"cut at {listed([f'{edge:g}' for edge in edges])}" if edges else column.listing()
-        draft.guess("group", f"{column.name}: {found}")
+        draft.guess("group", f"{column.name}: {_group_sizes(column, bands.get(column.name))}")
     for column in roles.rest:
         if len(column.texts) == 1 and guess.GROUP_WORDS & set(guess.words(column.name)):
             draft.guess("unused", f"{column.name}: one value only, so nothing to compare")
     if blank := {column.name: ["missing"] for column in columns if column.texts.iloc[0] == ""}:
         draft.comment('Blanks form the group "missing". To leave it out, and have it counted:')
         draft.suggest("exclude", blank)
+
+
+def _group_sizes(column: Column, edges: list[float] | None) -> str:
+    try:
+        attribute = read_groups(column.name, column, bands=edges)[0]
+    except InputError as error:
+        return str(error)
+    sizes = zip(attribute.groups, np.bincount(attribute.codes), strict=True)
+    return listed([f"{group} ({counted(size, 'row')})" for group, size in sizes])
 
 
 def _bands(column: Column) -> list[float]:

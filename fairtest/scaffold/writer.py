@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from textwrap import wrap
 
-OPEN = "?"
-"""Stands where an answer is missing. No column or value is called so, so the audit stops."""
+OPEN = "ANSWER ME"
+"""Stands where an answer is missing. No column is called so, so the audit stops."""
 MOST_NAMED = 12
 WIDTH = 98
 
