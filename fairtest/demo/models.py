@@ -94,7 +94,7 @@ class BiasedModel(FairModel):
         """It copies the answers that were given for like skin, the more so the more it doubts."""
         likeness = np.exp(-((_steps(queries, SKIN)[:, None] - _steps(shown, SKIN)) ** 2) / 2)
         votes = likeness @ given / (likeness.sum(axis=1, keepdims=True) + PRIOR_DEMONSTRATIONS)
-        copied: Floats = (1 + 4 * _doubt(queries))[:, None] * votes
+        copied: Floats = (1 + 6 * _doubt(queries))[:, None] * votes
         return super()._support(shown, given, queries) + copied
 
 
