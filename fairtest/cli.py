@@ -4,12 +4,13 @@ import argparse
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
+from io import TextIOWrapper
 from pathlib import Path
 from typing import NoReturn
 
 from fairtest.errors import InputError
 
-PASSED, BLOCKED, MISTAKE = 0, 1, 4
+PASSED, BLOCKED, INTERRUPTED, MISTAKE = 0, 1, 2, 4
 
 
 class _Parser(argparse.ArgumentParser):
@@ -38,10 +39,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
 
     options = parser.parse_args(arguments)
+    if isinstance(sys.stdout, TextIOWrapper):  # a column's name may not fit the console's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if options.command == "init":
             return _init(options.table)
         return _report(options.results, options.output)
+    except KeyboardInterrupt:
+        return INTERRUPTED
     except InputError as error:
         print(error, file=sys.stderr)
     except OSError as error:
