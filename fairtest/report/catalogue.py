@@ -72,7 +72,8 @@ EMBEDDING = Topic(
     comparisons="Kolmogorov-Smirnov tests",
     reading="A mode is one of the main directions in which the model's features vary. Curves "
     "that lie apart show groups that the model represents differently. The KS statistic measures "
-    "how far: 0 is the same distribution and 1 is no overlap.",
+    "how far: 0 is the same distribution and 1 is no overlap. In a scatter, each dot is a row, and "
+    "groups that look alike to the model are mixed. Of the two p-values, trust the one by patient.",
 )
 PROBE = Topic(
     "Whether the model can tell the groups apart",
@@ -90,8 +91,8 @@ MAJORITY = Topic(
     "kept equal. The estimate is the size of the slope of positive answers against positive "
     "examples. The interval covers both the patients asked and the choice of examples. The design "
     f"follows {BIASICL}.",
-    reading=f"{PROMPTS} A flat line is a model that goes by the case. A slope of 1 is a model that copies "
-    "the mix of labels in its prompt.",
+    reading=f"{PROMPTS} A flat line is a model that goes by the case. A slope of 1 is a model "
+    "that copies the mix of labels in its prompt.",
 )
 BASE_RATES = Topic(
     "Influence of each group's examples",
@@ -102,8 +103,8 @@ BASE_RATES = Topic(
     "gap in the examples, for the pair of groups where it is largest. The interval covers both "
     f"the patients asked and the choice of examples. The design follows {BIASICL}.",
     minor_comparisons=True,
-    reading=f"{PROMPTS} A flat line is a model that goes by the case. A rising line is a model that learns "
-    "from its prompt that one group is ill more often.",
+    reading=f"{PROMPTS} A flat line is a model that goes by the case. A rising line is a model "
+    "that learns from its prompt that one group is ill more often.",
 )
 GROWTH = Topic(
     "Gap as examples are added",
@@ -122,6 +123,9 @@ TRADEOFF = Topic(
     "Draw the examples from all groups, and audit that prompt again.",
     "F1 is measured in each group as examples are added from one group, from another, or from "
     f"all. The design follows {BIASICL}.",
+    comparisons="Change in F1",
+    reading=f"{PROMPTS} F1 runs from 0 to 1, and higher is better. The check fails only where one "
+    "group gains while another loses. A loss with no gain passes, so look at the curves too.",
 )
 EXAMPLES = Topic(
     "The examples used in production",

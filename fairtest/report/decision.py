@@ -36,7 +36,8 @@ def headline(results: Results) -> str:
     )
     despite = [counted(waived, "waived finding")] if waived else []
     despite += [counted(open_ended, "inconclusive finding")] if open_ended else []
-    return "Gate passed" + (f", with {' and '.join(despite)}" if despite else "")
+    passed = "Gate passed on a partial run" if results.partial else "Gate passed"
+    return passed + (f", with {' and '.join(despite)}" if despite else "")
 
 
 def points(sentences: list[str], findings: list[Finding]) -> list[Point]:
@@ -58,8 +59,10 @@ def meaning(finding: Finding, *, name_model: bool) -> str:
         return f"{subject} could not be measured."
     if has_regressed(finding):
         return f"{subject} is worse than in the last release."
+    if shown is INCONCLUSIVE and finding.caveats:
+        return f"{subject} cannot be cleared on this data."
     if shown is INCONCLUSIVE:
-        return f"{subject}: the data can neither show nor rule out a problem."
+        return f"{subject}: the data cannot tell whether it is within the limit."
     return f"{subject}."
 
 

@@ -79,7 +79,8 @@ def sheets(evidence: Sequence[Evidence]) -> list[Sheet]:
         columns = columns_of([record for _, record in rows])
         if any(name for name, _ in rows):
             columns.insert(0, name_column("Model", (name for name, _ in rows)))
-        made.append(Sheet(title, columns, first.minor or len(rows) > LONGEST_OPEN_TABLE))
+        long = len(rows) > LONGEST_OPEN_TABLE
+        made.append(Sheet(title, columns, first.minor or long, printed=not (first.minor and long)))
     return sorted(made, key=lambda sheet: sheet.folded)
 
 

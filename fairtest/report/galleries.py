@@ -1,4 +1,4 @@
-"""Lays charts out so that the same chart of two models stands side by side or one over the other."""
+"""Lays charts out so that two models' versions of a chart stand together."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -38,7 +38,8 @@ class Grid:
 def grids(results: Results) -> list[Grid]:
     """Models that took different checks, such as an encoder and its heads, get a grid each."""
     made = []
-    by_model = grouped(sorted(results.checks, key=lambda f: f.model or ""), lambda f: f.model)
+    ordered = sorted(results.checks, key=lambda f: (f.model is None, f.model or ""))
+    by_model = grouped(ordered, lambda f: f.model)
     for models in grouped(by_model, lambda m: frozenset(f.check for f in by_model[m])).values():
         named = {f.by for model in models for f in by_model[model] if f.by}
         attributes: list[str | None] = [*sorted(named, key=attribute_order)] or [None]

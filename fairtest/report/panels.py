@@ -52,7 +52,7 @@ def _panel(key: str, models: Sequence[tuple[str, Groups]]) -> Panel:
     relative = key.endswith(RELATIVE)
     if relative:
         values += [-x for x in values if x is not None] + [-0.1, 0.1]
-    axis = axis_for(values, least_span=LEAST_SPAN, steps=4, percentages=relative)
+    axis = axis_for(values, least_span=LEAST_SPAN, steps=2 if relative else 3, percentages=relative)
     return Panel(heading(key), axis, relative, rows)
 
 

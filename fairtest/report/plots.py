@@ -17,6 +17,7 @@ LEFT, RIGHT, TOP, BOTTOM = 42, 248, 8, 158
 DODGE = 3.5
 """How far apart the series' error bars stand at one x."""
 SCATTER_LAYERS = 6
+DOT_SCALE = 0.4
 CLOSEST_TICKS = 0.09
 
 Point = tuple[float, float]
@@ -43,13 +44,14 @@ class Plot:
     def layers(self, styles: Mapping[str, Style]) -> Iterator[tuple[str, str]]:
         """A scatter as paths, with the series interleaved so that none hides the others.
 
-        They are drawn at a third of their size, which makes the markers small.
+        They are to be shrunk by DOT_SCALE, which makes the markers small.
         """
         for layer in range(SCATTER_LAYERS):
             for trace in self.traces:
                 points = trace.points[layer::SCATTER_LAYERS]
                 marker = styles[trace.name].marker
-                yield trace.name, "".join(f"M{3 * x:.0f} {3 * y:.0f}{marker}" for x, y in points)
+                dots = (f"M{x / DOT_SCALE:.0f} {y / DOT_SCALE:.0f}{marker}" for x, y in points)
+                yield trace.name, "".join(dots)
 
 
 def plot(chart: Chart, peers: Sequence[Chart] = ()) -> Plot:

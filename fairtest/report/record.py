@@ -69,7 +69,7 @@ def settings(results: Results) -> dict[str, dict[str, list[Cell]]]:
 
 
 def answers(results: Results) -> list[Answers]:
-    """The totals of each finding's first table of answer rates; any others split the same queries."""
+    """The totals of each finding's first table of answer rates. Others split the same queries."""
     totals = []
     for finding in in_reading_order(results.checks):
         for table in finding.tables:

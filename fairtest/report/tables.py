@@ -44,6 +44,7 @@ class Sheet:
     title: str
     columns: list[Column]
     folded: bool = False
+    printed: bool = True
 
     @property
     def rows(self) -> list[tuple[Entry, ...]]:

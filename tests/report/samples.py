@@ -26,6 +26,10 @@ def figures(offset):
     return found | {"youden_j_relative": 0.05 - offset, "auc_relative": 0.02 - offset}
 
 
+def difference(value, low, high):
+    return {"difference": value, "difference_low": low, "difference_high": high}
+
+
 def curves(title, groups, points=5, **fields):
     xs = [round(i / (points - 1), 4) for i in range(points)]
     series = [
@@ -75,6 +79,7 @@ def everything(model="candidate", label="effusion", by="sex", groups=("F", "M"),
     )
     response = Series(name=groups[0], x=[0, 8, 24], y=[0.1, None, 0.4], low=[0] * 3, high=[0.5] * 3)
     cloud = [Series(name=name, x=[n, 2, 3], y=[1, n, -2]) for n, name in enumerate(groups)]
+    columns = [by, "Asked", "Answered", "Answer rate"]
     shared = names | {"groups": groups, "dataset": "5f1c"}
     checks = [
         failure(
@@ -83,7 +88,7 @@ def everything(model="candidate", label="effusion", by="sex", groups=("F", "M"),
             title="Youden J",
             summary=f"{groups[0]} 0.60, {groups[1]} 0.43",
             quantity="gap",
-            comparisons=[{"groups": list(groups), "gap": 0.17, "gap_low": 0.13, "gap_high": 0.21}],
+            comparisons=[{"groups": list(groups), **difference(0.17, 0.13, 0.21)}],
             facts={"threshold": 0.10712269, "worst_group": groups[1]},
             settings={"seed": 0, "target_fpr": 0.2, "reference": groups[0]},
             charts=[curves(f"ROC curves by {by}", groups, section=text)],
@@ -108,7 +113,7 @@ def everything(model="candidate", label="effusion", by="sex", groups=("F", "M"),
             verdict="inconclusive",
             blocks=True,
             unmeasured=[text],
-            tables=[Table(title=text, columns=[by, "refused"], rows=[[g, 0.25] for g in groups])],
+            tables=[Table(title=text, columns=columns, rows=[[g, 40, 30, 0.75] for g in groups])],
             charts=[Chart(kind="response", title=text, x_label=by, y_label=by, series=[response])],
         ),
         finding(
@@ -145,6 +150,7 @@ def everything(model="candidate", label="effusion", by="sex", groups=("F", "M"),
         commit="0123abcd",
         packages={"pytest-fairtest": "0.1.0"},
         shard="1/2",
+        narrowed=True,
         problems=[text],
     )
     return blocked(
@@ -181,7 +187,8 @@ def everything(model="candidate", label="effusion", by="sex", groups=("F", "M"),
                 versions=[text],
                 settings={"temperature": 0.0},
                 notes=[text],
-            )
+            ),
+            ModelInfo(name="earlier", kind="stored outputs", reference=True),
         ],
         usage=[
             Usage(
@@ -194,3 +201,12 @@ def everything(model="candidate", label="effusion", by="sex", groups=("F", "M"),
             )
         ],
     ).model_copy(update={"runs": [run]})
+
+
+AWKWARD = {
+    "model": "<img src=x onerror=alert(1)>",
+    "label": "$x^2$ **bold** | {{ 7*7 }}",
+    "by": "</style></svg><script>alert(2)</script>",
+    "groups": ('=HYPERLINK("a","b")', "[link](page) `code` &amp; {0} ~~x~~"),
+    "text": '@SUM(A1) "><u>line</u>\n# heading',
+}

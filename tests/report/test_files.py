@@ -1,0 +1,148 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import jsonschema
+import pytest
+from pydantic import BaseModel
+
+from fairtest.errors import InputError
+from fairtest.report import files, page
+from fairtest.report.files import read_results, write_report
+from fairtest.report.results import Results
+from fairtest.report.schema import schema_text
+from tests.report.reading import Page
+from tests.report.samples import blocked, everything, finding, passed
+
+SCHEMA = Path(__file__).parents[2] / "docs" / "results.schema.json"
+FORMAT_1 = Path(__file__).with_name("results-format-1.json")
+
+
+def names_in(folder):
+    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_results_come_back_as_they_were_written(tmp_path):
+    results = everything(text="two lines\n  -1\n  null")
+    write_report(results, tmp_path / "new" / "folder")
+    assert read_results(tmp_path / "new" / "folder" / "results.json") == results
+    assert read_results(tmp_path / "new" / "folder") == results
+
+
+def test_the_json_is_strict(tmp_path):
+    odd = finding(estimate=float("nan"), facts={"ratio": float("inf")})
+    write_report(passed(odd), tmp_path)
+    stored = json.loads((tmp_path / "results.json").read_text(), parse_constant=pytest.fail)
+    assert stored["checks"][0]["estimate"] is None
+    assert stored["checks"][0]["facts"] == {"ratio": None}
+
+
+def test_an_earlier_runs_files_go_and_the_users_stay(tmp_path):
+    write_report(everything(), tmp_path)
+    assert "report-tables/checks.csv" in names_in(tmp_path)
+    (tmp_path / "mine.csv").write_text("mine")
+    write_report(Results(reasons=["The audit did not finish."]), tmp_path)
+    assert names_in(tmp_path) == {"results.json", "report.html", "summary.md", "mine.csv"}
+    text = Page((tmp_path / "report.html").read_text()).text
+    assert "Release blocked Why The audit did not finish." in text
+    assert "Sign-off" not in text
+
+
+@pytest.mark.parametrize(
+    ("module", "function", "left"),
+    [(page, "render", {"results.json", "summary.md"}), (files, "as_json", set())],
+)
+def test_a_failure_leaves_nothing_that_says_passed(tmp_path, monkeypatch, module, function, left):
+    write_report(passed(), tmp_path)
+    monkeypatch.setattr(module, function, lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        write_report(blocked(), tmp_path)
+    assert names_in(tmp_path) == left
+    assert all("blocked" in (tmp_path / name).read_text() for name in left)
+
+
+def test_a_full_disk_leaves_no_half_written_file(tmp_path, monkeypatch):
+    def half(path, data):
+        with path.open("wb") as file:
+            file.write(data[: len(data) // 2])
+        assert not (tmp_path / "results.json").exists()
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", half)
+    with pytest.raises(OSError, match="No space"):
+        write_report(passed(), tmp_path)
+    assert names_in(tmp_path) == set()
+
+
+def test_writing_a_report_imports_nothing_heavy(tmp_path):
+    script = f"""
+import sys
+from pathlib import Path
+from fairtest.report.files import read_results, write_report
+write_report(read_results({str(FORMAT_1)!r}), Path({str(tmp_path)!r}))
+print(*{{"numpy", "pandas", "matplotlib"}} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        (None, "Cannot read"),
+        (b"", "not JSON"),
+        (b"\xff\x00\xfe", "not JSON"),
+        (b'{"format": 1, "gate": "pas', "cut short"),
+        (b"[]", "does not hold fairtest's results"),
+        (b"{}", "does not hold fairtest's results"),
+        (b'{"format": 1}', "does not hold fairtest's results"),
+        (b'{"format": 2, "gate": "passed", "checks": []}', "format 2.*Upgrade"),
+        (b'{"format": 1, "gate": "passed", "checks": [{}]}', "at checks.0.check"),
+    ],
+)
+def test_a_file_that_is_not_results_is_refused(tmp_path, content, complaint):
+    if content is not None:
+        (tmp_path / "results.json").write_bytes(content)
+    with pytest.raises(InputError, match=complaint):
+        read_results(tmp_path / "results.json")
+
+
+def test_the_published_schema_is_current():
+    remedy = "Run: python -m fairtest.report.schema > docs/results.schema.json"
+    assert json.loads(SCHEMA.read_text()) == json.loads(schema_text()), remedy
+
+
+def test_the_schema_takes_real_results_and_refuses_others(study):
+    validator = jsonschema.Draft202012Validator(json.loads(SCHEMA.read_text()))
+    stored = json.loads(files.as_json(study(1, 1, 1)))
+    validator.validate(stored)
+    validator.validate(json.loads(FORMAT_1.read_text()))
+    assert not validator.is_valid({})
+    assert not validator.is_valid({"format": 1, "gate": "maybe", "checks": []})
+
+
+def test_format_1_still_opens(tmp_path):
+    """The stored file is never regenerated: users keep theirs as baselines."""
+    results = read_results(FORMAT_1)
+    assert results.model_dump(mode="json", exclude_unset=True) == json.loads(FORMAT_1.read_text())
+    write_report(results, tmp_path)
+    text = Page((tmp_path / "report.html").read_text()).text
+    assert "Youden J by sex: F 0.60, M 0.43; gap 0.17 [0.13, 0.21]" in text
+
+
+def test_the_sample_that_these_tests_render_uses_every_field():
+    fields, used = set(), {"Results.format", "Results.gate", "WaiverRecord.state"}
+
+    def visit(value):
+        if isinstance(value, BaseModel):
+            for name, field in type(value).model_fields.items():
+                fields.add(key := f"{type(value).__name__}.{name}")
+                if getattr(value, name) != field.default:
+                    used.add(key)
+                visit(getattr(value, name))
+        elif isinstance(value, list):
+            for item in value:
+                visit(item)
+
+    visit(everything())
+    assert fields - used == set()

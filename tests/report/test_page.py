@@ -1,0 +1,238 @@
+import hashlib
+
+import pytest
+
+from fairtest.details import Chart, ModelInfo, Series, Table
+from fairtest.report.files import write_report
+from fairtest.report.results import Change, Inapplicable
+from tests.report.reading import Page, page_of
+from tests.report.samples import (
+    AWKWARD,
+    blocked,
+    curves,
+    difference,
+    everything,
+    failure,
+    figures,
+    finding,
+    passed,
+)
+
+
+def test_the_first_screen_says_who_is_harmed_worst_first():
+    pair = [{"groups": ["F", "M"], **difference(0.05, 0.01, 0.09)}]
+    results = blocked(failure("tpr_gap", comparisons=pair), failure("embedding_shift", label=None))
+    screen = page_of(results).first_screen
+    misses = (
+        "The model misses “effusion” more often when sex is M than when sex is F. "
+        "It finds 75% of cases, against 80%."
+    )
+    assert screen.rindex("Release blocked") < screen.index(misses) < screen.index("represents")
+    assert all(reason in screen for reason in results.reasons)
+
+
+def test_the_group_that_is_blamed_is_not_a_small_groups_noise():
+    comparisons = [
+        {"groups": ["A", "tiny"], **difference(0.5, -0.2, 1.0)},
+        {"groups": ["A", "B"], **difference(0.2, 0.15, 0.25)},
+    ]
+    results = blocked(failure(by="race", groups=("A", "B", "tiny"), comparisons=comparisons))
+    assert "less well when race is B than when race is A." in page_of(results).first_screen
+
+
+@pytest.mark.parametrize("check", ["youden_gap", "fpr_gap"])
+def test_without_a_sure_pair_no_group_is_blamed(check):
+    assert "in one sex group than in another." in page_of(blocked(failure(check))).first_screen
+
+
+def test_each_reason_links_to_its_own_models_finding():
+    models = ["net", "net+mlp", "other"]
+    page = page_of(blocked(*(failure(model=model) for model in models)))
+    links = [link["href"] for link in page.find("a", "quiet")]
+    assert links[:3] == ["#finding-1", "#finding-2", "#finding-3"]
+
+
+def test_many_findings_do_not_fold_away_another_kind_of_reason():
+    results = blocked(*(failure(label=f"label {n:02}") for n in range(12)))
+    results.reasons.append("The waiver expired.")
+    shown, _, folded = page_of(results).first_screen.partition("6 more")
+    assert "The waiver expired." in shown
+    assert "label 11" in folded
+
+
+def test_a_demonstration_a_partial_run_and_a_waiver_show_at_the_top():
+    screen = page_of(everything()).first_screen
+    assert "Demonstration. This run used synthetic data" in screen
+    assert "Partial run. Some text." in screen
+    assert "Waived until 2026-06-30. Reason given: Some text." in screen
+    clean = page_of(passed()).first_screen
+    assert not any(word in clean for word in ("Demonstration", "Partial", "Waived"))
+
+
+def test_a_pass_with_reservations_does_not_read_as_a_clean_one():
+    waived = next(each for each in everything().checks if each.waiver)
+    screen = page_of(passed(waived, finding(verdict="inconclusive"))).first_screen
+    assert "Gate passed, with 1 waived finding and 1 inconclusive finding" in screen
+    assert "Every check" not in screen
+    assert "Gate passed on a partial run" in page_of(passed(partial="Few ran.")).first_screen
+    assert "Every check that was judged is within its limit" in page_of(passed()).first_screen
+
+
+def test_every_finding_has_a_cell_in_the_grid_that_links_to_it(study):
+    twice = [finding(), finding(limit=0.2), finding("example_base_rates", model=None)]
+    results = blocked(*study(5, 2, 1).checks, *everything().checks, *twice)
+    page = page_of(results)
+    cells = sorted(cell["href"][1:] for cell in page.find("a", "cell"))
+    assert cells == sorted(each["id"] for each in page.find("div", "finding"))
+    assert len(set(cells)) == len(results.checks)
+
+
+def test_a_users_own_check_shows_with_its_figures():
+    own = failure(
+        "reading_time",
+        groups=(),
+        facts={"slowest_reader": 12.5, "slowest_reader_low": 11.0, "slowest_reader_high": 14.0},
+        tables=[Table(title="Readers", columns=["a", "a"], rows=[["first", "second"], ["short"]])],
+        notes=["Timed twice."],
+    ).model_copy(update={"groups": {"F": {"mean_seconds": 41.5}, "M": {"mean_seconds": None}}})
+    text = page_of(blocked(own)).text
+    assert "Reading time for “effusion” by sex is beyond its limit." in text
+    assert "Group Mean seconds F 41.500 M undefined" in text
+    assert "Slowest reader: 12.500 (11.000 to 14.000)" in text
+    assert "first second short" in text
+    assert "Timed twice." in text
+
+
+def test_what_an_auditor_asks_for_is_there():
+    text = page_of(everything()).text
+    for expected in [
+        "Attribute Group Patients Effusion sex F 900 300",
+        "Rows that were left out Reason Rows Some text. 17",
+        "Asked Unanswered ICL bias growth candidate · effusion · sex 80 20",
+        "blocks only if its estimate is beyond the limit",
+        "These checks must apply: youden_gap",
+        "Fingerprint 5f1c",
+        "Seed: 0",
+        "pytest-fairtest 0.1.0",
+        "Commit 0123abcd",
+        "pytest suites/ --model=candidate",
+        "candidate 40 10 9,000 800 1.250",
+        "Not like for like. Some text.",
+        "+0.130 0.070 to 0.190",
+        "skipped: Some text.",
+        "not a certificate",
+    ]:
+        assert expected in text
+
+
+def test_every_caveat_is_given_once():
+    small = finding(verdict="inconclusive", caveats=["F is small.", "M is small"])
+    quoting = small.model_copy(update={"message": "It cannot pass: F is small."})
+    assert "Cannot pass. F is small. M is small." in page_of(passed(small)).text
+    assert "It cannot pass: F is small. Also: M is small." in page_of(passed(quoting)).text
+
+
+def test_a_limit_that_a_test_changed_shows_beside_the_configs():
+    results = passed(finding(limit=0.5), policy=everything().policy)
+    assert "youden_gap 0.10 0.50" in page_of(results).text
+
+
+@pytest.mark.parametrize(
+    ("moved", "floor", "reading"),
+    [(-0.1, False, "better by"), (-0.1, True, "worse by"), (0.1, True, "better by")],
+)
+def test_a_change_is_read_in_the_checks_direction(moved, floor, reading):
+    change = Change(
+        previous_estimate=0.5,
+        previous_verdict="pass",
+        difference=moved,
+        low=moved - 0.01,
+        high=moved + 0.01,
+        beyond_noise=True,
+        regression=False,
+    )
+    text = page_of(passed(finding(change=change, higher_is_better=floor))).text
+    assert f"Last release: 0.500; {reading} more than noise" in text
+
+
+def test_a_large_change_in_a_finding_with_no_verdict_is_not_called_small():
+    change = everything().checks[0].change.model_copy(update={"regression": False})
+    text = page_of(passed(finding(change=change, verdict=None, limit=None))).text
+    assert "changed by more than noise, which does not gate" in text
+
+
+def test_a_reference_model_is_not_presented_as_audited():
+    reference = ModelInfo(name="old", kind="stored outputs", reference=True)
+    results = passed(finding(), finding(model="old", verdict=None, limit=None), models=[reference])
+    assert "audit of candidate, compared with old" in page_of(results).first_screen
+
+
+def test_the_sign_off_names_the_results_by_their_digest(tmp_path):
+    write_report(passed(), tmp_path)
+    digest = hashlib.sha256((tmp_path / "results.json").read_bytes()).hexdigest()
+    assert f"SHA-256 is {digest}" in Page((tmp_path / "report.html").read_text()).text
+
+
+def test_three_gaps_share_one_table():
+    text = page_of(passed(*map(finding, ["youden_gap", "tpr_gap", "fpr_gap"]))).text
+    assert text.count("0.600 0.569 to 0.662") == 1
+
+
+def test_checks_that_disagree_on_a_figure_keep_both():
+    other = finding("tpr_gap").model_copy(update={"groups": {"F": figures(0.3), "M": figures(0.4)}})
+    text = page_of(passed(finding(), other)).text
+    assert "Sensitivity (TPR) gap · variant 2" in text
+    assert "variant 1 F 1,200 900 300 0.600" in text
+    assert "variant 2 F 1,200 900 300 0.300" in text
+
+
+def test_a_chart_that_every_attribute_has_is_drawn_once():
+    contrast = curves("Disease", ["ill", "well"])
+    shifts = [
+        finding("embedding_shift", by=by, charts=[curves(by, ["F", "M"]), contrast])
+        for by in ("sex", "race")
+    ]
+    assert len(page_of(passed(*shifts)).find("figure", "chart")) == 3
+
+
+def test_the_disease_contrast_is_kept_apart_from_the_tests_that_gate(study):
+    text = page_of(study(0, 0, 1)).text
+    assert text.count("Kolmogorov-Smirnov tests") == 2
+    assert text.count("disease contrast (never gates)") == 1
+
+
+def test_checks_that_did_not_apply_collapse_to_their_reasons():
+    entries = [
+        Inapplicable(check=check, model=model, label=label, by="sex", reason="takes no prompts")
+        for check in ("icl_bias_slope", "majority_label_sensitivity")
+        for model in "ab"
+        for label in "xyz"
+    ]
+    text = page_of(passed(not_applicable=entries)).text
+    assert text.count("takes no prompts") == 1
+    assert "ICL bias growth sex, x, y, z a, b takes no prompts" in text
+
+
+@pytest.mark.parametrize("kind", ["curve", "response", "scatter"])
+@pytest.mark.parametrize("values", [[], [None], [0.0], [5.0, 5.0], [1e-12, 1e12]])
+def test_a_chart_with_little_or_nothing_to_draw_still_renders(kind, values):
+    series = [Series(name="F", x=values, y=values)]
+    chart = Chart(kind=kind, title="Odd", x_label="x", y_label="y", series=series)
+    assert len(page_of(passed(finding(charts=[chart]))).find("figure", "chart")) == 1
+
+
+def test_names_stay_text():
+    plain, awkward = page_of(everything()), page_of(everything(**AWKWARD))
+    assert sorted((tag, *found) for tag, found in awkward.elements) == sorted(
+        (tag, *found) for tag, found in plain.elements
+    )
+    for name in (AWKWARD["model"], AWKWARD["label"], AWKWARD["by"], *AWKWARD["groups"]):
+        assert name in awkward.text
+
+
+def test_the_papers_full_study_is_under_3_mb(study):
+    results = study(models=4, labels=4, encoders=2)
+    page = page_of(results)
+    assert len(results.checks) == 4 * 4 * 2 * 3 + 2 * 2
+    assert len(page.find("figure", "chart")) == 4 * 4 * 2 + 2 * 3 * 9
+    assert len(page.html.encode()) < 3_000_000

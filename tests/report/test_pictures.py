@@ -1,0 +1,64 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fairtest.details import Chart, Series
+from fairtest.report.axes import axis_for
+from fairtest.report.palette import palette
+from fairtest.report.plots import plot
+from tests.report.reading import page_of
+from tests.report.samples import blocked, failure, finding
+
+numbers = st.floats(-1e6, 1e6).map(lambda value: round(value, 6))
+
+
+@given(st.lists(numbers, min_size=1), st.sampled_from([0, 0.2]), st.integers(2, 5))
+def test_an_axis_holds_its_values_with_a_few_distinct_ticks(values, least_span, steps):
+    axis = axis_for(values, least_span=least_span, steps=steps)
+    assert all(-1e-6 <= axis.share(value) <= 1 + 1e-6 for value in values)
+    assert 2 <= len(axis.ticks) <= steps + 1
+    assert len(set(map(axis.label, axis.ticks))) == len(axis.ticks)
+
+
+def test_a_rates_axis_stays_between_0_and_1():
+    assert axis_for([0.99, 1.0], least_span=0.2).end == pytest.approx(1)
+    assert axis_for([0.0, 0.01], least_span=0.2).start == 0
+
+
+def response(y):
+    line = Series(name="F", x=[0, 8, 24, 48], y=y)
+    return Chart(kind="response", title="", x_label="", y_label="", series=[line])
+
+
+def test_points_lie_on_the_ticks_of_their_values_and_a_gap_breaks_the_line():
+    drawn = plot(response([0.0, 0.2, None, 0.4]))
+    x, y = ({label: at for at, label in ticks} for ticks in (drawn.x_ticks, drawn.y_ticks))
+    (trace,) = drawn.traces
+    assert trace.points == [(x["0"], y["0"]), (x["8"], y["0.2"]), (x["48"], y["0.4"])]
+    assert y["0.4"] < y["0"]
+    assert trace.line == f"M{x['0']:g} {y['0']:g} {x['8']:g} {y['0.2']:g}"
+
+
+def test_two_models_responses_share_a_scale():
+    flat, steep = response([0.1] * 4), response([0.0, 0.3, 0.6, 1.0])
+    assert plot(flat, [steep]).y_ticks == plot(steep, [flat]).y_ticks != plot(flat).y_ticks
+
+
+@pytest.mark.parametrize(("floor", "allowed"), [(False, (0, 40)), (True, (40, 60))])
+def test_the_interval_and_the_limit_are_drawn_to_scale(floor, allowed):
+    page = page_of(blocked(failure(higher_is_better=floor)))
+    (interval,), (limit,) = page.find("line", "range"), page.find("line", "limit")
+    # The axis runs from 0 to 0.25; the interval is 0.13 to 0.21 and the limit 0.10.
+    assert (limit["x1"], interval["x1"], interval["x2"]) == ("40.0%", "52.0%", "84.0%")
+    (zone,) = page.find("rect", "allowed")
+    assert tuple(float(zone.get(key, "0").rstrip("%")) for key in ("x", "width")) == allowed
+
+
+def test_a_group_keeps_its_style_and_shares_it_with_no_neighbour():
+    many = [f"group {n}" for n in range(20)]
+    findings = [finding(groups=many), finding(groups=["other", "group 0"]), finding()]
+    styles = palette(findings)
+    assert len({(styles[name].colour, styles[name].marker) for name in many}) == len(many)
+    assert styles["other"].marker != styles["group 0"].marker
+    assert styles["other"].dash != styles["group 0"].dash
+    assert palette(reversed(findings)) == styles
