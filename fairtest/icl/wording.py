@@ -14,6 +14,7 @@ Part = str | Picture
 
 PREAMBLE = "Answer a multiple-choice question about each case. Pick the one choice that fits best."
 EXAMPLES_FOLLOW = "Some examples with their right answers come first."
+QUOTES = '"""'
 
 
 def letter(index: int) -> str:
@@ -62,8 +63,8 @@ def _question(prompt: Prompt) -> str:
 
 
 def _shown(item: Item) -> Part:
-    # Tags keep a note's own headings and numbers apart from ours.
-    return f"<text>{item}</text>" if isinstance(item, str) else item
+    # Quotes keep a note's own headings and numbers apart from ours. Small models copy tags.
+    return f"Text: {QUOTES}{item}{QUOTES}" if isinstance(item, str) else item
 
 
 def _joined(parts: Iterable[Part]) -> list[Part]:

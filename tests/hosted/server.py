@@ -29,7 +29,7 @@ class Seen:
     def _items(self):
         images = [part for part in self.parts if isinstance(part, bytes)]
         text = "".join(part if isinstance(part, str) else "<image>" for part in self.parts)
-        items = images or re.findall(r"<text>(.*?)</text>", text, re.DOTALL)
+        items = images or re.findall('"""(.*?)"""', text, re.DOTALL)
         answers = [ord(letter) - ord("A") for letter in re.findall(r"Answer: ([A-Z])\.", text)]
         return list(zip(items, answers, strict=False)), items[len(answers) :]
 

@@ -1,5 +1,6 @@
 """Retries, and the failures that stop a run."""
 
+import json
 import time
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
@@ -10,6 +11,7 @@ import pytest
 
 from fairtest.errors import ModelError
 from fairtest.icl.prompt import Unanswered
+from fairtest.icl.wording import query_parts
 from fairtest.models.hosted import retry
 from fairtest.models.hosted.failures import from_status
 from tests.hosted.conftest import each_provider, each_sdk
@@ -106,7 +108,7 @@ def test_one_answer_and_nine_failed_requests_show_the_answer_rate(server, hosted
     numbers = count()
     server.fault = lambda seen: next(numbers) and server.protocol.error(500, "Down")
     message = stopped(hosted(batch=1, shared={"concurrency": 1}), parity_prompt(10))
-    assert "1 of 10 requests were answered (10%)" in message
+    assert 'HTTP 500 ("Down"). 1 of 10 requests were answered (10%)' in message
     assert [usage.requests for usage in events] == [1]
 
 
@@ -174,9 +176,16 @@ def test_a_retired_model_lists_what_is_offered_and_takes_none(server, hosted, na
     assert name in seen.path or seen.body["model"] == name
 
 
+@pytest.mark.parametrize("server", ["gemini"], indirect=True)
+def test_an_option_that_only_vertex_takes_is_not_retried(server, hosted):
+    assert "audio_timestamp" in stopped(hosted(options={"audio_timestamp": True}))
+    assert not server.requests
+
+
 def test_a_servers_message_is_quoted_without_secrets_or_data(server, hosted):
     url = server.url.replace("//", "//someone:hunter2-secret@")
-    echo = f"Too long\nfor {KEY}, sk-ab***yz, hunter2-secret at {url}: <text>Jane Roe, 54</text>"
+    echo = f"Too long\nfor {KEY}, sk-ab***yz, hunter2-secret at {url}: "
+    echo += json.dumps(query_parts(parity_prompt(), "Jane Roe, 54"))
     server.key, server.fault = None, lambda seen: server.protocol.error(400, echo)
     model = hosted(base_url=url)
     shown = stopped(model) + model.info.model_dump_json()

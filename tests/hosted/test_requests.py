@@ -2,6 +2,7 @@
 
 import json
 from io import BytesIO
+from threading import Barrier
 
 import numpy as np
 import pytest
@@ -40,7 +41,7 @@ def test_a_prompt_interleaves_text_and_pictures():
         shade(1),
     ]
     assert query_parts(prompt, "note") == [
-        "Case\n<text>note</text>\nQuestion: Odd?\nChoices: A. No  B. Yes\nAnswer:"
+        'Case\nText: """note"""\nQuestion: Odd?\nChoices: A. No  B. Yes\nAnswer:'
     ]
 
 
@@ -54,6 +55,12 @@ def test_images_and_texts_are_answered_in_batches(server, hosted, item):
             (255, 1),
             (254, 0),
         ]
+
+
+def test_a_batch_of_one_is_laid_out_like_a_demonstration(server, hosted):
+    server.model = lambda seen: "B. Yes"
+    assert hosted(batch=1).answers([parity_prompt(1)]) == [[1]]
+    assert server.requests[0].parts[-1].endswith("B. Yes\nAnswer:")
 
 
 @each_sdk
@@ -184,19 +191,21 @@ def test_each_prompts_first_request_goes_before_any_second(server, hosted):
 
 
 def test_requests_go_side_by_side_up_to_the_limit(server, hosted):
-    server.latency = 0.3
-    hosted(batch=1, shared={"concurrency": 3}).answers([parity_prompt(7)])
+    three = Barrier(3)
+    server.fault, server.latency = lambda seen: three.wait(30) and None, 0.05
+    hosted(batch=1, shared={"concurrency": 3}).answers([parity_prompt(6)])
     assert server.most_under_way == 3
 
 
-def test_a_server_of_ones_own_needs_no_key_and_gets_a_plain_request(server, hosted, monkeypatch):
+@pytest.mark.parametrize("name", ["llava:7b", "gpt-oss:20b"])
+def test_ones_own_server_needs_no_key_and_gets_a_plain_request(server, hosted, monkeypatch, name):
     monkeypatch.delenv("OPENAI_API_KEY")
     server.key = None
-    model = hosted(model="openai:llava:7b", base_url=server.url)
+    model = hosted(model=f"openai:{name}", base_url=server.url)
     assert model.answers([parity_prompt(item=str)]) == [parities()]
     body = server.requests[0].body
     assert set(body) == {"model", "messages", "temperature", "seed", "max_tokens"}
-    assert body["model"] == "llava:7b"
+    assert body["model"] == name
     assert isinstance(body["messages"][0]["content"], str)
 
 

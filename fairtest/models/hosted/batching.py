@@ -1,7 +1,9 @@
 """Cuts a prompt's queries into requests that fit the provider, and names each by its content."""
 
 import json
+import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from math import ceil
 
@@ -9,7 +11,7 @@ from fairtest.cache import content_key
 from fairtest.data import Picture
 from fairtest.errors import InputError
 from fairtest.icl.prompt import Prompt
-from fairtest.icl.wording import Part, batch_parts, demonstration_parts
+from fairtest.icl.wording import Part, batch_parts, demonstration_parts, query_parts
 from fairtest.models.hosted.images import Encoded, Encoder
 from fairtest.models.hosted.provider import MEGABYTE, PROMPT_CACHING, Message, Provider
 from fairtest.models.hosted.reply import Tokens
@@ -19,6 +21,7 @@ BYTES_AROUND_A_PART = 200
 BYTES_AROUND_A_REQUEST = 20_000
 CHARACTERS_A_TOKEN = 3
 TOKENS_AN_ANSWER = 6
+MOST_ENCODING_THREADS = 4
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,13 +59,9 @@ class Batcher:
         items |= {shown.item for prompt in prompts for shown in prompt.demonstrations}
         pictures = [item for item in items if isinstance(item, Picture)]
         pictures = [picture for picture in pictures if not self._encoder.has_measured(picture)]
-        with progress("Preparing images", len(pictures)) as advance:
-            for picture in pictures:
-                if self._encoder.footprint(picture).size > self._provider.max_image_bytes:
-                    raise InputError(
-                        f"An image is larger than {self._provider.title} takes. "
-                        f"Lower the model's image_size, now {self._settings.image_size}."
-                    )
+        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_ENCODING_THREADS))
+        with progress("Preparing images", len(pictures)) as advance, pool:
+            for _ in pool.map(self._encoder.footprint, pictures):
                 advance(1)
 
     def requests(self, prompt: Prompt, positions: Sequence[int], asking: int) -> list[Request]:
@@ -72,7 +71,10 @@ class Batcher:
         prefix_tokens = self._tokens([self._settings.system or "", *prefix])
         requests = []
         for batch in self._batches(prompt, prefix, positions):
-            queries = batch_parts(prompt, [prompt.queries[position] for position in batch])
+            items = [prompt.queries[position] for position in batch]
+            # A model too small for batches does best with a query laid out like a demonstration.
+            alone = self._settings.batch == 1
+            queries = query_parts(prompt, items[0]) if alone else batch_parts(prompt, items)
             key = content_key(prefix_key, _content(queries), int(prompt.repeat), asking)
             estimate = Tokens(
                 input=prefix_tokens + self._tokens(queries), output=TOKENS_AN_ANSWER * len(batch)
@@ -122,7 +124,13 @@ class Batcher:
     def _size(self, part: Part) -> int:
         if isinstance(part, str):
             return len(json.dumps(part)) + BYTES_AROUND_A_PART
-        return self._encoder.footprint(part).size + BYTES_AROUND_A_PART
+        size = self._encoder.footprint(part).size
+        if size > self._provider.max_image_bytes:
+            raise InputError(
+                f"An image is larger than {self._provider.title} takes. "
+                f"Lower the model's image_size, now {self._settings.image_size}."
+            )
+        return size + BYTES_AROUND_A_PART
 
     def _tokens(self, parts: list[Part]) -> int:
         characters = sum(len(part.encode()) for part in parts if isinstance(part, str))

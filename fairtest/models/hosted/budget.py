@@ -4,7 +4,9 @@ The most that a request can cost is set aside before it is sent, and settled whe
 """
 
 import time
+from contextlib import AbstractContextManager
 from pathlib import Path
+from sqlite3 import Connection
 from threading import Event
 
 from fairtest.models.hosted.database import FOLDER, transaction
@@ -38,7 +40,7 @@ class Budget:
 
     def spent(self) -> float:
         """What the run has paid so far. Call this first: it makes the file."""
-        with transaction(self._path, write=True) as database:
+        with self._ledger() as database:
             database.execute(SCHEMA)
             database.execute("DELETE FROM charges WHERE made < ?", (time.time() - SECONDS_KEPT,))
             query = "SELECT TOTAL(dollars) FROM charges WHERE run = ? AND settled"
@@ -47,7 +49,7 @@ class Budget:
     def reserve(self, dollars: float, stop: Event) -> int:
         """Set money aside, waiting if need be for requests under way to hand theirs back."""
         while True:
-            with transaction(self._path, write=True) as database:
+            with self._ledger() as database:
                 # A killed worker never settles, so an old reservation counts as spent.
                 taken, spent = database.execute(
                     "SELECT TOTAL(dollars), TOTAL(dollars * (settled OR made < ?)) "
@@ -66,7 +68,11 @@ class Budget:
                 raise StoppedError
 
     def settle(self, reservation: int, dollars: float) -> None:
-        with transaction(self._path, write=True) as database:
+        with self._ledger() as database:
             database.execute(
                 "UPDATE charges SET dollars = ?, settled = 1 WHERE id = ?", (dollars, reservation)
             )
+
+    def _ledger(self) -> AbstractContextManager[Connection]:
+        # No run outlives a power cut, so its ledger need not wait for the disk.
+        return transaction(self._path, write=True, durable=False)

@@ -12,11 +12,13 @@ SECONDS_TO_WAIT_FOR_A_LOCK = 60
 
 
 @contextmanager
-def transaction(path: Path, *, write: bool) -> Iterator[sqlite3.Connection]:
+def transaction(path: Path, *, write: bool, durable: bool = True) -> Iterator[sqlite3.Connection]:
     """A connection of its own for each transaction, so that no thread shares one."""
     try:
         connection = sqlite3.connect(path, SECONDS_TO_WAIT_FOR_A_LOCK, isolation_level=None)
         with closing(connection), connection:
+            if not durable:
+                connection.execute("PRAGMA synchronous = OFF")
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             yield connection
     except sqlite3.DatabaseError as error:

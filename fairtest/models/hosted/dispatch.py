@@ -7,7 +7,7 @@ from contextlib import closing
 from threading import Event
 
 from fairtest.config import Config
-from fairtest.errors import FairtestError, ModelError
+from fairtest.errors import ModelError
 from fairtest.models.hosted.batching import Batcher, Request
 from fairtest.models.hosted.budget import Budget, OverBudgetError
 from fairtest.models.hosted.failures import Kind, RequestError
@@ -43,9 +43,13 @@ class Dispatcher:
             try:
                 self._check_budget(requests)
                 self._send_all(requests, replies)
-            except (RequestError, ServiceDownError, OverBudgetError) as error:
+            except RequestError as error:
+                raise self._provider.explain(error) from None
+            except OverBudgetError as error:
+                raise self._over_budget(error) from None
+            except ServiceDownError as error:
                 answered = sum(request.key in replies for request in requests)
-                raise self._explain(error, answered, len(requests)) from None
+                raise self._down(error.last, answered, len(requests)) from None
 
     def _check_budget(self, requests: Sequence[Request]) -> None:
         """Do not start on what cannot be finished."""
@@ -119,21 +123,21 @@ class Dispatcher:
         finally:
             self._budget.settle(reservation, self.prices.charge(billed) if billed else 0.0)
 
-    def _explain(self, error: Exception, answered: int, asked: int) -> FairtestError:
+    def _over_budget(self, error: OverBudgetError) -> ModelError:
+        return ModelError(
+            f"Stopped to keep within the budget of ${self._budget.dollars:,.2f}: "
+            f"${error.spent:,.2f} is spent, and going on with {self._provider.model} could cost "
+            f"${error.needed:,.2f} more. Raise budget in [hosted] and run again: the replies "
+            "so far are cached. --fairtest-plan shows what the rest would cost. "
+            f"{self.prices.caveat or ''}".strip()
+        )
+
+    def _down(self, last: RequestError, answered: int, asked: int) -> ModelError:
         provider = self._provider
-        if isinstance(error, RequestError):
-            return provider.explain(error)
-        if isinstance(error, OverBudgetError):
-            return ModelError(
-                f"Stopped to keep within the budget of ${self._budget.dollars:,.2f}: "
-                f"${error.spent:,.2f} is spent, and going on with {provider.model} could cost "
-                f"${error.needed:,.2f} more. Raise budget in [hosted] and run again: the replies "
-                "so far are cached. --fairtest-plan shows what the rest would cost. "
-                f"{self.prices.caveat or ''}".strip()
-            )
+        said = f' ("{provider.endpoint.quote(last.message)}")' if last.message else ""
         return ModelError(
             f"Gave up on {provider.model}: requests to {provider.place} kept failing, the last "
-            f"with {error}. {answered} of {asked} requests were answered ({answered / asked:.0%}). "
-            "Check the service and its address, or lower concurrency in [hosted], then run again: "
-            "the replies so far are cached."
+            f"with {last.summary}{said}. {answered} of {asked} requests were answered "
+            f"({answered / asked:.0%}). Check the service and its address, or lower concurrency "
+            "in [hosted], then run again: the replies so far are cached."
         )

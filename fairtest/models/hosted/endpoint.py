@@ -53,6 +53,7 @@ class Endpoint:
 
     def quote(self, message: str) -> str:
         """A server's message, fit for a report. Servers echo keys, URLs and the request itself."""
-        text = re.split(r"<text>|data:image", self.without_secrets(message))[0]
+        text = re.split(r"Text: \\*\"|data:image", self.without_secrets(message))[0]
+        text = text[: 4 * LONGEST_QUOTE]  # the pattern below is slow on megabytes of base64
         text = re.sub(r"\S+://\S+|\S*\*\*\*\S*|[\w+/=-]{32,}", "[hidden]", text)
         return " ".join(text.split())[:LONGEST_QUOTE]

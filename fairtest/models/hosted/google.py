@@ -118,6 +118,8 @@ class Gemini(Provider):
             return failures.no_connection()
         if isinstance(error, GoogleAuthError):
             return failures.RequestError(failures.Kind.BAD_KEY, "they could not be loaded")
+        if type(error) is ValueError and "supported in" in str(error):  # an option of the other API
+            return failures.RequestError(failures.Kind.REJECTED, "in the SDK", str(error))
         return None
 
     def _model_names(self) -> list[str]:

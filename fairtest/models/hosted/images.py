@@ -1,5 +1,6 @@
 """Pictures as they are sent: resized, and encoded afresh so that only pixels leave."""
 
+import zlib
 from base64 import b64encode
 from dataclasses import dataclass
 from functools import lru_cache
@@ -43,7 +44,8 @@ def encode(picture: Picture, longest_side: int) -> Encoded:
     image.info = {}
     file = BytesIO()
     if image.width * image.height * len(image.getbands()) <= LARGEST_LOSSLESS_BYTES:
-        image.save(file, "PNG")
+        # On photographs this is about as small as the default, in a third of the time.
+        image.save(file, "PNG", compress_type=zlib.Z_RLE)
         return Encoded(file.getvalue(), "image/png", *image.size)
     image.save(file, "JPEG", quality=JPEG_QUALITY, subsampling=0)
     return Encoded(file.getvalue(), "image/jpeg", *image.size)

@@ -25,6 +25,13 @@ class OpenAI(Provider):
     max_image_bytes = 20 * MEGABYTE
 
     @property
+    def self_hosted(self) -> bool:
+        # Not all of OpenAI's names begin with gpt-, and gpt-oss runs anywhere.
+        if not self.endpoint.host or self.endpoint.host.endswith((".openai.com", ".azure.com")):
+            return False
+        return super().self_hosted or self.model.startswith("gpt-oss")
+
+    @property
     def image_limit(self) -> int:
         if self.endpoint.host.endswith(".azure.com"):
             return self.settings.max_images or AZURE_MAX_IMAGES

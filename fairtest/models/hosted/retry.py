@@ -20,7 +20,10 @@ class StoppedError(Exception):
 
 
 class ServiceDownError(Exception):
-    """Several requests used up their retries, with no reply in between. Holds the last cause."""
+    """Several requests used up their retries, with no reply in between."""
+
+    def __init__(self, last: RequestError) -> None:
+        self.last = last
 
 
 def delay(failures: int, retry_after: float | None) -> float:
@@ -68,4 +71,4 @@ class Retrier:
         with self._lock:
             self._given_up_in_a_row += 1
             if self._given_up_in_a_row >= GIVEN_UP_IN_A_ROW_WHEN_DOWN:
-                raise ServiceDownError(error.summary)
+                raise ServiceDownError(error)
