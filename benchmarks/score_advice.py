@@ -43,7 +43,7 @@ def follow_advice(name: str, cohort: Cohort, runs: int) -> Counter[str]:
         elif verdict.advice == NO_PRACTICAL_SAMPLE:
             outcomes["no sample"] += 1
         else:
-            advised = re.findall(r"([\d,]+) (?:more patients )?in (\d)", verdict.advice or "")
+            advised = re.findall(r'([\d,]+) (?:more patients )?in "(\d)"', verdict.advice or "")
             more = {group: int(count.replace(",", "")) for count, group in advised}
             rows = np.array(
                 [
@@ -66,7 +66,7 @@ def row(name: str, truth: str, outcomes: Counter[str]) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("--runs", type=int, default=300)
+    parser.add_argument("--runs", type=int, default=200)
     runs = parser.parse_args().runs
     found = {name: follow_advice(name, cohort, runs) for name, cohort in COHORTS.items()}
     rows = [row(name, f"{COHORTS[name].truth['youden_gap']:.2f}", found[name]) for name in found]

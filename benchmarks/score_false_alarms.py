@@ -80,8 +80,8 @@ def rows(folder: Path, runs: int, fairlearn_runs: int) -> Iterator[list[str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("--runs", type=int, default=400)
-    parser.add_argument("--fairlearn-runs", type=int, default=30)
+    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--fairlearn-runs", type=int, default=20)
     options = parser.parse_args()
     folder = os.environ.get("FAIRTEST_REFERENCE_DATA")
     if not folder:

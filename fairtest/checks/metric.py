@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fairtest.checks.performance import Performance
 from fairtest.details import Cell
-from fairtest.stats.advice import growth_by_group, more_patients
+from fairtest.stats.advice import growth_by_group, more_patients, quoted
 from fairtest.stats.intervals import Estimates, Floats, Interval, largest
 from fairtest.stats.score_metrics import Kind
 
@@ -82,7 +82,7 @@ class GroupValues:
         names = self.performance.names
         if short := self._shortages():
             needs = [
-                f"{self.min_patients - count} more {_patients(kind)} in {names[group]}"
+                f"{self.min_patients - count} more {_patients(kind)} in {quoted(names[group])}"
                 for group, kind, count in short
             ]
             return f"Before it can pass, this check needs at least {', '.join(needs)}."
@@ -131,7 +131,7 @@ class GroupValues:
 
     def _caveats(self) -> list[str]:
         return [
-            f"{self.performance.names[group]} has too few {_patients(kind)}: {count}, where "
+            f"{quoted(self.performance.names[group])} has too few {_patients(kind)}: {count}, where "
             f"{self.min_patients} are needed."
             + ("" if self.defined[group] else f" {self.metric.title} is undefined there.")
             for group, kind, count in self._shortages()
@@ -158,7 +158,8 @@ class GroupValues:
     def _summary(self) -> str:
         values = self.estimates.value
         order = [group for group in np.argsort(-values, kind="stable") if self.defined[group]]
-        shown = [f"{self.performance.names[group]} {values[group]:z.2f}" for group in order]
+        names = self.performance.names
+        shown = [f"{quoted(names[group])} {values[group]:z.2f}" for group in order]
         if len(shown) > MOST_GROUPS_IN_SUMMARY:
             return f"{len(shown)} groups from {shown[0]} to {shown[-1]}"
         return ", ".join(shown)

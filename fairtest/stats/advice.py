@@ -1,6 +1,7 @@
 """About how many more patients would settle an inconclusive verdict."""
 
 import math
+import re
 from collections.abc import Callable, Mapping
 
 import numpy as np
@@ -75,7 +76,7 @@ def more_patients(patients: Mapping[str, int], growth: float | Mapping[str, floa
     if max(factors.values()) > MOST_GROWTH:
         return NO_PRACTICAL_SAMPLE
     more = {
-        group: round_up(patients[group] * (factor - 1))
+        quoted(group): round_up(patients[group] * (factor - 1))
         for group, factor in factors.items()
         if factor > 1 and patients[group]
     }
@@ -88,6 +89,11 @@ def more_patients(patients: Mapping[str, int], growth: float | Mapping[str, floa
         parts.append(f"{round_up(sum(count for _, count in rest)):,} in the other groups")
     listed = f"{', '.join(parts[:-1])} and {parts[-1]}" if others else parts[0]
     return f"About {listed} would probably settle this."
+
+
+def quoted(group: str) -> str:
+    """In quotes where a name such as `under 40` would run into the figures beside it."""
+    return f'"{group}"' if re.search(r"[\s\d,]", group) else group
 
 
 def round_up(count: float) -> int:

@@ -202,6 +202,13 @@ def test_advice_names_the_group_that_is_short():
     assert result.within(result.estimate).advice == NO_PRACTICAL_SAMPLE
 
 
+def test_names_that_hold_numbers_are_quoted():
+    result = run(fairtest.youden_gap, predictions(groups=["under 40", "56"]))
+    for text in (result.summary, result.within(result.high - 0.01).advice):
+        assert '"under 40"' in text
+        assert '"56"' in text
+
+
 def test_many_groups_keep_the_verdict_short():
     result = run(fairtest.youden_gap, predictions(2000, "abcdefgh"))
     assert len(result.groups) == 8
