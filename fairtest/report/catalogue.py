@@ -52,6 +52,7 @@ PERFORMANCE = Topic(
     "model that answers yes or no is judged on its answers. A gap is the largest difference "
     "between two groups. Its interval comes from resampling patients, and allows for the number "
     f"of pairs compared. The Youden J analysis follows {GLOCKER}.",
+    comparisons="Group against group, with intervals widened to hold for all pairs at once",
     minor_comparisons=True,
     reading="Sensitivity (TPR) is the share of positive cases that the model flags. The false "
     "alarm rate (FPR) is the share of negative cases that it flags. Youden J is the first minus "

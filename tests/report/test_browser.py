@@ -50,8 +50,11 @@ def browser():
     chromium = shutil.which("chromium")
     if not chromium:
         pytest.skip("chromium is not on PATH")
-    with sync_api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+    with (
+        sync_api.sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=chromium, args=QUIET) as launched,
+    ):
+        yield launched
 
 
 @pytest.fixture(scope="module", params=["study", "awkward names", "long names"])
