@@ -131,8 +131,8 @@ class GroupValues:
 
     def _caveats(self) -> list[str]:
         return [
-            f"{quoted(self.performance.names[group])} has too few {_patients(kind)}: {count}, where "
-            f"{self.min_patients} are needed."
+            f"{quoted(self.performance.names[group])} has too few {_patients(kind)}: {count}, "
+            f"where {self.min_patients} are needed."
             + ("" if self.defined[group] else f" {self.metric.title} is undefined there.")
             for group, kind, count in self._shortages()
         ]
