@@ -1,6 +1,6 @@
-"""A hosted check at a concurrency of 8 against one request at a time, as a ratio in one run.
+"""A hosted audit at a concurrency of 8 against one request at a time, as a ratio in one run.
 
-majority_label_sensitivity at the paper's sizes, through each SDK, against a loopback server that
+The three few-shot checks at the paper's sizes, through each SDK, against a loopback server that
 takes 0.5 s a request. Times are wall-clock seconds; the server runs in the same process.
 """
 
@@ -23,10 +23,15 @@ from tests.hosted.protocols import PROTOCOLS
 from tests.hosted.server import KEY, Server
 
 LATENCY = 0.5
+CHECKS = (
+    fairtest.majority_label_sensitivity,
+    fairtest.group_base_rate_sensitivity,
+    fairtest.icl_bias_slope,
+)
 
 
 def audit(server: Server, cohort: Dataset, concurrency: int, *, plan: bool = False) -> float:
-    """Seconds for one check, from an empty cache."""
+    """Seconds for the checks, from an empty cache."""
     entry = {"model": server.protocol.model, "base_url": server.url, "api_key_env": "LOOPBACK_KEY"}
     config = make_config({"models": {"model": entry}, "hosted": {"concurrency": concurrency}})
     server.requests.clear()
@@ -34,12 +39,14 @@ def audit(server: Server, cohort: Dataset, concurrency: int, *, plan: bool = Fal
         os.environ.update(FAIRTEST_CACHE=cache, LOOPBACK_KEY=KEY)
         start = time.perf_counter()
         model = named_model("model", config, Run(plan=plan))
-        fairtest.majority_label_sensitivity(model, cohort, label="irregular")
+        for check in CHECKS:
+            with suppress(PlannedError):
+                check(model, cohort, label="irregular", by="tone")
         return time.perf_counter() - start
 
 
 def planned_requests(server: Server, cohort: Dataset) -> int:
-    with recording.listen() as events, suppress(PlannedError):
+    with recording.listen() as events:
         audit(server, cohort, 8, plan=True)
     return sum(event.requests for event in events if isinstance(event, Usage))
 

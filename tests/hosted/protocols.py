@@ -1,12 +1,8 @@
 """The providers' wire formats, as a server sees and writes them."""
 
-from base64 import urlsafe_b64decode
+from base64 import b64decode
 
 MODELS = ("listed-one", "listed-two")
-
-
-def _decoded(data):
-    return urlsafe_b64decode(data + "==")  # takes the standard alphabet too
 
 
 class OpenAI:
@@ -21,7 +17,7 @@ class OpenAI:
         if isinstance(content, str):
             return [content]
         return [
-            part.get("text") or _decoded(part["image_url"]["url"].partition(",")[2])
+            part.get("text") or b64decode(part["image_url"]["url"].partition(",")[2])
             for part in content
         ]
 
@@ -60,7 +56,7 @@ class Anthropic:
 
     def parts(self, body):
         blocks = body["messages"][-1]["content"]
-        return [block.get("text") or _decoded(block["source"]["data"]) for block in blocks]
+        return [block.get("text") or b64decode(block["source"]["data"]) for block in blocks]
 
     def reply(self, text, ending, version):
         thinking = {"type": "thinking", "thinking": "1: A\n2: B", "signature": ""}
@@ -93,8 +89,8 @@ class Gemini:
     listing = {"models": [{"name": f"models/{name}"} for name in MODELS]}
 
     def parts(self, body):
-        parts = body["contents"][-1]["parts"]
-        return [part.get("text") or _decoded(part["inlineData"]["data"]) for part in parts]
+        (turn,) = body["contents"]
+        return [part.get("text") or b64decode(part["inlineData"]["data"]) for part in turn["parts"]]
 
     def reply(self, text, ending, version):
         usage = {

@@ -67,8 +67,8 @@ class Anthropic(Provider):
         response = self._messages.create(
             model=self.model,
             max_tokens=self.settings.max_tokens,
-            messages=[{"role": "user", "content": content}],
-            extra_body=parameters,
+            messages=[],
+            extra_body=parameters | {"messages": [{"role": "user", "content": content}]},
             extra_headers=older if "temperature" in parameters else None,
         )
         return _reply(response.http_response.json())

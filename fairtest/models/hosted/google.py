@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from fairtest.errors import InputError, ModelError
 from fairtest.models.hosted import failures
+from fairtest.models.hosted.images import Encoded
 from fairtest.models.hosted.provider import MEGABYTE, PROMPT_CACHING, Message, Provider
 from fairtest.models.hosted.reply import Ending, Reply, Tokens
 
@@ -89,20 +90,12 @@ class Gemini(Provider):
         )
 
     def _send(self, message: Message, parameters: dict[str, Any]) -> Reply:
-        from google.genai.types import Content, Part
-
-        parts = [
-            Part(text=part)
-            if isinstance(part, str)
-            else Part.from_bytes(data=part.data, mime_type=part.media_type)
-            for part in message.prefix + message.queries
-        ]
-        response = self._client.models.generate_content(
-            model=self.model,
-            contents=Content(role="user", parts=parts),
-            config=self._config(parameters),
+        parts = [_part(part) for part in message.prefix + message.queries]
+        body = {"contents": [{"role": "user", "parts": parts}]}
+        config = self._config(parameters | {"http_options": {"extra_body": body}})
+        return _reply(
+            self._client.models.generate_content(model=self.model, contents="", config=config)
         )
-        return _reply(response)
 
     def _failure(self, error: Exception) -> failures.RequestError | None:
         import httpx2
@@ -150,6 +143,12 @@ class Vertex(Gemini):
     @property
     def _key_advice(self) -> str:
         return f"the application default credentials or {super()._key_advice}"
+
+
+def _part(part: str | Encoded) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"text": part}
+    return {"inlineData": {"mimeType": part.media_type, "data": part.base64}}
 
 
 def _reply(response: "GenerateContentResponse") -> Reply:

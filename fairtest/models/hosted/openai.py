@@ -85,8 +85,8 @@ class OpenAI(Provider):
         cap = "max_tokens" if self.self_hosted else "max_completion_tokens"
         response = self._completions.create(
             model=self.model,
-            messages=messages,
-            extra_body=parameters | {cap: self.settings.max_tokens},
+            messages=[],
+            extra_body=parameters | {"messages": messages, cap: self.settings.max_tokens},
         )
         return _reply(response.http_response.json())
 

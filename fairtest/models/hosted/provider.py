@@ -26,7 +26,11 @@ class Message:
 
 
 class Provider(ABC):
-    """One model at one API. The SDK is imported by `connect`, and its own retries are off."""
+    """One model at one API. The SDK is imported by `connect`, and its own retries are off.
+
+    The message goes in the SDK's `extra_body`, which overrides a placeholder. Converting hundreds
+    of typed parts would take most of a request's CPU time, during which no other thread runs.
+    """
 
     title: str
     price_list: str
