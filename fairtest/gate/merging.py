@@ -1,16 +1,13 @@
 """Joins what several tests, workers or runs found."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
 
 from fairtest.details import ModelInfo, Usage
 from fairtest.gate.decision import decide
 from fairtest.gate.judging import Rules, judge
 from fairtest.gate.wording import subject_of
+from fairtest.report.collate import distinct, grouped
 from fairtest.report.results import Baseline, CollectedTest, Results
-
-T = TypeVar("T")
 
 # When runs disagree about a test, the first of these stands: trouble in one run is never
 # outvoted, and a test that any run ran is no longer left out.
@@ -59,15 +56,6 @@ def merge(parts: Sequence[Results]) -> Results:
     return merged
 
 
-def distinct(items: Iterable[T]) -> list[T]:
-    """Without repeats, in order, for items that cannot be hashed."""
-    kept: list[T] = []
-    for item in items:
-        if item not in kept:
-            kept.append(item)
-    return kept
-
-
 def merge_models(infos: Iterable[ModelInfo]) -> list[ModelInfo]:
     """One entry a model, with every version and note that any check saw."""
     merged: dict[str, ModelInfo] = {}
@@ -84,9 +72,7 @@ def merge_models(infos: Iterable[ModelInfo]) -> list[ModelInfo]:
 
 
 def total_usage(entries: Iterable[Usage]) -> list[Usage]:
-    by_model = defaultdict(list)
-    for entry in entries:
-        by_model[entry.model].append(entry)
+    by_model = grouped(entries, lambda entry: entry.model)
     counts = ("requests", "cached_requests", "input_tokens", "output_tokens")
     totals = []
     for model, usages in sorted(by_model.items()):

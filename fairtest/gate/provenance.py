@@ -24,6 +24,8 @@ PACKAGES = (
     "transformers",
 )
 SECRET = re.compile(r"key|token|secret|passw", re.IGNORECASE)
+# An absolute path up to its last name: at the start, or after `=` or `hf:`.
+OUTER_FOLDERS = re.compile(r"(?:^|(?<==)|(?<=hf:))(?:/|[A-Za-z]:\\)(?:[^/\\]+[/\\](?=.))*")
 SHORTEST_SECRET = 8
 HIDDEN = "HIDDEN"
 
@@ -41,7 +43,8 @@ def command_line(arguments: list[str], folder: Path) -> str:
         for secret in secrets:
             argument = argument.replace(secret, HIDDEN)
         argument = re.sub(r"://[^/@\s]+@", f"://{HIDDEN}@", argument)
-        shown.append(argument.replace(f"{folder}{os.sep}", ""))
+        argument = argument.replace(f"{folder}{os.sep}", "")
+        shown.append(OUTER_FOLDERS.sub(".../", argument))
     return shlex.join(shown)
 
 

@@ -8,12 +8,13 @@ import pytest
 from fairtest.errors import InputError
 from fairtest.gate.baseline import describe_baseline
 from fairtest.gate.decision import decide
-from fairtest.gate.merging import distinct, merge_models, total_usage
+from fairtest.gate.merging import merge_models, total_usage
 from fairtest.gate.provenance import command_line, current_commit, package_versions
 from fairtest.gate.summary import Line, plan_lines, publish
 from fairtest.plugin.controller import Controller
 from fairtest.plugin.message import Message
 from fairtest.plugin.output import add_gate_to_junit
+from fairtest.report.collate import distinct
 from fairtest.report.results import CollectedTest, Results, RunInfo
 
 MISTAKE = "A mistake in the options, the config or the data stopped the audit. The log names it."

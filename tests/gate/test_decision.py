@@ -164,6 +164,7 @@ def test_the_recorded_command_holds_no_secret(monkeypatch, tmp_path):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-from-environment")
     arguments = ["pytest", str(tmp_path / "suites"), "--api-key", "a1", "--token=b2"]
     arguments += ["-k", "sk-from-environment", "--url=https://me:c3@host/"]
+    assert command_line(["--config=/home/me/a.toml"], tmp_path) == "--config=.../a.toml"
     assert command_line(arguments, tmp_path) == (
         "pytest suites --api-key HIDDEN --token=HIDDEN -k HIDDEN --url=https://HIDDEN@host/"
     )
