@@ -63,7 +63,7 @@ def row(name: str, runs: int) -> list[str]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("--runs", type=int, default=300)
+    parser.add_argument("--runs", type=int, default=200)
     runs = parser.parse_args().runs
     columns = ["Scenario", "Inconclusive", "Given a number", "Median size", "Reruns that decide"]
     print_table(columns, (row(name, runs) for name in COHORTS))

@@ -49,7 +49,7 @@ def false_alarms(folder: Path, name: str, groups: int, runs: int) -> dict[str, f
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--runs", type=int, default=400)
     runs = parser.parse_args().runs
     if not (folder := os.environ.get("FAIRTEST_REFERENCE_DATA")):
         parser.error("set FAIRTEST_REFERENCE_DATA to the folder of public reference data")

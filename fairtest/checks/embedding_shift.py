@@ -16,6 +16,7 @@ from fairtest.config.embedding import EmbeddingShiftConfig
 from fairtest.config.section import override
 from fairtest.data import Attribute, Dataset
 from fairtest.details import Cell
+from fairtest.errors import InputError
 from fairtest.loading import DatasetLike, ModelLike
 from fairtest.result import Result
 from fairtest.stats.advice import NO_PRACTICAL_SAMPLE, more_patients
@@ -26,6 +27,8 @@ from fairtest.stats.shift_band import Band, shift_band
 
 TITLE = "Embedding shift"
 AT_THE_LIMIT = 0.005
+# Groups times modes. The band's memory grows with its square, to over 1 GB here.
+MOST_CURVES = 400
 
 
 def embedding_shift(
@@ -155,6 +158,12 @@ def _has_two_groups(partition: Attribute) -> bool:
 
 
 def _test(partition: Attribute, values: Floats, dataset: Dataset) -> _Tests:
+    if len(partition.groups) * values.shape[1] > MOST_CURVES:
+        raise InputError(
+            f"{partition.name!r} has {len(partition.groups)} groups, too many for "
+            f"{values.shape[1]} modes: groups times modes may be at most {MOST_CURVES}. "
+            "Merge some groups, or lower `modes` under [embedding_shift]."
+        )
     groups = distributions(values, partition.codes, dataset.patients)
     by_rows = p_by_rows(groups)
     return _Tests(partition, groups, by_rows, p_by_patients(groups, by_rows))

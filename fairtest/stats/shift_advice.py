@@ -15,7 +15,7 @@ Draws = NDArray[np.float32]
 
 REPLAYS = 400
 # High, since the largest of many differences owes more to noise than a typical one.
-NOISE_QUANTILE = 0.85
+NOISE_QUANTILE = 0.95
 STEP = 1.1
 ONE_SIDED_Z = 1.6449
 ALWAYS_PRACTICAL = 20_000
@@ -66,7 +66,7 @@ def _without_noise(seen: Floats, noise: Draws, statistics: Floats) -> Draws:
     seen = seen * np.maximum((statistics - 2 * overshoot(noise)) / on_grid, 1)[:, None]
     by_chance = np.quantile((noise**2).sum(axis=1), NOISE_QUANTILE, axis=1)
     signal = np.maximum(1 - by_chance / np.maximum((seen**2).sum(axis=1), 1e-24), 0)
-    return np.asarray(signal[:, None, None] * seen[..., None], dtype=np.float32)
+    return np.asarray(np.sqrt(signal)[:, None, None] * seen[..., None], dtype=np.float32)
 
 
 def _share_decided(

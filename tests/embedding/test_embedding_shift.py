@@ -153,6 +153,11 @@ def test_another_number_of_rows_is_an_error():
         shift_of(table, Encoder(matrix[1:]))
 
 
+def test_too_many_groups_for_the_modes_are_refused():
+    with pytest.raises(fairtest.InputError, match="at most 400"):
+        shift_of(*cohort({f"site {n}": 12 for n in range(30)}, dimensions=16), modes=16)
+
+
 def test_does_not_apply_to_scores():
     table, matrix = cohort({"a": 20, "b": 20})
     with pytest.raises(fairtest.NotApplicableError):
