@@ -52,7 +52,7 @@ def computed_once(cache: Path, key: str, compute: Callable[[], Arrays]) -> Array
             pass  # not there yet, or damaged
         arrays = compute()
         unfinished = path.with_suffix(".part")
-        with unfinished.open("wb") as file:
-            np.savez(file, allow_pickle=False, **arrays)
+        with unfinished.open("wb") as target:
+            np.savez(target, allow_pickle=False, **arrays)
         unfinished.replace(path)
         return arrays

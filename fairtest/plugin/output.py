@@ -44,4 +44,4 @@ def add_gate_to_junit(config: pytest.Config, results: Results) -> None:
                 pytest.TestReport("fairtest::gate", location, {}, "failed", text, "call"),
                 pytest.TestReport("fairtest::gate", location, {}, "passed", None, "teardown"),
             ):
-                plugin.pytest_runtest_logreport(report)  # type: ignore[attr-defined]
+                plugin.pytest_runtest_logreport(report)
