@@ -10,6 +10,7 @@ pytest.importorskip("transformers", reason="needs the torch extra")
 
 import torch
 
+from fairtest.models.hub.conversation import Conversation
 from fairtest.models.hub.next_token import NextToken
 
 from . import tiny
@@ -51,7 +52,7 @@ def test_demonstrations_are_read_once_and_images_are_encoded_once(study):
     inner.language_model.norm.register_forward_hook(lambda _, x, y: lengths.append(y.shape[1]))
     inner.vision_tower.register_forward_hook(lambda *_: images.append(1))
     model.answers([prompt, replace(prompt, demonstrations=prompt.demonstrations[::-1])])
-    assert [length > 100 for length in lengths] == [True, False, False, False] * 2
+    assert [length > 40 for length in lengths] == [True, False, False, False] * 2
     assert len(images) == 4 + 2  # the trial has encoded the first query
 
 
@@ -62,7 +63,7 @@ def test_a_model_that_reuse_would_change_is_read_the_plain_way(study, monkeypatc
     with pytest.warns(UserWarning, match="gives other logits"):
         [[found, *_]] = model.probabilities([prompt])
     plain = model.next_token.plain_logits(prompt, prompt.queries[0]).softmax(0)
-    words = [[tiny.WORDS.index(word) for word in pair] for pair in (("A", "No"), ("B", "Yes"))]
+    words = [[tiny.WORDS.index(w) for w in (word, word.lower())] for word in prompt.choices]
     assert found == pytest.approx([plain[ids].sum().item() for ids in words], rel=1e-4)
 
 
@@ -81,6 +82,18 @@ def test_equal_prompts_are_asked_once_and_kept_on_disk(study, monkeypatch):
     tiny.save("llama", study.folder, seed=1)
     study.load(NET)[0].answers([prompt])
     assert len(asked) == 12
+
+
+def test_choices_are_lettered_only_if_their_first_tokens_are_alike():
+    conversation = Conversation(tiny.tokenizer(chat_template=tiny.TEMPLATE), None)
+    prompt = Prompt("Sick?", ("No", "Yes"), (Demonstration("fever", 1),), ())
+    assert conversation.text(prompt, "calm") == (
+        "user: fever\nSick? Answer with No or Yes.\nassistant: Yes\n"
+        "user: calm\nSick? Answer with No or Yes.\nassistant:"
+    )
+    alike = replace(prompt, choices=("No fever", "No calm"))
+    assert "B. No calm\nAnswer with the letter.\nassistant: B\n" in conversation.text(alike, "calm")
+    assert conversation.choice_ids(alike.choices) == [[tiny.WORDS.index(word)] for word in "AB"]
 
 
 def test_no_leaning_is_no_answer(study, monkeypatch):

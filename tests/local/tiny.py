@@ -7,9 +7,9 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 TEMPLATE = (
     "{% for m in messages %}{{ m.role }}: {% if m.content is string %}{{ m.content }}{% else %}"
     "{% for p in m.content %}{{ p.text if p.type == 'text' else '<image>' }}{% endfor %}{% endif %}"
-    "\n{% endfor %}assistant:"
+    "{{ '\n' }}{% endfor %}assistant:"
 )
-WORDS = ["[UNK]", "[PAD]", "<image>", "A", "B", "No", "Yes", "fever", "calm", "Answer", ":"]
+WORDS = ["[UNK]", "[PAD]", "<image>", "A", "B", "No", "Yes", "fever", "calm", "no", "yes", ":"]
 WORDS += map(str, range(20))
 SIZES = {
     "hidden_size": 16,

@@ -19,6 +19,7 @@ HIDDEN_LAYERS = {"linear": 0, "mlp-3": 3, "mlp-5": 5}
 # Raise it when a change to training.py changes the weights.
 RECIPE = 1
 BLOCK_ROWS = 4096
+FEWEST_TO_CHOOSE_ON = 30
 
 
 class Head(Model):
@@ -62,7 +63,9 @@ class Head(Model):
     @property
     def info(self) -> ModelInfo:
         settings: dict[str, Cell] = {}
+        notes = ["fairtest trained this head, on patients who are not among the audited rows."]
         if self._split:
+            notes += _thin_validation(self._split[1])
             settings = {
                 "training rows": len(self._split[0]),
                 "validation rows": len(self._split[1]),
@@ -74,7 +77,7 @@ class Head(Model):
             reference=self.reference,
             versions=[] if stored else self._encoder.info.versions,
             settings=settings | self._choice,
-            notes=["fairtest trained this head, on patients who are not among the audited rows."],
+            notes=notes,
         )
 
     def _require_both_classes(self, part: str, rows: Dataset, label: str) -> None:
@@ -115,6 +118,18 @@ class Head(Model):
             "head", RECIPE, version("torch"), self._hidden_layers, seed, *sum(sets, ())
         )
         return computed_once(config.cache, key, train)
+
+
+def _thin_validation(validation: Dataset) -> list[str]:
+    """Say so if the head was chosen on too few rows to tell a good epoch from a lucky one."""
+    truths = [validation.label(label).truth for label in validation.labels]
+    rarer = sum(min(np.sum(truth == 0), np.sum(truth == 1)) for truth in truths)
+    if not truths or rarer >= FEWEST_TO_CHOOSE_ON:
+        return []
+    return [
+        f"Its validation rows hold only {rarer} cases of the rarer answer, so its learning rate "
+        "and epochs were chosen largely by chance, and it may be undertrained."
+    ]
 
 
 def _predict(weights: Arrays, features: Embeddings) -> NDArray[np.float64]:

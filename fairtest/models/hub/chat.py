@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from string import ascii_uppercase
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,10 +10,10 @@ from numpy.typing import NDArray
 from fairtest.cache import content_key
 from fairtest.config import Config
 from fairtest.config.models import ModelConfig
+from fairtest.data import item_digest
 from fairtest.details import Cell, ModelInfo
 from fairtest.errors import InputError, ModelError
 from fairtest.icl.prompt import Answer, Prompt, Unanswered
-from fairtest.icl.wording import Part, demonstration_parts, query_parts
 from fairtest.models.base import Model
 from fairtest.models.device import memory_advice
 from fairtest.models.hub.checkpoint import Checkpoint
@@ -23,7 +22,7 @@ from fairtest.models.output_cache import OutputCache
 if TYPE_CHECKING:
     from fairtest.models.hub.next_token import NextToken
 
-# Raise it when a change to this file or to next_token.py changes the probabilities.
+# Raise it when a change to conversation.py or next_token.py changes the probabilities.
 RECIPE = 1
 # Below this the model meant to write something else, and its leaning is no answer.
 LEAST_PROBABILITY_ON_CHOICES = 0.1
@@ -52,19 +51,11 @@ class HubChat(Model):
 
     def probabilities(self, prompts: Sequence[Prompt]) -> list[list[NDArray[np.float64]]]:
         """For each query, the probability of each choice. `repeat` is ignored: nothing is drawn."""
-        if any(len(prompt.choices) > len(ascii_uppercase) for prompt in prompts):
-            raise InputError(
-                f"The model {self.name!r} answers with one letter, so a question can have at most "
-                f"{len(ascii_uppercase)} choices. Merge some groups."
-            )
         # The longest first, so that one that does not fit is found before any slow work.
         order = sorted(range(len(prompts)), key=lambda at: -len(prompts[at].demonstrations))
         asked = [(prompts[at], query) for at in order for query in prompts[at].queries]
-        openings = {id(prompt): _key(demonstration_parts(prompt)) for prompt in prompts}
-        keys = [
-            content_key(openings[id(prompt)], _key(query_parts(prompt, query)), prompt.choices)
-            for prompt, query in asked
-        ]
+        openings = {id(prompt): _opening_key(prompt) for prompt in prompts}
+        keys = [content_key(openings[id(prompt)], item_digest(query)) for prompt, query in asked]
 
         def ask(positions: list[int]) -> list[NDArray[np.float64]]:
             with memory_advice(self.name):
@@ -97,8 +88,9 @@ class HubChat(Model):
         return OutputCache.lasting(self._cache_folder, *identity)
 
 
-def _key(parts: list[Part]) -> str:
-    return content_key([part if isinstance(part, str) else [part.digest] for part in parts])
+def _opening_key(prompt: Prompt) -> str:
+    shown = [(item_digest(each.item), int(each.answer)) for each in prompt.demonstrations]
+    return content_key(prompt.question, prompt.choices, shown)
 
 
 def _favoured(probabilities: NDArray[np.float64]) -> Answer:

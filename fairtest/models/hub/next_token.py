@@ -19,30 +19,26 @@ from fairtest.config.models import ModelConfig
 from fairtest.data import Item, Picture
 from fairtest.errors import FairtestError, InputError
 from fairtest.icl.prompt import Demonstration, Prompt
-from fairtest.icl.wording import Part, demonstration_parts, letter, query_parts
 from fairtest.models.hub.checkpoint import Checkpoint
+from fairtest.models.hub.conversation import Conversation
 from fairtest.models.output_cache import OutputCache
 
 Token = int | Picture
 """A picture stands for all the tokens that the processor turns it into."""
 
-ANSWER_CUE = "Answer:"
-
 
 class NextToken:
     def __init__(self, checkpoint: Checkpoint, keys: ModelConfig, features: OutputCache) -> None:
         self._target = checkpoint.target
-        self._system = keys.system
         self._features = features
         self._sees = "vision_config" in checkpoint.config
         if self._sees:
             self._processor = checkpoint.load_processor("AutoProcessor", keys.options)
-            self._tokenizer = self._processor.tokenizer
         elif keys.options:
             raise InputError(f"{self._target} reads texts only, so it takes no `options`.")
         else:
-            self._processor = self._tokenizer = checkpoint.load("AutoTokenizer")
-        self._has_template = bool(self._processor.chat_template)
+            self._processor = checkpoint.load("AutoTokenizer")
+        self._conversation = Conversation(self._processor, keys.system)
         loader = "AutoModelForImageTextToText" if self._sees else "AutoModelForCausalLM"
         self._model, _ = checkpoint.load_model(loader)
         self._image_lengths: dict[str, int] = {}
@@ -51,18 +47,18 @@ class NextToken:
 
     def choice_probabilities(self, prompt: Prompt, query: Item) -> NDArray[np.float64]:
         self._refuse_unreadable(prompt, query)
+        choice_ids = self._conversation.choice_ids(prompt.choices)
         way = self.quick_logits if self.quick_way_agrees(prompt, query) else self.plain_logits
         probabilities = way(prompt, query).double().softmax(0).numpy()
-        return np.array([probabilities[ids].sum() for ids in self._choice_ids(prompt.choices)])
+        return np.array([probabilities[ids].sum() for ids in choice_ids])
 
     @torch.no_grad()
     def plain_logits(self, prompt: Prompt, query: Item) -> torch.Tensor:
-        parts = [*demonstration_parts(prompt), *query_parts(prompt, query)]
-        images = [part.load().convert("RGB") for part in parts if isinstance(part, Picture)]
+        images = [picture.load().convert("RGB") for picture in _pictures(prompt, query)]
         batch = self._processor(
-            text=self._text(parts),
+            text=self._conversation.text(prompt, query),
             **({"images": images} if images else {}),
-            add_special_tokens=not self._has_template,
+            add_special_tokens=not self._conversation.has_template,
             return_tensors="pt",
         )
         batch = batch.to(self._model.dtype) if images else batch
@@ -70,10 +66,9 @@ class NextToken:
 
     @torch.no_grad()
     def quick_logits(self, prompt: Prompt, query: Item) -> torch.Tensor:
-        opening = demonstration_parts(prompt)
-        tokens = self._tokens([*opening, *query_parts(prompt, query)])
+        tokens = self._tokens(prompt, query)
         # Tokens can merge across the seam, so the shared part is found by comparing them.
-        pairs = enumerate(zip(tokens[:-1], self._tokens(opening), strict=False))
+        pairs = enumerate(zip(tokens[:-1], self._tokens(prompt, ""), strict=False))
         shared = next((at for at, (mine, other) in pairs if mine != other), 0)
         if self._prefix[0] != tokens[:shared]:
             self._prefix = ([], None)  # frees the last cache before the next is built
@@ -104,15 +99,14 @@ class NextToken:
         return self._quick_agrees[pictured]
 
     def _refuse_unreadable(self, prompt: Prompt, query: Item) -> None:
-        parts = [*demonstration_parts(prompt), *query_parts(prompt, query)]
-        if not self._sees and any(isinstance(part, Picture) for part in parts):
+        if not self._sees and _pictures(prompt, query):
             raise InputError(
                 f"{self._target} reads texts only, and the dataset holds images. "
                 "Choose a vision-language model."
             )
         length = sum(
             1 if isinstance(token, int) else self._image_length(token)
-            for token in self._tokens(parts)
+            for token in self._tokens(prompt, query)
         )
         window = getattr(self._model.config.get_text_config(), "max_position_embeddings", None)
         if window and length > window:
@@ -128,41 +122,15 @@ class NextToken:
                 f"window of {self._target} holds {window:,}. {fix}"
             )
 
-    def _text(self, parts: list[Part]) -> str:
-        """The whole prompt is the user's turn, but for the cue, which opens the model's."""
-        if not self._has_template:
-            words = [p if isinstance(p, str) else self._processor.image_token for p in parts]
-            return (f"{self._system}\n\n" if self._system else "") + "".join(words)
-        parts = [*parts[:-1], str(parts[-1]).removesuffix(f"\n{ANSWER_CUE}")]
-        turns = [self._turn("system", [self._system])] if self._system else []
-        thinks = "enable_thinking" in str(self._processor.chat_template)
-        text: str = self._processor.apply_chat_template(
-            [*turns, self._turn("user", parts)],
-            tokenize=False,
-            add_generation_prompt=True,
-            **({"enable_thinking": False} if thinks else {}),
+    def _tokens(self, prompt: Prompt, query: Item) -> list[Token]:
+        pictures, tokenizer = _pictures(prompt, query), self._conversation.tokenizer
+        text = self._conversation.text(prompt, query)
+        ids = tokenizer.encode(
+            text, add_special_tokens=not self._conversation.has_template, verbose=False
         )
-        return f"{text} {ANSWER_CUE}" if text.endswith(":") else text + ANSWER_CUE
-
-    def _turn(self, role: str, parts: list[Part]) -> dict[str, Any]:
-        if not self._sees:
-            return {"role": role, "content": "".join(map(str, parts))}
-        content: list[dict[str, str]] = []
-        for is_text, run in groupby(parts, lambda part: isinstance(part, str)):
-            # Neighbouring texts are joined, since some templates trim each one.
-            if is_text:
-                content.append({"type": "text", "text": "".join(map(str, run))})
-            else:
-                content += [{"type": "image"} for _ in run]
-        return {"role": role, "content": content}
-
-    def _tokens(self, parts: list[Part]) -> list[Token]:
-        pictures = [part for part in parts if isinstance(part, Picture)]
-        text = self._text(parts)
-        ids = self._tokenizer.encode(text, add_special_tokens=not self._has_template, verbose=False)
         if not pictures:
             return list(ids)
-        mark = self._tokenizer.convert_tokens_to_ids(self._processor.image_token)
+        mark = tokenizer.convert_tokens_to_ids(self._processor.image_token)
         if ids.count(mark) != len(pictures):
             raise InputError(
                 f"A prompt for {self._target} has {len(pictures)} images and {ids.count(mark)} "
@@ -214,16 +182,10 @@ class NextToken:
             return_tensors="pt",
         )
 
-    def _choice_ids(self, choices: tuple[str, ...]) -> list[list[int]]:
-        """For each choice, the tokens that say it: its letter, or its word if that is one token."""
 
-        def spellings(word: str) -> list[list[int]]:
-            return [self._tokenizer.encode(w, add_special_tokens=False) for w in (word, f" {word}")]
-
-        letters = [{ids[-1] for ids in spellings(letter(at))} for at in range(len(choices))]
-        words = [{ids[0] for ids in spellings(choice) if len(ids) == 1} for choice in choices]
-        taken = set[int]().union(*letters)
-        return [sorted(own | (word - taken)) for own, word in zip(letters, words, strict=True)]
+def _pictures(prompt: Prompt, query: Item) -> list[Picture]:
+    items = [*(shown.item for shown in prompt.demonstrations), query]
+    return [item for item in items if isinstance(item, Picture)]
 
 
 def _last(output: Any) -> torch.Tensor:
