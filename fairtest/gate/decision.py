@@ -193,6 +193,12 @@ def _warnings(results: Results) -> list[str]:
         for model in results.models
         if model.name in hosted and len(model.versions) > 1
     ]
+    warnings += [
+        f"Every reply of {usage.model} came from the cache. If another model now has that name, "
+        "this audit did not see it."
+        for usage in results.usage
+        if usage.cached_requests and not usage.requests
+    ]
     if results.baseline:
         warnings += results.baseline.mismatches
         if dropped := results.baseline.dropped:

@@ -160,6 +160,14 @@ def test_an_unknown_price_stays_unknown_and_two_versions_are_called_out():
     assert "More than one version" in audit(result(0.02), usage=usage, models=models).warnings[0]
 
 
+def test_an_audit_that_only_replayed_the_cache_says_so():
+    assert (
+        "from the cache"
+        in audit(result(0.02), usage=[Usage(model="m", cached_requests=9)]).warnings[0]
+    )
+    assert not audit(result(0.02), usage=[Usage(model="m", requests=1, cached_requests=9)]).warnings
+
+
 def test_the_recorded_command_holds_no_secret(monkeypatch, tmp_path):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-from-environment")
     arguments = ["pytest", str(tmp_path / "suites"), "--api-key", "a1", "--token=b2"]
