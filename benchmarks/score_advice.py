@@ -66,7 +66,7 @@ def row(name: str, truth: str, outcomes: Counter[str]) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--runs", type=int, default=100)
     runs = parser.parse_args().runs
     found = {name: follow_advice(name, cohort, runs) for name, cohort in COHORTS.items()}
     rows = [row(name, f"{COHORTS[name].truth['youden_gap']:.2f}", found[name]) for name in found]

@@ -51,4 +51,4 @@ SCENARIOS = [
 ]
 
 if __name__ == "__main__":
-    main(SCENARIOS, runs=400)
+    main(SCENARIOS, runs=200)

@@ -37,13 +37,18 @@ def growth_by_group(
     """By what factor each group must grow, the noisiest first, for an 80% chance of a verdict.
 
     `judged` gives the figures whose largest is held against the limit. Each resample, with its
-    noise scaled down, stands for one rerun.
+    noise scaled down, stands for one rerun. The chance must hold if the estimates are right, and
+    also on average over the truths that they leave open.
     """
     low, high = groups.bounds()
     noisiness = ((high - low) / (high - low).max()) ** 2
-    critical = max_t(judged(groups).noise)
+    now = judged(groups)
+    critical = max_t(now.noise)
+    # Noise raises the largest of several figures, so centre the possible truths again.
+    doubt = now.noise[::-1][:_RERUNS]
+    doubt = doubt - ((now.value + doubt).max(axis=1).mean() - now.value.max())
 
-    def chance(growth: Floats) -> float:
+    def chance(growth: Floats, error: Floats | float) -> float:
         root = np.sqrt(growth)
         figures = judged(
             Estimates(
@@ -55,18 +60,23 @@ def growth_by_group(
                 groups.bias_above / root,
             )
         )
-        fails = (figures.bounds(critical)[0] + figures.noise > limit).any(axis=1)
-        passes = (figures.bounds()[1] + figures.noise <= limit).all(axis=1)
+        moved = figures.noise + error
+        fails = (figures.bounds(critical)[0] + moved > limit).any(axis=1)
+        passes = (figures.bounds()[1] + moved <= limit).all(axis=1)
         return float(np.mean(fails | passes))
 
-    too_little, enough = 1.0, 2 * MOST_GROWTH
-    while enough > 1.03 * too_little:
-        middle = math.sqrt(too_little * enough)
-        if chance(np.maximum(middle * noisiness, 1)) >= POWER:
-            enough = middle
-        else:
-            too_little = middle
-    growth: Floats = np.maximum(enough * noisiness, 1)
+    def least_growth(error: Floats | float, too_little: float, enough: float) -> float:
+        while enough > 1.03 * too_little:
+            middle = math.sqrt(too_little * enough)
+            if chance(np.maximum(middle * noisiness, 1), error) >= POWER:
+                enough = middle
+            else:
+                too_little = middle
+        return enough
+
+    if_right = least_growth(0.0, 1.0, 2 * MOST_GROWTH)
+    needed = least_growth(doubt, if_right, max(if_right, MOST_GROWTH))
+    growth: Floats = np.maximum(needed * noisiness, 1)
     return growth
 
 

@@ -70,6 +70,7 @@ def bootstrap_scores(
         start, moved = _moved_across(ranking, counts, cut, find_cuts(counts))
         for found, (confusion, misordered) in zip(blocks, counters, strict=True):
             found.append(np.stack([*confusion(counts, start, moved), misordered(counts)]))
+        del counts  # Or two blocks would be in memory while the next is drawn.
     return cut, [Tallies(*np.concatenate(found, axis=2).transpose(0, 2, 1)) for found in blocks]
 
 

@@ -97,12 +97,17 @@ def test_a_rates_interval_holds_wilsons_and_is_little_wider(hits, total):
     assert high - low < 1.25 * (wilson.high - wilson.low)
 
 
-def test_both_ways_to_advice_match_the_textbook_sample_size():
+def test_advice_from_an_interval_is_the_textbook_sample_size():
     groups = normal([0.5, 0.65], 0.05)
     textbook = (0.05 * math.sqrt(2) * (Z + stats.norm.ppf(0.8)) / 0.05) ** 2
     assert advice.growth_to_settle(*largest_gap(groups), 0.1) == pytest.approx(textbook, 0.03)
-    growth = advice.growth_by_group(groups, differences_both_ways, 0.1)
-    assert growth == pytest.approx([textbook] * 2, 0.12)
+
+
+def test_advice_by_group_allows_for_the_estimates_own_error():
+    error = 0.02 * math.sqrt(2)
+    growth = advice.growth_by_group(normal([0.5, 0.64], 0.02), differences_both_ways, 0.1).mean()
+    rerun, reach = stats.norm(0.14, error * math.sqrt(1 + 1 / growth)), Z * error / growth**0.5
+    assert rerun.cdf(0.1 - reach) + rerun.sf(0.1 + reach) == pytest.approx(0.8, abs=0.03)
 
 
 def test_advice_is_rounded_up_and_names_the_largest_need_first():
