@@ -1,5 +1,7 @@
 """Which row of a model's stored outputs belongs to which row of a dataset."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -7,37 +9,49 @@ from numpy.typing import NDArray
 from fairtest.data.column import counted, describe_rows
 from fairtest.data.dataset import Dataset
 from fairtest.data.ids import look_up, read_ids
+from fairtest.data.order import check_order, needs_id
 from fairtest.data.patients import looks_like_id
 from fairtest.data.tables import Table
-from fairtest.errors import InputError
+from fairtest.errors import InputError, unknown
 
 
-def by_table(dataset: Dataset, other: Table, id: str | None) -> NDArray[np.intp]:
-    """By `id`, or by the image column. Only a table that has no ids is matched by its order."""
+def by_table(
+    dataset: Dataset, other: Table, id: str | None, outputs: Sequence[str] = ()
+) -> NDArray[np.intp]:
+    """By `id`, or by the image column. Only a table that has no ids is matched by its order.
+
+    `outputs` are the columns that will be read, which say nothing about the order.
+    """
     own = dataset._source.table
     image = dataset.config.dataset.image
     if id is None and image and other.find(image) and own.find(image):
         id = image
     if id is not None:
         return _by_id(dataset, other, id)
-    ids = [name for name in other.names if looks_like_id(name)]
-    shared = [name for name in other.names if own.find(name)]
-    if other.path is None and not ids:
+    has_ids = any(map(looks_like_id, other.names))
+    if other.path is None and not has_ids:
         rows = by_index(dataset, other.source_index, other.name)
-    elif other.saved_index or set(ids) - set(shared) or (ids and len(other) != own.source_size):
-        raise _needs_id(other, shared)
+    elif other.saved_index:
+        raise needs_id(dataset, other, "its unnamed first column does not just count the rows")
+    elif has_ids and len(other) != own.source_size:
+        raise needs_id(dataset, other, f"it has {len(other):,} rows, not {own.source_size:,}")
     else:
         rows = by_position(dataset, len(other), other.name)
-    # Columns that both have prove the order, or disprove it.
-    for name in ids or shared:
-        ours, theirs = own.column(name), other.column(name)
-        if ours.is_numeric and theirs.is_numeric:
-            same = np.array_equal(ours.numbers[dataset._rows], theirs.numbers[rows], equal_nan=True)
-        else:
-            same = np.array_equal(ours.text_of(dataset._rows), theirs.text_of(rows))
-        if not same:
-            raise _needs_id(other, shared)
+    if not check_order(dataset, other, rows, outputs) and other.path:
+        what = f"{outputs[0]!r}{' and others' * (len(outputs) > 1)}"
+        dataset._source.note(
+            f"The stored outputs {what} come from a second table and were matched by position. "
+            "No ids confirm that its rows are in the same order."
+        )
     return rows
+
+
+def id_columns(dataset: Dataset, id: str) -> tuple[str, str]:
+    """The ids' column in the dataset and in the outputs: one name, or two as in "scan=ImageID"."""
+    ours, equals, theirs = id.partition("=")
+    if not equals or dataset._source.table.find(id):
+        return id, id
+    return ours.strip(), theirs.strip()
 
 
 def by_index(dataset: Dataset, index: pd.Index, what: str) -> NDArray[np.intp]:
@@ -85,14 +99,29 @@ def by_position(dataset: Dataset, count: int, what: str) -> NDArray[np.intp]:
 def by_length(dataset: Dataset, count: int, what: str) -> NDArray[np.intp]:
     """As `by_position`, but an array in memory may also have been computed from `dataset.frame`."""
     _refuse_other_table(dataset, what)
-    if count == len(dataset) != dataset.source_size and dataset._source.test is None:
-        return np.arange(count)
+    if count == len(dataset) and dataset._source.test is None:
+        if count != dataset.source_size:
+            return np.arange(count)
+        if not np.array_equal(dataset.source_rows, np.arange(count)):
+            raise InputError(
+                f"It is unclear whether {what} follow {dataset._source.table.name} or the "
+                f"resampled `dataset.frame`: both have {counted(count, 'row')}. Give a Series or "
+                "a DataFrame with the index of the one that they follow, such as "
+                "pd.DataFrame(values, index=dataset.frame.index)."
+            )
     return by_position(dataset, count, what)
 
 
 def _by_id(dataset: Dataset, other: Table, id: str) -> NDArray[np.intp]:
     own = dataset._source.table
-    wanted, offered = read_ids(own.column(id)), read_ids(other.column(id))
+    ours, theirs = id_columns(dataset, id)
+    if ours == theirs and bool(own.find(id)) != bool(other.find(id)):
+        lacking, pair = (other, f"{id}=COLUMN") if own.find(id) else (own, f"COLUMN={id}")
+        raise InputError(
+            f"{unknown('column', id, lacking.names, lacking.name)} If the ids go by another name "
+            f'there, write id = "{pair}".'
+        )
+    wanted, offered = read_ids(own.column(ours)), read_ids(other.column(theirs))
     # The same image in several rows, with outputs that were computed row by row.
     names_images = own.find(dataset.config.dataset.image or "") == wanted.column.name
     if names_images and len(other) == own.source_size:
@@ -116,13 +145,6 @@ def _by_id(dataset: Dataset, other: Table, id: str) -> NDArray[np.intp]:
             "or take these rows out of the table."
         )
     return rows
-
-
-def _needs_id(other: Table, shared: list[str]) -> InputError:
-    return InputError(
-        f"The rows of {other.name} cannot be matched to the dataset's by their order. Set `id` to "
-        f"a column that names each row in both. They have in common: {', '.join(shared) or 'none'}."
-    )
 
 
 def _refuse_other_table(dataset: Dataset, what: str) -> None:

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairtest.data.alignment import by_index, by_length, by_position, by_table
+from fairtest.data.alignment import by_index, by_length, by_position, by_table, id_columns
 from fairtest.data.column import describe_rows
 from fairtest.data.dataset import Dataset
 from fairtest.data.formats import refuse_bomb
+from fairtest.data.order import check_order
 from fairtest.data.patients import looks_like_id
 from fairtest.data.spelling import fits
 from fairtest.data.tables import Table, frame_table, read_table
@@ -40,8 +41,9 @@ def read_scores(
         named = [name for name in source.index.names if isinstance(name, str)]
         id = id or next((name for name in named if dataset._source.table.find(name)), None)
         if id and not source.index.equals(dataset._source.table.source_index):
-            index = source.index.get_level_values(id if id in named else 0)
-            frame = pd.DataFrame({id: index, "the scores": source.array})
+            theirs = id_columns(dataset, id)[1]
+            index = source.index.get_level_values(theirs if theirs in named else 0)
+            frame = pd.DataFrame({theirs: index, "the scores": source.array})
             return read_scores(dataset, "the scores", table=frame, id=id)
         rows = by_index(dataset, source.index, "the scores")
         return _finite_scores(dataset, source, rows)
@@ -57,7 +59,8 @@ def read_scores(
     if table is None:
         return dataset.numbers(source)
     other = _table(dataset, table)
-    return other.column(source).finite(by_table(dataset, other, id))
+    column = other.column(source)
+    return column.finite(by_table(dataset, other, id, [column.name]))
 
 
 def read_embeddings(
@@ -76,12 +79,13 @@ def read_embeddings(
         raise InputError(f"fairtest reads no {suffix} file. Save the embeddings with numpy.save.")
     elif suffix in _TABLE_SUFFIXES or isinstance(source, pd.DataFrame | pd.Series):
         other = _table(dataset, source.to_frame() if isinstance(source, pd.Series) else source)
-        rows = by_table(dataset, other, id)
-        matrix, rows = _from_columns(other, _feature_columns(dataset, other, id), rows)
+        names = _feature_columns(dataset, other, id)
+        matrix, rows = _from_columns(other, names, by_table(dataset, other, id, names))
     elif is_text or (isinstance(source, list | tuple) and all(isinstance(s, str) for s in source)):
         other = dataset._source.table if table is None else _table(dataset, table)
-        rows = dataset._rows if table is None else by_table(dataset, other, id)
-        matrix, rows = _from_columns(other, _named_columns(other, source), rows)
+        names = _named_columns(other, source)
+        rows = dataset._rows if table is None else by_table(dataset, other, id, names)
+        matrix, rows = _from_columns(other, names, rows)
     else:
         matrix = _as_matrix(_as_array(source, "the embeddings"), "the embeddings")
         rows = by_length(dataset, len(matrix), "the embeddings")
@@ -132,17 +136,27 @@ def _from_numpy_file(dataset: Dataset, path: Path, id: str | None) -> tuple[Matr
         )
     matrix = _as_matrix(arrays.pop(keys[0]), path.name)
     beside = {key: array for key, array in arrays.items() if array.ndim == 1}
+    per_row = {key: array for key, array in beside.items() if len(array) == len(matrix)}
     id_keys = [
         key for key, array in beside.items() if looks_like_id(key) or array.dtype.kind in "US"
     ]
-    if id and not id_keys and id not in beside:
-        raise InputError(f"{path.name} holds no ids. Save it as a .npz with `ids`, or unset `id`.")
-    if not id_keys and id not in beside:
-        return matrix, by_position(dataset, len(matrix), path.name)
+    if not id_keys and not id:
+        rows = by_position(dataset, len(matrix), path.name)
+        if per_row:
+            check_order(dataset, frame_table(pd.DataFrame(per_row), path.name), rows, ())
+        return matrix, rows
     own = dataset._source.table
     known = next((key for key in id_keys if own.find(key)), None)
-    column = id or known or dataset.config.dataset.image
-    key = column if column in beside else "ids" if "ids" in beside else id_keys[0]
+    id = id or known or dataset.config.dataset.image
+    column, theirs = id_columns(dataset, id) if id else (None, None)
+    if column != theirs and theirs not in beside:
+        raise unknown("array", str(theirs), beside, path.name)
+    if not id_keys and theirs not in beside:
+        raise InputError(
+            f"{path.name} holds no ids by that name. Save it as a .npz with `ids`, name their "
+            f'array as in id = "{column}=ARRAY", or unset `id`.'
+        )
+    key = theirs if theirs and theirs in beside else "ids" if "ids" in beside else id_keys[0]
     if column is None:
         raise InputError(
             f"{path.name} holds ids under {key!r}. Set `id` to the table's column that has them."
@@ -192,7 +206,8 @@ def _as_matrix(array: NDArray[Any], what: str) -> Matrix:
 def _named_columns(table: Table, source: Any) -> list[str]:
     names: list[str] = []
     for name in [os.fspath(source)] if isinstance(source, str | os.PathLike) else source:
-        found = [name] if table.find(name) else [n for n in table.names if fits(n, [name])]
+        header = table.find(name)
+        found = [header] if header else [n for n in table.names if fits(n, [name])]
         if not found:
             raise unknown("column", name, table.names, table.name)
         names += found
@@ -206,11 +221,14 @@ def _feature_columns(dataset: Dataset, table: Table, id: str | None) -> list[str
     if vectors := [name for name in table.names if table.column(name).holds_objects]:
         return vectors
     own = dataset._source.table
-    names = [name for name in table.names if name != (id and table.find(id))]
+    named = id_columns(dataset, id)[1] if id else dataset.config.dataset.image
+    names = [name for name in table.names if name != (named and table.find(named))]
     names = [name for name in names if not looks_like_id(name)]
     # A column that both have is demographics, unless the features were cut from the table itself.
     names = [name for name in names if not own.find(name)] or names
-    if len({name.rstrip("0123456789") for name in names}) != 1 and table.path:
+    if id is None:  # ids under an unknown name are for `by_table` to point out
+        names = [name for name in names if np.isfinite(table.column(name).numbers).any()] or names
+    if not names or (len({name.rstrip("0123456789") for name in names}) != 1 and table.path):
         raise InputError(
             f"It is unclear which columns of {table.name} are the embedding. Name the file as "
             'the model\'s `table`, and the columns by a pattern: embeddings = "emb_*".'

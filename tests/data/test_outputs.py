@@ -194,3 +194,70 @@ def test_a_missing_or_cut_off_file_is_refused(women, tmp_path, saved):
     for content in ((tmp_path / "e.npy").read_bytes()[:-8], b"", b"text"):
         with pytest.raises(InputError, match="damaged"):
             read_embeddings(women, saved(content, "e.npy"))
+
+
+@pytest.mark.parametrize(
+    "ids", [[f"ISIC_{n}" for n in range(24)], np.arange(124, 100, -1), np.arange(24, 0, -1)]
+)
+def test_ids_under_any_name_need_id_and_can_be_joined(ids, predictions, saved, tmp_path):
+    table = predictions.assign(image_name=ids)
+    data = load_dataset(saved(table.drop(columns="score")), keep={"sex": "Female"})
+    outputs = FEATURES.assign(ImageID=ids, score=table.score).sort_values("ImageID")
+    scores = outputs[["ImageID", "score"]].reset_index(drop=True)
+    wide = saved(outputs.drop(columns="score"), "e.csv")
+    np.savez(tmp_path / "e.npz", x=VECTORS[outputs.index], ImageID=np.array(list(outputs.ImageID)))
+    readers = [
+        (read_scores, "score", saved(scores, "s.csv"), table.score),
+        (read_scores, "score", scores, table.score),
+        (embedded, "emb_*", wide, VECTORS),
+        (embedded, wide, None, VECTORS),
+        (embedded, tmp_path / "e.npz", None, VECTORS),
+    ]
+    for read, source, other, expected in readers:
+        with pytest.raises(InputError, match=r"Set `id`|unclear which columns"):
+            read(data, source, table=other)
+        found = read(data, source, table=other, id="image_name=ImageID")
+        assert found == pytest.approx(np.asarray(expected)[WOMEN], abs=1e-6)
+    with pytest.raises(InputError, match='id = "image_name=ImageID"'):
+        read_scores(data, "score", table=scores)
+    with pytest.raises(InputError, match='id = "COLUMN=ImageID"'):
+        read_scores(data, "score", table=scores, id="ImageID")
+
+
+@pytest.mark.parametrize(
+    ("beside", "noted"),
+    [
+        (lambda f: {}, True),
+        (
+            lambda f: {"row": f.index + 1, "other": f.score.astype(object).mask(f.index < 1, "NA")},
+            True,
+        ),
+        (lambda f: {"patient_id": f.patient_id, "effusion": f.effusion == 1}, True),
+        (lambda f: {"ImageID": f.scan, "age": 0}, False),
+    ],
+)
+def test_a_file_in_the_tables_order_is_read_with_a_note_unless_ids_prove_it(
+    beside, noted, predictions, saved
+):
+    data = load_dataset(saved(predictions.assign(score=0.5)))
+    other = saved(predictions[["score"]].assign(**beside(predictions)), "s.csv")
+    assert read_scores(data, "score", table=other).tolist() == predictions.score.tolist()
+    assert ("matched by position" in " ".join(data.info.notes)) == noted
+
+
+def test_repeated_ids_prove_no_order(women, predictions, saved):
+    swapped = predictions.iloc[np.arange(24) ^ 1][["patient_id", "effusion", "score"]]
+    with pytest.raises(InputError, match="'effusion' differs"):
+        read_scores(women, "score", table=saved(swapped, "s.csv"))
+
+
+def test_an_array_that_could_follow_the_table_or_the_resampled_frame_is_refused(predictions):
+    table = predictions.assign(sex=["F"] * 8 + ["M"] * 16)
+    data = load_dataset(table, resample={"by": "sex", "rows": 12})
+    expected = data.frame.score.to_numpy()
+    with pytest.raises(InputError, match="both have 24 rows"):
+        read_scores(data, expected)
+    with pytest.raises(InputError, match="both have 24 rows"):
+        read_embeddings(data, VECTORS)
+    for indexed in (table.score, pd.DataFrame(expected, index=data.frame.index)):
+        assert read_scores(data, indexed).tolist() == expected.tolist()
