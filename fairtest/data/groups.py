@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from fairtest.config.dataset import Value
 from fairtest.data.column import TEXT, Column, counted
-from fairtest.data.spelling import fits, spelling
+from fairtest.data.spelling import fits, spelling, unmatched
 from fairtest.errors import InputError
 
 MISSING = "missing"
@@ -45,12 +45,16 @@ def read_groups(
     *,
     bands: Sequence[float] | None = None,
     merge: Mapping[str, Sequence[Value]] | None = None,
+    exclude: Sequence[Value] = (),
 ) -> tuple[Attribute, list[str]]:
-    """The column's groups, and notes on what was merged. `bands=[]` takes numbers as codes."""
+    """The column's groups, and notes on what was merged. `bands=[]` takes numbers as codes.
+
+    With bands, rows whose cell is in `exclude` are marked -1. Groups are left to `without`.
+    """
     if column.texts.str.contains(FILE_NAME).mean() > 0.5:
         raise identifier_error(name, "file names")
     if bands:
-        return _banded(name, column, bands, merge or {}), []
+        return _banded(name, column, bands, merge or {}, exclude), []
     if bands is None and not merge and is_continuous(column):
         raise InputError(
             f"The {column} holds {len(column.texts):,} different numbers, too many for groups. "
@@ -87,12 +91,28 @@ def read_groups(
 
 def without(attribute: Attribute, patterns: Sequence[Value]) -> Attribute:
     """The attribute with the rows of some groups marked -1."""
-    kept = [
-        group
-        for group in attribute.groups
-        if not fits(group, patterns) and not (group == MISSING and "" in patterns)
+    return recoded(attribute, [group for group in attribute.groups if not _is(group, patterns)])
+
+
+def unmatched_notes(
+    found: Attribute, column: Column, merge: Mapping[str, Sequence[Value]], exclude: Sequence[Value]
+) -> list[str]:
+    """Notes on values of the config that have no effect, which may be slips of the pen."""
+    patterns = [pattern for patterns in merge.values() for pattern in patterns]
+    dropped = np.unique(column.codes[found.codes < 0])
+    idle = {
+        "merge": unmatched(patterns, column.texts),
+        "exclude": [
+            value
+            for value in unmatched(exclude, column.texts.iloc[dropped])
+            if not any(_is(group, [value]) for group in found.groups)
+        ],
+    }
+    return [
+        f"In {found.name}, `{key}` lists {', '.join(map(repr, values))}, which matched nothing."
+        for key, values in idle.items()
+        if values
     ]
-    return recoded(attribute, kept)
 
 
 def recoded(attribute: Attribute, groups: Sequence[str]) -> Attribute:
@@ -151,27 +171,42 @@ def identifier_error(name: str, content: str) -> InputError:
 
 
 def _banded(
-    name: str, column: Column, edges: Sequence[float], merge: Mapping[str, Sequence[Value]]
+    name: str,
+    column: Column,
+    edges: Sequence[float],
+    merge: Mapping[str, Sequence[Value]],
+    exclude: Sequence[Value],
 ) -> Attribute:
+    names = [f"under {edges[0]:g}", *(f"{a:g} to under {b:g}" for a, b in pairwise(edges))]
+    names += [f"{edges[-1]:g} and over", MISSING]
+    values = [value for value in exclude if not any(_is(band, [value]) for band in names)]
+    used = np.ones(len(column.codes), dtype=bool)
+    if values:
+        used = ~column.where(lambda text: fits(text, values))
     if merge:
         texts = pd.Series([_merged(text, merge) for text in column.texts], dtype=TEXT)
         cells = texts.iloc[column.codes]
         column = Column(column.name, cells, column.table, column.source_rows, column.commas_likely)
     unread = ~np.isfinite(column.numbers)
     if unread.any():
-        odd = unread & ~column.texts.str.lower().isin(_NO_NUMBER).to_numpy(bool)[column.codes]
+        odd = (
+            used & unread & ~column.texts.str.lower().isin(_NO_NUMBER).to_numpy(bool)[column.codes]
+        )
         if odd.any():
             raise InputError(
                 f"The {column} has bands, but no number in {column.rows(odd)}. Correct or empty "
                 f'these cells, or translate them: merge = {{ "{name}" = {{ 90 = ["90+"] }} }}.'
             )
-    names = [f"under {edges[0]:g}", *(f"{a:g} to under {b:g}" for a, b in pairwise(edges))]
-    names += [f"{edges[-1]:g} and over", MISSING]
     codes = np.where(unread, len(names) - 1, np.searchsorted(edges, column.numbers, side="right"))
-    present, codes = np.unique(codes, return_inverse=True)
+    present = np.unique(codes[used])
+    codes = np.where(used, np.searchsorted(present, codes), -1)
     if len(present) > MOST_GROUPS:
         raise _too_many(name, len(present))
     return Attribute(name, tuple(names[band] for band in present), codes)
+
+
+def _is(group: str, patterns: Sequence[Value]) -> bool:
+    return fits(group, patterns) or (group == MISSING and "" in patterns)
 
 
 def _merged(text: str, merge: Mapping[str, Sequence[Value]]) -> str:

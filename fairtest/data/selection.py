@@ -10,7 +10,7 @@ from fairtest.config.dataset import DatasetConfig, Value
 from fairtest.data.column import MOST_VALUES_LISTED, as_text, counted
 from fairtest.data.ids import look_up, read_ids
 from fairtest.data.patients import looks_like_id
-from fairtest.data.spelling import fits
+from fairtest.data.spelling import fits, unmatched
 from fairtest.data.tables import Table
 from fairtest.details import LeftOut
 from fairtest.errors import InputError
@@ -68,12 +68,17 @@ def kept(
             f"`{key}` under [dataset] leaves no row: it asks for {list(values)} in {cells}, "
             f"which holds {cells.listing()}."
         )
-    if len(rows) == len(table):
-        return table, []
     wanted = " or ".join(str(value) or "blank" for value in values)
+    idle = unmatched(values, cells.texts.iloc[np.unique(cells.codes[rows])])
+    listed = ", ".join(map(repr, idle))
     # Ids and paths must stay out of the report.
     private = [table.find(name) for name in (keys.patient, keys.image, keys.text) if name]
     if cells.name in private or looks_like_id(column) or len(cells.texts) > MOST_VALUES_LISTED:
-        wanted = "among the values to keep"
+        wanted, listed = "among the values to keep", counted(len(idle), "value")
+    if idle:
+        note = f"In {column}, `{key}` lists {listed}, which matched nothing."
+        table = replace(table, notes=(*table.notes, note))
+    if len(rows) == len(table):
+        return table, []
     reason = f"{column} is not {wanted}"
     return table.take(rows), [LeftOut(reason=reason, rows=len(table) - len(rows))]

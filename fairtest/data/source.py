@@ -158,12 +158,16 @@ class Source:
         bands, merge = self._setting(keys.bands, column), self._setting(keys.merge, column)
         if self.test and bands is None:
             bands = []  # the test rows have shown that these are codes
-        found, notes = groups.read_groups(name, column, bands=bands, merge=merge)
+        exclude = self._setting(keys.exclude, column) or []
+        found, notes = groups.read_groups(name, column, bands=bands, merge=merge, exclude=exclude)
         people = len(self.ids.texts) if self.ids else len(self.table)
         if not self.test and len(found.groups) > max(groups.MOST_NUMERIC_GROUPS, 0.8 * people):
             raise groups.identifier_error(name, "another value for nearly every patient, like ids")
         self.note(*notes)
-        kept = groups.without(found, self._setting(keys.exclude, column) or [])
+        if not self.test:
+            self.note(*groups.unmatched_notes(found, column, merge or {}, exclude))
+        self._exclude(f"left out of checks by {name}: its value is excluded", found.codes < 0)
+        kept = groups.without(found, exclude)
         for code, group in enumerate(found.groups):
             if group not in kept.groups:
                 reason = f"left out of checks by {name}: the group {group!r} is excluded"

@@ -38,6 +38,16 @@ def fits(text: str, patterns: Iterable[Value]) -> bool:
     )
 
 
+def unmatched(patterns: Iterable[Value], texts: Iterable[str]) -> list[Value]:
+    """The patterns that none of `texts` fits."""
+    left = list(patterns)
+    for text in texts:
+        if not left:
+            break
+        left = [pattern for pattern in left if not fits(text, [pattern])]
+    return left
+
+
 def header_spelling(name: object) -> str:
     """A column's name without case, spaces and underscores."""
     return re.sub(r"[\s_]+", "", spelling(str(name)))

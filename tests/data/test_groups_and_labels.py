@@ -210,3 +210,24 @@ def test_matches_finds_any_spelling_or_lists_the_values(column):
     assert data.matches("x", "no finding").tolist() == [False, False, True]
     with pytest.raises(InputError, match=r"'No Finding' \(1 row\)"):
         data.matches("x", "Effusion")
+
+
+def test_values_can_be_excluded_before_they_are_banded(column):
+    keys = {"bands": {"x": [40, 60, 900]}, "exclude": {"x": [-1, 999, "refused", "60*"]}}
+    data = column(["-1.0", 20, 50, 999, "Refused", 70, ""], groups=["x"], **keys)
+    assert names(data) == [None, "under 40", "40 to under 60", None, None, None, "missing"]
+    assert data.attribute("x").groups == ("under 40", "40 to under 60", "missing")
+    assert sorted(left_out(data).values()) == [1, 3]
+    assert not data.info.notes
+
+
+@pytest.mark.parametrize("key", ["exclude", "merge", "keep"])
+def test_a_value_that_matches_nothing_gets_a_note(column, key):
+    values = {"exclude": ["c", "Asain"], "merge": {"d": ["c", "Asain"]}, "keep": ["*", "Asain"]}
+    data = column(["a", "Asian", "c"], groups=["x"], **{key: {"x": values[key]}})
+    assert f"In x, `{key}` lists 'Asain', which matched nothing." in data.info.notes
+
+
+def test_an_id_that_matches_nothing_stays_out_of_the_note(predictions):
+    data = load_dataset(predictions, keep={"patient_id": ["00007", "secret"]})
+    assert "In patient_id, `keep` lists 1 value, which matched nothing." in data.info.notes
