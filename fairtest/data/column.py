@@ -1,5 +1,6 @@
 """One column of a table, as text or as numbers, and the wording of what is wrong with it."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,12 +14,15 @@ from numpy.typing import NDArray
 from pandas.api.types import infer_dtype, is_bool_dtype, is_integer_dtype, is_numeric_dtype
 
 from fairtest.data.numbers import UnclearDecimalMarkError, parse_numbers
+from fairtest.data.spelling import yes_or_no
 from fairtest.errors import InputError
 
 TEXT = pd.StringDtype("pyarrow")
 INVISIBLE = " \t\r\n\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
 MOST_VALUES_LISTED = 20
 MOST_ROWS_LISTED = 5
+DICOM_AGE = r"[0-9]{3}[DWMY]|[0-9]{1,2}Y"
+_PER_YEAR = {"D": 365.25, "W": 365.25 / 7, "M": 12, "Y": 1}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -62,6 +66,26 @@ class Column:
             ) from None
 
     @cached_property
+    def scores(self) -> NDArray[np.float64]:
+        """As `numbers`, but a column of nothing but yes and no, or true and false, is 1 and 0."""
+        if self.holds_objects or np.isfinite(self.numbers).all():
+            return self.numbers
+        if any(text and yes_or_no(text) is None for text in self.texts):
+            return self.numbers
+        return np.array([yes_or_no(text) for text in self.texts], dtype=np.float64)[self.codes]
+
+    @cached_property
+    def measurements(self) -> NDArray[np.float64]:
+        """As `numbers`, with DICOM ages such as 058Y and 006M in years."""
+        if np.isfinite(self.numbers).all():
+            return self.numbers
+        years = [
+            int(text[:-1]) / _PER_YEAR[text[-1]] if re.fullmatch(DICOM_AGE, text) else np.nan
+            for text in self.texts
+        ]
+        return np.where(np.isnan(self.numbers), np.array(years)[self.codes], self.numbers)
+
+    @cached_property
     def is_numeric(self) -> bool:
         """Whether every cell is a number or blank, and none is a code such as 012."""
         if is_numeric_dtype(self.cells):
@@ -95,7 +119,7 @@ class Column:
 
     def finite(self, rows: NDArray[np.intp]) -> NDArray[np.float64]:
         """The numbers in `rows`, none of which may be blank, NaN, infinite or text."""
-        values = self.numbers[rows]
+        values = self.scores[rows]
         bad = np.unique(rows[~np.isfinite(values)])
         if len(bad):
             raise InputError(

@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairtest.config.dataset import Value
-from fairtest.data.column import TEXT, Column, counted
+from fairtest.data.column import DICOM_AGE, TEXT, Column, counted
 from fairtest.data.spelling import fits, spelling, unmatched
 from fairtest.errors import InputError
 
@@ -150,14 +150,14 @@ def joint_codes(keys: Sequence[NDArray[np.integer]]) -> NDArray[np.intp]:
 def is_continuous(column: Column) -> bool:
     """Whether the column holds measurements, such as age, and so needs bands."""
     texts = column.texts
-    numbers = int(texts.str.fullmatch(r"-?(?:0|[1-9]\d*)(?:[.,]\d+)?").sum())
+    numbers = int(texts.str.fullmatch(rf"-?(?:0|[1-9]\d*)(?:[.,]\d+)?|{DICOM_AGE}").sum())
     many = numbers > MOST_NUMERIC_GROUPS or numbers > max(6, len(column.codes) // 2)
     return many and numbers > 0.8 * len(texts)
 
 
 def bands_line(name: str, column: Column) -> str:
     """A line of config that cuts the column into thirds, at round numbers."""
-    thirds = np.nanquantile(column.numbers, [1 / 3, 2 / 3])
+    thirds = np.nanquantile(column.measurements, [1 / 3, 2 / 3])
     edges = ", ".join(dict.fromkeys(f"{float(f'{edge:.2g}'):g}" for edge in thirds))
     key = name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else json.dumps(name)
     return f"bands = {{ {key} = [{edges}] }}"
@@ -187,7 +187,7 @@ def _banded(
         texts = pd.Series([_merged(text, merge) for text in column.texts], dtype=TEXT)
         cells = texts.iloc[column.codes]
         column = Column(column.name, cells, column.table, column.source_rows, column.commas_likely)
-    unread = ~np.isfinite(column.numbers)
+    unread = ~np.isfinite(column.measurements)
     if unread.any():
         odd = (
             used & unread & ~column.texts.str.lower().isin(_NO_NUMBER).to_numpy(bool)[column.codes]
@@ -197,7 +197,9 @@ def _banded(
                 f"The {column} has bands, but no number in {column.rows(odd)}. Correct or empty "
                 f'these cells, or translate them: merge = {{ "{name}" = {{ 90 = ["90+"] }} }}.'
             )
-    codes = np.where(unread, len(names) - 1, np.searchsorted(edges, column.numbers, side="right"))
+    codes = np.where(
+        unread, len(names) - 1, np.searchsorted(edges, column.measurements, side="right")
+    )
     present = np.unique(codes[used])
     codes = np.where(used, np.searchsorted(present, codes), -1)
     if len(present) > MOST_GROUPS:

@@ -115,7 +115,7 @@ def _as_array(source: Any, what: str) -> NDArray[Any]:
 
 def _finite_scores(dataset: Dataset, scores: "pd.Series[Any]", rows: Rows) -> NDArray[np.float64]:
     frame = pd.DataFrame({"score": scores.array})
-    values = frame_table(frame, "the scores").column("score").numbers[rows]
+    values = frame_table(frame, "the scores").column("score").scores[rows]
     if not np.isfinite(values).all():
         raise InputError(
             "The score is blank, NaN, infinite or text for "

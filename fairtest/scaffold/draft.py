@@ -160,7 +160,7 @@ def _bands(column: Column) -> list[float]:
     """The usual age bands if each holds enough rows, else thirds; none for a site's codes."""
     if guess.PLACE_WORDS & set(guess.words(column.name)):
         return []
-    numbers = column.numbers[np.isfinite(column.numbers)]
+    numbers = column.measurements[np.isfinite(column.measurements)]
     usual = np.bincount(np.searchsorted(USUAL_AGE_BANDS, numbers, side="right"), minlength=3)
     if guess.is_age(column) and usual.min() >= SMALLEST_BAND * len(numbers):
         return list(USUAL_AGE_BANDS)

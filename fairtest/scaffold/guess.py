@@ -108,8 +108,11 @@ def pair_up(scores: list[Column], labels: list[Column]) -> list[tuple[Column, Co
 
 
 def is_decision(column: Column) -> bool:
-    """Whether a model's column holds 0 and 1, where others hold scores."""
-    return bool(np.isin(column.numbers, (0, 1)).all())
+    """Whether a model's column holds 0 and 1 or yes and no, where others hold scores."""
+    if len(column.texts) > 12:
+        return False
+    said = [yes_or_no(text) for text in column.texts if text]
+    return bool(said) and None not in said
 
 
 def is_age(column: Column) -> bool:
@@ -150,6 +153,8 @@ def _is_score(column: Column) -> bool:
     said = set(words(column.name))
     if not said & (SCORE_WORDS | MAYBE_SCORE_WORDS) or said & GROUP_WORDS:
         return False
+    if said & SCORE_WORDS and "correct" not in said and is_decision(column):
+        return True
     if not (column.is_numeric or is_continuous(column)):
         return False
     in_unit = not ((column.numbers < 0) | (column.numbers > 1)).any()

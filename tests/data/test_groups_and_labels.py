@@ -231,3 +231,11 @@ def test_a_value_that_matches_nothing_gets_a_note(column, key):
 def test_an_id_that_matches_nothing_stays_out_of_the_note(predictions):
     data = load_dataset(predictions, keep={"patient_id": ["00007", "secret"]})
     assert "In patient_id, `keep` lists 1 value, which matched nothing." in data.info.notes
+
+
+def test_dicom_ages_are_read_in_years(column):
+    data = column(["058Y", "011M", "012M", "003D", "060W", "7", ""], bands={"x": [1, 40]})
+    young, middle = "under 1", "1 to under 40"
+    assert names(data) == ["40 and over", young, middle, young, middle, middle, "missing"]
+    with pytest.raises(InputError, match=r"bands = \{ x = \[40, 60\] \}"):
+        column([f"{age:03d}Y" for age in range(20, 81)], groups=["x"])

@@ -261,3 +261,13 @@ def test_an_array_that_could_follow_the_table_or_the_resampled_frame_is_refused(
         read_embeddings(data, VECTORS)
     for indexed in (table.score, pd.DataFrame(expected, index=data.frame.index)):
         assert read_scores(data, indexed).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("words", [("False", "True"), ("no", "Yes")])
+def test_decisions_in_words_are_scores(words, predictions, saved):
+    table = predictions.assign(said=np.take(words, predictions.effusion))
+    data = load_dataset(saved(table))
+    for source, keys in [("said", {}), (table.said, {}), ("said", {"table": table, "id": "scan"})]:
+        assert read_scores(data, source, **keys).tolist() == predictions.effusion.tolist()
+    with pytest.raises(InputError, match=r"data row 1\)"):
+        read_scores(data, table.said.mask(table.index == 0, ""))

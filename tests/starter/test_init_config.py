@@ -209,3 +209,11 @@ def test_any_header_gives_a_working_config(tmp_path, odd):
     table.to_parquet(tmp_path / "table.parquet")
     draft = draft_config(tmp_path, tmp_path / "table.parquet", lambda question: "")
     assert (draft.questions, draft.problem) == ([], None)
+
+
+def test_dicom_ages_and_decisions_in_words_are_drafted(init, tmp_path):
+    ages = [f"{18 + row % 72:03d}Y" for row in range(ROWS)]
+    config, _ = init({"sex": SEX, "age": ages, "ill": TRUTH, "predicted": SCORE > 0.5})
+    assert config["dataset"]["bands"] == {"age": [40, 60]}
+    assert config["models"]["candidate"] == {"scores": {"ill": "predicted"}, "threshold": 0.5}
+    assert audit(tmp_path).measured
