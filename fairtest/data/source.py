@@ -119,11 +119,13 @@ class Source:
         ]
 
     def label(self, name: str) -> Label:
+        _refuse_non_name(name, "label", 'label="effusion"')
         if name not in self.labels:
             self.labels[name] = self._read_label(name)
         return self.labels[name]
 
     def attribute(self, name: str) -> Attribute:
+        _refuse_non_name(name, "by", 'by="sex", or by="sex*race" for an intersection')
         if name not in self.attributes:
             attribute = self._read_attribute(name)
             self.attributes[name] = self._coded_as_test(attribute) if self.test else attribute
@@ -199,6 +201,14 @@ class Source:
         if folder := self.config.dataset.image_folder:
             return [self.config.path(folder)]
         return [*([self.table.path.parent] if self.table.path else []), self.config.folder]
+
+
+def _refuse_non_name(name: object, argument: str, example: str) -> None:
+    if not isinstance(name, str):
+        raise InputError(
+            f"`{argument}` is the name of one column of the table, not a {type(name).__name__}. "
+            f"Write {example}."
+        )
 
 
 def _all_differ(codes: NDArray[np.intp]) -> bool:

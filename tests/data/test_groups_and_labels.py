@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import fairtest
 from fairtest import InputError, load_dataset
 
 
@@ -239,3 +240,14 @@ def test_dicom_ages_are_read_in_years(column):
     assert names(data) == ["40 and over", young, middle, young, middle, middle, "missing"]
     with pytest.raises(InputError, match=r"bands = \{ x = \[40, 60\] \}"):
         column([f"{age:03d}Y" for age in range(20, 81)], groups=["x"])
+
+
+@pytest.mark.parametrize("check", ["youden_gap", "calibration_gap", "embedding_shift"])
+def test_values_in_place_of_a_name_show_the_right_form(check, predictions):
+    model = fairtest.load_model(scores="score", embeddings=["score", "age"])
+    label = {} if check == "embedding_shift" else {"label": "effusion"}
+    for by in (predictions.sex, ["sex", "race"], ("sex", "race"), predictions.sex.to_numpy()):
+        with pytest.raises(InputError, match=r'by="sex\*race"'):
+            getattr(fairtest, check)(model, predictions, by=by, **label)
+    with pytest.raises(InputError, match='label="effusion"'):
+        fairtest.tpr_gap(model, predictions, label=predictions.effusion, by="sex")
