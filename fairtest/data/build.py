@@ -48,6 +48,8 @@ def build_dataset(
         if part != "examples":
             parts[part] = _apart(parts[part], test, part)
     notes = tuple(_account(part, rows, test) for part, rows in parts.items())
+    if "validation" in parts:
+        notes += _validation_notes(parts["validation"], parts["training"])
     pa.default_memory_pool().release_unused()  # else Arrow holds on to its scratch space
     dataset = replace(test, _parts=parts, _notes=notes)
     return dataset._resampled(keys.resample) if keys.resample else dataset
@@ -149,8 +151,20 @@ def _account(part: str, rows: Dataset, test: Dataset) -> str:
     return " ".join(sentences + [note for note in info.notes if note not in test.info.notes])
 
 
+def _validation_notes(validation: Dataset, training: Dataset) -> tuple[str, ...]:
+    """Only a note: such patients make for a worse head, but the test rows still judge it fairly."""
+    shared = _shared_rows(validation._source, training._source)[validation._rows]
+    if not shared.any():
+        return ()
+    people = counted(len(np.unique(validation.patients[shared])), "patient")
+    return (
+        f"The training and validation rows have {people} in common, so a head that is trained on "
+        "them may overfit. The test rows are not affected.",
+    )
+
+
 def _shared_rows(own: Source, test: Source) -> NDArray[np.bool_]:
-    """Rows whose patient or image is a test row's too. In doubt, as for 012 and 12, it is."""
+    """Rows whose patient or image is in `test` too. In doubt, as for 012 and 12, it is."""
     shared = np.zeros(len(own.table), dtype=bool)
     if own.table.source_index is test.table.source_index or (
         own.table.path and own.table.path == test.table.path

@@ -212,3 +212,11 @@ def test_no_id_or_file_name_reaches_the_info_or_a_repr(saved):
     path = saved("who,file,y\nsecret1,secret1.png,1\nsecret2,secret2.png,0\n", "secret.csv")
     data = load_dataset(path, patient="who", image="file", labels="y", keep={"who": "secret1"})
     assert "secret" not in data.info.model_dump_json() + repr((data, data.label("y"), vars(data)))
+
+
+@pytest.mark.parametrize(("training", "noted"), [(8, False), (7, True)])
+def test_patients_in_both_training_and_validation_get_a_note(training, noted, predictions):
+    folds = ["train"] * training + ["val"] * (12 - training) + ["test"] * 12
+    split = {"column": "fold", "test": "test", "training": "train", "validation": "val"}
+    data = load_dataset(predictions.assign(fold=folds), patient="patient_id", split=split)
+    assert ("validation rows have 1 patient in common" in " ".join(data.info.notes)) == noted
