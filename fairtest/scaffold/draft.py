@@ -17,6 +17,7 @@ from fairtest.errors import InputError
 from fairtest.scaffold import guess
 from fairtest.scaffold.guess import Roles
 from fairtest.scaffold.outputs import draft_labels_and_models
+from fairtest.scaffold.rows import draft_rows
 from fairtest.scaffold.writer import OPEN, Draft, listed
 
 USUAL_AGE_BANDS = [40, 60]
@@ -33,6 +34,7 @@ def draft_config(folder: Path, path: Path, ask: Callable[[str], str]) -> Draft:
     draft.table("dataset")
     draft.set("table", _relative(path, folder))
     draft.guess("table", f"{path.name}: {counted(len(table), 'row')}")
+    draft_rows(draft, roles)
     _patient(draft, table, roles)
     _items(draft, roles, [path.parent, folder])
     _groups(draft, table, roles)

@@ -13,27 +13,27 @@ from fairtest.data.spelling import spelling, yes_or_no
 from fairtest.data.tables import Table
 
 
-def _any_of(text: str) -> frozenset[str]:
+def any_of(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-AGE_WORDS = _any_of("age âge alter edad idade età leeftijd 年龄 年齢")
-PLACE_WORDS = _any_of("site hospital scanner manufacturer")
-GROUP_WORDS = (AGE_WORDS | PLACE_WORDS) | _any_of(
+AGE_WORDS = any_of("age âge alter edad idade età leeftijd 年龄 年齢")
+PLACE_WORDS = any_of("site hospital scanner manufacturer")
+GROUP_WORDS = (AGE_WORDS | PLACE_WORDS) | any_of(
     "sex gender female male race ethnicity ethnic hispanic tone fitzpatrick fst skintone "
     "insurance language view ap group subgroup sexe sexo sesso geschlecht geslacht 性别 性別"
 )
-SEXES = _any_of("f m female male woman man women men")
-LABEL_WORDS = _any_of("label labels target truth true gt gold actual outcome diagnosis class y")
-SCORE_WORDS = _any_of(
+SEXES = any_of("f m female male woman man women men")
+LABEL_WORDS = any_of("label labels target truth true gt gold actual outcome diagnosis class y")
+SCORE_WORDS = any_of(
     "score scores prob probs proba probability logit logits pred preds predicted prediction "
     "predictions yhat hat output"
 )
-MAYBE_SCORE_WORDS = _any_of("p risk confidence model")
+MAYBE_SCORE_WORDS = any_of("p risk confidence model")
 """These name a score only if its values are many and lie between 0 and 1."""
-OTHER_CLASS_WORDS = _any_of("0 neg negative")
-BOOKKEEPING_WORDS = _any_of("split fold train test valid val validation correct id index")
-TEXT_WORDS = _any_of("text note notes report impression findings description summary")
+OTHER_CLASS_WORDS = any_of("0 neg negative")
+BOOKKEEPING_WORDS = any_of("split fold train test valid val validation correct id index")
+TEXT_WORDS = any_of("text note notes report impression findings description summary")
 UNCERTAIN = frozenset({"-1", "", "u", "uncertain", "unknown", "?", "na", "nan"})
 PATIENT_IN_PATH = (r"patient[-_]?\d+", r"subject[-_]?\d+", r"sub-[A-Za-z0-9]+")
 MODE = re.compile(r"(?i)(?:pca?|pca[ _-]?mode|mode|principal[ _-]?component)[ _-]?(\d+)")

@@ -162,6 +162,20 @@ UNKNOWNS = {
     "groups": ({"arm": np.resize([*"ab"], ROWS), "ill": TRUTH, "score": SCORE}, "arm", ["arm"]),
     "patient": (USUAL | {"case_id": np.arange(ROWS) // 2}, "case_id", ["case_id"]),
     "scores": ({"sex": SEX, "effusion": TRUTH, "resnet": SCORE}, "resnet", ["resnet"]),
+    "no test": (USUAL | {"set": np.repeat(["train", "val"], 60)}, "train, val or all", ["val"]),
+    "flag": (USUAL | {"is_train": np.repeat([1, 0], 60)}, "is_train", ["0"]),
+    "folds": (USUAL | {"fold": np.arange(ROWS) % 5}, "fold", ["all"]),
+    "models": (USUAL | {"model": np.repeat(["old", "new"], 60)}, "several models", ["new"]),
+    "findings": (
+        {"sex": SEX, "finding": np.repeat(["mass", "edema"], 60), "label": TRUTH, "score": SCORE},
+        "several findings",
+        ["mass"],
+    ),
+    "stacked": (
+        USUAL | {"patient": np.arange(ROWS) % 60, "vendor": np.repeat(["acme", "zeta"], 60)},
+        "vendor",
+        ["zeta"],
+    ),
 }
 
 
@@ -217,3 +231,29 @@ def test_dicom_ages_and_decisions_in_words_are_drafted(init, tmp_path):
     assert config["dataset"]["bands"] == {"age": [40, 60]}
     assert config["models"]["candidate"] == {"scores": {"ill": "predicted"}, "threshold": 0.5}
     assert audit(tmp_path).measured
+
+
+@pytest.mark.parametrize("name", ["split", "group"])
+@pytest.mark.parametrize("others", [("train", "valid"), ("Val", "Val")])
+def test_only_the_test_rows_of_a_split_are_audited(init, tmp_path, name, others):
+    _, printed = init(USUAL | {name: np.repeat([*others, "test"], 40)})
+    dataset = fairtest.load_dataset(tmp_path / "fairtest.toml")
+    assert (dataset.source_rows.tolist(), dataset.attributes) == ([*range(80, 120)], ("sex",))
+    assert "only 'test' is audited" in printed
+
+
+def test_the_answer_chooses_the_rows(init, replies):
+    replies.append("new")
+    assert init(UNKNOWNS["models"][0])[0]["dataset"]["keep"] == {"model": ["new"]}
+
+
+def test_columns_that_only_describe_the_rows_raise_no_question(init):
+    others = {
+        "scanner_model": np.repeat(["a", "b"], 60),
+        "model": "v2",
+        "split": "test",
+        "disease": np.where(TRUTH, "effusion", np.resize(["none", "other"], ROWS)),
+    }
+    config, printed = init({"sex": SEX, "label": TRUTH, "score": SCORE} | others)
+    assert "QUESTION" not in printed
+    assert not {"keep", "split"} & set(config["dataset"])
