@@ -115,6 +115,26 @@ def is_decision(column: Column) -> bool:
     return bool(said) and None not in said
 
 
+def is_top_class(score: Column, roles: Roles) -> bool:
+    """Whether a score is the confidence in whichever class was predicted, and so ranks nothing."""
+    values = score.numbers
+    known = np.isfinite(values)
+    if is_decision(score) or not known.any():
+        return False
+    named = "confidence" in words(score.name)
+    upper_half = values[known].min() >= 0.5 and values[known].max() <= 1
+    decisions = [column.scores for column in roles.scores if is_decision(column)]
+    # The positive class's score lies above a threshold wherever the decision is yes.
+    if any(
+        values[known & (said == 1)].min(initial=np.inf)
+        >= values[known & (said == 0)].max(initial=-np.inf)
+        for said in decisions
+    ):
+        return False
+    in_words = any(SCORE_WORDS & set(words(column.name)) for column in roles.rest)
+    return bool(named or upper_half) if decisions or in_words else bool(named and upper_half)
+
+
 def is_age(column: Column) -> bool:
     return bool(AGE_WORDS & set(words(column.name)))
 

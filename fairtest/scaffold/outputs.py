@@ -18,6 +18,10 @@ DEFAULT_MODEL = "candidate"
 
 
 def draft_labels_and_models(draft: Draft, table: Table, roles: Roles) -> None:
+    top_class = [score for score in roles.scores if guess.is_top_class(score, roles)]
+    for score in top_class:
+        draft.guess("unused", f"{score.name}: it seems to be of whichever class was predicted")
+    roles.scores = [score for score in roles.scores if score not in top_class]
     scores = _likeliest_scores(roles.scores)
     pairs = guess.pair_up(scores, roles.labels)
     labels = list(dict.fromkeys(label for _, label in pairs))

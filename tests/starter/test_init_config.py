@@ -257,3 +257,22 @@ def test_columns_that_only_describe_the_rows_raise_no_question(init):
     config, printed = init({"sex": SEX, "label": TRUTH, "score": SCORE} | others)
     assert "QUESTION" not in printed
     assert not {"keep", "split"} & set(config["dataset"])
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "chosen"),
+    [
+        ("confidence", np.maximum(SCORE, 1 - SCORE), "prediction"),
+        ("score", np.maximum(SCORE, 1 - SCORE), "prediction"),
+        ("confidence", SCORE, "confidence"),
+    ],
+)
+def test_the_confidence_in_the_predicted_class_is_no_score(init, name, values, chosen):
+    config, _ = init({"sex": SEX, "ill": TRUTH, "prediction": (SCORE > 0.5) * 1, name: values})
+    assert config["models"]["candidate"]["scores"] == {"ill": chosen}
+
+
+@pytest.mark.parametrize("others", [{}, {"prediction": np.where(SCORE > 0.5, "ill", "well")}])
+def test_such_a_confidence_without_a_decision_is_asked_about(init, others):
+    _, printed = init({"sex": SEX, "ill": TRUTH, "confidence": 0.5 + abs(SCORE - 0.5)} | others)
+    assert "the model's scores" in printed.partition("QUESTION")[2]
