@@ -10,7 +10,7 @@ from fairtest.config import make_config
 from fairtest.config.gate import Limits
 from fairtest.data import build_dataset, read_scores
 from fairtest.data.column import Column, counted
-from fairtest.data.groups import is_continuous, read_groups
+from fairtest.data.groups import MOST_GROUPS, is_continuous, read_groups
 from fairtest.data.items import Items
 from fairtest.data.tables import Table, read_table
 from fairtest.errors import InputError
@@ -142,11 +142,22 @@ def _groups(draft: Draft, table: Table, roles: Roles) -> None:
     for column in columns:
         draft.guess("group", f"{column.name}: {_group_sizes(column, bands.get(column.name))}")
     for column in roles.rest:
-        if len(column.texts) == 1 and guess.GROUP_WORDS & set(guess.words(column.name)):
-            draft.guess("unused", f"{column.name}: one value only, so nothing to compare")
+        if guess.is_named_as_group(column) and column not in columns:
+            draft.guess("unused", f"{column.name}: {_why_no_group(column)}")
     if blank := {column.name: ["missing"] for column in columns if column.texts.iloc[0] == ""}:
         draft.comment('Blanks form the group "missing". To leave it out, and have it counted:')
         draft.suggest("exclude", blank)
+
+
+def _why_no_group(column: Column) -> str:
+    if len(column.texts) == 1:
+        return "one value only, so nothing to compare"
+    if len(column.texts) > MOST_GROUPS and not is_continuous(column):
+        return (
+            f"{len(column.texts):,} values, and the limit is {MOST_GROUPS} groups: "
+            "to audit it, combine them with `merge`"
+        )
+    return "it seems to repeat another group"
 
 
 def _group_sizes(column: Column, edges: list[float] | None) -> str:

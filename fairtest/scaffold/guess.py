@@ -135,6 +135,11 @@ def is_top_class(score: Column, roles: Roles) -> bool:
     return bool(named or upper_half) if decisions or in_words else bool(named and upper_half)
 
 
+def is_named_as_group(column: Column) -> bool:
+    said = set(words(column.name))
+    return bool(said & GROUP_WORDS or {"skin", "type"} <= said) and not _is_predicted(column)
+
+
 def is_age(column: Column) -> bool:
     return bool(AGE_WORDS & set(words(column.name)))
 
@@ -182,14 +187,14 @@ def _is_score(column: Column) -> bool:
 
 
 def _is_group(column: Column) -> bool:
-    said = set(words(column.name))
-    if said & (SCORE_WORDS - {"score"}):  # a Fitzpatrick score is a group; a predicted sex is not
-        return False
     if len(column.texts) <= 4 and len({spelling(text) for text in column.texts} & SEXES) >= 2:
-        return True
-    named = said & GROUP_WORDS or {"skin", "type"} <= said
-    few = len(column.texts) <= MOST_GROUPS or is_continuous(column)
-    return bool(named) and few
+        return not _is_predicted(column)
+    return is_named_as_group(column) and (len(column.texts) <= MOST_GROUPS or is_continuous(column))
+
+
+def _is_predicted(column: Column) -> bool:
+    """A Fitzpatrick score is a group; a predicted sex is not."""
+    return bool(set(words(column.name)) & (SCORE_WORDS - {"score"}))
 
 
 def _is_label(column: Column) -> bool:

@@ -276,3 +276,9 @@ def test_the_confidence_in_the_predicted_class_is_no_score(init, name, values, c
 def test_such_a_confidence_without_a_decision_is_asked_about(init, others):
     _, printed = init({"sex": SEX, "ill": TRUTH, "confidence": 0.5 + abs(SCORE - 0.5)} | others)
     assert "the model's scores" in printed.partition("QUESTION")[2]
+
+
+def test_a_group_that_is_left_out_is_named_with_the_reason(init):
+    _, printed = init(USUAL | {"hospital": [f"H{row}" for row in range(ROWS)], "sex_code": SEX})
+    assert "hospital: 120 values, and the limit is 100" in printed
+    assert "sex_code: it seems to repeat" in printed
