@@ -30,7 +30,8 @@ def test_a_fair_model_passes_at_the_size_of_the_study():
 def test_the_advised_sample_usually_decides():
     name = "600 rows, 2 groups"
     outcomes = score_advice.follow_advice(name, score_advice.COHORTS[name], runs=50)
-    assert outcomes["settled"] > 2 * outcomes["unsettled"] > 0
+    assert outcomes["settled"] >= 25
+    assert outcomes["settled"] >= 4 * outcomes["unsettled"]
 
 
 def test_the_harness_catches_intervals_that_are_too_narrow():
