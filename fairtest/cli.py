@@ -63,10 +63,12 @@ def _init(table: Path | None) -> int:
 
 def _report(paths: list[Path], folder: Path) -> int:
     from fairtest.gate.merging import merge
-    from fairtest.gate.summary import publish
+    from fairtest.gate.summary import is_report_of, publish, withdraw
     from fairtest.report.files import read_results
 
-    if paths[1:] and (folder / "results.json").resolve() in map(Path.resolve, paths):
+    if not any(is_report_of(path, folder) for path in paths):
+        withdraw(folder)
+    elif paths[1:]:
         raise InputError(
             f"The merged results would overwrite {folder / 'results.json'}, which is one of the "
             "parts. Name another folder with --output."

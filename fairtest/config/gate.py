@@ -40,6 +40,7 @@ class Waiver(Section):
     model: str | None = None
     label: str | None = None
     by: str | None = None
+    test: str | None = None
     reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
     expires: date
 

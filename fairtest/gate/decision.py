@@ -1,9 +1,8 @@
 """The gate's decision, from results alone: the same for one run and for merged runs."""
 
-from collections import defaultdict
-
 from fairtest.gate.judging import covers
 from fairtest.gate.wording import counted, headline, listed, subject_of
+from fairtest.report.collate import distinct, grouped
 from fairtest.report.results import Finding, Results, WaiverRecord
 
 # Run by the suites for every model, whatever the config says.
@@ -16,6 +15,7 @@ STANDARD_CHECKS = (
     "tpr_gap",
     "fpr_gap",
 )
+NEEDS_EXAMPLES = "example_base_rates"
 
 
 def decide(results: Results, *, is_shard: bool = False) -> Results:
@@ -63,7 +63,7 @@ def _settled(waiver: WaiverRecord, findings: list[Finding]) -> WaiverRecord:
         return waiver
     covered = [finding for finding in findings if covers(waiver, finding)]
     state = "applied" if any(finding.waiver for finding in covered) else "unused"
-    if len({subject_of(finding) for finding in covered}) > 1:
+    if len(distinct((subject_of(f), f.dataset, f.settings, f.estimate) for f in covered)) > 1:
         state = "ambiguous"
     return waiver.model_copy(update={"state": state})
 
@@ -77,7 +77,7 @@ def _without_void_waiver(finding: Finding, waivers: list[WaiverRecord]) -> Findi
 def _void_waivers(waivers: list[WaiverRecord]) -> list[str]:
     faults = {
         "expired": "expired on {}. Renew it or remove it.",
-        "ambiguous": "matches more than one finding. Narrow it with `model`, `label` and `by`.",
+        "ambiguous": "matches more than one finding. Add `model`, `label`, `by` or `test`.",
     }
     return [
         f"The waiver of {subject_of(w)} {faults[w.state].format(w.expires)}"
@@ -91,14 +91,11 @@ def _tests_with(results: Results, outcome: str) -> list[str]:
 
 
 def _troubled_tests(results: Results) -> list[str]:
-    by_detail = defaultdict(list)
-    for test in results.tests:
-        if test.outcome in ("error", "skipped"):
-            by_detail[test.detail or test.outcome].append(test.id)
+    troubled = [test for test in results.tests if test.outcome in ("error", "skipped")]
     reasons = [
-        f"The gate test {ids[0]} {detail}."
-        + (f" The same goes for {counted(len(ids) - 1, 'other')}." if ids[1:] else "")
-        for detail, ids in by_detail.items()
+        f"The gate test {first.id} {detail}."
+        + (f" The same goes for {counted(len(others), 'other')}." if others else "")
+        for detail, (first, *others) in grouped(troubled, lambda t: t.detail or t.outcome).items()
     ]
     if unfinished := _tests_with(results, "unfinished"):
         reasons.append(
@@ -114,8 +111,8 @@ def _missing_shards(results: Results) -> list[str]:
             f"A shard is missing: no results cover {counted(len(missing), 'test')}. "
             "Give `fairtest report` the results.json of every shard."
         )
-    if len({run.commit for run in results.runs if run.shard}) > 1:
-        reasons.append("The shards were run on different commits.")
+    if len({(run.commit, run.inputs) for run in results.runs if run.shard}) > 1:
+        reasons.append("The shards were not all run on the same commit, config and table.")
     return reasons
 
 
@@ -135,6 +132,8 @@ def _missing_verdicts(results: Results) -> list[str]:
         ]
         if not able and not refusals:
             refusals = [f"The required check {check} gave no verdict."]
+        elif left_out := [id_ for id_ in _tests_with(results, "deselected") if check in id_]:
+            refusals.append(f"Tests of the required check were deselected: {listed(left_out, 1)}.")
         reasons += refusals
     return reasons
 
@@ -170,7 +169,11 @@ def _what_did_not_run(results: Results) -> str | None:
     if all(run.narrowed for run in results.runs) and results.runs:
         parts.append("Only tests picked by name, or that failed last time, were run.")
     seen = {f.check for f in results.checks} | {e.check for e in results.not_applicable}
-    absent = [check for check in STANDARD_CHECKS if check not in seen]
+    absent = [
+        check
+        for check, limit in (results.policy.limits or dict.fromkeys(STANDARD_CHECKS, 0)).items()
+        if limit is not None and check not in (*seen, NEEDS_EXAMPLES)
+    ]
     if absent and (not parts or seen):
         parts.append(f"Not run: {', '.join(absent)}.")
     return " ".join(parts) or None
@@ -186,6 +189,11 @@ def _warnings(results: Results) -> list[str]:
         f"The waiver of {subject_of(waiver)} matches no finding that it could waive."
         for waiver in results.waivers
         if waiver.state == "unused"
+    ]
+    judged = {finding.label for finding in results.checks if finding.verdict}
+    unjudged = {entry.label for entry in results.not_applicable} - judged if judged else set()
+    warnings += [
+        f"No check gave a verdict on the label {x}." for x in sorted(filter(None, unjudged))
     ]
     hosted = {usage.model for usage in results.usage}
     warnings += [

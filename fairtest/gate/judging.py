@@ -57,7 +57,8 @@ def judge(finding: Finding, rules: Rules) -> Finding:
 
 def covers(waiver: WaiverRecord, finding: Finding) -> bool:
     keys = ("check", "model", "label", "by")
-    return all(getattr(waiver, key) in (None, getattr(finding, key)) for key in keys)
+    named = all(getattr(waiver, key) in (None, getattr(finding, key)) for key in keys)
+    return named and (waiver.test or "") in finding.test
 
 
 def _verdict_blocks(finding: Finding, policy: Policy) -> bool:

@@ -6,8 +6,11 @@ import re
 import shlex
 import subprocess
 from contextlib import suppress
+from hashlib import file_digest, sha256
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
+
+from fairtest.config import Config
 
 PACKAGES = (
     "pytest-fairtest",
@@ -56,6 +59,14 @@ def current_commit(folder: Path) -> str | None:
             command, cwd=folder, capture_output=True, text=True, check=True, timeout=10
         ).stdout.strip()
     return None
+
+
+def inputs_digest(config: Config) -> str:
+    """A hash of the settings and of the table's file."""
+    digest = sha256(config.model_dump_json().encode())
+    with suppress(OSError), config.path(config.dataset.table or "").open("rb") as table:
+        digest.update(file_digest(table, "sha256").digest())
+    return digest.hexdigest()[:16]
 
 
 def package_versions() -> dict[str, str]:

@@ -1,14 +1,17 @@
-"""What the terminal says at the end of an audit or a plan."""
+"""Makes a decision known: in the report's folder, on the terminal and to GitHub."""
 
 import os
-from collections import defaultdict
+from datetime import UTC, datetime
 from pathlib import Path
 
 from fairtest.details import Usage
+from fairtest.gate.decision import decide
 from fairtest.gate.wording import counted, listed
-from fairtest.report.files import write_report
+from fairtest.report.collate import grouped
+from fairtest.report.files import RESULTS, write_report
 from fairtest.report.markdown import summary
-from fairtest.report.results import Finding, Results
+from fairtest.report.results import Finding, Results, RunInfo
+from fairtest.report.words import one_line
 from fairtest.result import format_limit
 
 Line = tuple[str, dict[str, bool]]
@@ -16,20 +19,36 @@ Line = tuple[str, dict[str, bool]]
 
 COLOURS = {"fail": "red", "inconclusive": "yellow", "pass": "green"}
 MOST_REASONS = 12
+UNFINISHED = "The audit started and did not finish: it is still running, or it died."
 DEMONSTRATION = (
     "DEMONSTRATION: synthetic data or a demo model. It clears no real model for release."
 )
 
 
+def withdraw(folder: Path) -> None:
+    """Replace the last report, so that a run that dies leaves no "passed" that looks current."""
+    run = RunInfo(started=datetime.now(UTC), problems=[UNFINISHED])
+    write_report(decide(Results(runs=[run])), folder)
+
+
+def is_report_of(path: Path, folder: Path) -> bool:
+    """Whether `path` names the results that a report in `folder` would overwrite."""
+    return path.resolve() in (folder.resolve(), (folder / RESULTS).resolve())
+
+
 def publish(results: Results, folder: Path) -> list[Line]:
     """Write the report and GitHub's step summary. Returns the lines for the terminal."""
     write_report(results, folder)
+    warnings = list(results.warnings)
     if step_summary := os.environ.get("GITHUB_STEP_SUMMARY"):
-        with Path(step_summary).open("a", encoding="utf-8") as file:
-            file.write(summary(results))
+        try:
+            with Path(step_summary).open("a", encoding="utf-8") as file:
+                file.write(summary(results))
+        except OSError as error:
+            warnings.append(f"Cannot write to GITHUB_STEP_SUMMARY: {error.strerror}.")
 
     lines = _table(results.checks) + [(text, {}) for text in _accounts(results)]
-    lines += [(f"Warning: {text}", {"yellow": True}) for text in results.warnings]
+    lines += [(f"Warning: {text}", {"yellow": True}) for text in warnings]
     if results.partial:
         lines.append((f"PARTIAL RUN: {results.partial}", {"yellow": True}))
     if results.demonstration:
@@ -41,7 +60,8 @@ def publish(results: Results, folder: Path) -> list[Line]:
         lines += [(f"  {reason}", {}) for reason in results.reasons[:MOST_REASONS]]
         if more := results.reasons[MOST_REASONS:]:
             lines.append((f"  And {len(more)} more in the report.", {}))
-    return [*lines, (f"Report: {folder / 'report.html'}", {"bold": True})]
+    lines.append((f"Report: {folder / 'report.html'}", {"bold": True}))
+    return [(one_line(text), markup) for text, markup in lines]
 
 
 def plan_lines(usages: list[Usage], budget: float) -> list[Line]:
@@ -102,11 +122,8 @@ def _accounts(results: Results) -> list[str]:
     for dataset in results.datasets:
         lines += [f"Left out: {counted(e.rows, 'row')}: {e.reason}" for e in dataset.left_out]
         lines += [f"Note: {note}" for note in dataset.notes]
-    inapplicable: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for entry in results.not_applicable:
-        inapplicable[entry.model or "this audit", entry.reason].add(entry.check)
-    lines += [
-        f"Not applicable to {model}: {listed(sorted(checks))} ({reason.rstrip('.')})"
-        for (model, reason), checks in sorted(inapplicable.items())
-    ]
+    for reason, entries in sorted(grouped(results.not_applicable, lambda e: e.reason).items()):
+        checks = listed(sorted({entry.check for entry in entries}))
+        models = listed(sorted({entry.model or "this audit" for entry in entries}))
+        lines.append(f"Not applicable to {models}: {checks} ({reason.rstrip('.')})")
     return [*dict.fromkeys(lines), *(_usage(usage, "sent") for usage in results.usage)]

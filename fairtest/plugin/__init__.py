@@ -10,6 +10,7 @@ import pytest
 
 from fairtest.plugin.audit import Audit
 from fairtest.plugin.controller import Controller
+from fairtest.plugin.false_start import FalseStart
 from fairtest.plugin.fixtures import fairtest_audit, fairtest_by, fairtest_label, fairtest_model
 from fairtest.plugin.options import pytest_addoption
 from fairtest.plugin.recorder import Recorder
@@ -23,7 +24,15 @@ __all__ = [
     "pytest_addoption",
     "pytest_cmdline_main",
     "pytest_configure",
+    "pytest_load_initial_conftests",
 ]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    false_start = FalseStart(early_config)
+    early_config.pluginmanager.register(false_start, "fairtest-false-start")
+    early_config.add_cleanup(false_start.withdraw_report)
 
 
 @pytest.hookimpl(wrapper=True)

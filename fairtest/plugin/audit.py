@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 class Audit:
     def __init__(self, pytest_config: pytest.Config) -> None:
-        self.options = read_options(pytest_config)
+        self.options = read_options(pytest_config, pytest_config.option)
         self._pytest_config = pytest_config
         self._run_id = getattr(pytest_config, "workerinput", {}).get("testrunuid") or uuid4().hex
         self._models: dict[str, Model] = {}

@@ -1,6 +1,5 @@
 """Gathers every test's reports in one process, and ends the run with the gate's decision."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,8 +10,6 @@ import pytest
 
 from fairtest.plugin.audit import Audit
 from fairtest.plugin.selection import Selection
-
-GATE_MARK = re.compile(rb"^\s*(@|pytestmark\b.*)(pytest\.)?mark\.fairness", re.MULTILINE)
 
 
 class Controller:
@@ -27,7 +24,7 @@ class Controller:
         self.interrupted = False
         self._selection = selection
         self._left_out_by_workers: dict[str, str] = {}
-        self._begun = False
+        self.has_begun = False
         self._summary: list[tuple[str, dict[str, bool]]] = []
 
     @property
@@ -43,14 +40,14 @@ class Controller:
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.passed:
             return
-        holds_gate_tests = False
+        source = b""
         with suppress(OSError):
-            holds_gate_tests = bool(GATE_MARK.search((self._root / report.fspath).read_bytes()))
-        if holds_gate_tests:
+            source = (self._root / report.fspath).read_bytes()
+        if b"mark.fairness" in source:
             self._begin()
         if report.failed:
             self.problems.append(f"The tests in {report.nodeid} could not be collected.")
-        elif holds_gate_tests:
+        elif b"fairness" in source or b"fairtest" in source:
             self.problems.append(f"The gate tests in {report.nodeid} were skipped.")
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -83,7 +80,7 @@ class Controller:
     # Before the JUnit file is written.
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self._begun:
+        if self.has_begun:
             from fairtest.plugin.finish import finish
 
             self._summary = finish(self, session)
@@ -99,8 +96,8 @@ class Controller:
             terminalreporter.line(line, **markup)
 
     def _begin(self) -> None:
-        if not self._begun:
+        if not self.has_begun:
             from fairtest.plugin.output import mark_unfinished
 
             mark_unfinished(self.audit.options)
-            self._begun = True
+            self.has_begun = True

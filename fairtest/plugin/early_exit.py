@@ -1,96 +1,137 @@
 """Reads a test's source to learn whether an exception left part of the test unrun.
 
 An inconclusive or waived verdict is falsy, so its `assert` ends the test even where the gate lets
-it through. That is safe only if nothing came after it.
+it through, and so does a check that does not apply. That is safe only if no check was to follow.
 """
 
 import ast
 import inspect
 import linecache
-from collections.abc import Iterator
+from collections.abc import Iterable
+from dataclasses import dataclass
 from traceback import walk_tb
 from types import CodeType
 
 import pytest
 
+from fairtest.config.gate import Limits
 from fairtest.result import Verdict
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
 LOOPS = (ast.For, ast.While, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+SUBTESTS = ("test", "subTest")
+UNSEEN = ("fairtest.", "unittest.")
+
+
+@dataclass(frozen=True)
+class _Place:
+    """Where one function stood when the exception passed through it."""
+
+    code: CodeType
+    statement: ast.stmt
+    following: list[ast.stmt]
+    in_loop: bool
 
 
 def failed_on_verdict(error: BaseException, verdicts: list[Verdict]) -> bool:
     """Whether `error` is from an `assert` of one of these verdicts and of nothing else."""
     if not isinstance(error, AssertionError):
         return False
-    code, line = _frames(error)[-1]
-    for node in _nodes_around(code, line):
-        if isinstance(node, ast.Assert):
-            alone = isinstance(node.test, ast.Name | ast.Subscript) or _is_within(node.test)
-            return alone and any(
-                tested_in is code and _spans(node, tested_on)
-                for verdict in verdicts
-                if verdict.status != "pass"
-                for tested_in, tested_on in verdict._tested_at
-            )
-    return False
+    *_, (frame, line) = walk_tb(error.__traceback__)
+    place = _place(frame.f_code, line)
+    tested = {at for v in verdicts if v.status != "pass" for at in v._tested_at}
+    lines = [tested_on for code, tested_on in tested if code is frame.f_code]
+    if frame.f_code.co_name == "assertTrue":
+        return bool(lines)
+    if place is None or not isinstance(asserted := place.statement, ast.Assert):
+        return False
+    alone = isinstance(asserted.test, ast.Name | ast.Subscript) or _calls(asserted.test, ["within"])
+    return alone and any(_spans(asserted, tested_on) for tested_on in lines)
 
 
 def was_last_statement(error: BaseException, item: pytest.Item) -> bool:
     """Whether the test, and each helper down to the `assert`, had nothing left to do."""
-    frames = _frames_from_test(error, item)
-    functions = [(_function_around(code, line), line) for code, line in frames]
-    return bool(frames) and all(f and _ends(f.body, line) for f, line in functions)
+    places = _places(error, item)
+    return bool(places) and all(p and not p.following and not p.in_loop for p in places)
 
 
-def left_checks_unrun(error: BaseException, item: pytest.Item, verdicts: int) -> bool:
-    """Whether the test holds more verdicts than those given and the one that does not apply."""
-    for code, line in _frames_from_test(error, item):
-        function = _function_around(code, line)
-        judged = sum(map(_is_within, ast.walk(function))) if function else 0
-        in_loop = any(isinstance(node, LOOPS) for node in _nodes_around(code, line))
-        if judged > verdicts + 1 or (judged and in_loop):
+def left_checks_unrun(error: BaseException, item: pytest.Item) -> bool:
+    """Whether more was to come than the use of the result that this check did not give."""
+    for place in filter(None, _places(error, item)):
+        statements = [place.statement, *place.following]
+        nodes = [node for statement in statements for node in ast.walk(statement)]
+        checks = sum(_calls(node, Limits.model_fields) for node in nodes)
+        if checks > 1 or (place.in_loop and (checks or any(_calls(n, ["within"]) for n in nodes))):
+            return True
+        if _does_other_work(place) and (checks or place.code is _code_of(item)):
             return True
     return False
 
 
-def _frames(error: BaseException) -> list[tuple[CodeType, int]]:
-    return [(frame.f_code, line) for frame, line in walk_tb(error.__traceback__)]
+def _does_other_work(place: _Place) -> bool:
+    """Whether a later statement makes a call that owes nothing to this statement's value."""
+    derived = _names(place.statement, ast.Store)
+    for statement in place.following:
+        if derived & _names(statement, ast.Load):
+            derived |= _names(statement, ast.Store)
+        elif any(isinstance(node, ast.Call) for node in ast.walk(statement)):
+            return True
+    return False
 
 
-def _frames_from_test(error: BaseException, item: pytest.Item) -> list[tuple[CodeType, int]]:
-    test = getattr(inspect.unwrap(getattr(item, "function", print)), "__code__", None)
-    frames = _frames(error)
-    return next((frames[i:] for i, (code, _) in enumerate(frames) if code is test), [])
+def _code_of(item: pytest.Item) -> CodeType | None:
+    return getattr(inspect.unwrap(getattr(item, "function", print)), "__code__", None)
 
 
-def _nodes_around(code: CodeType, line: int) -> Iterator[ast.AST]:
-    """The nodes that span a line, outermost first."""
+def _places(error: BaseException, item: pytest.Item) -> list[_Place | None]:
+    """From the test down, in the user's own code. None where the source cannot be read."""
+    places: list[_Place | None] = []
+    for frame, line in walk_tb(error.__traceback__):
+        if places and frame.f_globals.get("__name__", "").startswith(UNSEEN):
+            break
+        if places or frame.f_code is _code_of(item):
+            places.append(_place(frame.f_code, line))
+    return places
+
+
+def _place(code: CodeType, line: int) -> _Place | None:
     try:
-        tree = ast.parse("".join(linecache.getlines(code.co_filename)))
+        node: ast.AST = ast.parse("".join(linecache.getlines(code.co_filename)))
     except SyntaxError:
-        return
-    yield from (node for node in ast.walk(tree) if _spans(node, line))
+        return None
+    statement: ast.stmt | None = None
+    following: list[ast.stmt] = []
+    in_loop = False
+    while child := next((c for c in ast.iter_child_nodes(node) if _holds(c, line)), None):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) or _is_subtest(node):
+            following, in_loop = [], False
+        in_loop |= isinstance(child, LOOPS)
+        if isinstance(child, ast.stmt):
+            block = next(v for _, v in ast.iter_fields(node) if isinstance(v, list) and child in v)
+            rest = block[block.index(child) + 1 :]
+            rest += node.orelse if isinstance(node, ast.Try) and block is node.body else []
+            statement, following = child, rest + following
+        node = child
+    return _Place(code, statement, following, in_loop) if statement else None
 
 
-def _function_around(code: CodeType, line: int) -> Function | None:
-    functions = [node for node in _nodes_around(code, line) if isinstance(node, Function)]
-    return functions[-1] if functions else None
+def _is_subtest(node: ast.AST) -> bool:
+    """A block whose exception ends that block alone."""
+    return isinstance(node, ast.With) and any(_calls(i.context_expr, SUBTESTS) for i in node.items)
 
 
-def _ends(body: list[ast.stmt], line: int) -> bool:
-    if not body or not _spans(last := body[-1], line):
-        return False
-    if isinstance(last, ast.If):
-        return _ends(last.body, line) or _ends(last.orelse, line)
-    if isinstance(last, ast.With):
-        return _ends(last.body, line)
-    return isinstance(last, ast.Assert | ast.Expr | ast.Return)
+def _holds(node: ast.AST, line: int) -> bool:
+    return any(_spans(part, line) for part in ast.walk(node))
 
 
 def _spans(node: ast.AST, line: int) -> bool:
     return bool(getattr(node, "lineno", line + 1) <= line <= getattr(node, "end_lineno", 0))
 
 
-def _is_within(node: ast.AST) -> bool:
-    return isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "within"
+def _calls(node: ast.AST, names: Iterable[str]) -> bool:
+    if not isinstance(node, ast.Call):
+        return False
+    return getattr(node.func, "attr", getattr(node.func, "id", "")) in names
+
+
+def _names(statement: ast.stmt, use: type[ast.expr_context]) -> set[str]:
+    return {n.id for n in ast.walk(statement) if isinstance(n, ast.Name) and isinstance(n.ctx, use)}

@@ -9,15 +9,13 @@ from fairtest.errors import InputError
 from fairtest.gate.baseline import describe_baseline
 from fairtest.gate.decision import decide
 from fairtest.gate.merging import merge_models, total_usage
-from fairtest.gate.provenance import command_line, current_commit, package_versions
+from fairtest.gate.provenance import command_line, current_commit, inputs_digest, package_versions
 from fairtest.gate.summary import Line, plan_lines, publish
 from fairtest.plugin.controller import Controller
 from fairtest.plugin.message import Message
 from fairtest.plugin.output import add_gate_to_junit
 from fairtest.report.collate import distinct
 from fairtest.report.results import CollectedTest, Results, RunInfo
-
-MISTAKE = "A mistake in the options, the config or the data stopped the audit. The log names it."
 
 
 def finish(run: Controller, session: pytest.Session) -> list[Line]:
@@ -38,7 +36,7 @@ def finish(run: Controller, session: pytest.Session) -> list[Line]:
             return [(stop.text, {"red": True})]
         return plan_lines(usage, run.audit.config.hosted.budget)
 
-    problems = [MISTAKE if is_mistake else stop.text] if stop else []
+    problems = [stop.for_reports] if stop else []
     problems += ["The audit was interrupted."] if run.interrupted else []
     results = Results(
         checks=distinct(finding for message in heard for finding in message.findings),
@@ -94,7 +92,11 @@ def _tests(run: Controller, messages: dict[str, list[Message]]) -> list[Collecte
 
 def _run_info(run: Controller, config: pytest.Config, problems: list[str]) -> RunInfo:
     shard, invocation = run.audit.options.shard, config.invocation_params
+    inputs = None
+    with suppress(InputError):
+        inputs = inputs_digest(run.audit.config) if shard else None
     return RunInfo(
+        inputs=inputs,
         started=run.started,
         seconds=round((datetime.now(UTC) - run.started).total_seconds(), 1),
         command=command_line(["pytest", *map(str, invocation.args)], invocation.dir),

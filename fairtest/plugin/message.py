@@ -7,13 +7,20 @@ It travels as one JSON string on the report: xdist drops a report that holds a N
 from fairtest.details import DatasetInfo, ModelInfo, Stored, Usage
 from fairtest.report.results import Finding, Inapplicable, Outcome
 
+MISTAKE = "A mistake in the options, the config or the data stopped the audit. The log names it."
+
 
 class Stop(Stored):
     """An error that ends the run."""
 
     text: str
     is_mistake: bool
-    """In the options, the config or the data. Its text may name files: terminal only."""
+    """In the options, the config or the data."""
+
+    @property
+    def for_reports(self) -> str:
+        """A mistake's own text may name files, so only the terminal gets it."""
+        return MISTAKE if self.is_mistake else self.text
 
 
 class Message(Stored):

@@ -1,7 +1,7 @@
 """The command line."""
 
 import re
-from argparse import ArgumentTypeError
+from argparse import ArgumentTypeError, Namespace
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +9,15 @@ import pytest
 
 CONFIG_NAME = "fairtest.toml"
 REPORT_FOLDER = "fairtest-report"
+LISTINGS = (
+    "collectonly",
+    "showfixtures",
+    "show_fixtures_per_test",
+    "cacheshow",
+    "markers",
+    "help",
+    "version",
+)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -52,9 +61,8 @@ class Options:
     """pytest was asked to list tests or fixtures, not to run any."""
 
 
-def read_options(config: pytest.Config) -> Options:
-    option, here = config.option, config.invocation_params.dir
-    listings = ("collectonly", "showfixtures", "show_fixtures_per_test", "cacheshow")
+def read_options(config: pytest.Config, option: Namespace) -> Options:
+    here = config.invocation_params.dir
     return Options(
         models=list(dict.fromkeys(option.fairtest_models or [])),
         # An empty value, as from an unset CI variable, is an error and not the default.
@@ -66,17 +74,17 @@ def read_options(config: pytest.Config) -> Options:
         shard=option.fairtest_shard,
         any_given=any(v for name, v in vars(option).items() if name.startswith("fairtest_")),
         is_worker=hasattr(config, "workerinput"),
-        only_lists=any(getattr(option, name, False) for name in listings),
+        only_lists=any(getattr(option, name, False) for name in LISTINGS),
     )
 
 
 def find_config(config: pytest.Config) -> Path | None:
-    """fairtest.toml in the working folder, or above the tests as far as pytest's root."""
+    """fairtest.toml in the working folder, or else the nearest above the tests."""
     here = config.invocation_params.dir
     folders = [here]
     for argument in config.args:
         path = (here / argument.partition("::")[0]).resolve()
-        folders += [p for p in (path, *path.parents) if p.is_relative_to(config.rootpath.resolve())]
+        folders += [path, *path.parents]
     return next((f / CONFIG_NAME for f in folders if (f / CONFIG_NAME).exists()), None)
 
 

@@ -14,10 +14,12 @@ from fairtest.plugin.message import Message, Stop
 from fairtest.plugin.selection import is_gate_test
 from fairtest.report.results import Finding, Inapplicable
 from fairtest.report.text import groups_table
+from fairtest.report.words import one_line
 from fairtest.result import Result, Unjudged, Verdict
 
 CUT_SHORT = "ended before its later checks had run. Give each check a test of its own"
-NEVER_JUDGED = "made a result and recorded nothing. Call .within(limit) or .record() on it"
+NEVER_JUDGED = "made a result and never judged it. Call .within(limit) or .record() on each"
+MADE_IN_SETUP = pytest.StashKey[bool]()
 
 
 def conclude(
@@ -61,11 +63,13 @@ class _Phase:
     def end(self, findings: list[Finding], events: list[object]) -> dict[str, Any]:
         error, report = self._error, self._report
         verdicts = [event for event in events if isinstance(event, Verdict)]
+        if report.when == "setup":
+            self._item.stash[MADE_IN_SETUP] = _has_unjudged(events)
         if isinstance(error, PlannedError):
             self._set("skipped", "planned", "planned, not run")
             return {"outcome": "skipped"}
         if isinstance(error, NotApplicableError):
-            return self._not_applicable(error, len(verdicts))
+            return self._not_applicable(error, events)
         if isinstance(error, FairtestError):
             return self.stop(error)
         if error and failed_on_verdict(error, verdicts):
@@ -74,15 +78,18 @@ class _Phase:
         elif error or not report.passed:
             return self._went_wrong(findings)
         if report.when == "call":
-            if not findings and any(isinstance(event, Result) for event in events):
+            # A fixture's results may be shared with other tests, so any one verdict will do.
+            ignored_fixture = self._item.stash.get(MADE_IN_SETUP, False) and not findings
+            forgot = ignored_fixture or (_has_unjudged(events) and is_gate_test(self._item))
+            if forgot and not any(f.blocks for f in findings):
                 return self._fault(NEVER_JUDGED)
             self._show(findings)
         return {}
 
     def stop(self, error: FairtestError) -> dict[str, Any]:
-        self._set("failed", "stopped", str(error))
-        self._item.session.shouldfail = "fairtest stopped the audit"
         stop = Stop(text=str(error), is_mistake=isinstance(error, InputError))
+        self._set("failed", "stopped", stop.for_reports)
+        self._item.session.shouldfail = "fairtest stopped the audit"
         return {"outcome": "unfinished", "stop": stop}
 
     def _show(self, findings: list[Finding]) -> None:
@@ -99,8 +106,8 @@ class _Phase:
             # The assert was of a baseline model, which is shown and not judged.
             self._set("skipped", "baseline", _text(findings))
 
-    def _not_applicable(self, error: NotApplicableError, verdicts: int) -> dict[str, Any]:
-        if left_checks_unrun(error, self._item, verdicts):
+    def _not_applicable(self, error: NotApplicableError, events: list[object]) -> dict[str, Any]:
+        if _has_unjudged(events) or left_checks_unrun(error, self._item):
             return self._fault(f"met a check that does not apply ({error}) and {CUT_SHORT}")
         self._set("skipped", "not applicable", f"not applicable: {error}")
         parameters = getattr(getattr(self._item, "callspec", None), "params", {})
@@ -140,12 +147,16 @@ class _Phase:
         vars(report).pop("wasxfail", None)
 
 
+def _has_unjudged(events: list[object]) -> bool:
+    recorded = {id(event.result) for event in events if isinstance(event, Verdict | Unjudged)}
+    return any(isinstance(event, Result) and id(event) not in recorded for event in events)
+
+
 def _text(findings: list[Finding]) -> str:
     """Each finding's sentence, with the groups' table under it."""
     parts = []
     for finding in findings:
-        parts += [describe(finding), groups_table(finding)]
-        obstacles = finding.unmeasured + finding.caveats
-        parts += [text for text in obstacles if text not in finding.message]
-        parts.append(finding.advice or "")
+        parts += [one_line(describe(finding)), groups_table(finding)]
+        more = [*finding.unmeasured, *finding.caveats, finding.advice or ""]
+        parts += [one_line(text) for text in more if text not in finding.message]
     return "\n\n".join(part for part in parts if part)

@@ -1,32 +1,23 @@
 """Where a run's results go besides the terminal: the report's folder and JUnit XML."""
 
-from datetime import UTC, datetime
-
 import pytest
 
-from fairtest.gate.decision import decide
+from fairtest.gate.summary import is_report_of, withdraw
 from fairtest.plugin.options import Options
-from fairtest.report.files import write_report
-from fairtest.report.results import Results, RunInfo
-
-UNFINISHED = "The audit started and did not finish: it is still running, or it died."
+from fairtest.report.results import Results
 
 
 def mark_unfinished(options: Options) -> None:
-    """Replace the last report, so that a run that dies leaves no "passed" that looks current."""
+    """Withdraw the last report, unless this run is only a plan."""
     if options.plan:
         return
-    if (
-        options.baseline
-        and options.baseline.resolve() == (options.report / "results.json").resolve()
-    ):
+    if options.baseline and is_report_of(options.baseline, options.report):
         raise pytest.UsageError(
             "--fairtest-baseline names the results.json that this run would overwrite. "
             "Copy it out of the report's folder, and name the copy."
         )
-    run = RunInfo(started=datetime.now(UTC), problems=[UNFINISHED])
     try:
-        write_report(decide(Results(runs=[run])), options.report)
+        withdraw(options.report)
     except OSError as error:
         raise pytest.UsageError(
             f"Cannot write the report to {options.report}: {error.strerror}. "

@@ -33,6 +33,8 @@ class WaiverRecord(Stored):
     model: str | None = None
     label: str | None = None
     by: str | None = None
+    test: str | None = None
+    """Part of a test's id."""
     reason: str
     expires: date
     state: Literal["applied", "expired", "unused", "ambiguous"] = "unused"
@@ -101,6 +103,8 @@ class RunInfo(Stored):
     commit: str | None = None
     packages: dict[str, str] = {}
     shard: str | None = None
+    inputs: str | None = None
+    """For a shard, a hash of the config and the table: shards must agree in it."""
     narrowed: bool = False
     """True if tests were picked by name or by --last-failed, so that the rest went uncounted."""
     problems: list[str] = []

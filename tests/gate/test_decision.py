@@ -65,6 +65,20 @@ def test_a_waiver_covers_one_finding_only():
     assert "more than one finding" in results.reasons[-1]
 
 
+def test_one_check_on_two_sets_of_rows_is_two_findings():
+    sites = [result(0.3, dataset_info=DatasetInfo(fingerprint=s, rows=1, patients=1)) for s in "ab"]
+    assert audit(*sites, config=waiver(9)).waivers[0].state == "ambiguous"
+    assert audit(sites[0], config=waiver(9, test="tes")).gate == "passed"
+    assert audit(sites[0], config=waiver(9, test="other")).gate == "blocked"
+
+
+def test_a_limit_or_a_label_that_nothing_judged_is_called_out():
+    refusal = Inapplicable(check="youden_gap", model="m", label="edema", reason="no scores")
+    results = audit(result(0.02), config={"limits": {"auc_gap": 0.01}}, not_applicable=[refusal])
+    assert "auc_gap" in results.partial
+    assert results.warnings == ["No check gave a verdict on the label edema."]
+
+
 def test_what_was_not_measured_cannot_be_waived():
     assert audit(result(0.02, unmeasured=["Constant."]), config=waiver(9)).gate == "blocked"
 

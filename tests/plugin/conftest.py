@@ -56,6 +56,11 @@ class Gate:
     def results(self):
         return json.loads((self.folder / "results.json").read_text())
 
+    def tests_with(self, outcome):
+        return {
+            t["id"].split("::test_")[1] for t in self.results["tests"] if t["outcome"] == outcome
+        }
+
     def assert_blocked(self, run, reason):
         assert run.ret == 1
         assert self.results["gate"] == "blocked"

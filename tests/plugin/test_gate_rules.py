@@ -1,5 +1,7 @@
 """The gate never passes by accident: each rule, in one process and with two workers."""
 
+import textwrap
+
 import pytest
 
 WARN = '[gate]\ninconclusive = "warn"'
@@ -82,10 +84,7 @@ def test_a_tolerated_verdict_cannot_hide_what_follows_it(serial):
     }
     run = serial.audit("".join(gate_test(b, name=n) for n, b in bodies.items()), config=WARN)
     serial.assert_blocked(run, "ended before its later checks had run")
-    errors = {
-        t["id"].split("::test_")[1] for t in serial.results["tests"] if t["outcome"] == "error"
-    }
-    assert errors == set(bodies) - {"last"}
+    assert serial.tests_with("error") == set(bodies) - {"last"}
 
 
 @pytest.mark.parametrize(
@@ -102,10 +101,16 @@ def test_an_error_or_a_skip_blocks(gate, test, reason):
 
 
 def test_results_that_are_never_judged_block(serial):
-    bodies = {"bare": "assert fair()", "uncalled": "assert biased().within"}
+    bodies = {
+        "bare": "assert fair()",
+        "uncalled": "assert biased().within",
+        "one_of_two": "biased()\nassert fair().within(0.1)",
+    }
     run = serial.audit("".join(gate_test(b, name=n) for n, b in bodies.items()))
     serial.assert_blocked(run, "raised TypeError")
-    serial.assert_blocked(run, "made a result and recorded nothing")
+    serial.assert_blocked(
+        run, "never judged it. Call .within(limit) or .record() on each. The same"
+    )
 
 
 def test_a_skipped_module_of_gate_tests_blocks(gate):
@@ -158,10 +163,50 @@ def test_a_check_that_does_not_apply_is_listed_and_blocks_only_if_required(gate)
     gate.assert_blocked(run, "required check icl_bias_slope does not apply")
 
 
-def test_a_check_that_does_not_apply_cannot_hide_the_next(serial):
-    helper = "def absent():\n    raise fairtest.NotApplicableError('no prompts')\n"
-    test = gate_test("assert absent().within(0.1)\nassert biased().within(0.1)")
-    serial.assert_blocked(serial.audit(helper + test), "ended before its later checks had run")
+def test_a_check_that_does_not_apply_cannot_hide_another(serial):
+    helpers = """
+        def icl_bias_slope():
+            raise fairtest.NotApplicableError("no prompts")
+        def youden_gap():
+            return biased()
+        def slope():
+            assert icl_bias_slope().within(0.1)
+        def gap():
+            assert biased().within(0.1)
+        """
+    hiding = {
+        "next": "assert icl_bias_slope().within(0.1)\nassert biased().within(0.1)",
+        "before": "results = [biased(), icl_bias_slope()]\nassert results[0].within(0.1)",
+        "beside": "for result in [icl_bias_slope(), youden_gap()]:\n    assert result.within(0.1)",
+        "helpers": "slope()\ngap()",
+    }
+    harmless = "result = icl_bias_slope()\nverdict = result.within(0.1)\nassert verdict"
+    tests = [gate_test(body, name=name) for name, body in (hiding | {"alone": harmless}).items()]
+    run = serial.audit(textwrap.dedent(helpers) + "".join(tests))
+    serial.assert_blocked(run, "ended before its later checks had run")
+    assert serial.tests_with("error") == set(hiding)
+
+
+def test_subtests_and_unittest_cases_may_hold_tolerated_verdicts(serial):
+    tests = """
+        import unittest
+
+        def icl_bias_slope():
+            raise fairtest.NotApplicableError("no prompts")
+
+        @pytest.mark.fairness
+        def test_several(subtests):
+            for check in (icl_bias_slope, unclear, fair):
+                with subtests.test():
+                    assert check().within(0.1)
+
+        @pytest.mark.fairness
+        class Case(unittest.TestCase):
+            def test_case(self):
+                self.assertTrue(unclear(by="sex").within(0.1))
+        """
+    serial.assert_passed(serial.audit(tests, config=WARN))
+    assert len(serial.results["checks"]) == 4
 
 
 def test_a_model_error_stops_the_run_with_one_message(gate):

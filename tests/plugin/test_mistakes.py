@@ -35,14 +35,25 @@ def study(project):
         (GOOD.partition("[models")[0], [], "nothing to audit"),
         (GOOD.replace('groups = ["sex"]', ""), [], "no attribute to compare"),
     ],
-    ids=["key", "key-xdist", "group", "score-xdist", "model", "config", "baseline", "no-model", "no-group"],
+    ids=[
+        "key",
+        "key-xdist",
+        "group",
+        "score-xdist",
+        "model",
+        "config",
+        "baseline",
+        "no-model",
+        "no-group",
+    ],
 )
 def test_a_mistake_is_one_paragraph(study, config, arguments, words):
     study.makefile(".toml", fairtest=config)
-    run = study.runpytest_subprocess("suites", *arguments)
+    run = study.runpytest_subprocess("suites", "--junitxml=junit.xml", *arguments)
     output = run.stdout.str() + run.stderr.str()
     assert run.ret == 4
     assert output.count(words) == 1
+    assert words not in (study.path / "junit.xml").read_text()  # it may name files
     assert "Traceback" not in output
     assert "Error" not in output
     assert (
@@ -51,8 +62,9 @@ def test_a_mistake_is_one_paragraph(study, config, arguments, words):
 
 
 def test_the_config_is_found_from_another_folder_and_ids_are_readable(study, monkeypatch):
-    monkeypatch.chdir(study.mkdir("elsewhere"))
-    run = study.runpytest_subprocess("../suites", "-v")
+    (study.path / "conftest.py").rename(study.path / "suites" / "conftest.py")
+    monkeypatch.chdir("suites")
+    run = study.runpytest_subprocess("-v")
     assert run.ret == 0
     run.stdout.fnmatch_lines(["*test_youden_gap?candidate-effusion-sex? PASSED*"])
     assert "DEMONSTRATION" not in run.stdout.str()

@@ -47,6 +47,29 @@ def test_a_run_that_dies_leaves_no_earlier_pass(serial, death):
     assert main(["report", str(serial.folder / "results.json")]) == 1
 
 
+def test_a_run_that_never_starts_leaves_no_earlier_pass(serial):
+    serial.assert_passed(serial.audit())
+    passed = (serial.folder / "results.json").read_text()
+    assert serial.run("--help").ret == 0
+    assert serial.results["gate"] == "passed"
+    for false_start in (
+        lambda: serial.run("--modle=x").ret,
+        lambda: serial.run("suites/typo").ret,
+        lambda: main(["report", "absent.json"]),
+        lambda: serial.pytester.makeconftest("import absent") and serial.run().ret,
+    ):
+        (serial.folder / "results.json").write_text(passed)
+        assert false_start() == 4
+        assert serial.results["gate"] == "blocked"
+
+
+def test_a_required_check_cannot_be_deselected_in_part(serial):
+    tests = gate_test("assert fair().within(0.1)", name="youden_gap_a")
+    tests += gate_test("assert biased().within(0.1)", name="youden_gap_b")
+    run = serial.audit(tests, "-k", "not gap_b", config='[gate]\nrequire = ["youden_gap"]')
+    serial.assert_blocked(run, "Tests of the required check were deselected")
+
+
 def test_junit_carries_the_finding_and_no_json(gate):
     gate.audit(BIASED, "--junitxml=junit.xml")
     xml = (gate.pytester.path / "junit.xml").read_text()
@@ -77,6 +100,11 @@ def test_shards_merge_and_a_missing_one_blocks(serial, capsys):
     assert main(["report", "part2/results.json"]) == 1
     assert "A shard is missing" in capsys.readouterr().out
 
+    serial.pytester.makefile(".toml", fairtest="[statistics]\nseed = 1")
+    assert serial.run("--fairtest-shard=2/2", "--fairtest-report=part2").ret == 0
+    assert main(["report", "part1", "part2"]) == 1
+    assert "same commit, config and table" in capsys.readouterr().out
+
 
 def test_a_waiver_and_a_baseline_reach_the_workers(gate):
     gate.assert_passed(gate.audit(gate_test("assert fair().within(0.1)", name="biased")))
@@ -89,9 +117,10 @@ def test_a_waiver_and_a_baseline_reach_the_workers(gate):
     gate.assert_blocked(gate.run("--fairtest-baseline=last.json"), "worse than the baseline's 0.02")
 
 
-def test_a_baseline_is_never_overwritten(serial):
+@pytest.mark.parametrize("baseline", ["fairtest-report/results.json", "fairtest-report"])
+def test_a_baseline_is_never_overwritten(serial, baseline):
     serial.assert_passed(serial.audit())
-    run = serial.run("--fairtest-baseline=fairtest-report/results.json")
+    run = serial.run(f"--fairtest-baseline={baseline}")
     assert run.ret == 4
     run.stderr.fnmatch_lines(["*Copy it out of the report's folder*"])
     assert serial.results["checks"]

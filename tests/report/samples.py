@@ -75,7 +75,12 @@ def everything(model="candidate", label="effusion", by="sex", groups=("F", "M"),
     """Results that use every field. The arguments go wherever a user's words can."""
     names = {"model": model, "label": label, "by": by}
     waiver = WaiverRecord(
-        check="tpr_gap", **names, reason=text, expires=date(2026, 6, 30), state="applied"
+        check="tpr_gap",
+        **names,
+        test="suites/",
+        reason=text,
+        expires=date(2026, 6, 30),
+        state="applied",
     )
     response = Series(name=groups[0], x=[0, 8, 24], y=[0.1, None, 0.4], low=[0] * 3, high=[0.5] * 3)
     cloud = [Series(name=name, x=[n, 2, 3], y=[1, n, -2]) for n, name in enumerate(groups)]
@@ -150,6 +155,7 @@ def everything(model="candidate", label="effusion", by="sex", groups=("F", "M"),
         commit="0123abcd",
         packages={"pytest-fairtest": "0.1.0"},
         shard="1/2",
+        inputs="9d1e",
         narrowed=True,
         problems=[text],
     )
