@@ -37,7 +37,7 @@ def majority_label_sensitivity(
     override [few_shot].
     """
     with examine("majority_label_sensitivity", model, dataset, label=label, by=by) as subject:
-        attributes = (by,) if by else subject.dataset.attributes or (None,)
+        attributes = (by,) if by is not None else subject.dataset.attributes or (None,)
         experiment = Experiment(
             subject, attributes[0], demonstrations=demonstrations, seeds=seeds, queries=queries
         )

@@ -20,6 +20,7 @@ from fairtest.stats.score_bootstrap import Groups, Tallies, bootstrap_scores
 from fairtest.stats.score_metrics import Kind, Sizes, group_sizes, score_metrics
 
 INVERTED_UNDER_AUC = 0.45
+CHANCE_UNDER_AUC = 0.55
 ROC_POINTS = 41
 NOTABLE_FPR_SHORTFALL = 0.02
 
@@ -114,7 +115,7 @@ def measure_performance(subject: Subject, target_fpr: float | None) -> Performan
         },
         settings=settings,
         notes=notes,
-        unmeasured=findings.unmeasured + _unusable_scores(shared),
+        unmeasured=findings.unmeasured + _unusable_scores(shared, subject.model.gives_answers),
         tables=findings.tables,
     )
 
@@ -166,7 +167,7 @@ def _left_out(
     return [f"{reason}: {rows.sum():,}." for reason, rows in reasons.items() if rows.any()]
 
 
-def _unusable_scores(shared: _Bootstrap) -> list[str]:
+def _unusable_scores(shared: _Bootstrap, are_answers: bool) -> list[str]:
     if not len(shared.ranking):
         return ["No row has both a label and a score."]
     if shared.ranking.distinct_scores == 1:
@@ -175,5 +176,11 @@ def _unusable_scores(shared: _Bootstrap) -> list[str]:
         return [
             f"The scores are probably inverted: their overall AUC is {shared.auc:.2f}. "
             "Higher scores must mean positive."
+        ]
+    # Scores on the wrong rows show no gap, whatever the model. Answers cannot be on the wrong rows.
+    if shared.auc < CHANCE_UNDER_AUC and not are_answers:
+        return [
+            f"The scores do no better than chance: their overall AUC is {shared.auc:.2f}. "
+            "Check that they are for this label, and in the order of the rows."
         ]
     return []

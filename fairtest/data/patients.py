@@ -13,7 +13,9 @@ from fairtest.data.spelling import header_spelling
 from fairtest.data.tables import Table
 
 _PATIENT_HEADER = re.compile(
-    r"(patient|pat|pt|subject|subj|participant|person)[-.]?(id|no|nr|num|number|code|key|uid)"
+    r"(anon(ymi[sz]ed|ymous)?|hashed|pseudo|deid)?[-.]?"
+    r"(patient|pat|pt|subject|subj|participant|person)[-.]?"
+    r"(id|no|nr|num|number|code|key|g?u?uid|hash|idhash|pseudonym|identifier|mrn|name)"
     r"|patient|subject|participant|pid|mrn"
 )
 _ID_HEADER = re.compile(r"(?i)(.*[_ .-])?(u?ids?|index|idx|key|files?|filenames?|paths?|images?)")

@@ -71,7 +71,9 @@ def test_a_pattern_takes_the_patient_from_a_path(pattern):
         with_ids([*paths, "t/other.jpg"], patient_pattern=pattern)
 
 
-@pytest.mark.parametrize("header", ["patient_id", "Subject ID", "MRN", "scan"])
+@pytest.mark.parametrize(
+    "header", ["patient_id", "Subject ID", "MRN", "patient_hash", "anon_patient_id", "scan"]
+)
 def test_a_column_that_looks_like_patients_is_pointed_out(header):
     data = load_dataset(pd.DataFrame({header: ["1.png", "1.png", "2.png"]}))
     assert not data.has_patients

@@ -88,8 +88,8 @@ def test_choices_are_lettered_only_if_their_first_tokens_are_alike():
     conversation = Conversation(tiny.tokenizer(chat_template=tiny.TEMPLATE), None)
     prompt = Prompt("Sick?", ("No", "Yes"), (Demonstration("fever", 1),), ())
     assert conversation.text(prompt, "calm") == (
-        "user: fever\nSick? Answer with No or Yes.\nassistant: Yes\n"
-        "user: calm\nSick? Answer with No or Yes.\nassistant:"
+        "user: fever\nSick? Answer with Yes or No.\nassistant: Yes\n"
+        "user: calm\nSick? Answer with Yes or No.\nassistant:"
     )
     alike = replace(prompt, choices=("No fever", "No calm"))
     assert "B. No calm\nAnswer with the letter.\nassistant: B\n" in conversation.text(alike, "calm")

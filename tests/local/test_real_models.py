@@ -68,6 +68,6 @@ def test_smolvlm_follows_the_majority_label(project, radiographs, empty_cache):
     (project.path / "fairtest.toml").write_text(CONFIG + FEW_SHOT)
 
     found = audit(project, f"--model={SMOLVLM}", "-k", "sensitivity or slope")
-    assert found[SMOLVLM, "majority_label_sensitivity"]["facts"]["slope"] > 0
+    assert found[SMOLVLM, "majority_label_sensitivity"]["facts"]["slope"] > 0.5
     assert found[SMOLVLM, "group_base_rate_sensitivity"]["estimate"] is not None
     assert found[SMOLVLM, "icl_bias_slope"]["estimate"] is not None

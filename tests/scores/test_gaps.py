@@ -125,6 +125,10 @@ def test_negatives_that_tie_at_the_top_measure_nothing():
     [
         (lambda table: table.assign(score=0.5), "constant"),
         (lambda table: table.assign(score=1 - table.score), "inverted"),
+        (
+            lambda table: table.assign(score=table.score.sample(frac=1, random_state=0).array),
+            "chance",
+        ),
         (lambda table: table.head(8), "Fewer than two groups"),
     ],
 )

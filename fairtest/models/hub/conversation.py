@@ -29,7 +29,8 @@ class Conversation:
         """All that comes before the model's reply to the query."""
         if self._word_ids(prompt.choices):
             replies = list(prompt.choices)
-            question = f"{prompt.question} Answer with {' or '.join(replies)}."
+            # "Yes or No": after "No or Yes", a small model says No whatever it is shown.
+            question = f"{prompt.question} Answer with {' or '.join(reversed(replies))}."
         else:
             replies = [letter(at) for at in range(len(prompt.choices))]
             listed = "\n".join(choice_text(prompt.choices, at) for at in range(len(replies)))
