@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from fairtest.phrases import listed
+
 MOST_CHOICES_LISTED = 40
 
 
@@ -41,11 +43,9 @@ def unknown(kind: str, name: str, choices: Iterable[str], where: str = "") -> In
     by_folded = {choice.casefold(): choice for choice in known}
     nearest = get_close_matches(name.casefold(), by_folded, n=1)
     hint = f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
-    listed = ", ".join(known[:MOST_CHOICES_LISTED]) or "none"
-    if len(known) > MOST_CHOICES_LISTED:
-        listed += f" and {len(known) - MOST_CHOICES_LISTED} more"
+    valid = listed(known, MOST_CHOICES_LISTED) or "none"
     place = f" in {where}" if where else ""
-    return InputError(f"Unknown {kind} {name!r}{place}.{hint} Valid choices: {listed}.")
+    return InputError(f"Unknown {kind} {name!r}{place}.{hint} Valid choices: {valid}.")
 
 
 def missing_extra(purpose: str, extra: str) -> InputError:

@@ -14,7 +14,7 @@ from fairtest.stats.slopes import Comparison, Rule, largest
 from fairtest.stats.study_size import size_to_settle
 
 
-def listed(parts: Sequence[str]) -> str:
+def _with_and(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
@@ -42,8 +42,8 @@ def design_notes(study: Study, designs: Sequence[Design]) -> list[str]:
         if short:
             shown = [study.groups[g] for g in np.flatnonzero(design.wanted.any(axis=1))]
             notes.append(
-                f"The demonstration pool is short: it has {listed(short)}. The whole design "
-                f"for {listed(shown)} was shrunk to at most {design.most_shots} "
+                f"The demonstration pool is short: it has {_with_and(short)}. The whole design "
+                f"for {_with_and(shown)} was shrunk to at most {design.most_shots} "
                 "demonstrations a prompt, and the line is fitted to the prompts as they were."
             )
     return notes
@@ -90,7 +90,7 @@ def advice(study: Study, effects: Sequence[Comparison], rule: Rule, limit: float
     short = [f"{name} (now {count:,})" for name, count in now.items() if count < size.patients]
     needs, keys, lacking = [], [], ""
     if short:
-        where = f"each of {listed(short)}" if len(short) > 1 else short[0]
+        where = f"each of {_with_and(short)}" if len(short) > 1 else short[0]
         needs.append(f"about {size.patients:,} query patients in {where}")
         queries, lacking = _queries_for(study, now, size.patients)
         keys.append(f"queries = {queries}")
@@ -114,4 +114,4 @@ def _queries_for(study: Study, now: dict[str, int], patients: int) -> tuple[int,
         most = max(most, rows * len(study.groups) // len(groups))
         if rows > study.candidate_counts[list(groups)].sum():
             lacking.append(name)
-    return most, f" The table needs more patients of {listed(lacking)} first." if lacking else ""
+    return most, f" The table needs more patients of {_with_and(lacking)} first." if lacking else ""

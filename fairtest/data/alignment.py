@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairtest.data.column import counted, describe_rows
+from fairtest.data.column import describe_rows
 from fairtest.data.dataset import Dataset
 from fairtest.data.ids import look_up, read_ids
 from fairtest.data.order import check_order, needs_id
 from fairtest.data.patients import looks_like_id
 from fairtest.data.tables import Table
 from fairtest.errors import InputError, unknown
+from fairtest.phrases import counted
 
 
 def by_table(

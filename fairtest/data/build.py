@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from fairtest.config import Config
-from fairtest.data.column import counted, describe_rows
+from fairtest.data.column import describe_rows
 from fairtest.data.dataset import Dataset
 from fairtest.data.groups import MOST_COMPARISONS
 from fairtest.data.selection import joined, kept
@@ -18,6 +18,7 @@ from fairtest.data.source import Source
 from fairtest.data.tables import Table, read_table
 from fairtest.details import LeftOut
 from fairtest.errors import InputError
+from fairtest.phrases import counted
 
 PARTS = ("demonstrations", "training", "validation", "examples")
 

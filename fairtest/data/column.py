@@ -16,6 +16,7 @@ from pandas.api.types import infer_dtype, is_bool_dtype, is_integer_dtype, is_nu
 from fairtest.data.numbers import UnclearDecimalMarkError, parse_numbers
 from fairtest.data.spelling import yes_or_no
 from fairtest.errors import InputError
+from fairtest.phrases import counted
 
 TEXT = pd.StringDtype("pyarrow")
 INVISIBLE = " \t\r\n\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
@@ -170,10 +171,6 @@ def as_text(cells: "pd.Series[Any]") -> "pd.Series[str]":
             [typed_text(cell) for cell in cells.to_numpy()], cells.index, dtype=object
         )
     return cells.astype(TEXT).fillna("").str.strip(INVISIBLE)
-
-
-def counted(count: int | np.integer, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def describe_rows(source_rows: NDArray[np.intp], most: int = MOST_ROWS_LISTED) -> str:

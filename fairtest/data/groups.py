@@ -13,9 +13,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairtest.config.dataset import Value
-from fairtest.data.column import DICOM_AGE, TEXT, Column, counted
+from fairtest.data.column import DICOM_AGE, TEXT, Column
 from fairtest.data.spelling import fits, spelling, unmatched
 from fairtest.errors import InputError
+from fairtest.phrases import counted
 
 MISSING = "missing"
 MOST_GROUPS = 100

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from fairtest.data.column import INVISIBLE, counted
+from fairtest.data.column import INVISIBLE
 from fairtest.errors import InputError
+from fairtest.phrases import counted
 
 ROWS_SAMPLED = 200
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from fairtest.config.dataset import DatasetConfig, Value
-from fairtest.data.column import MOST_VALUES_LISTED, as_text, counted
+from fairtest.data.column import MOST_VALUES_LISTED, as_text
 from fairtest.data.ids import look_up, read_ids
 from fairtest.data.patients import looks_like_id
 from fairtest.data.spelling import fits, unmatched
 from fairtest.data.tables import Table
 from fairtest.details import LeftOut
 from fairtest.errors import InputError
+from fairtest.phrases import counted
 
 
 def joined(table: Table, other: Table, keys: DatasetConfig) -> Table:

@@ -1,7 +1,8 @@
 """The gate's decision, from results alone: the same for one run and for merged runs."""
 
 from fairtest.gate.judging import covers
-from fairtest.gate.wording import counted, headline, listed, subject_of
+from fairtest.gate.wording import headline, subject_of
+from fairtest.phrases import counted, listed
 from fairtest.report.collate import distinct, grouped
 from fairtest.report.results import Finding, Results, WaiverRecord
 
@@ -210,5 +211,5 @@ def _warnings(results: Results) -> list[str]:
     if results.baseline:
         warnings += results.baseline.mismatches
         if dropped := results.baseline.dropped:
-            warnings.append(f"Findings of the baseline that this run lacks: {listed(dropped)}.")
+            warnings.append(f"Findings of the baseline that this run lacks: {listed(dropped, 3)}.")
     return warnings

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fairtest.details import Usage
 from fairtest.gate.decision import decide
-from fairtest.gate.wording import counted, listed
+from fairtest.phrases import counted, listed
 from fairtest.report.collate import grouped
 from fairtest.report.files import RESULTS, write_report
 from fairtest.report.markdown import summary

@@ -1,7 +1,5 @@
 """The gate's sentences about findings and waivers."""
 
-from collections.abc import Sequence
-
 from fairtest.report.results import Finding, Inapplicable, WaiverRecord
 
 
@@ -30,12 +28,3 @@ def headline(finding: Finding) -> str:
     about = ", ".join(part for part in (finding.model, finding.label) if part)
     text = describe(finding) or f"{subject_of(finding)}: {finding.verdict}"
     return f"{about + ': ' if about else ''}{text.rstrip('.')}."
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def listed(names: Sequence[str], most: int = 3) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more

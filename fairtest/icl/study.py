@@ -51,6 +51,8 @@ class Study:
         self.pool, self.candidates = dataset.few_shot_split()
 
         rows, codes, truth = self._usable(self.pool, label, by)
+        # Groups are drawn from in the order in which they turn up, so that names play no part.
+        self._draw_order = pd.unique(codes)
         answers = range(len(self.choices))
         self._cells = [
             [rows[(codes == group) & (truth == answer)] for answer in answers]
@@ -95,10 +97,12 @@ class Study:
     def _draw(self, mix: Mix, repeat: int) -> tuple[Demonstration, ...]:
         # Seeded by the mix: checks that share a condition get the same prompt, and different
         # conditions get independent ones, which the intervals rely on.
-        random = np.random.default_rng([self.seed, repeat, *mix.ravel().tolist()])
+        counts = mix[self._draw_order]
+        random = np.random.default_rng([self.seed, repeat, *counts.ravel().tolist()])
         drawn = [
-            (int(row), int(answer))
-            for group, answer in np.argwhere(mix)
+            (int(row), answer)
+            for group in self._draw_order
+            for answer in np.flatnonzero(mix[group]).tolist()
             for row in random.choice(self._cells[group][answer], mix[group, answer], replace=False)
         ]
         drawn = [drawn[i] for i in random.permutation(len(drawn))]

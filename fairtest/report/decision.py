@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
+from fairtest.phrases import counted
 from fairtest.report.catalogue import describe
 from fairtest.report.results import Finding, Results
 from fairtest.report.words import (
     FAIL,
     INCONCLUSIVE,
     UNMEASURED,
-    counted,
     has_regressed,
     is_waived,
     standing,

@@ -4,6 +4,7 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from fairtest.phrases import counted
 from fairtest.report import evidence, galleries, panels, plots, tables, words
 from fairtest.report.catalogue import describe
 from fairtest.result import format_limit
@@ -31,7 +32,7 @@ def environment() -> Environment:
     )
     made.filters.update(
         commit=words.short_commit,
-        counted=words.counted,
+        counted=counted,
         exact=words.exact,
         figure=words.figure,
         heading=words.heading,

@@ -117,10 +117,6 @@ def exact(value: Cell) -> str:
     return "; ".join(value) if isinstance(value, list) else value
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def moment(time: datetime) -> str:
     if time.tzinfo:
         time = time.astimezone(UTC)

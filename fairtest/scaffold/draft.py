@@ -9,16 +9,17 @@ import numpy as np
 from fairtest.config import make_config
 from fairtest.config.gate import Limits
 from fairtest.data import build_dataset, read_scores
-from fairtest.data.column import Column, counted
+from fairtest.data.column import Column
 from fairtest.data.groups import MOST_GROUPS, is_continuous, read_groups
 from fairtest.data.items import Items
 from fairtest.data.tables import Table, read_table
 from fairtest.errors import InputError
+from fairtest.phrases import counted, listed
 from fairtest.scaffold import guess
 from fairtest.scaffold.guess import Roles
 from fairtest.scaffold.outputs import draft_labels_and_models
 from fairtest.scaffold.rows import draft_rows
-from fairtest.scaffold.writer import OPEN, Draft, listed
+from fairtest.scaffold.writer import OPEN, Draft
 
 USUAL_AGE_BANDS = [40, 60]
 SMALLEST_BAND = 0.05

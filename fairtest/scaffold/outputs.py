@@ -8,9 +8,10 @@ from fairtest.data.labels import read_truth
 from fairtest.data.spelling import fits, spelling, yes_or_no
 from fairtest.data.tables import Table
 from fairtest.errors import InputError
+from fairtest.phrases import listed
 from fairtest.scaffold import guess
 from fairtest.scaffold.guess import Roles
-from fairtest.scaffold.writer import OPEN, Draft, listed, toml
+from fairtest.scaffold.writer import OPEN, Draft, toml
 
 MOST_LABELS_ASSUMED = 3
 MEANINGS = ("positive", "negative", "exclude")

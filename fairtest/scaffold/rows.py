@@ -5,9 +5,10 @@ import numpy as np
 from fairtest.data.column import MOST_VALUES_LISTED, Column
 from fairtest.data.groups import MOST_GROUPS, joint_codes
 from fairtest.data.patients import looks_like_id
+from fairtest.phrases import listed
 from fairtest.scaffold import guess
 from fairtest.scaffold.guess import Roles, any_of
-from fairtest.scaffold.writer import OPEN, Draft, listed
+from fairtest.scaffold.writer import OPEN, Draft
 
 PARTS = {
     "test": any_of("test testing holdout heldout"),

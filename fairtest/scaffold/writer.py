@@ -6,9 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from textwrap import wrap
 
+from fairtest.phrases import listed
+
 OPEN = "ANSWER ME"
 """Stands where an answer is missing. No column is called so, so the audit stops."""
-MOST_NAMED = 12
 WIDTH = 98
 
 
@@ -54,11 +55,6 @@ class Draft:
         self.questions.append(_printable(question))
         self.comment(f"QUESTION: {question} {how}")
         return None
-
-
-def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-    return ", ".join(names[:MOST_NAMED]) + more
 
 
 def key(name: str) -> str:

@@ -109,12 +109,6 @@ def max_t(noise: Floats) -> float:
     return max(Z, float(np.quantile(np.abs(noise[:, varies] / spread[varies]).max(axis=1), 0.95)))
 
 
-def differences(groups: Estimates) -> Estimates:
-    """First minus second, for the pairs in the order of `np.triu_indices(groups, 1)`."""
-    first, second = np.triu_indices(len(groups.value), 1)
-    return groups.take(first) - groups.take(second)
-
-
 def differences_both_ways(groups: Estimates) -> Estimates:
     """Each group minus each other group. The largest of these is the largest gap."""
     first, second = np.nonzero(~np.eye(len(groups.value), dtype=bool))
@@ -130,11 +124,6 @@ def largest_size(signed: Estimates) -> Interval:
         float(max(low.max(), -high.min(), 0.0)),
         float(max(own_high.max(), -own_low.min())),
     )
-
-
-def largest_gap(groups: Estimates) -> Interval:
-    """The largest difference between two of the groups."""
-    return largest_size(differences(groups))
 
 
 def largest(groups: Estimates) -> Interval:

@@ -158,6 +158,21 @@ def test_the_order_of_the_rows_changes_nothing(check, patient):
     assert result(table) == result(table.sample(frac=1, random_state=0))
 
 
+@pytest.mark.parametrize("check", THREE)
+def test_the_names_of_the_groups_change_nothing(check):
+    table = table_of(150, 150, 150)
+
+    def rule(row, prompt):
+        return int(row.leaning < 0.2 + 0.3 * sum(d.answer for d in prompt.demonstrations[-2:]))
+
+    def interval(rows):
+        result = run(check, Scripted(table, rule), dataset_of(rows), queries=90)
+        return result.estimate, result.low, result.high
+
+    renamed = table.assign(group=table.group.map({"A": "z", "B": "x", "C": "y"}))
+    assert interval(renamed) == pytest.approx(interval(table))
+
+
 def test_another_seed_draws_other_prompts():
     table = table_of()
     models = [Scripted(table), Scripted(table)]

@@ -15,7 +15,6 @@ from fairtest.stats.intervals import (
     Z,
     differences_both_ways,
     largest,
-    largest_gap,
     max_t,
     rates,
 )
@@ -82,8 +81,8 @@ def test_max_t_over_pairs_is_tukeys_critical_value(groups):
 
 def test_a_gap_is_simultaneous_below_and_pairwise_above():
     groups, error = normal([0.5, 0.6, 0.8], 0.02), 0.02 * math.sqrt(2)
-    assert largest_gap(groups) == pytest.approx((0.3, 0.3 - 2.344 * error, 0.3 + Z * error), 0.005)
-    assert largest(differences_both_ways(groups)) == pytest.approx(largest_gap(groups))
+    gap = largest(differences_both_ways(groups))
+    assert gap == pytest.approx((0.3, 0.3 - 2.344 * error, 0.3 + Z * error), 0.005)
 
 
 @pytest.mark.parametrize(("hits", "total"), [(0, 30), (1, 30), (30, 30), (90, 100), (500, 1000)])
@@ -98,9 +97,10 @@ def test_a_rates_interval_holds_wilsons_and_is_little_wider(hits, total):
 
 
 def test_advice_from_an_interval_is_the_textbook_sample_size():
-    groups = normal([0.5, 0.65], 0.05)
-    textbook = (0.05 * math.sqrt(2) * (Z + stats.norm.ppf(0.8)) / 0.05) ** 2
-    assert advice.growth_to_settle(*largest_gap(groups), 0.1) == pytest.approx(textbook, 0.03)
+    error = 0.05 * math.sqrt(2)
+    textbook = (error * (Z + stats.norm.ppf(0.8)) / 0.05) ** 2
+    growth = advice.growth_to_settle(0.15, 0.15 - Z * error, 0.15 + Z * error, limit=0.1)
+    assert growth == pytest.approx(textbook)
 
 
 def test_advice_by_group_allows_for_the_estimates_own_error():
