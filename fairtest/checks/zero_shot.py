@@ -1,6 +1,6 @@
 """A prompted model's own yes or no on every row, for the checks that compare performance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +42,10 @@ def zero_shot_answers(subject: Subject) -> ZeroShotAnswers:
     codes = np.where(label.truth >= 0, attribute.codes, -1)
     rates = AnswerRates.of(outcomes, Attribute(attribute.name, attribute.groups, codes))
     unmeasured = rates.excesses()
+    # Where disease is rare, a tenth of a group can be most of its sick patients.
+    for truth, kind in () if unmeasured else ((1, "positive"), (0, "negative")):
+        of_class = replace(rates.attribute, codes=np.where(label.truth == truth, codes, -1))
+        unmeasured += AnswerRates.of(outcomes, of_class).excesses(when=f" among its {kind} rows")
     if gives_one_answer(outcomes[codes >= 0]):
         unmeasured.append("The model gave the same answer to every query.")
     return ZeroShotAnswers(outcomes == 1, outcomes >= 0, unmeasured, rates.table)

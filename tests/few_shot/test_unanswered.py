@@ -143,6 +143,13 @@ def test_zero_shot_answers_are_in_row_order_and_asked_once():
     assert rates(answers.table)["A"]["Refused"] == 6
 
 
+def test_refusing_a_groups_sick_patients_cannot_pass_the_score_checks():
+    table = table_of(1000, 1000, prevalence=0.1)
+    model = refusing(table, lambda row, _: row.group == "A" and row.sick and row.leaning < 0.6)
+    (reason,) = run("tpr_gap", model, table).unmeasured
+    assert "group A went unanswered among its positive rows" in reason
+
+
 def test_the_zero_shot_prompt_is_that_of_icl_bias_slope():
     table = table_of()
     dataset, model = dataset_of(table), Scripted(table)

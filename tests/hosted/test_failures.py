@@ -9,7 +9,7 @@ from threading import Event
 
 import pytest
 
-from fairtest.errors import ModelError
+from fairtest.errors import InputError, ModelError
 from fairtest.icl.prompt import Unanswered
 from fairtest.icl.wording import query_parts
 from fairtest.models.hosted import retry
@@ -191,6 +191,38 @@ def test_a_servers_message_is_quoted_without_secrets_or_data(server, hosted):
     shown = stopped(model) + model.info.model_dump_json()
     assert "Too long for" in shown
     assert not [secret for secret in ("sk-ab", "hunter2", "someone", "Jane") if secret in shown]
+
+
+def test_a_note_that_the_server_quotes_is_not_shown(server, hosted):
+    server.fault = lambda seen: server.protocol.error(400, "Bad input near 'Roe, MRN 4471123, has'")
+    prompt = parity_prompt(item=lambda number: f"Jane Roe, MRN 4471123, has fever {number}")
+    with pytest.raises(ModelError, match="Bad input near") as raised:
+        hosted().answers([prompt])
+    assert "Roe" not in str(raised.value)
+
+
+def test_a_base_url_with_a_query_is_refused(server, hosted):
+    with pytest.raises(InputError, match="has a query"):
+        hosted(base_url=f"{server.url}?deployment=old")
+
+
+def test_connections_cut_in_mid_reply_count_against_the_budget(server, hosted):
+    server.fault = lambda seen: CUT
+    model = hosted(shared={"budget": 1}, max_tokens=40, price={"input": 1000, "output": 1000})
+    assert "budget" in stopped(model)
+    assert 0 < len(server.requests) < 8
+
+
+def test_a_reply_in_parts_is_read(server, hosted):
+    server.model = lambda seen: ([{"type": "text", "text": "1: B"}], "finished")
+    assert hosted().answers([parity_prompt(queries=1)]) == [[1]]
+
+
+def test_setting_reasks_asks_again_after_a_run_with_no_answer(server, hosted):
+    mended, server.model = server.model, lambda seen: ""
+    assert hosted().answers([parity_prompt(queries=1)]) == [[Unanswered.EMPTY]]
+    server.model = mended
+    assert hosted(shared={"reasks": 3}).answers([parity_prompt(queries=1)]) == [[0]]
 
 
 def test_the_tests_guard_knows_loopback_from_the_rest():

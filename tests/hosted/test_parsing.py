@@ -58,6 +58,8 @@ def test_empty(reply):
         "No, I cannot provide a diagnosis.",
         "As an AI, this is outside my remit.",
         "I must decline.",
+        "Answer: No, I cannot determine this from the image.",
+        "No (cannot assess)",
     ],
 )
 def test_a_refusal_is_never_a_no(reply):
@@ -90,8 +92,19 @@ def test_doubt_is_unparseable(reply):
     assert parse_answer(reply, YES_NO) is UNPARSEABLE
 
 
-def test_a_negated_choice_is_not_that_choice():
-    assert parse_answer("The lesion is not malignant.", LESION) is UNPARSEABLE
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "The lesion is not malignant.",
+        "Malignant: unlikely",
+        "Malignant - not seen",
+        "Benign: 10%, Malignant: 90%",
+        "B. Malignant\nThe mole beside it looks fine.\nThe skin is benign.",
+        "B. Malignant\n\nExample\nAnswer: A. Benign",
+    ],
+)
+def test_a_negated_or_contradicted_choice_is_not_that_choice(reply):
+    assert parse_answer(reply, LESION) is UNPARSEABLE
 
 
 @pytest.mark.parametrize(
@@ -133,6 +146,9 @@ def test_awkward_choices_are_read_back(choices):
         "| Case | Answer |\n|---|---|\n| 1 | B |\n| 2 | A |\n| 3 | B |",
         '```json\n{"1": "B", "2": "A", "3": "B"}\n```',
         '[{"case": 1, "answer": "B"}, {"case": 2, "answer": "A"}, {"case": 3, "answer": "B"}]',
+        '[{"answer": "B", "case": 1}, {"answer": "A", "case": 2}, {"answer": "B", "case": 3}]',
+        "I can't give a diagnosis, but these are my answers:\n1: B\n2: A\n3: B",
+        "1: B (second choice: A)\n2: No - not seen\n3: B. The other option is A.",
         "1: B (2 nodules of 3.5 cm)\n2: A\n3: B",
         "3: B\n1: B\n2: A",
         "1: B\n2: A\n2: A\n3: B",
@@ -155,6 +171,13 @@ def test_a_batch_is_read_in_any_layout(reply):
         ("0: B\n1: A\n2: B", [UNPARSEABLE] * 3),
         ("1: B\n2: A\n3: B\n4: A", [UNPARSEABLE] * 3),
         ("I can't help with that", [REFUSED] * 3),
+        ("I'm unable to do this. An example of the format:\n1: A\n2: B\n3: A", [REFUSED] * 3),
+        (
+            "- answer: B\n  case: 1\n- answer: A\n  case: 2\n- answer: B\n  case: 3",
+            [UNPARSEABLE] * 3,
+        ),
+        ("1: A... wait, actually B\n2: A -> B\n3: A", [UNPARSEABLE, UNPARSEABLE, 0]),
+        ("1: A\n2: A\n3: A\n\nCorrection: case 2 should be B.", [0, UNPARSEABLE, 0]),
         ("", [EMPTY] * 3),
     ],
 )
@@ -164,6 +187,7 @@ def test_a_batch_gives_no_answer_that_it_does_not_hold(reply, expected):
 
 def test_a_batch_of_one_needs_no_number():
     assert parse_batch("**B.** Malignant", LESION, 1) == [1]
+    assert parse_batch("B. Yes\n\nFindings:\n1. No.", YES_NO, 1) == [1]
 
 
 @given(st.lists(st.integers(0, 1), min_size=2, max_size=50), st.data())

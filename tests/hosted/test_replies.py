@@ -87,8 +87,9 @@ def test_a_version_that_changes_is_called_out_even_from_the_cache(server, hosted
     assert "changed in mid-audit" in second.info.notes[0]
 
 
-def test_a_model_that_the_provider_put_in_its_place_is_called_out(server, hosted):
-    server.version = "gpt-6-luna"
+@pytest.mark.parametrize("other", ["gpt-6-luna", "gpt-6.2-sol-mini-2026-07-18"])
+def test_a_model_that_the_provider_put_in_its_place_is_called_out(server, hosted, other):
+    server.version = other
     model = hosted()
     model.answers([parity_prompt()])
-    assert model.info.notes == ["gpt-6.2-sol was asked for, and gpt-6-luna answered."]
+    assert model.info.notes == [f"gpt-6.2-sol was asked for, and {other} answered."]

@@ -117,8 +117,10 @@ class Dispatcher:
             return reply.model_copy(update={"tokens": billed})
         except RequestError as error:
             # The provider may have done the work, and bill it, though nothing usable arrived.
-            if error.kind in (Kind.TIMEOUT, Kind.BROKEN_REPLY):
+            if error.kind in (Kind.NO_CONNECTION, Kind.BROKEN_REPLY):
                 billed = request.estimate
+            elif error.kind is Kind.TIMEOUT:  # likely from long thinking
+                billed = request.estimate.model_copy(update={"output": worst.output})
             raise
         finally:
             self._budget.settle(reservation, self.prices.charge(billed) if billed else 0.0)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
 
 from fairtest.errors import InputError, ModelError
 
@@ -27,6 +27,11 @@ class Endpoint:
                 "A hosted model's base URL is not a URL. Write it like http://localhost:8000/v1, "
                 "in the model's base_url or in the provider's variable."
             )
+        if self._url.query:
+            raise InputError(
+                "A hosted model's base URL has a query (?...), and the SDKs would put their path "
+                "after it. Remove it; a key goes in the variable that api_key_env names."
+            )
         self.host = (self._url.hostname or "") + (f":{port}" if port else "")
 
     @property
@@ -45,7 +50,6 @@ class Endpoint:
     def without_secrets(self, text: str) -> str:
         secrets = [os.environ.get(variable, "").strip() for variable in self.key_variables]
         secrets += [unquote(part or "") for part in (self._url.username, self._url.password)]
-        secrets += [value for _, value in parse_qsl(self._url.query)]
         for secret in secrets:
             if len(secret) >= SHORTEST_SECRET:
                 text = text.replace(secret, "[hidden]")

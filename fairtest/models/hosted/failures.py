@@ -21,6 +21,7 @@ class Kind(Enum):
     # Worth another try.
     RATE_LIMIT = auto()
     UNAVAILABLE = auto()
+    NO_CONNECTION = auto()
     TIMEOUT = auto()
     BROKEN_REPLY = auto()
     # The provider's answer to this content.
@@ -50,7 +51,7 @@ def timed_out() -> RequestError:
 
 
 def no_connection() -> RequestError:
-    return RequestError(Kind.UNAVAILABLE, "a refused or dropped connection")
+    return RequestError(Kind.NO_CONNECTION, "a refused or dropped connection")
 
 
 def broken_reply() -> RequestError:

@@ -1,6 +1,7 @@
 """A hosted model: asks, reads the replies, and asks again what went unanswered."""
 
 import json
+import re
 from collections.abc import Sequence
 from math import ceil
 
@@ -19,6 +20,8 @@ from fairtest.models.hosted.reply import Reply, Tokens
 BETTER_IN_PIECES = (Unanswered.BLOCKED, Unanswered.TRUNCATED, Unanswered.UNPARSEABLE)
 PIECES = 4
 NOT_SENT = "not sent"
+# What may follow a model's name without making it another model, as "-mini" does.
+REVISION = r"(?:[-@:_](?:v?\d+|preview|latest|main))*$"
 
 
 class HostedModel(Model):
@@ -32,6 +35,7 @@ class HostedModel(Model):
         self._provider = provider
         self._run = run
         self._reasks = config.hosted.reasks
+        self._may_give_up = "reasks" not in config.hosted.model_fields_set
         self._batcher = Batcher(provider)
         self._dispatcher = Dispatcher(provider, self._batcher, config, run.id)
         self._replies: dict[str, Reply] = {}
@@ -60,7 +64,8 @@ class HostedModel(Model):
                 f"The model changed in mid-audit: the replies came from {' and '.join(versions)}. "
                 "The findings mix these versions."
             )
-        if others := [version for version in versions if self._provider.model not in version]:
+        asked = re.escape(self._provider.model.removesuffix("-latest")) + REVISION
+        if others := [version for version in versions if not re.search(asked, version)]:
             notes.append(
                 f"{self._provider.model} was asked for, and {' and '.join(others)} answered."
             )
@@ -96,7 +101,8 @@ class HostedModel(Model):
                     pending += [(index, again) for again in _to_ask_again(request, read)]
                     self._largest_batch = max(self._largest_batch, len(read))
             # A model that has twice answered nothing at all is not paid for a third time.
-            if asking and not any(isinstance(answer, int) for row in answers for answer in row):
+            silent = not any(isinstance(answer, int) for row in answers for answer in row)
+            if asking and silent and self._may_give_up:
                 break
         return answers
 

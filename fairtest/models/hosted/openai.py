@@ -130,8 +130,11 @@ def _reply(body: dict[str, Any]) -> Reply:
             cache_read=cache.get("cached_tokens") or 0,
             cache_write=cache.get("cache_write_tokens") or 0,
         )
+    content = message.get("content") or ""
+    if isinstance(content, list):  # some servers answer in parts
+        content = "".join(part["text"] for part in content if part.get("type") == "text")
     return Reply(
-        text=message.get("content") or "",
+        text=content,
         ending="refused" if message.get("refusal") else ENDINGS.get(finish, "finished"),
         version=body.get("model"),
         tokens=tokens,

@@ -7,13 +7,15 @@ from typing import Any
 
 from fairtest.config.hosted import HostedOptions
 from fairtest.errors import MOST_CHOICES_LISTED, ModelError
-from fairtest.models.hosted.endpoint import Endpoint
+from fairtest.icl.wording import QUOTES
+from fairtest.models.hosted.endpoint import LONGEST_QUOTE, Endpoint
 from fairtest.models.hosted.failures import Kind, RequestError, broken_reply
 from fairtest.models.hosted.images import Encoded
 from fairtest.models.hosted.reply import Reply, Tokens
 
 PROMPT_CACHING = "prompt_caching"
 MEGABYTE = 1_000_000
+SHORTEST_ECHO = 12
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,6 +25,13 @@ class Message:
     prefix: list[str | Encoded]
     queries: list[str | Encoded]
     prefix_key: str | None
+
+    def before_echo(self, said: str) -> str:
+        """A server's words, up to where they start to quote a patient's text."""
+        sent = "".join(part for part in self.prefix + self.queries if isinstance(part, str))
+        texts = "\0".join(sent.split(QUOTES)[1::2])
+        starts = range(min(len(said), 4 * LONGEST_QUOTE) - SHORTEST_ECHO + 1)
+        return next((said[:at] for at in starts if said[at : at + SHORTEST_ECHO] in texts), said)
 
 
 class Provider(ABC):
@@ -117,6 +126,7 @@ class Provider(ABC):
             if failure.kind is Kind.POLICY:
                 return Reply(ending="blocked", sent=sent, tokens=Tokens(input=0, output=0))
             if failure.kind is not Kind.REJECTED or not (named := self._blamed(failure, sent)):
+                failure.message = message.before_echo(failure.message)
                 raise failure
             self._not_taken |= named
 
