@@ -17,7 +17,7 @@ from fairtest.models.hosted.failures import from_status
 from tests.hosted.conftest import each_provider, each_sdk
 from tests.hosted.loopback_only import require_loopback
 from tests.hosted.planted import faults, level, parities, parity_prompt
-from tests.hosted.server import DROP, KEY
+from tests.hosted.server import CUT, DROP, KEY
 
 
 def stopped(model, prompt=None):
