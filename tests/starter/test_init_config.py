@@ -1,5 +1,7 @@
 import json
+import sys
 import tomllib
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -49,7 +51,7 @@ def audit(folder):
 
 def test_chexnet_gives_the_reference_values_with_no_editing(reference_data, pytester):
     table = reference_data / "nih-chest-xray/chexnet_predictions.csv"
-    assert pytester.run("fairtest", "init", table).ret == 0
+    assert pytester.run(Path(sys.executable).with_name("fairtest"), "init", table).ret == 0
     assert pytester.runpytest_subprocess("suites/").ret == 1
     results = json.loads((pytester.path / "fairtest-report/results.json").read_text())
     found = {(c["check"], c["label"], c["by"]): c for c in results["checks"]}
