@@ -25,7 +25,7 @@ def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
     with ExitStack() as stack:
         if terminal:
             # Draw below pytest's line of dots, and go back to its end afterwards.
-            stream.write("\n\x1b[A\x1b7\n")
+            stream.write("\x1bD\x1b[A\x1b7\n")
             stack.callback(stream.flush)
             stack.callback(stream.write, "\x1b8")
         bar = stack.enter_context(

@@ -43,10 +43,16 @@ class Selection:
                 metafunc.parametrize(fixture, names, indirect=True)
 
     @pytest.hookimpl(wrapper=True)
+    def pytest_pycollect_makeitem(self) -> Generator[None, object, object]:
+        made = yield
+        if isinstance(made, list):
+            return [node for node in made if self._is_switched_on(node)]
+        return made
+
+    @pytest.hookimpl(wrapper=True)
     def pytest_collection_modifyitems(
         self, config: pytest.Config, items: list[pytest.Item]
     ) -> Generator[None]:
-        items[:] = [item for item in items if self._is_switched_on(item)]
         collected = [item for item in items if is_gate_test(item)]
         yield
         selected = [item for item in items if is_gate_test(item)]
@@ -75,7 +81,7 @@ class Selection:
             try:
                 return reduce(getattr, key.split("."), self._audit.config) is not None
             except AttributeError:
-                raise pytest.UsageError(
+                raise pytest.Collector.CollectError(
                     f"{item.nodeid}: when={key!r} is no key of the config. "
                     "Write it as table.key, such as 'limits.auc_gap'."
                 ) from None

@@ -70,6 +70,7 @@ def test_the_config_is_found_from_another_folder_and_ids_are_readable(study, mon
     assert "DEMONSTRATION" not in run.stdout.str()
     assert "PARTIAL" not in run.stdout.str()
     assert "auc_gap" not in run.stdout.str()
+    run.stdout.fnmatch_lines(["*collected 8 items"])
 
 
 def test_a_limit_switches_an_optional_check_on(study):

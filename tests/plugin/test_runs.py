@@ -70,6 +70,12 @@ def test_a_required_check_cannot_be_deselected_in_part(serial):
     serial.assert_blocked(run, "Tests of the required check were deselected")
 
 
+def test_a_misspelt_when_blocks(serial):
+    run = serial.audit("@pytest.mark.fairness(when='limits.auc_gp')\ndef test_it(): pass")
+    serial.assert_blocked(run, "could not be collected")
+    run.stdout.fnmatch_lines(["*when='limits.auc_gp' is no key of the config*"])
+
+
 def test_junit_carries_the_finding_and_no_json(gate):
     gate.audit(BIASED, "--junitxml=junit.xml")
     xml = (gate.pytester.path / "junit.xml").read_text()
@@ -158,3 +164,11 @@ def test_workers_and_socket_workers_give_the_results_of_a_serial_run(project):
     with ExitStack() as stack:
         workers = [start_socket_worker(stack, project.path) for _ in range(2)]
         assert findings("--dist=load", *workers) == serial
+
+
+def test_names_stay_text_in_the_terminal_and_in_junit(serial):
+    test = gate_test(r"assert biased(by='<script>=$x$\x1b[2J').within(0.1)")
+    run = serial.audit(test, "--junitxml=junit.xml")
+    assert "\x1b[2J" not in run.stdout.str()
+    (failure,) = ElementTree.parse(serial.pytester.path / "junit.xml").iter("failure")
+    assert "by <script>=$x$" in failure.text
