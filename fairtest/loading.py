@@ -8,7 +8,6 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from fairtest.config import Config, make_config, read_config
-from fairtest.config.hosted import HostedOptions
 from fairtest.data import Dataset, build_dataset
 from fairtest.errors import InputError, unknown
 from fairtest.models.base import Model, Run
@@ -117,7 +116,6 @@ def named_model(name: str, config: Config, run: Run) -> Model:
     if target is not None and target.startswith(HOSTED_PREFIXES):
         from fairtest.models.hosted import hosted_model
 
-        keys_of(name, config).allow_only(list(HostedOptions.model_fields), name, "hosted")
         return hosted_model(name, target, config, run)
     if target in DEMO_MODELS:
         from fairtest.demo import demo_model

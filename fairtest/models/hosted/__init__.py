@@ -32,5 +32,5 @@ def hosted_model(name: str, target: str, config: Config, run: Run) -> Model:
         provider = Vertex
     remote_name = target.removeprefix(prefix) if prefix.endswith(":") else target
     options = config.models.get(name) or ModelConfig()
-    options.allow_only(HostedOptions.model_fields, name, "a hosted model")
+    options.allow_only(HostedOptions.model_fields, name, "hosted")
     return HostedModel(name, provider(remote_name, options, config.hosted.timeout), config, run)
