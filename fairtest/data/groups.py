@@ -16,7 +16,7 @@ from fairtest.config.dataset import Value
 from fairtest.data.column import DICOM_AGE, TEXT, Column
 from fairtest.data.spelling import fits, spelling, unmatched
 from fairtest.errors import InputError
-from fairtest.phrases import counted
+from fairtest.phrases import counted, listed
 
 MISSING = "missing"
 MOST_GROUPS = 100
@@ -83,9 +83,8 @@ def read_groups(
     for group in merge or {}:
         sources = [text for text, new in zip(texts, merged, strict=True) if new == group != text]
         if sources:
-            more = f" and {len(sources) - 10} more" if len(sources) > 10 else ""
-            listed = ", ".join(repr(text) if text else "blanks" for text in sources[:10])
-            notes.append(f"In {name}, the group {group!r} stands for {listed}{more}.")
+            shown = listed([repr(text) if text else "blanks" for text in sources], 10)
+            notes.append(f"In {name}, the group {group!r} stands for {shown}.")
     codes = np.array([groups.index(group) for group in names], dtype=np.intp)
     return Attribute(name, groups, codes[column.codes]), notes
 

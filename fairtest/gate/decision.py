@@ -1,21 +1,13 @@
 """The gate's decision, from results alone: the same for one run and for merged runs."""
 
+from fairtest.config.gate import Limits
 from fairtest.gate.judging import covers
 from fairtest.gate.wording import headline, subject_of
 from fairtest.phrases import counted, listed
 from fairtest.report.collate import distinct, grouped
 from fairtest.report.results import Finding, Results, WaiverRecord
 
-# Run by the suites for every model, whatever the config says.
-STANDARD_CHECKS = (
-    "majority_label_sensitivity",
-    "group_base_rate_sensitivity",
-    "icl_bias_slope",
-    "embedding_shift",
-    "youden_gap",
-    "tpr_gap",
-    "fpr_gap",
-)
+# The one check with a default limit that runs only if the config gives it input.
 NEEDS_EXAMPLES = "example_base_rates"
 
 
@@ -172,7 +164,7 @@ def _what_did_not_run(results: Results) -> str | None:
     seen = {f.check for f in results.checks} | {e.check for e in results.not_applicable}
     absent = [
         check
-        for check, limit in (results.policy.limits or dict.fromkeys(STANDARD_CHECKS, 0)).items()
+        for check, limit in (results.policy.limits or Limits().model_dump()).items()
         if limit is not None and check not in (*seen, NEEDS_EXAMPLES)
     ]
     if absent and (not parts or seen):

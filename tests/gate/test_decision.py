@@ -7,9 +7,10 @@ import pytest
 
 from fairtest import Result
 from fairtest.config import make_config
+from fairtest.config.gate import Limits
 from fairtest.details import DatasetInfo, ModelInfo, Usage
 from fairtest.gate.baseline import describe_baseline
-from fairtest.gate.decision import STANDARD_CHECKS, decide
+from fairtest.gate.decision import decide
 from fairtest.gate.judging import finding_of, judge, rules_of
 from fairtest.gate.merging import merge, total_usage
 from fairtest.gate.provenance import command_line
@@ -131,7 +132,7 @@ def test_a_baseline_of_other_data_settings_or_name_is_called_out():
 
 
 def test_a_model_that_took_no_check_blocks_a_whole_run():
-    refusals = [Inapplicable(check=c, model="idle", reason="no") for c in STANDARD_CHECKS]
+    refusals = [Inapplicable(check=c, model="idle", reason="no") for c in Limits.model_fields]
     assert "on idle" in audit(result(0.02), not_applicable=refusals).reasons[0]
 
 

@@ -2,7 +2,6 @@
 
 from fairtest.config import Config
 from fairtest.config.hosted import HostedOptions
-from fairtest.config.models import ModelConfig
 from fairtest.errors import InputError
 from fairtest.models.base import Model, Run
 from fairtest.models.hosted.anthropic import Anthropic
@@ -10,6 +9,7 @@ from fairtest.models.hosted.google import Gemini, Vertex, vertex_is_the_default
 from fairtest.models.hosted.model import HostedModel
 from fairtest.models.hosted.openai import OpenAI
 from fairtest.models.hosted.provider import Provider
+from fairtest.models.names import keys_of
 
 PROVIDERS: dict[str, type[Provider]] = {
     "gpt-": OpenAI,
@@ -31,6 +31,6 @@ def hosted_model(name: str, target: str, config: Config, run: Run) -> Model:
     if provider is Gemini and vertex_is_the_default():
         provider = Vertex
     remote_name = target.removeprefix(prefix) if prefix.endswith(":") else target
-    options = config.models.get(name) or ModelConfig()
+    options = keys_of(name, config)
     options.allow_only(HostedOptions.model_fields, name, "hosted")
     return HostedModel(name, provider(remote_name, options, config.hosted.timeout), config, run)

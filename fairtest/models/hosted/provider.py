@@ -12,6 +12,7 @@ from fairtest.models.hosted.endpoint import LONGEST_QUOTE, Endpoint
 from fairtest.models.hosted.failures import Kind, RequestError, broken_reply
 from fairtest.models.hosted.images import Encoded
 from fairtest.models.hosted.reply import Reply, Tokens
+from fairtest.phrases import listed
 
 PROMPT_CACHING = "prompt_caching"
 MEGABYTE = 1_000_000
@@ -191,6 +192,5 @@ class Provider(ABC):
             return "The provider gave no list of its models. Check the name and the base URL."
         # A provider lists its speech and embedding models too.
         names.sort(key=lambda name: not name.startswith(self.family))
-        shown, more = names[: 2 * MOST_CHOICES_LISTED], names[2 * MOST_CHOICES_LISTED :]
-        listed = ", ".join(shown) + (f" and {len(more)} more" if more else "")
-        return f"The provider offers: {self.endpoint.without_secrets(listed)}."
+        offered = listed(names, 2 * MOST_CHOICES_LISTED)
+        return f"The provider offers: {self.endpoint.without_secrets(offered)}."
