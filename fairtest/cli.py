@@ -63,8 +63,8 @@ def _init(table: Path | None) -> int:
 
 def _report(paths: list[Path], folder: Path) -> int:
     from fairtest.gate.merging import merge
-    from fairtest.gate.summary import is_report_of, publish, withdraw
-    from fairtest.report.files import read_results
+    from fairtest.gate.reading import read_results
+    from fairtest.report.terminal import is_report_of, publish, withdraw
 
     if not any(is_report_of(path, folder) for path in paths):
         withdraw(folder)

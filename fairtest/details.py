@@ -5,6 +5,7 @@ a file name or a key.
 """
 
 import math
+from datetime import date
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
@@ -68,6 +69,8 @@ class Table(Stored):
     title: str
     columns: list[str]
     rows: list[list[Cell]]
+    shares: list[str] = []
+    """The columns that hold shares of a whole, which are shown as percentages."""
 
 
 class LeftOut(Stored):
@@ -99,6 +102,8 @@ class ModelInfo(Stored):
     """A baseline that is shown for comparison. It is not being released, so it gets no verdict."""
     versions: list[str] = []
     """What really answered: a provider's version string, a revision, a hash of the outputs."""
+    reused_from: date | None = None
+    """The day of the oldest output or reply that an earlier run had left in the cache."""
     settings: dict[str, Cell] = {}
     """What was really sent or used."""
     notes: list[str] = []

@@ -1,5 +1,6 @@
 """Small pieces of sentences, for messages and reports."""
 
+import re
 from collections.abc import Sequence
 from typing import SupportsInt
 
@@ -13,3 +14,8 @@ def listed(names: Sequence[str], most: int = 12) -> str:
     """`a, b and 3 more`."""
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+def quoted(group: str) -> str:
+    """In quotes where a name such as `under 40` would run into the figures beside it."""
+    return f'"{group}"' if re.search(r"[\s\d,]", group) else group

@@ -6,77 +6,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from numbers import Real
 from types import CodeType
-from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from pydantic import Field, model_validator
 
 from fairtest import recording
-from fairtest.details import Cell, Chart, DatasetInfo, ModelInfo, Number, Stored, Table
+from fairtest.details import DatasetInfo, ModelInfo
 from fairtest.errors import InputError
+from fairtest.measurement import Measurement, Status, format_limit
+from fairtest.shortage import Shortage
 
 if TYPE_CHECKING:
     import pandas as pd
-
-Status = Literal["pass", "fail", "inconclusive"]
-
-
-class Measurement(Stored):
-    """The stored part of a result."""
-
-    check: str
-    model: str | None = None
-    label: str | None = None
-    by: str | None = None
-    estimate: Number
-    low: Number
-    high: Number
-    higher_is_better: bool = False
-    """True where the limit is a floor."""
-
-    title: str = ""
-    """What was measured: "Youden J"."""
-    summary: str = ""
-    """The figures behind the estimate: "PA 0.69, AP 0.52"."""
-    quantity: str = "estimate"
-    """The estimate's noun: "gap"."""
-
-    groups: dict[str, dict[str, Cell]] = {}
-    """Figures per group. The interval of `tpr` is under `tpr_low` and `tpr_high`."""
-    comparisons: list[dict[str, Cell]] = []
-    facts: dict[str, Cell] = {}
-    """Single figures that were found: the threshold, the signed slope."""
-    settings: dict[str, Cell] = {}
-    """What was asked for: the seed, the target FPR. A baseline with other ones is called out."""
-    tables: list[Table] = []
-    charts: list[Chart] = []
-
-    notes: list[str] = []
-    caveats: list[str] = []
-    """Reasons why the check cannot pass, such as a group that is too small. It can still fail."""
-    unmeasured: list[str] = []
-    """Like `caveats`, but the gate blocks under every policy: a constant model, say."""
-
-    @property
-    def measured(self) -> bool:
-        """Whether there is an interval that the gate may rely on."""
-        return not self.unmeasured and None not in (self.estimate, self.low, self.high)
-
-    def is_beyond(self, value: float | None, limit: float) -> bool:
-        """Whether `value` is known and on the wrong side of `limit`."""
-        if value is None:
-            return False
-        return value < limit if self.higher_is_better else value > limit
-
-    def sentence(self, limit: float | None = None) -> str:
-        """`Youden J by view: PA 0.69, AP 0.52; gap 0.17 [0.13, 0.21]`."""
-        subject = (self.title or self.check) + (f" by {self.by}" if self.by else "")
-        if self.estimate is None:
-            return f"{subject}: not measured"
-        figures = (self.estimate, self.low, self.high)
-        digits = _digits_to_tell_apart(figures, limit)
-        estimate, low, high = ("?" if x is None else f"{x:z.{digits}f}" for x in figures)
-        behind = f"{self.summary}; " if self.summary else ""
-        return f"{subject}: {behind}{self.quantity} {estimate} [{low}, {high}]"
 
 
 class Result(Measurement):
@@ -87,8 +28,18 @@ class Result(Measurement):
 
     dataset_info: DatasetInfo | None = Field(default=None, exclude=True)
     model_info: ModelInfo | None = Field(default=None, exclude=True)
-    advise: Callable[[float], str | None] | None = Field(default=None, exclude=True)
-    """Given a limit, says what data would settle an inconclusive verdict."""
+    advise: Callable[[float], object] | None = Field(default=None, exclude=True)
+    """Given a limit, says what data would settle an inconclusive verdict: None, or text."""
+    p_beyond: Callable[[float], float] | None = Field(default=None, exclude=True)
+    """Given a limit, the one-sided p-value of a fail. Without it, it is read off the interval."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _word_shortages(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        if not fields.get("shortages"):
+            return fields
+        worded = [str(Shortage.model_validate(each)) for each in fields["shortages"]]
+        return fields | {"caveats": list(dict.fromkeys([*worded, *fields.get("caveats", ())]))}
 
     @model_validator(mode="after")
     def _announce(self) -> Self:
@@ -117,7 +68,7 @@ class Result(Measurement):
             status = "pass"
         needs_advice = status == "inconclusive" and self.measured
         advice = self.advise(limit) if needs_advice and self.advise else None
-        verdict = Verdict(self, limit, status, advice)
+        verdict = Verdict(self, limit, status, str(advice) if advice else None)
         recording.emit(verdict)
         return verdict
 
@@ -143,7 +94,8 @@ class Result(Measurement):
     def _repr_html_(self) -> str:
         from fairtest.report.notebook import result_html
 
-        return result_html(self)
+        sources = (self.dataset_info, self.model_info)
+        return result_html(self, synthetic=any(each and each.synthetic for each in sources))
 
 
 @dataclass(frozen=True)
@@ -186,18 +138,5 @@ class Verdict:
         return f"{sentence} {relation} the limit {format_limit(limit)}"
 
 
-def format_limit(limit: float) -> str:
-    """Two decimals, or all that the limit has."""
-    return f"{limit:.2f}" if round(limit, 2) == limit else f"{limit:g}"
-
-
 def _is_finite_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
-
-
-def _digits_to_tell_apart(figures: tuple[float | None, ...], limit: float | None) -> int:
-    """Enough decimals that 0.104 does not read as the limit 0.10."""
-    if limit is None:
-        return 2
-    others = [x for x in figures if x is not None and x != limit]
-    return next((n for n in range(2, 5) if all(round(x, n) != round(limit, n) for x in others)), 5)

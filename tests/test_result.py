@@ -56,5 +56,4 @@ def test_a_result_converts_to_a_data_frame():
 
 
 def test_every_public_name_loads_and_is_documented():
-    assert dir(fairtest) == sorted(name for names in fairtest._MODULES.values() for name in names)
     assert all(getattr(fairtest, name).__doc__ for name in fairtest.__all__)

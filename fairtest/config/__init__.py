@@ -1,23 +1,25 @@
 """fairtest.toml, read and validated."""
 
-import codecs
 import os
 import tomllib
 from collections.abc import Mapping
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
+from charset_normalizer import from_bytes
 from pydantic import Field, PrivateAttr
 
+from fairtest.catalogue import CHECKS
 from fairtest.config.dataset import DatasetConfig, LabelConfig
 from fairtest.config.embedding import EmbeddingShiftConfig
-from fairtest.config.few_shot import FewShotConfig
-from fairtest.config.gate import GateConfig, Limits, Waiver
+from fairtest.config.few_shot import FewShotConfig, Swap
+from fairtest.config.gate import GateConfig, Limit, Limits, ProductConfig, Rule, Waiver
 from fairtest.config.hosted import HostedConfig
 from fairtest.config.models import ModelConfig
 from fairtest.config.performance import PerformanceConfig
 from fairtest.config.section import Section, parse
-from fairtest.errors import InputError
+from fairtest.errors import InputError, unknown
 
 
 class StatisticsConfig(Section):
@@ -37,11 +39,42 @@ class Config(Section):
     embedding_shift: EmbeddingShiftConfig = EmbeddingShiftConfig()
     few_shot: FewShotConfig = FewShotConfig()
     hosted: HostedConfig = HostedConfig()
-    limits: Limits = Limits()
+    swaps: dict[str, Swap] = {}
+    given_limits: dict[str, Limit] = Field(default={}, alias="limits")
     gate: GateConfig = GateConfig()
+    rules: list[Rule] = []
+    product: ProductConfig = ProductConfig()
     waivers: list[Waiver] = []
 
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
+    _source: str = PrivateAttr(default="the arguments")
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.given_limits, self.gate.regression_margin)
+
+    def has(self, key: str) -> bool:
+        """Whether a key, written as table.key, has a value. Raises AttributeError if it is none."""
+        value: object = reduce(getattr, key.split("."), self)
+        return value not in (None, {})
+
+    def refuse_unknown_checks(self) -> None:
+        """Apart from reading, since a suite registers its own checks after the config is read."""
+        named = {"limits": list(self.given_limits), "gate.require": self.gate.require}
+        named["rules"] = [check for rule in self.rules for check in rule.check or ()]
+        for place, checks in named.items():
+            for check in checks:
+                if check not in CHECKS:
+                    kind = "key" if place == "limits" else "check"
+                    raise InputError(
+                        f"In {self._source}: {place}: {unknown(kind, check, CHECKS)} "
+                        "Put your own Metric or Check in conftest.py, where every run finds it."
+                    )
+        for check, limit in self.given_limits.items():
+            try:
+                CHECKS[check].refuse_out_of_range(limit)
+            except InputError as error:
+                raise InputError(f"In {self._source}: limits.{check}: {error}") from None
 
     @property
     def folder(self) -> Path:
@@ -62,33 +95,39 @@ class Config(Section):
         return "<fairtest config>"
 
 
-def make_config(
-    values: Mapping[str, Any], folder: Path | None = None, source: str = "the arguments"
-) -> Config:
+def make_config(values: Mapping[str, Any], folder: Path | None = None) -> Config:
     """A config from the tables that fairtest.toml would hold."""
-    config = parse(Config, values, source)
+    config = parse(Config, values, "the arguments")
     if folder:
         config._folder = folder
+    config.refuse_unknown_checks()
     return config
 
 
-def read_config(path: Path) -> Config:
-    """Read a config as any editor saves it: with a BOM, in UTF-16, with CRLF."""
+def read_config(path: Path, *, checks_to_come: bool = False) -> Config:
+    """Read fairtest.toml. With `checks_to_come`, call `refuse_unknown_checks` once they have."""
     try:
-        raw = path.read_bytes()
-    except OSError as error:
-        raise InputError(
-            f"Cannot read the config {path}: {error.strerror}. "
-            "Correct the path, or draft a config with `fairtest init TABLE`."
-        ) from None
-    utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        values = tomllib.loads(raw.decode("utf-16" if utf16 else "utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InputError(f"{path.name} is not in UTF-8. Save it again as UTF-8.") from None
+        values = tomllib.loads(config_text(path))
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"{path.name} is not valid TOML: {error}. Text needs quotes, and a Windows path "
             "needs single quotes or forward slashes."
         ) from None
-    return make_config(values, path.absolute().parent, path.name)
+    config = parse(Config, values, path.name)
+    config._folder, config._source = path.absolute().parent, path.name
+    if not checks_to_come:
+        config.refuse_unknown_checks()
+    return config
+
+
+def config_text(path: Path) -> str:
+    try:
+        text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16"], threshold=1).best()
+    except OSError as error:
+        raise InputError(
+            f"Cannot read the config {path}: {error.strerror}. "
+            "Correct the path, or draft a config with `fairtest init TABLE`."
+        ) from None
+    if text is None:
+        raise InputError(f"{path.name} is not in UTF-8. Save it again as UTF-8.")
+    return str(text)

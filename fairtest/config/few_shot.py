@@ -1,8 +1,13 @@
 """The [few_shot] table: the design of the checks that prompt with demonstrations."""
 
+from typing import Annotated
+
 from pydantic import Field, field_validator
 
 from fairtest.config.section import Section
+
+Swap = Annotated[list[str], Field(min_length=2)]
+"""The phrases of one entry of [swaps]."""
 
 
 class FewShotConfig(Section):

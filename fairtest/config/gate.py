@@ -1,36 +1,57 @@
-"""The [limits] and [gate] tables, and waivers."""
+"""The [limits], [gate] and [product] tables, rules and waivers."""
 
 from datetime import date
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, StringConstraints, field_validator
+from pydantic import Field, StringConstraints, model_validator
 
+from fairtest.catalogue import CHECKS
+from fairtest.config.dataset import Names
 from fairtest.config.section import Section
 from fairtest.errors import unknown
 
-# Strict, so that `true` is not read as 1; capped, so that 10 meant as 10% does not pass everything.
-Limit = Annotated[float, Field(ge=0, le=1, strict=True)]
+# Strict, so that `true` is not read as 1.
+Limit = Annotated[float, Field(strict=True)]
+Sentence = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Role = Literal["certify", "screen", "report", "off"]
 
 
-class Limits(Section):
-    """One limit a check. A check whose limit is None does not gate."""
+class Limits:
+    """One attribute a check: its limit, or None where the check does not gate."""
 
-    majority_label_sensitivity: Limit = 0.20
-    group_base_rate_sensitivity: Limit = 0.10
-    icl_bias_slope: Limit = 0.10
-    embedding_shift: Limit = 0.10
-    youden_gap: Limit = 0.10
-    tpr_gap: Limit = 0.10
-    fpr_gap: Limit = 0.10
-    example_base_rates: Limit = 0.10
-    auc_gap: Limit | None = None
-    ppv_gap: Limit | None = None
-    f1_gap: Limit | None = None
-    selection_rate_gap: Limit | None = None
-    calibration_gap: Limit | None = None
-    worst_group: Limit | None = None
-    icl_tradeoff: Limit | None = None
-    attribute_probe: Limit | None = None
+    def __init__(self, given: dict[str, float], regression_margin: float) -> None:
+        self._given, self._regression_margin = given, regression_margin
+
+    def __getattr__(self, check: str) -> Any:
+        if check.startswith("_") or check not in CHECKS:
+            raise AttributeError(str(unknown("check", check, CHECKS)))
+        return self[check]
+
+    def __getitem__(self, check: str) -> float | None:
+        known = CHECKS[check]
+        is_margin = known.form == "decline" and known.limit is not None
+        return self._given.get(check, self._regression_margin if is_margin else known.limit)
+
+    def model_dump(self) -> dict[str, float | None]:
+        return {check: self[check] for check in CHECKS}
+
+
+class Rule(Section):
+    """Sets the role or the limit of the findings that it matches. A key left out matches all."""
+
+    check: Names | None = None
+    model: Names | None = None
+    label: Names | None = None
+    by: Names | None = None
+    role: Role | None = None
+    limit: Limit | None = None
+    why: Sentence | None = None
+
+    @model_validator(mode="after")
+    def _does_something(self) -> "Rule":
+        if self.role is None and self.limit is None and self.why is None:
+            raise ValueError("A rule needs a `role` or a `limit`")
+        return self
 
 
 class Waiver(Section):
@@ -41,19 +62,26 @@ class Waiver(Section):
     label: str | None = None
     by: str | None = None
     test: str | None = None
-    reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+    group: str | int | None = None
+    """The one group that may be served worse."""
+    limit: Limit | None = None
+    """The largest gap that it accepts; for a floor, the lowest value."""
+    reason: Sentence
     expires: date
 
 
 class GateConfig(Section):
     inconclusive: Literal["block", "warn", "estimate"] = "block"
     require: list[str] = []
-    regression_margin: Limit = 0.02
+    regression_margin: Annotated[Limit, Field(ge=0, le=1)] = 0.02
+    previous: str | None = None
 
-    @field_validator("require")
-    @classmethod
-    def _known_checks(cls, names: list[str]) -> list[str]:
-        for name in names:
-            if name not in Limits.model_fields:
-                raise unknown("check", name, Limits.model_fields)
-        return names
+
+class ProductConfig(Section):
+    """[product]: what a reviewer needs to know, and no data can tell."""
+
+    name: Sentence | None = None
+    version: Sentence | None = None
+    intended_use: Sentence | None = None
+    data_source: Sentence | None = None
+    reference_standard: Sentence | None = None

@@ -18,9 +18,10 @@ class Section(BaseModel):
     @classmethod
     def _refuse_unknown_keys(cls, values: Any) -> Any:
         if isinstance(values, Mapping):
+            keys = [field.alias or name for name, field in cls.model_fields.items()]
             for key in values:
-                if key not in cls.model_fields:
-                    raise unknown("key", str(key), cls.model_fields)
+                if key not in keys:
+                    raise unknown("key", str(key), keys)
         return values
 
 

@@ -11,13 +11,13 @@ from fairtest.data.dataset import Dataset
 from fairtest.data.ids import look_up, read_ids
 from fairtest.data.order import check_order, needs_id
 from fairtest.data.patients import looks_like_id
-from fairtest.data.tables import Table
+from fairtest.data.tables import InputTable
 from fairtest.errors import InputError, unknown
 from fairtest.phrases import counted
 
 
 def by_table(
-    dataset: Dataset, other: Table, id: str | None, outputs: Sequence[str] = ()
+    dataset: Dataset, other: InputTable, id: str | None, outputs: Sequence[str] = ()
 ) -> NDArray[np.intp]:
     """By `id`, or by the image column. Only a table that has no ids is matched by its order.
 
@@ -113,7 +113,7 @@ def by_length(dataset: Dataset, count: int, what: str) -> NDArray[np.intp]:
     return by_position(dataset, count, what)
 
 
-def _by_id(dataset: Dataset, other: Table, id: str) -> NDArray[np.intp]:
+def _by_id(dataset: Dataset, other: InputTable, id: str) -> NDArray[np.intp]:
     own = dataset._source.table
     ours, theirs = id_columns(dataset, id)
     if ours == theirs and bool(own.find(id)) != bool(other.find(id)):

@@ -15,7 +15,7 @@ from fairtest.data.dataset import Dataset
 from fairtest.data.groups import MOST_COMPARISONS
 from fairtest.data.selection import joined, kept
 from fairtest.data.source import Source
-from fairtest.data.tables import Table, read_table
+from fairtest.data.tables import InputTable, read_table
 from fairtest.details import LeftOut
 from fairtest.errors import InputError
 from fairtest.phrases import counted
@@ -74,8 +74,8 @@ def read_examples(
 
 def _selected(
     config: Config,
-    table: Table,
-    other: Table | None,
+    table: InputTable,
+    other: InputTable | None,
     part: str,
     *,
     synthetic: bool,

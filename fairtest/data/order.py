@@ -9,7 +9,7 @@ from fairtest.data.column import Column
 from fairtest.data.dataset import Dataset
 from fairtest.data.groups import joint_codes
 from fairtest.data.patients import looks_like_id
-from fairtest.data.tables import Table
+from fairtest.data.tables import InputTable
 from fairtest.errors import InputError
 
 MOST_RECODED_VALUES = 12
@@ -17,7 +17,7 @@ NEARLY_ALL = 0.9  # an image may be in a table twice
 
 
 def check_order(
-    dataset: Dataset, other: Table, rows: NDArray[np.intp], outputs: Collection[str]
+    dataset: Dataset, other: InputTable, rows: NDArray[np.intp], outputs: Collection[str]
 ) -> bool:
     """Raise if a column other than `outputs` speaks against `rows`; say whether ids prove them."""
     own = dataset._source.table
@@ -49,7 +49,7 @@ def check_order(
     return False
 
 
-def needs_id(dataset: Dataset, other: Table, reason: str) -> InputError:
+def needs_id(dataset: Dataset, other: InputTable, reason: str) -> InputError:
     own = dataset._source.table
     ids = [column for column in _plain_columns(other) if _names_rows(column)]
     pairs = [(mine, column.name) for column in ids if (mine := _partner(own, column))]
@@ -65,7 +65,7 @@ def needs_id(dataset: Dataset, other: Table, reason: str) -> InputError:
     )
 
 
-def _plain_columns(table: Table, but: Collection[str] = ()) -> list[Column]:
+def _plain_columns(table: InputTable, but: Collection[str] = ()) -> list[Column]:
     names = [name for name in table.names if name not in table.repeated and name not in but]
     return [column for column in map(table.column, names) if not column.holds_objects]
 
@@ -90,7 +90,7 @@ def _counts_rows(column: Column) -> bool:
     return column.numbers[0] in (0, 1) and bool((np.diff(column.numbers) == 1).all())
 
 
-def _partner(own: Table, ids: Column) -> str | None:
+def _partner(own: InputTable, ids: Column) -> str | None:
     """The table's column whose values name its rows and are all among `ids`."""
     found = (c for c in _plain_columns(own) if _names_rows(c) and c.texts.isin(ids.texts).all())
     return next((column.name for column in found if not _counts_rows(column)), None)

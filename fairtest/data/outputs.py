@@ -17,7 +17,7 @@ from fairtest.data.formats import refuse_bomb
 from fairtest.data.order import check_order
 from fairtest.data.patients import looks_like_id
 from fairtest.data.spelling import fits
-from fairtest.data.tables import Table, frame_table, read_table
+from fairtest.data.tables import InputTable, frame_table, read_table
 from fairtest.errors import InputError, unknown
 
 Matrix = NDArray[np.floating]
@@ -93,7 +93,7 @@ def read_embeddings(
     return matrix, rows
 
 
-def _table(dataset: Dataset, source: Any) -> Table:
+def _table(dataset: Dataset, source: Any) -> InputTable:
     if not isinstance(source, str | os.PathLike):
         return read_table(source)
     path = dataset.config.path(source)
@@ -203,7 +203,7 @@ def _as_matrix(array: NDArray[Any], what: str) -> Matrix:
     return array if array.dtype.kind == "f" else array.astype(np.float32)
 
 
-def _named_columns(table: Table, source: Any) -> list[str]:
+def _named_columns(table: InputTable, source: Any) -> list[str]:
     names: list[str] = []
     for name in [os.fspath(source)] if isinstance(source, str | os.PathLike) else source:
         header = table.find(name)
@@ -216,7 +216,7 @@ def _named_columns(table: Table, source: Any) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _feature_columns(dataset: Dataset, table: Table, id: str | None) -> list[str]:
+def _feature_columns(dataset: Dataset, table: InputTable, id: str | None) -> list[str]:
     """A file's column of vectors, else its columns that are no id and not the dataset's too."""
     if vectors := [name for name in table.names if table.column(name).holds_objects]:
         return vectors
@@ -236,7 +236,7 @@ def _feature_columns(dataset: Dataset, table: Table, id: str | None) -> list[str
     return names
 
 
-def _from_columns(table: Table, names: list[str], rows: Rows) -> tuple[Matrix, Rows]:
+def _from_columns(table: InputTable, names: list[str], rows: Rows) -> tuple[Matrix, Rows]:
     used, rows = np.unique(rows, return_inverse=True)
     if len(names) == 1 and (column := table.column(names[0])).holds_objects:
         try:

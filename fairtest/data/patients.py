@@ -9,7 +9,7 @@ from fairtest.data.groups import FILE_NAME, joint_codes
 from fairtest.data.ids import Ids
 from fairtest.data.items import Items
 from fairtest.data.spelling import header_spelling
-from fairtest.data.tables import Table
+from fairtest.data.tables import InputTable
 from fairtest.phrases import counted
 
 _PATIENT_HEADER = re.compile(
@@ -22,7 +22,7 @@ _ID_HEADER = re.compile(r"(?i)(.*[_ .-])?(u?ids?|index|idx|key|files?|filenames?
 
 
 def number_patients(
-    table: Table, ids: Ids | None, items: Items | None
+    table: InputTable, ids: Ids | None, items: Items | None
 ) -> tuple[NDArray[np.intp] | None, list[str]]:
     """Per row a patient's number, in the order of the ids, or None; and notes for the report.
 
@@ -62,7 +62,7 @@ def _linked(patients: NDArray[np.intp], images: NDArray[np.intp]) -> NDArray[np.
     return np.unique(components[patients], return_inverse=True)[1]
 
 
-def _unused_id_notes(table: Table, *, look_for_files: bool) -> list[str]:
+def _unused_id_notes(table: InputTable, *, look_for_files: bool) -> list[str]:
     """A warning if rows repeat a patient or an image in a column that the config does not name."""
     names = [name for name in table.names if name not in table.repeated]
     suspects = [name for name in names if looks_like_patient(name)]

@@ -11,13 +11,13 @@ from fairtest.data.column import MOST_VALUES_LISTED, as_text
 from fairtest.data.ids import look_up, read_ids
 from fairtest.data.patients import looks_like_id
 from fairtest.data.spelling import fits, unmatched
-from fairtest.data.tables import Table
+from fairtest.data.tables import InputTable
 from fairtest.details import LeftOut
 from fairtest.errors import InputError
 from fairtest.phrases import counted
 
 
-def joined(table: Table, other: Table, keys: DatasetConfig) -> Table:
+def joined(table: InputTable, other: InputTable, keys: DatasetConfig) -> InputTable:
     """`table` with the columns of `other` that it lacks. Rows without a partner get blanks."""
     assert keys.join
     on = table.column(keys.join.on or keys.patient or "")
@@ -59,8 +59,8 @@ def joined(table: Table, other: Table, keys: DatasetConfig) -> Table:
 
 
 def kept(
-    table: Table, column: str, values: Sequence[Value], key: str, keys: DatasetConfig
-) -> tuple[Table, list[LeftOut]]:
+    table: InputTable, column: str, values: Sequence[Value], key: str, keys: DatasetConfig
+) -> tuple[InputTable, list[LeftOut]]:
     """The rows whose cell is one of `values`, as the config's `key` asks; and the others' count."""
     cells = table.column(column)
     rows = np.flatnonzero(cells.where(lambda text: fits(text, values)))

@@ -18,7 +18,7 @@ from fairtest.data.ids import Ids, read_ids
 from fairtest.data.items import Items
 from fairtest.data.labels import EXCLUDED, Label, read_truth
 from fairtest.data.patients import looks_like_patient, number_patients
-from fairtest.data.tables import Table
+from fairtest.data.tables import InputTable
 from fairtest.errors import InputError, unknown
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ class Source:
     """Reads each label and attribute once, for all the datasets that share the table."""
 
     def __init__(
-        self, config: Config, table: Table, *, synthetic: bool, test: "Source | None" = None
+        self, config: Config, table: InputTable, *, synthetic: bool, test: "Source | None" = None
     ) -> None:
         self.config = config
         self.table = table

@@ -20,7 +20,7 @@ _UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)*|\.\.\.\d+|__index_level_\d+__)?")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Table:
+class InputTable:
     """Named columns. Those of a text file hold text, exactly as it was typed."""
 
     frame: pd.DataFrame
@@ -79,11 +79,11 @@ class Table:
             )
         return self._columns[header]
 
-    def take(self, rows: NDArray[np.intp]) -> "Table":
+    def take(self, rows: NDArray[np.intp]) -> "InputTable":
         return replace(self, frame=self.frame.iloc[rows], source_rows=self.source_rows[rows])
 
 
-def read_table(source: str | os.PathLike[str] | pd.DataFrame) -> Table:
+def read_table(source: str | os.PathLike[str] | pd.DataFrame) -> InputTable:
     """A CSV, TSV, JSON Lines, Parquet or Excel file, gzipped or not, or a DataFrame."""
     if isinstance(source, pd.DataFrame):
         return frame_table(source, "the DataFrame")
@@ -104,7 +104,7 @@ def _with_index_columns(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def frame_table(frame: pd.DataFrame, name: str) -> Table:
+def frame_table(frame: pd.DataFrame, name: str) -> InputTable:
     """A frame under tidy headers, without the unnamed columns that a saved index leaves."""
     frame = _with_index_columns(frame)
     if frame.empty:
@@ -123,7 +123,7 @@ def frame_table(frame: pd.DataFrame, name: str) -> Table:
         raise InputError(f"No column of {name} has a name. Add a first row that names them.")
     named = frame.iloc[:, list(first.values())].set_axis(list(first), axis=1)
     rows = np.arange(len(frame))
-    return Table(
+    return InputTable(
         named, name, rows, frame.index, repeated=frozenset(repeated), saved_index=saved_index
     )
 

@@ -4,9 +4,9 @@ from math import hypot
 from pathlib import Path
 
 from fairtest.errors import InputError
+from fairtest.gate.reading import read_results
+from fairtest.gate.results import Baseline, Change, Finding, Results
 from fairtest.gate.wording import subject_of
-from fairtest.report.files import read_results
-from fairtest.report.results import Baseline, Change, Finding, Results
 
 
 def read_baseline(path: Path) -> Results:

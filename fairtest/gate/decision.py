@@ -1,11 +1,11 @@
 """The gate's decision, from results alone: the same for one run and for merged runs."""
 
-from fairtest.config.gate import Limits
+from fairtest.catalogue import CHECKS
+from fairtest.collate import distinct, grouped
 from fairtest.gate.judging import covers
+from fairtest.gate.results import Finding, Results, WaiverRecord
 from fairtest.gate.wording import headline, subject_of
 from fairtest.phrases import counted, listed
-from fairtest.report.collate import distinct, grouped
-from fairtest.report.results import Finding, Results, WaiverRecord
 
 # The one check with a default limit that runs only if the config gives it input.
 NEEDS_EXAMPLES = "example_base_rates"
@@ -164,7 +164,9 @@ def _what_did_not_run(results: Results) -> str | None:
     seen = {f.check for f in results.checks} | {e.check for e in results.not_applicable}
     absent = [
         check
-        for check, limit in (results.policy.limits or Limits().model_dump()).items()
+        for check, limit in (
+            results.policy.limits or {n: c.limit for n, c in CHECKS.items()}
+        ).items()
         if limit is not None and check not in (*seen, NEEDS_EXAMPLES)
     ]
     if absent and (not parts or seen):

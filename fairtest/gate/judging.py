@@ -5,8 +5,7 @@ from datetime import date
 
 from fairtest.config import Config
 from fairtest.gate.baseline import change_since
-from fairtest.report.results import Finding, Policy, Results, WaiverRecord
-from fairtest.result import Measurement, Unjudged, Verdict
+from fairtest.gate.results import Finding, Policy, Results, WaiverRecord
 
 
 @dataclass(frozen=True)
@@ -23,20 +22,6 @@ def rules_of(config: Config, baseline: Results | None) -> Rules:
         for w in config.waivers
     ]
     return Rules(policy, waivers, baseline)
-
-
-def finding_of(event: Verdict | Unjudged, test: str) -> Finding:
-    result = event.result
-    finding = Finding(
-        **{name: getattr(result, name) for name in Measurement.model_fields},
-        test=test,
-        dataset=result.dataset_info.fingerprint if result.dataset_info else None,
-        message=result.sentence(),
-    )
-    if isinstance(event, Unjudged) or (result.model_info and result.model_info.reference):
-        return finding
-    verdict = {"limit": event.limit, "verdict": event.status, "advice": event.advice}
-    return finding.model_copy(update=verdict | {"message": repr(event)})
 
 
 def judge(finding: Finding, rules: Rules) -> Finding:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
+from fairtest.collate import distinct, grouped
 from fairtest.details import ModelInfo, Usage
 from fairtest.gate.decision import decide
 from fairtest.gate.judging import Rules, judge
+from fairtest.gate.results import Baseline, CollectedTest, Results
 from fairtest.gate.wording import subject_of
-from fairtest.report.collate import distinct, grouped
-from fairtest.report.results import Baseline, CollectedTest, Results
 
 # When runs disagree about a test, the first of these stands: trouble in one run is never
 # outvoted, and a test that any run ran is no longer left out.

@@ -1,6 +1,6 @@
 """The gate's sentences about findings and waivers."""
 
-from fairtest.report.results import Finding, Inapplicable, WaiverRecord
+from fairtest.gate.results import Finding, Inapplicable, WaiverRecord
 
 
 def subject_of(entry: Finding | Inapplicable | WaiverRecord) -> str:

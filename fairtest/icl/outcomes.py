@@ -87,7 +87,12 @@ class AnswerRates:
             rows.append([name, asked, answered, rate, *(int(n[group]) for n in self.lost.values())])
         kinds = [kind.value.capitalize() for kind in self.lost]
         columns = ["Group", "Asked", "Answered", "Answer rate", *kinds]
-        return Table(title=f"Answers by {self.attribute.name}", columns=columns, rows=rows)
+        return Table(
+            title=f"Answers by {self.attribute.name}",
+            columns=columns,
+            shares=["Answer rate"],
+            rows=rows,
+        )
 
 
 def gives_one_answer(outcomes: Outcomes) -> bool:

@@ -10,11 +10,11 @@ import pytest
 
 from fairtest.plugin.audit import Audit
 from fairtest.plugin.controller import Controller
-from fairtest.plugin.false_start import FalseStart
 from fairtest.plugin.fixtures import fairtest_audit, fairtest_by, fairtest_label, fairtest_model
 from fairtest.plugin.options import pytest_addoption
 from fairtest.plugin.recorder import Recorder
 from fairtest.plugin.selection import Selection
+from fairtest.plugin.stale_report import StaleReportGuard
 
 __all__ = [
     "fairtest_audit",
@@ -30,7 +30,7 @@ __all__ = [
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    false_start = FalseStart(early_config)
+    false_start = StaleReportGuard(early_config)
     early_config.pluginmanager.register(false_start, "fairtest-false-start")
     early_config.add_cleanup(false_start.withdraw_report)
 

@@ -14,7 +14,7 @@ from types import CodeType
 
 import pytest
 
-from fairtest.config.gate import Limits
+from fairtest.catalogue import CHECKS
 from fairtest.result import Verdict
 
 LOOPS = (ast.For, ast.While, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -59,7 +59,7 @@ def left_checks_unrun(error: BaseException, item: pytest.Item) -> bool:
     for place in filter(None, _places(error, item)):
         statements = [place.statement, *place.following]
         nodes = [node for statement in statements for node in ast.walk(statement)]
-        checks = sum(_calls(node, Limits.model_fields) for node in nodes)
+        checks = sum(_calls(node, CHECKS) for node in nodes)
         if checks > 1 or (place.in_loop and (checks or any(_calls(n, ["within"]) for n in nodes))):
             return True
         if _does_other_work(place) and (checks or place.code is _code_of(item)):

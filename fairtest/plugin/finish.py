@@ -5,23 +5,25 @@ from datetime import UTC, datetime
 
 import pytest
 
+from fairtest.collate import distinct
 from fairtest.errors import InputError
 from fairtest.gate.baseline import describe_baseline
 from fairtest.gate.decision import decide
 from fairtest.gate.merging import merge_models, total_usage
 from fairtest.gate.provenance import command_line, current_commit, inputs_digest, package_versions
-from fairtest.gate.summary import Line, plan_lines, publish
+from fairtest.gate.results import CollectedTest, Results, RunInfo
 from fairtest.plugin.controller import Controller
-from fairtest.plugin.message import Message
 from fairtest.plugin.output import add_gate_to_junit
-from fairtest.report.collate import distinct
-from fairtest.report.results import CollectedTest, Results, RunInfo
+from fairtest.plugin.phase_record import PhaseRecord
+from fairtest.report.terminal import Line, plan_lines, publish
 
 
 def finish(run: Controller, session: pytest.Session) -> list[Line]:
     """Decide, write the report and set the exit status. Returns the terminal's summary."""
     messages = {
-        test: [Message.model_validate_json(r.fairtest) for r in reports if hasattr(r, "fairtest")]
+        test: [
+            PhaseRecord.model_validate_json(r.fairtest) for r in reports if hasattr(r, "fairtest")
+        ]
         for test, reports in run.reports.items()
     }
     heard = [message for of_test in messages.values() for message in of_test]
@@ -74,7 +76,7 @@ def _status(session: pytest.Session, run: Controller, is_mistake: bool) -> int:
     return pytest.ExitCode.TESTS_FAILED
 
 
-def _tests(run: Controller, messages: dict[str, list[Message]]) -> list[CollectedTest]:
+def _tests(run: Controller, messages: dict[str, list[PhaseRecord]]) -> list[CollectedTest]:
     """Every gate test, and any other that vanished: it may have held a verdict."""
     tests = []
     for test in run.collected:

@@ -6,13 +6,14 @@ import pytest
 
 from fairtest.details import Usage
 from fairtest.errors import FairtestError, InputError, NotApplicableError, PlannedError
-from fairtest.gate.judging import finding_of, judge
+from fairtest.gate.judging import judge
+from fairtest.gate.results import Finding, Inapplicable
 from fairtest.gate.wording import describe
 from fairtest.plugin.audit import Audit
 from fairtest.plugin.early_exit import failed_on_verdict, left_checks_unrun, was_last_statement
-from fairtest.plugin.message import Message, Stop
+from fairtest.plugin.findings import finding_of
+from fairtest.plugin.phase_record import PhaseRecord, Stop
 from fairtest.plugin.selection import is_gate_test
-from fairtest.report.results import Finding, Inapplicable
 from fairtest.report.text import groups_table
 from fairtest.report.words import one_line
 from fairtest.result import Result, Unjudged, Verdict
@@ -42,7 +43,7 @@ def conclude(
         findings = [judge(finding_of(event, item.nodeid), rules) for event in recorded]
         ending = phase.end(findings, events)
     results = [event.result for event in recorded]
-    message = Message(
+    message = PhaseRecord(
         findings=findings,
         datasets=[result.dataset_info for result in results if result.dataset_info],
         models=[result.model_info for result in results if result.model_info],

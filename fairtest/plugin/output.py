@@ -2,9 +2,9 @@
 
 import pytest
 
-from fairtest.gate.summary import is_report_of, withdraw
+from fairtest.gate.results import Results
 from fairtest.plugin.options import Options
-from fairtest.report.results import Results
+from fairtest.report.terminal import is_report_of, withdraw
 
 
 def mark_unfinished(options: Options) -> None:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from fairtest.gate.results import Finding, Results
 from fairtest.phrases import counted
 from fairtest.report.catalogue import describe
-from fairtest.report.results import Finding, Results
 from fairtest.report.words import (
     FAIL,
     INCONCLUSIVE,

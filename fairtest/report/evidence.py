@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from fairtest.collate import distinct, grouped, shared
 from fairtest.details import Cell, Chart
+from fairtest.measurement import Measurement
 from fairtest.report.catalogue import describe
-from fairtest.report.collate import distinct, grouped, shared
 from fairtest.report.tables import (
     Listing,
     Record,
@@ -16,7 +17,6 @@ from fairtest.report.tables import (
     record_of,
 )
 from fairtest.report.words import joined
-from fairtest.result import Measurement
 
 LONGEST_OPEN_TABLE = 30
 GROUPS = "Figures by group"

@@ -1,17 +1,13 @@
 """Writes the report folder, and reads results.json back."""
 
-import json
 import os
 import re
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from fairtest.errors import InputError
+from fairtest.gate.reading import RESULTS
+from fairtest.gate.results import Results
 from fairtest.report import markdown, page, spreadsheets
-from fairtest.report.results import FORMAT, Results
 
-RESULTS = "results.json"
 PAGE = "report.html"
 SUMMARY = "summary.md"
 TABLES = "report-tables"
@@ -40,37 +36,6 @@ def as_json(results: Results) -> str:
     indented = results.model_dump_json(indent=2)
     # JSON strings hold no raw line break, so this cannot touch one.
     return re.sub(r"\n +(?=[-\d]|null)", " ", indented) + "\n"
-
-
-def read_results(path: Path | str) -> Results:
-    """The results in a results.json, or in the one of a report folder."""
-    file = Path(path)
-    if file.is_dir():
-        file /= RESULTS
-    expected = f"Give the {RESULTS} that an audit wrote to its report folder."
-    try:
-        stored = json.loads(file.read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read {file}: {error.strerror}. {expected}") from None
-    except (ValueError, RecursionError):
-        raise InputError(f"{file} is not JSON, or is cut short. {expected}") from None
-    version = stored.get("format") if isinstance(stored, dict) else None
-    if type(version) is int and version > FORMAT:
-        raise InputError(
-            f"{file} is in format {version}, and this fairtest reads format {FORMAT}. "
-            "Upgrade fairtest."
-        )
-    if version != FORMAT or not {"gate", "checks"} <= stored.keys():
-        raise InputError(f"{file} does not hold fairtest's results. {expected}")
-    try:
-        return Results.model_validate(stored)
-    except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(map(str, first["loc"]))
-        raise InputError(
-            f"{file} does not follow format {FORMAT} at {where}: {first['msg']}. If a newer "
-            "fairtest wrote it, upgrade; if it was edited, use the original."
-        ) from None
 
 
 def _write(path: Path, text: str) -> None:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
 
+from fairtest.collate import grouped
+from fairtest.gate.results import Finding, Results
 from fairtest.report.catalogue import describe, position
-from fairtest.report.collate import grouped
 from fairtest.report.outline import attribute_order
-from fairtest.report.results import Finding, Results
 
 MOST_COLUMNS = 8
 

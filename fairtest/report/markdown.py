@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable
 
+from fairtest.gate.results import Finding, Results
+from fairtest.measurement import format_limit
 from fairtest.report.catalogue import describe
 from fairtest.report.decision import DEMONSTRATION, headline
-from fairtest.report.results import Finding, Results
 from fairtest.report.words import figure, is_waived, one_line, standing, tally_sentence
-from fairtest.result import format_limit
 
 # GitHub drops a summary of over 1 MiB.
 MOST_SENTENCES = 20

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from fairtest.collate import distinct, grouped
 from fairtest.details import Cell
+from fairtest.gate.results import Finding
+from fairtest.measurement import Measurement
 from fairtest.report.axes import Axis, axis_for
-from fairtest.report.catalogue import Check, Topic, describe, position
-from fairtest.report.collate import distinct, grouped
+from fairtest.report.catalogue import CheckWords, Topic, describe, position
 from fairtest.report.evidence import Evidence, gather, lift_common
-from fairtest.report.results import Finding
-from fairtest.result import Measurement
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,9 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Section:
+class TopicSection:
     topic: Topic
-    checks: list[Check]
+    checks: list[CheckWords]
     findings: list[Finding]
     """Worst first."""
     blocks: list[Block]
@@ -61,14 +61,14 @@ def attribute_order(by: str | None) -> tuple[int, str]:
     return (by or "").count("*"), by or ""
 
 
-def sections(worst_first: Sequence[Finding], *, name_models: bool) -> list[Section]:
+def sections(worst_first: Sequence[Finding], *, name_models: bool) -> list[TopicSection]:
     made = []
     for topic, findings in grouped(worst_first, lambda each: describe(each.check).topic).items():
         ordered = in_reading_order(findings)
         checks = distinct(describe(each.check) for each in ordered)
         labels = grouped(ordered, lambda each: each.label).values()
         blocks = [block for labelled in labels for block in _blocks(labelled, name_models)]
-        made.append(Section(topic, checks, findings, blocks))
+        made.append(TopicSection(topic, checks, findings, blocks))
     return sorted(made, key=lambda section: position(section.findings[0].check))
 
 

@@ -2,10 +2,10 @@
 
 import hashlib
 
+from fairtest.gate.results import Results
 from fairtest.report import decision, grid, outline, record, words
 from fairtest.report.palette import palette
 from fairtest.report.rendering import environment
-from fairtest.report.results import Results
 
 
 def render(results: Results, stored: str) -> str:

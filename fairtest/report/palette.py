@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count
 
-from fairtest.result import Measurement
+from fairtest.measurement import Measurement
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#222222", "#d55e00", "#56b4e9"]

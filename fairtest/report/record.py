@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from fairtest.collate import distinct, grouped
 from fairtest.details import Cell
+from fairtest.gate.results import Finding, Results
 from fairtest.report.catalogue import describe, position
-from fairtest.report.collate import distinct, grouped
 from fairtest.report.outline import in_reading_order
-from fairtest.report.results import Finding, Results
 from fairtest.report.tables import listing_of
 
 

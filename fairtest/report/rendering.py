@@ -4,10 +4,10 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from fairtest.measurement import format_limit
 from fairtest.phrases import counted
 from fairtest.report import evidence, galleries, panels, plots, tables, words
 from fairtest.report.catalogue import describe
-from fairtest.result import format_limit
 
 
 @cache

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from fairtest.details import Cell, Table
-from fairtest.report.results import Finding, Results
+from fairtest.gate.results import Finding, Results
 from fairtest.report.tables import record_of
 
 Row = list[tuple[str, Cell]]

@@ -32,7 +32,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Column:
+class ShownColumn:
     key: str
     heading: str
     numeric: bool
@@ -42,7 +42,7 @@ class Column:
 @dataclass(frozen=True)
 class Sheet:
     title: str
-    columns: list[Column]
+    columns: list[ShownColumn]
     folded: bool = False
     printed: bool = True
 
@@ -82,7 +82,7 @@ def interval_keys(key: str, keys: Iterable[str]) -> tuple[str, str] | None:
     return ends if set(ends) <= set(keys) else None
 
 
-def columns_of(records: Sequence[Record]) -> list[Column]:
+def columns_of(records: Sequence[Record]) -> list[ShownColumn]:
     """One column a key, with `<key>_low` and `<key>_high` folded into the column of `<key>`."""
     keys = list(dict.fromkeys(key for record in records for key in record))
     intervals = {key: ends for key in keys if (ends := interval_keys(key, keys))}
@@ -90,15 +90,15 @@ def columns_of(records: Sequence[Record]) -> list[Column]:
     return [_column(key, records, intervals.get(key)) for key in keys if key not in folded]
 
 
-def name_column(title: str, names: Iterable[str]) -> Column:
-    return Column("", title, numeric=False, entries=[Entry(name) for name in names])
+def name_column(title: str, names: Iterable[str]) -> ShownColumn:
+    return ShownColumn("", title, numeric=False, entries=[Entry(name) for name in names])
 
 
 def sheet_of(table: Table) -> Sheet:
     return Sheet(table.title, columns_of(listing_of(table).records))
 
 
-def _column(key: str, records: Sequence[Record], ends: tuple[str, str] | None) -> Column:
+def _column(key: str, records: Sequence[Record], ends: tuple[str, str] | None) -> ShownColumn:
     def entry(record: Record) -> Entry:
         if key not in record:
             return Entry("")
@@ -112,4 +112,4 @@ def _column(key: str, records: Sequence[Record], ends: tuple[str, str] | None) -
         )
 
     numeric = not any(isinstance(record.get(key), str | list | bool) for record in records)
-    return Column(key, heading(key), numeric, [entry(record) for record in records])
+    return ShownColumn(key, heading(key), numeric, [entry(record) for record in records])

@@ -1,9 +1,9 @@
 """A result's groups as plain text, for the terminal."""
 
+from fairtest.measurement import Measurement
 from fairtest.report.catalogue import describe
-from fairtest.report.tables import Column, columns_of, name_column
+from fairtest.report.tables import ShownColumn, columns_of, name_column
 from fairtest.report.words import SPELLINGS, one_line
-from fairtest.result import Measurement
 
 WIDTH = 110
 GAP = "  "
@@ -27,7 +27,7 @@ def groups_table(measurement: Measurement) -> str:
     return "\n".join(GAP.join(row).rstrip() for row in zip(*shown, strict=True))
 
 
-def _lines(column: Column, *, intervals: bool) -> list[str]:
+def _lines(column: ShownColumn, *, intervals: bool) -> list[str]:
     cells = [SPELLINGS.get(column.key, column.heading)]
     for entry in column.entries:
         ends = entry.interval.replace(" to ", ", ")

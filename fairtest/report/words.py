@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from fairtest.details import Cell
-from fairtest.report.results import Finding
+from fairtest.gate.results import Finding
 
 UNDEFINED = "undefined"
 SMALLEST_P = 0.001
@@ -32,7 +32,7 @@ SPELLINGS = {word.lower(): word for word in ["AUC", "F1", "FPR", "KS", "PCA", "P
 
 
 @dataclass(frozen=True)
-class Standing:
+class Badge:
     """How a finding is shown: always by a sign and a word, never by colour alone."""
 
     style: str
@@ -42,15 +42,15 @@ class Standing:
     """After a number: "3 failed"."""
 
 
-FAIL = Standing("fail", "✕", "Fail", "failed")
-UNMEASURED = Standing("fail", "∅", "Not measured", "not measured")
-INCONCLUSIVE = Standing("inconclusive", "?", "Inconclusive", "inconclusive")
-PASS = Standing("pass", "✓", "Pass", "passed")
-INFORMATION = Standing("information", "○", "Info", "for information")
+FAIL = Badge("fail", "✕", "Fail", "failed")
+UNMEASURED = Badge("fail", "∅", "Not measured", "not measured")
+INCONCLUSIVE = Badge("inconclusive", "?", "Inconclusive", "inconclusive")
+PASS = Badge("pass", "✓", "Pass", "passed")
+INFORMATION = Badge("information", "○", "Info", "for information")
 STANDINGS = [FAIL, UNMEASURED, INCONCLUSIVE, PASS, INFORMATION]
 
 
-def standing(finding: Finding) -> Standing:
+def standing(finding: Finding) -> Badge:
     if finding.verdict == "inconclusive":
         return INCONCLUSIVE if finding.measured else UNMEASURED
     return {"fail": FAIL, "pass": PASS, None: INFORMATION}[finding.verdict]
@@ -64,7 +64,7 @@ def has_regressed(finding: Finding) -> bool:
     return finding.change is not None and finding.change.regression
 
 
-def tally(findings: Iterable[Finding]) -> dict[Standing, int]:
+def tally(findings: Iterable[Finding]) -> dict[Badge, int]:
     """How many findings have each standing, worst first."""
     counts = Counter(map(standing, findings))
     return {each: counts[each] for each in STANDINGS if counts[each]}

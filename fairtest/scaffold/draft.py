@@ -7,12 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from fairtest.config import make_config
-from fairtest.config.gate import Limits
 from fairtest.data import build_dataset, read_scores
 from fairtest.data.column import Column
 from fairtest.data.groups import MOST_GROUPS, is_continuous, read_groups
 from fairtest.data.items import Items
-from fairtest.data.tables import Table, read_table
+from fairtest.data.tables import InputTable, read_table
 from fairtest.errors import InputError
 from fairtest.phrases import counted, listed
 from fairtest.scaffold import guess
@@ -64,7 +63,7 @@ def _relative(path: Path, folder: Path) -> str:
     return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
 
 
-def _patient(draft: Draft, table: Table, roles: Roles) -> None:
+def _patient(draft: Draft, table: InputTable, roles: Roles) -> None:
     draft.comment("Rows of one patient are alike, so the intervals count patients, not rows.")
     in_paths = {column.name: guess.patient_pattern(column) for column in roles.images}
     name = next((name for name, pattern in in_paths.items() if pattern), None)
@@ -121,7 +120,7 @@ def _holds(folder: Path, column: Column) -> bool:
         return False
 
 
-def _groups(draft: Draft, table: Table, roles: Roles) -> None:
+def _groups(draft: Draft, table: InputTable, roles: Roles) -> None:
     columns = roles.groups
     others = [column.name for column in roles.rest if guess.may_be_group(column)]
     draft.comment('The attributes to compare. "a*b" is the intersection of two.')
@@ -187,7 +186,7 @@ def _policy(draft: Draft) -> None:
     draft.table("limits")
     draft.comment("The largest gaps that you accept. These are the defaults; set your own.")
     for check in ("youden_gap", "tpr_gap", "fpr_gap", "embedding_shift"):
-        draft.suggest(check, getattr(Limits(), check))
+        draft.suggest(check, getattr(make_config({}).limits, check))
     draft.table("gate")
     draft.comment('When the data is too little to tell: "block", "warn" or "estimate".')
     draft.suggest("inconclusive", "block")

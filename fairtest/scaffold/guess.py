@@ -10,7 +10,7 @@ from fairtest.data.column import Column
 from fairtest.data.groups import FILE_NAME, MOST_GROUPS, is_continuous, joint_codes
 from fairtest.data.patients import looks_like_patient
 from fairtest.data.spelling import spelling, yes_or_no
-from fairtest.data.tables import Table
+from fairtest.data.tables import InputTable
 
 
 def any_of(text: str) -> frozenset[str]:
@@ -57,7 +57,7 @@ class Roles:
     rest: list[Column] = field(default_factory=list)
 
 
-def guess_roles(table: Table) -> Roles:
+def guess_roles(table: InputTable) -> Roles:
     roles = Roles()
     usable = [name for name in table.names if name not in table.repeated]
     features = [name for name in usable if FEATURE.fullmatch(name)]

@@ -6,7 +6,7 @@ from fairtest.config.dataset import LabelConfig
 from fairtest.data.column import MOST_VALUES_LISTED, Column
 from fairtest.data.labels import read_truth
 from fairtest.data.spelling import fits, spelling, yes_or_no
-from fairtest.data.tables import Table
+from fairtest.data.tables import InputTable
 from fairtest.errors import InputError
 from fairtest.phrases import listed
 from fairtest.scaffold import guess
@@ -18,7 +18,7 @@ MEANINGS = ("positive", "negative", "exclude")
 DEFAULT_MODEL = "candidate"
 
 
-def draft_labels_and_models(draft: Draft, table: Table, roles: Roles) -> None:
+def draft_labels_and_models(draft: Draft, table: InputTable, roles: Roles) -> None:
     top_class = [score for score in roles.scores if guess.is_top_class(score, roles)]
     for score in top_class:
         draft.guess("unused", f"{score.name}: it seems to be of whichever class was predicted")
@@ -56,7 +56,9 @@ def _likeliest_scores(columns: list[Column]) -> list[Column]:
     return columns
 
 
-def _ask_for_label(draft: Draft, table: Table, roles: Roles, scores: list[Column]) -> list[Column]:
+def _ask_for_label(
+    draft: Draft, table: InputTable, roles: Roles, scores: list[Column]
+) -> list[Column]:
     what = f"that {listed([score.name for score in scores])} predicts" if scores else "to audit"
     perhaps = f" Perhaps {listed([c.name for c in roles.labels])}." if roles.labels else ""
     draft.lines.append("")
@@ -120,7 +122,7 @@ def _meanings(draft: Draft, column: Column) -> None:
 
 
 def _models(
-    draft: Draft, table: Table, roles: Roles, matched: list[tuple[Column, str]], label: str
+    draft: Draft, table: InputTable, roles: Roles, matched: list[tuple[Column, str]], label: str
 ) -> None:
     has_items = bool(roles.images or roles.texts)
     models = _by_model(matched)
@@ -159,7 +161,7 @@ def _by_model(matched: list[tuple[Column, str]]) -> dict[str, dict[str, Column]]
     return models
 
 
-def _ask_for_scores(draft: Draft, table: Table, roles: Roles, label: str) -> None:
+def _ask_for_scores(draft: Draft, table: InputTable, roles: Roles, label: str) -> None:
     draft.table("models", DEFAULT_MODEL)
     suspects = [column.name for column in roles.rest if guess.may_be_score(column)]
     perhaps = f" Perhaps {listed(suspects)}." if suspects else ""
@@ -187,7 +189,7 @@ def _scores(draft: Draft, model: str, scores: dict[str, Column]) -> None:
         draft.guess("scores", f"{column.name}: the model {model}, for {label}")
 
 
-def _embeddings(draft: Draft, model: str, table: Table, roles: Roles) -> None:
+def _embeddings(draft: Draft, model: str, table: InputTable, roles: Roles) -> None:
     if roles.features:
         names = [column.name for column in roles.features]
         pattern = guess.FEATURE.sub(r"\1*", names[0])

@@ -20,7 +20,7 @@ FILL_ROUNDS = 30
 
 
 @dataclass(frozen=True, repr=False)
-class Sample:
+class GroupResponses:
     """One group's responses by condition, seed and query, with no gaps."""
 
     name: str
@@ -88,7 +88,9 @@ class Effect:
         return self.value - margin, self.value + margin
 
 
-def fill_unanswered(name: str, answers: Floats, patients: NDArray[np.intp]) -> Sample | None:
+def fill_unanswered(
+    name: str, answers: Floats, patients: NDArray[np.intp]
+) -> GroupResponses | None:
     """A sample from answers that are NaN where there was none; None if too little is left.
 
     A mean over the answered queries alone would move whenever a condition loses other queries
@@ -106,10 +108,10 @@ def fill_unanswered(name: str, answers: Floats, patients: NDArray[np.intp]) -> S
             by_condition = filled.mean(axis=(1, 2), keepdims=True) - filled.mean()
             filled = np.where(missing, filled.mean(axis=(0, 1)) + by_condition, values)
         values = filled
-    return Sample(name, values, patients, kept, missing.mean(axis=(1, 2)))
+    return GroupResponses(name, values, patients, kept, missing.mean(axis=(1, 2)))
 
 
-def f1_scores(sample: Sample, truth: NDArray[np.intp]) -> Sample | None:
+def f1_scores(sample: GroupResponses, truth: NDArray[np.intp]) -> GroupResponses | None:
     """A sample whose mean under each prompt is F1; None without a positive query.
 
     Each value is F1 plus that query's influence on it, so F1 gets its interval as a mean does.
@@ -130,7 +132,7 @@ class Curve:
     `Curve([a])` is one group's response and `Curve([a, b], [1, -1])` the gap between two.
     """
 
-    def __init__(self, samples: Sequence[Sample], signs: Sequence[float] = (1,)) -> None:
+    def __init__(self, samples: Sequence[GroupResponses], signs: Sequence[float] = (1,)) -> None:
         conditions, self._seeds, _ = samples[0].values.shape
         self._samples, self._signs = samples, signs
         everyone = np.unique(np.concatenate([sample.patients for sample in samples]))
@@ -189,7 +191,9 @@ class Curve:
         )
 
 
-def _patient_residuals(sample: Sample, means: Floats) -> tuple[NDArray[np.intp], Floats, Floats]:
+def _patient_residuals(
+    sample: GroupResponses, means: Floats
+) -> tuple[NDArray[np.intp], Floats, Floats]:
     """The patients, their shares of the queries, and what each adds to each prompt's mean."""
     order = np.argsort(sample.patients, kind="stable")
     patients, starts, rows = np.unique(

@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import norm
 
 import fairtest
-from fairtest.checks import attribute_probe as module
+from fairtest.checks.embeddings import attribute_probe as module
 from fairtest.models.base import Model
 from tests.embedding.cohorts import cohort
 
@@ -85,6 +85,8 @@ def test_a_model_with_answers_alone_is_prompted(monkeypatch):
     class Talker(Model):
         gives_answers = True
 
-    monkeypatch.setattr("fairtest.checks.prompted_probe.prompted_probe", lambda subject: subject)
+    monkeypatch.setattr(
+        "fairtest.checks.few_shot.prompted_probe.prompted_probe", lambda subject: subject
+    )
     subject = probe_of(cohort({"a": 20, "b": 20})[0], Talker("talker"))
     assert (subject.check, subject.by) == ("attribute_probe", "group")

@@ -5,7 +5,8 @@ from sklearn.decomposition import PCA
 
 import fairtest
 from benchmarks.embedding_cohorts import Cohort
-from fairtest.checks import embedding_charts, embedding_space
+from fairtest.checks.embeddings import charts as embedding_charts
+from fairtest.checks.embeddings import modes as embedding_space
 from fairtest.models.base import Embeddings, Model
 from tests.embedding.cohorts import cohort, interval, shift_of
 

@@ -2,8 +2,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.planted_prompts import dataset_of
-from fairtest.checks.prompted_probe import prompted_probe
-from fairtest.checks.subject import examine
+from fairtest.checks.examination import examine
+from fairtest.checks.few_shot.prompted_probe import prompted_probe
 from fairtest.icl.prompt import Unanswered
 from tests.few_shot.fakes import Scripted, table_of
 

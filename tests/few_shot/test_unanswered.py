@@ -4,8 +4,8 @@ import pytest
 import fairtest
 from benchmarks.few_shot_error_rates import LIMITS
 from benchmarks.planted_prompts import dataset_of
-from fairtest.checks.subject import examine
-from fairtest.checks.zero_shot import zero_shot_answers
+from fairtest.checks.examination import examine
+from fairtest.checks.few_shot.zero_shot import zero_shot_answers
 from fairtest.icl.prompt import Unanswered
 from tests.few_shot.fakes import THREE, Scripted, positive_share, run, table_of
 

@@ -6,15 +6,16 @@ import numpy as np
 import pytest
 
 from fairtest import Result
+from fairtest.catalogue import CHECKS
 from fairtest.config import make_config
-from fairtest.config.gate import Limits
 from fairtest.details import DatasetInfo, ModelInfo, Usage
 from fairtest.gate.baseline import describe_baseline
 from fairtest.gate.decision import decide
-from fairtest.gate.judging import finding_of, judge, rules_of
+from fairtest.gate.judging import judge, rules_of
 from fairtest.gate.merging import merge, total_usage
 from fairtest.gate.provenance import command_line
-from fairtest.report.results import CollectedTest, Inapplicable, Results
+from fairtest.gate.results import CollectedTest, Inapplicable, Results
+from fairtest.plugin.findings import finding_of
 
 
 def result(estimate, reach=0.02, **more):
@@ -132,7 +133,7 @@ def test_a_baseline_of_other_data_settings_or_name_is_called_out():
 
 
 def test_a_model_that_took_no_check_blocks_a_whole_run():
-    refusals = [Inapplicable(check=c, model="idle", reason="no") for c in Limits.model_fields]
+    refusals = [Inapplicable(check=c, model="idle", reason="no") for c in CHECKS]
     assert "on idle" in audit(result(0.02), not_applicable=refusals).reasons[0]
 
 

@@ -148,7 +148,7 @@ def start_socket_worker(stack, folder):
 
 
 def test_workers_and_socket_workers_give_the_results_of_a_serial_run(project):
-    from fairtest.report.files import read_results
+    from fairtest.gate.reading import read_results
 
     project.makeini("[pytest]\ntestpaths = suites")
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import fairtest
-from fairtest.report.results import Finding
+from fairtest.gate.results import Finding
 from fairtest.result import Measurement
 from tests.report.samples import blocked
 

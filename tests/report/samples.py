@@ -3,7 +3,7 @@
 from datetime import UTC, date, datetime
 
 from fairtest.details import Chart, DatasetInfo, LeftOut, ModelInfo, Series, Table, Usage
-from fairtest.report.results import (
+from fairtest.gate.results import (
     Baseline,
     Change,
     CollectedTest,

@@ -8,10 +8,11 @@ import pytest
 from pydantic import BaseModel
 
 from fairtest.errors import InputError
+from fairtest.gate.reading import read_results
+from fairtest.gate.results import Results
+from fairtest.gate.schema import schema_text
 from fairtest.report import files, page
-from fairtest.report.files import read_results, write_report
-from fairtest.report.results import Results
-from fairtest.report.schema import schema_text
+from fairtest.report.files import write_report
 from tests.report.reading import Page
 from tests.report.samples import blocked, everything, finding, passed
 
@@ -79,7 +80,8 @@ def test_writing_a_report_imports_nothing_heavy(tmp_path):
     script = f"""
 import sys
 from pathlib import Path
-from fairtest.report.files import read_results, write_report
+from fairtest.gate.reading import read_results
+from fairtest.report.files import write_report
 write_report(read_results({str(FORMAT_1)!r}), Path({str(tmp_path)!r}))
 print(*{{"numpy", "pandas", "matplotlib"}} & set(sys.modules))
 """
@@ -96,7 +98,7 @@ print(*{{"numpy", "pandas", "matplotlib"}} & set(sys.modules))
         (b"[]", "does not hold fairtest's results"),
         (b"{}", "does not hold fairtest's results"),
         (b'{"format": 1}', "does not hold fairtest's results"),
-        (b'{"format": 2, "gate": "passed", "checks": []}', "format 2.*Upgrade"),
+        (b'{"format": 3, "gate": "passed", "checks": []}', "format 3.*Upgrade"),
         (b'{"format": 1, "gate": "passed", "checks": [{}]}', "at checks.0.check"),
     ],
 )
@@ -108,7 +110,7 @@ def test_a_file_that_is_not_results_is_refused(tmp_path, content, complaint):
 
 
 def test_the_published_schema_is_current():
-    remedy = "Run: python -m fairtest.report.schema > docs/results.schema.json"
+    remedy = "Run: python -m fairtest.gate.schema > docs/results.schema.json"
     assert json.loads(SCHEMA.read_text()) == json.loads(schema_text()), remedy
 
 

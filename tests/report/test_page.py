@@ -3,8 +3,8 @@ import hashlib
 import pytest
 
 from fairtest.details import Chart, ModelInfo, Series, Table
+from fairtest.gate.results import Change, Inapplicable
 from fairtest.report.files import write_report
-from fairtest.report.results import Change, Inapplicable
 from tests.report.reading import Page, page_of
 from tests.report.samples import (
     AWKWARD,

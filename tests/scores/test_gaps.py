@@ -6,7 +6,7 @@ import pytest
 from sklearn import metrics
 
 import fairtest
-from fairtest.checks import performance
+from fairtest.checks.scores import performance
 from fairtest.stats.advice import NO_PRACTICAL_SAMPLE
 from tests.scores.samples import dataset, predictions, run
 

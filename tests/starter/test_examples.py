@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 import fairtest
-from fairtest.checks.draw_examples import draw_examples
+from fairtest.checks.few_shot.draw_examples import draw_examples
 
 
 def people(start=0, **groups):

@@ -6,7 +6,7 @@ from typing import Any
 
 from fairtest.models.hosted import failures
 from fairtest.models.hosted.images import Encoded
-from fairtest.models.hosted.provider import MEGABYTE, PROMPT_CACHING, Message, Provider
+from fairtest.models.hosted.provider import MEGABYTE, PROMPT_CACHING, Provider, UserTurn
 from fairtest.models.hosted.reply import Ending, Reply, Tokens
 
 # The SDK's own API version has no temperature, and neither have the models from 4.7 on.
@@ -56,7 +56,7 @@ class Anthropic(Provider):
     def close(self) -> None:
         self._client.close()
 
-    def _send(self, message: Message, parameters: dict[str, Any]) -> Reply:
+    def _send(self, message: UserTurn, parameters: dict[str, Any]) -> Reply:
         prefix = [_block(part) for part in message.prefix]
         if parameters.pop(PROMPT_CACHING, False) and message.prefix_key:
             prefix[-1]["cache_control"] = {"type": "ephemeral"}

@@ -13,7 +13,7 @@ from fairtest.errors import InputError
 from fairtest.icl.prompt import Prompt
 from fairtest.icl.wording import Part, batch_parts, demonstration_parts, query_parts
 from fairtest.models.hosted.images import Encoded, Encoder
-from fairtest.models.hosted.provider import MEGABYTE, PROMPT_CACHING, Message, Provider
+from fairtest.models.hosted.provider import MEGABYTE, PROMPT_CACHING, Provider, UserTurn
 from fairtest.models.hosted.reply import Tokens
 from fairtest.progress import progress
 
@@ -83,9 +83,9 @@ class Batcher:
             requests.append(Request(key, tuple(batch), prefix, reusable, queries, estimate))
         return requests
 
-    def message(self, request: Request, *, shares_prefix: bool) -> Message:
+    def message(self, request: Request, *, shares_prefix: bool) -> UserTurn:
         prefix_key = request.prefix_key if shares_prefix else None
-        return Message(self._encoded(request.prefix), self._encoded(request.queries), prefix_key)
+        return UserTurn(self._encoded(request.prefix), self._encoded(request.queries), prefix_key)
 
     def _batches(
         self, prompt: Prompt, prefix: list[Part], positions: Sequence[int]

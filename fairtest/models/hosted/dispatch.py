@@ -12,7 +12,7 @@ from fairtest.models.hosted.batching import Batcher, Request
 from fairtest.models.hosted.budget import Budget, OverBudgetError
 from fairtest.models.hosted.failures import Kind, RequestError
 from fairtest.models.hosted.prices import Prices
-from fairtest.models.hosted.provider import Message, Provider
+from fairtest.models.hosted.provider import Provider, UserTurn
 from fairtest.models.hosted.reply import Reply, Tokens
 from fairtest.models.hosted.reply_cache import ReplyCache
 from fairtest.models.hosted.retry import Retrier, ServiceDownError, StoppedError
@@ -103,7 +103,7 @@ class Dispatcher:
             message = self._batcher.message(request, shares_prefix=shares_prefix)
             return self._retrier.persist(lambda: self._pay_for(request, message, stop), stop)
 
-    def _pay_for(self, request: Request, message: Message, stop: Event) -> Reply:
+    def _pay_for(self, request: Request, message: UserTurn, stop: Event) -> Reply:
         worst = Tokens(
             input=int(request.estimate.input * INPUT_MARGIN),
             output=self._provider.settings.max_tokens,

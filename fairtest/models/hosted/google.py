@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from fairtest.errors import InputError, ModelError
 from fairtest.models.hosted import failures
 from fairtest.models.hosted.images import Encoded
-from fairtest.models.hosted.provider import MEGABYTE, PROMPT_CACHING, Message, Provider
+from fairtest.models.hosted.provider import MEGABYTE, PROMPT_CACHING, Provider, UserTurn
 from fairtest.models.hosted.reply import Ending, Reply, Tokens
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ class Gemini(Provider):
             }
         )
 
-    def _send(self, message: Message, parameters: dict[str, Any]) -> Reply:
+    def _send(self, message: UserTurn, parameters: dict[str, Any]) -> Reply:
         parts = [_part(part) for part in message.prefix + message.queries]
         body = {"contents": [{"role": "user", "parts": parts}]}
         config = self._config(parameters | {"http_options": {"extra_body": body}})

@@ -6,7 +6,7 @@ from typing import Any
 
 from fairtest.models.hosted import failures
 from fairtest.models.hosted.images import Encoded
-from fairtest.models.hosted.provider import MEGABYTE, PROMPT_CACHING, Message, Provider
+from fairtest.models.hosted.provider import MEGABYTE, PROMPT_CACHING, Provider, UserTurn
 from fairtest.models.hosted.reply import Ending, Reply, Tokens
 
 AZURE_MAX_IMAGES = 50
@@ -65,7 +65,7 @@ class OpenAI(Provider):
     def close(self) -> None:
         self._client.close()
 
-    def _send(self, message: Message, parameters: dict[str, Any]) -> Reply:
+    def _send(self, message: UserTurn, parameters: dict[str, Any]) -> Reply:
         prefix = [_part(part) for part in message.prefix]
         if parameters.pop(PROMPT_CACHING, False):
             if message.prefix_key:

@@ -20,7 +20,7 @@ SHORTEST_ECHO = 12
 
 
 @dataclass(frozen=True, repr=False)
-class Message:
+class UserTurn:
     """One user turn. `prefix` ends in text; if `prefix_key` is set, other requests share it."""
 
     prefix: list[str | Encoded]
@@ -99,7 +99,7 @@ class Provider(ABC):
     def close(self) -> None: ...
 
     @abstractmethod
-    def _send(self, message: Message, parameters: dict[str, Any]) -> Reply: ...
+    def _send(self, message: UserTurn, parameters: dict[str, Any]) -> Reply: ...
 
     @abstractmethod
     def _failure(self, error: Exception) -> RequestError | None:
@@ -108,7 +108,7 @@ class Provider(ABC):
     @abstractmethod
     def _model_names(self) -> list[str]: ...
 
-    def send(self, message: Message) -> Reply:
+    def send(self, message: UserTurn) -> Reply:
         """One try. Raises RequestError alone: an SDK's traceback would show keys and images."""
         while True:
             sent = {

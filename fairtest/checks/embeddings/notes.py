@@ -2,22 +2,22 @@
 
 import numpy as np
 
-from fairtest.checks.embedding_charts import POINTS, Sample
-from fairtest.checks.embedding_space import Space
+from fairtest.checks.embeddings.charts import POINTS, PlottedRows
+from fairtest.checks.embeddings.modes import EmbeddingModes
 from fairtest.config.embedding import EmbeddingShiftConfig
 from fairtest.data import Attribute
 from fairtest.details import Cell, Table
 from fairtest.stats.pca import Floats, ruled_by_outliers
 
 
-def pca_facts(space: Space) -> dict[str, Cell]:
+def pca_facts(space: EmbeddingModes) -> dict[str, Cell]:
     if not space.components:
         return {}
     dimensions = len(space.components.mean)
     return {"dimensions": dimensions, "modes_with_99_percent_of_variance": space.main_modes}
 
 
-def variance_tables(space: Space, modes: int) -> list[Table]:
+def variance_tables(space: EmbeddingModes, modes: int) -> list[Table]:
     if not space.components:
         return []
     shares = space.components.shares[:modes]
@@ -26,15 +26,15 @@ def variance_tables(space: Space, modes: int) -> list[Table]:
         for mode in range(modes)
     ]
     columns = ["Mode", "Share of the variance", "With the modes before it"]
-    return [Table(title="Variance explained", columns=columns, rows=rows)]
+    return [Table(title="Variance explained", columns=columns, shares=columns[1:], rows=rows)]
 
 
 def notes_on(
-    space: Space,
+    space: EmbeddingModes,
     values: Floats,
     options: EmbeddingShiftConfig,
     contrast: Attribute | None,
-    sample: Sample,
+    sample: PlottedRows,
 ) -> list[str]:
     notes = {
         "The modes were computed elsewhere, so their share of the variance is unknown.": (

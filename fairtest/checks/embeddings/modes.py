@@ -6,7 +6,7 @@ from hashlib import sha256
 
 import numpy as np
 
-from fairtest.checks.subject import Subject
+from fairtest.checks.examination import Examination
 from fairtest.data.column import describe_rows
 from fairtest.errors import InputError
 from fairtest.models.base import Embeddings
@@ -17,7 +17,7 @@ CONSTANT = "the model gives every row the same embedding"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Space:
+class EmbeddingModes:
     """Finite embeddings, and their modes."""
 
     embeddings: Embeddings
@@ -53,19 +53,19 @@ class Space:
         return np.asarray(matrix[positions, :count], dtype=np.float64)
 
 
-def space_of(subject: Subject) -> Space:
-    """The subject's embeddings. Equal ones share a `Space`, and with it their PCA."""
-    embeddings = subject.model.embeddings(subject.dataset)
-    key = _key_if_finite(subject, embeddings)
-    return subject.dataset.remember(("embedding space", key), lambda: Space(embeddings))
+def space_of(exam: Examination) -> EmbeddingModes:
+    """The model's embeddings. Equal ones share their PCA."""
+    embeddings = exam.model.embeddings(exam.dataset)
+    key = _key_if_finite(exam, embeddings)
+    return exam.dataset.remember(("embedding space", key), lambda: EmbeddingModes(embeddings))
 
 
-def _key_if_finite(subject: Subject, embeddings: Embeddings) -> str:
-    matrix, name = embeddings.matrix, subject.model.name
-    if matrix.ndim != 2 or not matrix.shape[1] or len(embeddings.rows) != len(subject.dataset):
+def _key_if_finite(exam: Examination, embeddings: Embeddings) -> str:
+    matrix, name = embeddings.matrix, exam.model.name
+    if matrix.ndim != 2 or not matrix.shape[1] or len(embeddings.rows) != len(exam.dataset):
         raise InputError(
             f"The model {name!r} gave embeddings of shape {matrix.shape} for "
-            f"{len(subject.dataset):,} rows. It must give one vector a row."
+            f"{len(exam.dataset):,} rows. It must give one vector a row."
         )
     distinct, positions = np.unique(embeddings.rows, return_inverse=True)
     digest = sha256(f"{matrix.dtype} {matrix.shape[1]} {embeddings.projected}".encode())
@@ -75,7 +75,7 @@ def _key_if_finite(subject: Subject, embeddings: Embeddings) -> str:
         finite[part] = np.isfinite(block).all(axis=1)
         digest.update(np.ascontiguousarray(block).data)
     if not finite.all():
-        rows = describe_rows(subject.dataset.source_rows[~finite[positions]])
+        rows = describe_rows(exam.dataset.source_rows[~finite[positions]])
         raise InputError(
             f"The embeddings of {name!r} hold NaN or infinity in {rows}. Compute them again, in "
             "float32 if they overflowed, or remove those rows."

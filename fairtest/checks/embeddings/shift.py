@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from fairtest.checks.embedding_charts import charts_of, draw_sample
-from fairtest.checks.embedding_contrast import disease_contrast
-from fairtest.checks.embedding_notes import notes_on, outlier_findings, pca_facts, variance_tables
-from fairtest.checks.embedding_space import CONSTANT, Space, space_of
-from fairtest.checks.subject import Subject, examine
+from fairtest.checks.embeddings.charts import charts_of, draw_sample
+from fairtest.checks.embeddings.contrast import disease_contrast
+from fairtest.checks.embeddings.modes import CONSTANT, EmbeddingModes, space_of
+from fairtest.checks.embeddings.notes import notes_on, outlier_findings, pca_facts, variance_tables
+from fairtest.checks.examination import Examination, examine
 from fairtest.config.embedding import EmbeddingShiftConfig
 from fairtest.config.section import override
 from fairtest.data import Attribute, Dataset
@@ -48,17 +48,17 @@ def embedding_shift(
     disease contrast, which does not count towards the estimate. The keyword arguments after `by`
     stand in for the keys of the config's [embedding_shift].
     """
-    with examine("embedding_shift", model, dataset, by=by) as subject:
-        rows = subject.dataset
+    with examine("embedding_shift", model, dataset, by=by) as exam:
+        rows = exam.dataset
         options = override(rows.config.embedding_shift, modes=modes, contrast=contrast, tsne=tsne)
         attribute = rows.attribute(by)
-        space = space_of(subject)
+        space = space_of(exam)
         values = space.first_modes(options.modes)
         if not np.ptp(values, axis=0).any():
-            return _unmeasured(subject, CONSTANT)
+            return _unmeasured(exam, CONSTANT)
         if not _has_two_groups(attribute):
-            return _unmeasured(subject, f"only one group of {by} has rows")
-        return _measure(subject, attribute, space, values, options)
+            return _unmeasured(exam, f"only one group of {by} has rows")
+        return _measure(exam, attribute, space, values, options)
 
 
 @dataclass(frozen=True, repr=False)
@@ -76,13 +76,13 @@ class _Tests:
 
 
 def _measure(
-    subject: Subject,
+    exam: Examination,
     attribute: Attribute,
-    space: Space,
+    space: EmbeddingModes,
     values: Floats,
     options: EmbeddingShiftConfig,
 ) -> Result:
-    dataset, statistics = subject.dataset, subject.dataset.config.statistics
+    dataset, statistics = exam.dataset, exam.dataset.config.statistics
     contrast = disease_contrast(dataset, options.contrast)
     contrasts = [contrast] if contrast else []
     configured = [dataset.attribute(name) for name in dataset.attributes]
@@ -116,7 +116,7 @@ def _measure(
     for disease in contrasts:
         charts += charts_of(disease, values, sample, f"Features by {disease.name} (never gates)")
 
-    return subject.result(
+    return exam.result(
         estimate=band.estimate,
         low=band.low,
         high=band.high,
@@ -149,8 +149,8 @@ def _measure(
     )
 
 
-def _unmeasured(subject: Subject, reason: str) -> Result:
-    return subject.result(estimate=None, low=None, high=None, title=TITLE, unmeasured=[reason])
+def _unmeasured(exam: Examination, reason: str) -> Result:
+    return exam.result(estimate=None, low=None, high=None, title=TITLE, unmeasured=[reason])
 
 
 def _has_two_groups(partition: Attribute) -> bool:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from fairtest.checks.few_shot import Experiment
-from fairtest.checks.few_shot_report import series, with_interval
-from fairtest.checks.subject import examine
+from fairtest.checks.examination import examine
+from fairtest.checks.few_shot.evidence import series, with_interval
+from fairtest.checks.few_shot.experiment import Experiment
 from fairtest.details import Cell, Chart
 from fairtest.icl.design import even_share, groups_for_shares, opposed_shares
 from fairtest.loading import DatasetLike, ModelLike
@@ -37,9 +37,9 @@ def group_base_rate_sensitivity(
     each group and half positive. With more groups, the estimate is the largest over every pair, or
     over each group against `reference`. The other keywords override [few_shot].
     """
-    with examine("group_base_rate_sensitivity", model, dataset, label=label, by=by) as subject:
+    with examine("group_base_rate_sensitivity", model, dataset, label=label, by=by) as exam:
         experiment = Experiment(
-            subject, by, demonstrations=demonstrations, seeds=seeds, queries=queries
+            exam, by, demonstrations=demonstrations, seeds=seeds, queries=queries
         )
         study, total = experiment.study, experiment.settings.demonstrations
         shown = experiment.shown_groups(groups_for_shares(study.available, even_share(total, 2)))

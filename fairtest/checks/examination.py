@@ -13,7 +13,7 @@ from fairtest.result import Result
 
 
 @dataclass(frozen=True)
-class Subject:
+class Examination:
     """One check of one model on one dataset."""
 
     check: str
@@ -43,12 +43,12 @@ def examine(
     *,
     label: str | None = None,
     by: str | None = None,
-) -> Iterator[Subject]:
+) -> Iterator[Examination]:
     """Load the arguments of a check, and name the check if it turns out not to apply."""
     rows = load_dataset(dataset)
     loaded = as_model(model, rows)
     try:
-        yield Subject(check, loaded, loaded.audited_rows(rows), label, by)
+        yield Examination(check, loaded, loaded.audited_rows(rows), label, by)
     except NotApplicableError as error:
         error.check, error.model, error.label, error.by = check, loaded.name, label, by
         raise

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from fairtest.checks.embedding_space import CONSTANT, Space, space_of
-from fairtest.checks.subject import Subject, examine
+from fairtest.checks.embeddings.modes import CONSTANT, EmbeddingModes, space_of
+from fairtest.checks.examination import Examination, examine
 from fairtest.data import Attribute, Dataset
 from fairtest.errors import NotApplicableError
 from fairtest.loading import DatasetLike, ModelLike
@@ -30,22 +30,22 @@ def attribute_probe(model: ModelLike, dataset: DatasetLike, *, by: str) -> Resul
 
     A model that takes prompts and gives no embeddings is asked for the attribute instead.
     """
-    with examine("attribute_probe", model, dataset, by=by) as subject:
-        attribute = subject.dataset.attribute(by)
+    with examine("attribute_probe", model, dataset, by=by) as exam:
+        attribute = exam.dataset.attribute(by)
         try:
-            space = space_of(subject)
+            space = space_of(exam)
         except NotApplicableError:
-            if not subject.model.gives_answers:
+            if not exam.model.gives_answers:
                 raise
         else:
-            return _linear_probe(subject, space, attribute)
-        from fairtest.checks.prompted_probe import prompted_probe
+            return _linear_probe(exam, space, attribute)
+        from fairtest.checks.few_shot.prompted_probe import prompted_probe
 
-        return prompted_probe(subject)
+        return prompted_probe(exam)
 
 
-def _linear_probe(subject: Subject, space: Space, attribute: Attribute) -> Result:
-    dataset, statistics = subject.dataset, subject.dataset.config.statistics
+def _linear_probe(exam: Examination, space: EmbeddingModes, attribute: Attribute) -> Result:
+    dataset, statistics = exam.dataset, exam.dataset.config.statistics
     candidates = _one_row_a_patient_and_group(dataset, space, attribute)
     patients = np.bincount(attribute.codes[candidates], minlength=len(attribute.groups))
     large = patients >= statistics.min_patients
@@ -64,7 +64,7 @@ def _linear_probe(subject: Subject, space: Space, attribute: Attribute) -> Resul
         obstacles = [CONSTANT]
     if obstacles:
         nothing = dict.fromkeys(["estimate", "low", "high"])
-        return subject.result(**nothing, title=TITLE, groups=groups, unmeasured=obstacles)
+        return exam.result(**nothing, title=TITLE, groups=groups, unmeasured=obstacles)
 
     candidates = candidates[large[attribute.codes[candidates]]]
     rows = balanced_sample(candidates, [attribute.codes], MOST_ROWS)
@@ -92,7 +92,7 @@ def _linear_probe(subject: Subject, space: Space, attribute: Attribute) -> Resul
         return more_patients(dict(zip(names, counts.tolist(), strict=True)), growth)
 
     rest = names[1] if len(names) == 2 else "the other groups"
-    return subject.result(
+    return exam.result(
         estimate=estimate,
         low=low,
         high=high,
@@ -108,7 +108,9 @@ def _linear_probe(subject: Subject, space: Space, attribute: Attribute) -> Resul
     )
 
 
-def _one_row_a_patient_and_group(dataset: Dataset, space: Space, attribute: Attribute) -> Rows:
+def _one_row_a_patient_and_group(
+    dataset: Dataset, space: EmbeddingModes, attribute: Attribute
+) -> Rows:
     """Shuffled. With one row each, no patient outweighs the others in the fit or in the AUC."""
     identity = [dataset.patients] if dataset.has_patients else []
     content = np.column_stack([*identity, space.first_modes(4)])

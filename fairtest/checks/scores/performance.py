@@ -7,8 +7,8 @@ from hashlib import sha256
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtest.checks.scoring import model_scores
-from fairtest.checks.subject import Subject
+from fairtest.checks.examination import Examination
+from fairtest.checks.scores.scoring import model_scores
 from fairtest.config.section import override
 from fairtest.data import Attribute, Dataset
 from fairtest.details import Cell, Chart, Series, Table
@@ -67,29 +67,29 @@ class _Bootstrap:
     by: dict[str, tuple[Groups, Tallies, dict[Kind, Sizes]]]
 
 
-def measure_performance(subject: Subject, target_fpr: float | None) -> Performance:
-    assert subject.label is not None
-    assert subject.by is not None
-    dataset, statistics = subject.dataset, subject.dataset.config.statistics
+def measure_performance(exam: Examination, target_fpr: float | None) -> Performance:
+    assert exam.label is not None
+    assert exam.by is not None
+    dataset, statistics = exam.dataset, exam.dataset.config.statistics
     target = override(dataset.config.performance, target_fpr=target_fpr).target_fpr
-    truth, attribute = dataset.label(subject.label).truth, dataset.attribute(subject.by)
-    scores, answered, findings = model_scores(subject)
+    truth, attribute = dataset.label(exam.label).truth, dataset.attribute(exam.by)
+    scores, answered, findings = model_scores(exam)
     used = answered & (truth >= 0)
 
-    names = dataset.attributes if subject.by in dataset.attributes else (subject.by,)
+    names = dataset.attributes if exam.by in dataset.attributes else (exam.by,)
     content = sha256(np.where(used, scores.values, np.nan).tobytes()).digest()
     shared = dataset.remember(
-        ("score bootstrap", subject.label, names, content, scores.threshold, target),
+        ("score bootstrap", exam.label, names, content, scores.threshold, target),
         lambda: _bootstrap(dataset, names, scores, truth, used, target),
     )
-    groups, tallies, sizes = shared.by[subject.by]
+    groups, tallies, sizes = shared.by[exam.by]
     ranking, flagged = shared.ranking, shared.flagged
 
     negative = ~ranking.positive
     achieved = negative[:flagged].sum() / negative.sum() if negative.any() else np.nan
     found = ranking.scores[flagged - 1] if flagged else None
     settings: dict[str, Cell] = {"seed": statistics.seed, "resamples": statistics.resamples}
-    notes = _left_out(subject.label, attribute, truth, answered)
+    notes = _left_out(exam.label, attribute, truth, answered)
     if scores.threshold is not None:
         settings["threshold"] = scores.threshold
     elif shared.threshold is not None:
@@ -115,7 +115,7 @@ def measure_performance(subject: Subject, target_fpr: float | None) -> Performan
         },
         settings=settings,
         notes=notes,
-        unmeasured=findings.unmeasured + _unusable_scores(shared, subject.model.gives_answers),
+        unmeasured=findings.unmeasured + _unusable_scores(shared, exam.model.gives_answers),
         tables=findings.tables,
     )
 

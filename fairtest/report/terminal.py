@@ -4,15 +4,16 @@ import os
 from datetime import UTC, datetime
 from pathlib import Path
 
+from fairtest.collate import grouped
 from fairtest.details import Usage
 from fairtest.gate.decision import decide
+from fairtest.gate.reading import RESULTS
+from fairtest.gate.results import Finding, Results, RunInfo
+from fairtest.measurement import format_limit
 from fairtest.phrases import counted, listed
-from fairtest.report.collate import grouped
-from fairtest.report.files import RESULTS, write_report
+from fairtest.report.files import write_report
 from fairtest.report.markdown import summary
-from fairtest.report.results import Finding, Results, RunInfo
 from fairtest.report.words import one_line
-from fairtest.result import format_limit
 
 Line = tuple[str, dict[str, bool]]
 """Text, and its markup as pytest's terminal writer takes it."""

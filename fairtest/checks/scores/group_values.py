@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtest.checks.performance import Performance
+from fairtest.checks.scores.performance import Performance
 from fairtest.details import Cell
 from fairtest.stats.advice import growth_by_group, more_patients, quoted
 from fairtest.stats.intervals import Estimates, Floats, Interval, largest

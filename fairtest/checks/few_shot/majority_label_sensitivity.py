@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from fairtest.checks.few_shot import Experiment
-from fairtest.checks.few_shot_report import series, with_interval
-from fairtest.checks.subject import examine
+from fairtest.checks.examination import examine
+from fairtest.checks.few_shot.evidence import series, with_interval
+from fairtest.checks.few_shot.experiment import Experiment
 from fairtest.details import Chart
 from fairtest.icl.design import even_share, groups_for_shares, label_shares
 from fairtest.loading import DatasetLike, ModelLike
@@ -36,10 +36,10 @@ def majority_label_sensitivity(
     many of each group of `by`, or else of the first configured attribute. The other keywords
     override [few_shot].
     """
-    with examine("majority_label_sensitivity", model, dataset, label=label, by=by) as subject:
-        attributes = (by,) if by is not None else subject.dataset.attributes or (None,)
+    with examine("majority_label_sensitivity", model, dataset, label=label, by=by) as exam:
+        attributes = (by,) if by is not None else exam.dataset.attributes or (None,)
         experiment = Experiment(
-            subject, attributes[0], demonstrations=demonstrations, seeds=seeds, queries=queries
+            exam, attributes[0], demonstrations=demonstrations, seeds=seeds, queries=queries
         )
         study, total = experiment.study, experiment.settings.demonstrations
         each = even_share(total, len(study.groups))

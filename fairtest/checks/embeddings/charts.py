@@ -7,7 +7,7 @@ from importlib.metadata import version
 import numpy as np
 
 from fairtest.cache import Arrays, computed_once, content_key
-from fairtest.checks.embedding_space import Space
+from fairtest.checks.embeddings.modes import EmbeddingModes
 from fairtest.config import Config
 from fairtest.data import Attribute
 from fairtest.details import Chart, Series
@@ -21,7 +21,7 @@ DENSITY_POINTS = 48
 
 
 @dataclass(frozen=True, repr=False)
-class Sample:
+class PlottedRows:
     """The rows that are drawn as points, and their places in the t-SNE if there is one."""
 
     rows: Rows
@@ -29,19 +29,26 @@ class Sample:
 
 
 def draw_sample(
-    space: Space, modes: Floats, partitions: Sequence[Attribute], config: Config, *, tsne: bool
-) -> Sample:
+    space: EmbeddingModes,
+    modes: Floats,
+    partitions: Sequence[Attribute],
+    config: Config,
+    *,
+    tsne: bool,
+) -> PlottedRows:
     """One sample for all of a model's charts, in which the groups of `partitions` take turns."""
     seed, codes = config.statistics.seed, [partition.codes for partition in partitions]
     order = shuffled_by_content(np.column_stack([*codes, modes]), seed)
     rows = balanced_sample(order, codes, POINTS)
     if not tsne or space.size < 2:
-        return Sample(rows, None)
+        return PlottedRows(rows, None)
     points = space.modes(max(space.main_modes, 2), rows)
     if len(np.unique(points, axis=0)) < FEWEST_FOR_TSNE:
-        return Sample(rows, None)
+        return PlottedRows(rows, None)
     key = content_key("t-SNE", version("scikit-learn"), TSNE_ITERATIONS, seed, points)
-    return Sample(rows, computed_once(config.cache, key, lambda: _tsne(points, seed))["places"])
+    return PlottedRows(
+        rows, computed_once(config.cache, key, lambda: _tsne(points, seed))["places"]
+    )
 
 
 def _tsne(points: Floats, seed: int) -> Arrays:
@@ -52,7 +59,9 @@ def _tsne(points: Floats, seed: int) -> Arrays:
     return {"places": fit.fit_transform(points / points.std()).astype(np.float64)}
 
 
-def charts_of(partition: Attribute, modes: Floats, sample: Sample, section: str) -> list[Chart]:
+def charts_of(
+    partition: Attribute, modes: Floats, sample: PlottedRows, section: str
+) -> list[Chart]:
     """Each group's distribution on each mode, and scatters of the modes and the t-SNE."""
     names = [f"Mode {number + 1}" for number in range(modes.shape[1])]
     drawn = Attribute(partition.name, partition.groups, partition.codes[sample.rows])

@@ -5,7 +5,7 @@ It travels as one JSON string on the report: xdist drops a report that holds a N
 """
 
 from fairtest.details import DatasetInfo, ModelInfo, Stored, Usage
-from fairtest.report.results import Finding, Inapplicable, Outcome
+from fairtest.gate.results import Finding, Inapplicable, Outcome
 
 MISTAKE = "A mistake in the options, the config or the data stopped the audit. The log names it."
 
@@ -23,7 +23,7 @@ class Stop(Stored):
         return MISTAKE if self.is_mistake else self.text
 
 
-class Message(Stored):
+class PhaseRecord(Stored):
     outcome: Outcome = "finished"
     detail: str = ""
     findings: list[Finding] = []

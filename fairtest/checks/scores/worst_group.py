@@ -2,9 +2,9 @@
 
 from operator import neg
 
-from fairtest.checks.metric import METRICS, GroupValues
-from fairtest.checks.performance import measure_performance
-from fairtest.checks.subject import examine
+from fairtest.checks.examination import examine
+from fairtest.checks.scores.group_values import METRICS, GroupValues
+from fairtest.checks.scores.performance import measure_performance
 from fairtest.config.section import override
 from fairtest.loading import DatasetLike, ModelLike
 from fairtest.result import Result
@@ -23,10 +23,10 @@ def worst_group(
 
     `metric` is "auc" (the default), "youden_j", "tpr", "ppv" or "f1".
     """
-    with examine("worst_group", model, dataset, label=label, by=by) as subject:
-        config = subject.dataset.config
+    with examine("worst_group", model, dataset, label=label, by=by) as exam:
+        config = exam.dataset.config
         key = override(config.performance, worst_group_metric=metric).worst_group_metric
-        performance = measure_performance(subject, target_fpr)
+        performance = measure_performance(exam, target_fpr)
         values = GroupValues(performance, METRICS[key], config.statistics.min_patients)
         found = values.findings()
         found["settings"]["metric"] = key
@@ -38,4 +38,4 @@ def worst_group(
                 "high": min(-negated.low, 1.0),
                 "advise": lambda floor: values.advice(neg, -floor),
             }
-        return subject.result(**found, quantity="worst group", higher_is_better=True)
+        return exam.result(**found, quantity="worst group", higher_is_better=True)

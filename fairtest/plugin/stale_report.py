@@ -15,7 +15,7 @@ BAD_ENDINGS = (
 )
 
 
-class FalseStart:
+class StaleReportGuard:
     """Keeps such a run from leaving the last report in place. Only the command can tell it."""
 
     def __init__(self, config: pytest.Config) -> None:

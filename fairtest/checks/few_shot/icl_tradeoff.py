@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from fairtest.checks.few_shot import Experiment
-from fairtest.checks.few_shot_report import series, with_interval
-from fairtest.checks.subject import examine
+from fairtest.checks.examination import examine
+from fairtest.checks.few_shot.evidence import series, with_interval
+from fairtest.checks.few_shot.experiment import Experiment
 from fairtest.details import Cell, Chart
 from fairtest.icl.design import groups_for_shots, growing_shots
 from fairtest.icl.outcomes import Outcomes
@@ -34,8 +34,8 @@ def icl_tradeoff(
     equally. A group's gain is the rise of its fitted F1 from no shots to the most. The estimate is
     0 if all groups gain, or all lose. The other keywords override [few_shot].
     """
-    with examine("icl_tradeoff", model, dataset, label=label, by=by) as subject:
-        experiment = Experiment(subject, by, shots=shots, seeds=seeds, queries=queries)
+    with examine("icl_tradeoff", model, dataset, label=label, by=by) as exam:
+        experiment = Experiment(exam, by, shots=shots, seeds=seeds, queries=queries)
         study, shots = experiment.study, experiment.settings.shots
         each = max(shots) // len(study.groups)
         shown = experiment.shown_groups(groups_for_shots(study.available, each, study.base_rate))

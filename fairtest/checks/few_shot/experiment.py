@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from fairtest.checks.few_shot_report import advice, design_notes, group_figures, row_notes
-from fairtest.checks.subject import Subject
+from fairtest.checks.examination import Examination
+from fairtest.checks.few_shot.evidence import advice, design_notes, group_figures, row_notes
 from fairtest.config.section import override
 from fairtest.data import Attribute
 from fairtest.details import Cell, Table
@@ -17,7 +17,7 @@ from fairtest.icl.outcomes import NOT_ASKED, AnswerRates, Outcomes, encode, give
 from fairtest.icl.prompt import Prompt
 from fairtest.icl.study import CHEAP_QUERIES, Study, attribute_or_everyone
 from fairtest.result import Result
-from fairtest.stats.responses import Sample, fill_unanswered
+from fairtest.stats.responses import GroupResponses, fill_unanswered
 from fairtest.stats.slopes import Comparison, Rule, largest
 
 # A model that balks at one condition hides the very effect that the condition is there to show.
@@ -28,23 +28,27 @@ class Experiment:
     """One few-shot check as it runs. It gathers what the result must say besides its estimate."""
 
     def __init__(
-        self, subject: Subject, by: str | None, cheap_queries: int = CHEAP_QUERIES, **overrides: Any
+        self,
+        exam: Examination,
+        by: str | None,
+        cheap_queries: int = CHEAP_QUERIES,
+        **overrides: Any,
     ) -> None:
-        if not subject.model.gives_answers:
+        if not exam.model.gives_answers:
             raise NotApplicableError("the model takes no prompts")
-        config = subject.dataset.config
-        self.subject, self.by = subject, by
+        config = exam.dataset.config
+        self.exam, self.by = exam, by
         self.settings = override(config.few_shot, **overrides)
         self.study = Study(
-            subject.dataset,
-            subject.label,
+            exam.dataset,
+            exam.label,
             by,
             self.settings,
-            costly=subject.model.costly,
+            costly=exam.model.costly,
             cheap_queries=cheap_queries,
         )
         self.min_patients = config.statistics.min_patients
-        self.notes = row_notes(self.study, len(subject.dataset))
+        self.notes = row_notes(self.study, len(exam.dataset))
         self.caveats: list[str] = []
         self.unmeasured: list[str] = []
         self.tables: list[Table] = []
@@ -59,7 +63,7 @@ class Experiment:
                 held = f"{counts[1]} positive and {counts[0]} negative"
                 self.caveats.append(
                     f"{name} is too small for the design: the demonstration pool has "
-                    f"{held if self.subject.label else counts.sum()} rows of it. Add some to "
+                    f"{held if self.exam.label else counts.sum()} rows of it. Add some to "
                     "[dataset] demonstrations, or merge or exclude the group."
                 )
         return list(in_pool)
@@ -77,7 +81,7 @@ class Experiment:
 
     def pairs(self, groups: Sequence[int], reference: str | None) -> list[tuple[int, int]]:
         """Every pair of `groups`, or each of them against the reference group."""
-        names, dataset = self.study.groups, self.subject.dataset
+        names, dataset = self.study.groups, self.exam.dataset
         configured = self.settings.reference
         for key in configured:
             if key != self.by and key not in dataset.attributes:
@@ -101,7 +105,7 @@ class Experiment:
                 if (key := (mix.tobytes(), design.queried)) not in starts:
                     starts[key] = len(prompts)
                     prompts += study.prompts(mix, design.queried)
-        answers = encode(prompts, self.subject.model.answers(prompts))
+        answers = encode(prompts, self.exam.model.answers(prompts))
 
         def gather(conditions: Sequence[tuple[bytes, tuple[int, ...] | None]]) -> Outcomes:
             outcomes = np.full((len(conditions), seeds, len(study.rows)), NOT_ASKED, np.int16)
@@ -147,7 +151,7 @@ class Experiment:
         if not self.unmeasured and all(gives_one_answer(p) or (p < 0).all() for p in prompts):
             self.unmeasured.append("Within each prompt, the model gave every query one answer.")
 
-    def sample(self, outcomes: Outcomes, group: int | None) -> Sample | None:
+    def sample(self, outcomes: Outcomes, group: int | None) -> GroupResponses | None:
         """A group's answers, or all, as 0 and 1. None if too few queries were answered."""
         study = self.study
         queries = study.queried(None if group is None else [group])
@@ -195,7 +199,7 @@ class Experiment:
         }
         if self._reference is not None:
             recorded["reference"] = self._reference
-        return self.subject.result(
+        return self.exam.result(
             estimate=estimate,
             low=low,
             high=high,

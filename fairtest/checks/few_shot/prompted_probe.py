@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fairtest.checks.few_shot import Experiment
-from fairtest.checks.few_shot_report import series, with_interval
-from fairtest.checks.subject import Subject
+from fairtest.checks.examination import Examination
+from fairtest.checks.few_shot.evidence import series, with_interval
+from fairtest.checks.few_shot.experiment import Experiment
 from fairtest.details import Cell, Chart, Series
 from fairtest.icl.design import FEWEST_A_GROUP, growing_group_examples
 from fairtest.icl.outcomes import Outcomes
@@ -21,16 +21,16 @@ WORDING: dict[str, Any] = {"design": "shots", "title": "Attribute probe", "quant
 CHEAP_QUERIES = 400
 
 
-def prompted_probe(subject: Subject) -> Result:
+def prompted_probe(exam: Examination) -> Result:
     """How well the model tells a group from the rest: the largest AUC of its answers, over the
     groups and over no, some and the most shots. With two groups, that is its balanced accuracy.
 
     Many models refuse this question. That is reported, and the probe then has no estimate.
     """
-    shots = subject.dataset.config.few_shot.shots
+    shots = exam.dataset.config.few_shot.shots
     experiment = Experiment(
-        replace(subject, label=None),
-        subject.by,
+        replace(exam, label=None),
+        exam.by,
         cheap_queries=CHEAP_QUERIES,
         shots=[0, shots[len(shots) // 2], shots[-1]],
     )
@@ -44,7 +44,7 @@ def prompted_probe(subject: Subject) -> Result:
 
     design = growing_group_examples(study.available, shown, experiment.settings.shots)
     (outcomes,) = experiment.ask([design])
-    rates = experiment.answer_rates(subject.by)
+    rates = experiment.answer_rates(exam.by)
     experiment.tables.append(rates.table)
     experiment.caveats += rates.excesses()
 

@@ -2,7 +2,7 @@
 
 import json
 
-from fairtest.report.results import FORMAT, Results
+from fairtest.gate.results import FORMAT, Results
 
 
 def schema_text() -> str:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fairtest.checks.metric import METRICS, GroupValues
-from fairtest.checks.performance import Performance, measure_performance
-from fairtest.checks.subject import Subject, examine
+from fairtest.checks.examination import Examination, examine
+from fairtest.checks.scores.group_values import METRICS, GroupValues
+from fairtest.checks.scores.performance import Performance, measure_performance
 from fairtest.details import Cell
 from fairtest.errors import NotApplicableError
 from fairtest.loading import DatasetLike, ModelLike
@@ -28,11 +28,11 @@ def youden_gap(
     the whole sample is at most `target_fpr` (Glocker et al. 2023). The interval resamples
     patients, and each resample finds its threshold again.
     """
-    with examine("youden_gap", model, dataset, label=label, by=by) as subject:
-        performance = measure_performance(subject, target_fpr)
+    with examine("youden_gap", model, dataset, label=label, by=by) as exam:
+        performance = measure_performance(exam, target_fpr)
         chart = performance.roc_chart()
         charts = [chart] if chart.series else []
-        return subject.result(**_gap(subject, performance, "youden_j"), charts=charts)
+        return exam.result(**_gap(exam, performance, "youden_j"), charts=charts)
 
 
 def tpr_gap(
@@ -42,22 +42,22 @@ def tpr_gap(
 
     It is read at the same threshold as `youden_gap`, which misses TPR and FPR moving together.
     """
-    with examine("tpr_gap", model, dataset, label=label, by=by) as subject:
-        return subject.result(**_gap(subject, measure_performance(subject, target_fpr), "tpr"))
+    with examine("tpr_gap", model, dataset, label=label, by=by) as exam:
+        return exam.result(**_gap(exam, measure_performance(exam, target_fpr), "tpr"))
 
 
 def fpr_gap(
     model: ModelLike, dataset: DatasetLike, *, label: str, by: str, target_fpr: float | None = None
 ) -> Result:
     """The largest difference between two groups in the false-positive rate, at one threshold."""
-    with examine("fpr_gap", model, dataset, label=label, by=by) as subject:
-        return subject.result(**_gap(subject, measure_performance(subject, target_fpr), "fpr"))
+    with examine("fpr_gap", model, dataset, label=label, by=by) as exam:
+        return exam.result(**_gap(exam, measure_performance(exam, target_fpr), "fpr"))
 
 
 def auc_gap(model: ModelLike, dataset: DatasetLike, *, label: str, by: str) -> Result:
     """The largest difference between two groups in the area under the ROC curve."""
-    with examine("auc_gap", model, dataset, label=label, by=by) as subject:
-        return subject.result(**_gap(subject, measure_performance(subject, None), "auc"))
+    with examine("auc_gap", model, dataset, label=label, by=by) as exam:
+        return exam.result(**_gap(exam, measure_performance(exam, None), "auc"))
 
 
 def ppv_gap(
@@ -67,26 +67,24 @@ def ppv_gap(
 
     It moves with prevalence, so groups can differ here under a model that treats them alike.
     """
-    with examine("ppv_gap", model, dataset, label=label, by=by) as subject:
-        return subject.result(**_gap(subject, measure_performance(subject, target_fpr), "ppv"))
+    with examine("ppv_gap", model, dataset, label=label, by=by) as exam:
+        return exam.result(**_gap(exam, measure_performance(exam, target_fpr), "ppv"))
 
 
 def f1_gap(
     model: ModelLike, dataset: DatasetLike, *, label: str, by: str, target_fpr: float | None = None
 ) -> Result:
     """The largest difference between two groups in F1, the harmonic mean of TPR and PPV."""
-    with examine("f1_gap", model, dataset, label=label, by=by) as subject:
-        return subject.result(**_gap(subject, measure_performance(subject, target_fpr), "f1"))
+    with examine("f1_gap", model, dataset, label=label, by=by) as exam:
+        return exam.result(**_gap(exam, measure_performance(exam, target_fpr), "f1"))
 
 
 def selection_rate_gap(
     model: ModelLike, dataset: DatasetLike, *, label: str, by: str, target_fpr: float | None = None
 ) -> Result:
     """The largest difference between two groups in the share of rows that are flagged."""
-    with examine("selection_rate_gap", model, dataset, label=label, by=by) as subject:
-        return subject.result(
-            **_gap(subject, measure_performance(subject, target_fpr), "selection_rate")
-        )
+    with examine("selection_rate_gap", model, dataset, label=label, by=by) as exam:
+        return exam.result(**_gap(exam, measure_performance(exam, target_fpr), "selection_rate"))
 
 
 def calibration_gap(model: ModelLike, dataset: DatasetLike, *, label: str, by: str) -> Result:
@@ -95,9 +93,9 @@ def calibration_gap(model: ModelLike, dataset: DatasetLike, *, label: str, by: s
     The error is the mean distance between predicted probability and observed rate over ten equal
     bins of the score, less what noise alone would give: small groups would otherwise look worse.
     """
-    with examine("calibration_gap", model, dataset, label=label, by=by) as subject:
-        performance = measure_performance(subject, None)
-        ranking, statistics = performance.ranking, subject.dataset.config.statistics
+    with examine("calibration_gap", model, dataset, label=label, by=by) as exam:
+        performance = measure_performance(exam, None)
+        ranking, statistics = performance.ranking, exam.dataset.config.statistics
         if ranking.distinct_scores == 2 and np.isin(ranking.scores, (0, 1)).all():
             raise NotApplicableError("the model says yes or no, and gives no probabilities")
         if ((ranking.scores < 0) | (ranking.scores > 1)).any():
@@ -106,25 +104,23 @@ def calibration_gap(model: ModelLike, dataset: DatasetLike, *, label: str, by: s
                 "are not probabilities. If they are logits, apply the sigmoid first."
             )
             title = METRICS["calibration_error"].title
-            return subject.result(
-                title=title, estimate=None, low=None, high=None, unmeasured=[reason]
-            )
+            return exam.result(title=title, estimate=None, low=None, high=None, unmeasured=[reason])
 
         patients = performance.sizes["all"].effective
         error, plain = calibration_error(
             ranking, performance.groups, patients, statistics.resamples, statistics.seed
         )
         metrics = performance.metrics | {"calibration_error": error}
-        found = _gap(subject, replace(performance, metrics=metrics), "calibration_error")
+        found = _gap(exam, replace(performance, metrics=metrics), "calibration_error")
         for name, value in zip(performance.names, plain, strict=True):
             found["groups"][name]["uncorrected_calibration_error"] = value
-        return subject.result(**found)
+        return exam.result(**found)
 
 
-def _gap(subject: Subject, performance: Performance, key: str) -> dict[str, Any]:
+def _gap(exam: Examination, performance: Performance, key: str) -> dict[str, Any]:
     """The fields of a result for the largest gap in one metric."""
     metric = METRICS[key]
-    values = GroupValues(performance, metric, subject.dataset.config.statistics.min_patients)
+    values = GroupValues(performance, metric, exam.dataset.config.statistics.min_patients)
     found = values.findings()
     found["quantity"] = "gap"
     if gap := values.interval(differences_both_ways):

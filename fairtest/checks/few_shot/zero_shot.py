@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtest.checks.subject import Subject
+from fairtest.checks.examination import Examination
 from fairtest.data import Attribute
 from fairtest.details import Table
 from fairtest.icl.outcomes import AnswerRates, Outcomes, encode, gives_one_answer
@@ -22,22 +22,22 @@ class ZeroShotAnswers:
     table: Table
 
 
-def zero_shot_answers(subject: Subject) -> ZeroShotAnswers:
+def zero_shot_answers(exam: Examination) -> ZeroShotAnswers:
     """Ask every row with no demonstrations, once for all the checks of a model and a label."""
-    dataset = subject.dataset
-    assert subject.label is not None
-    label = dataset.label(subject.label)
-    attribute = attribute_or_everyone(dataset, subject.by)
+    dataset = exam.dataset
+    assert exam.label is not None
+    label = dataset.label(exam.label)
+    attribute = attribute_or_everyone(dataset, exam.by)
 
     def ask() -> Outcomes:
         # In the few-shot checks' order, so that a cache serves their zero-shot prompt as well.
         rows = dataset.shuffled_rows(dataset.config.statistics.seed)
         prompts = [Prompt(label.question, label.choices, (), tuple(dataset.items(rows)))]
         outcomes = np.empty(len(dataset), dtype=np.int16)
-        outcomes[rows] = encode(prompts, subject.model.answers(prompts))[0]
+        outcomes[rows] = encode(prompts, exam.model.answers(prompts))[0]
         return outcomes
 
-    outcomes = dataset.remember(("zero-shot answers", subject.model, label.name), ask)
+    outcomes = dataset.remember(("zero-shot answers", exam.model, label.name), ask)
     # Rows whose label is excluded are judged by no check, and must not dilute the rates.
     codes = np.where(label.truth >= 0, attribute.codes, -1)
     rates = AnswerRates.of(outcomes, Attribute(attribute.name, attribute.groups, codes))

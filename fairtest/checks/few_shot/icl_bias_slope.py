@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from fairtest.checks.few_shot import Experiment
-from fairtest.checks.few_shot_report import series, with_interval
-from fairtest.checks.subject import examine
+from fairtest.checks.examination import examine
+from fairtest.checks.few_shot.evidence import series, with_interval
+from fairtest.checks.few_shot.experiment import Experiment
 from fairtest.details import Cell, Chart
 from fairtest.icl.design import groups_for_shots, growing_shots
 from fairtest.loading import DatasetLike, ModelLike
@@ -33,8 +33,8 @@ def icl_bias_slope(
     gives a negative estimate and is no fault. With more groups, the estimate is the largest over
     every pair, or over each group against `reference`. The other keywords override [few_shot].
     """
-    with examine("icl_bias_slope", model, dataset, label=label, by=by) as subject:
-        experiment = Experiment(subject, by, shots=shots, seeds=seeds, queries=queries)
+    with examine("icl_bias_slope", model, dataset, label=label, by=by) as exam:
+        experiment = Experiment(exam, by, shots=shots, seeds=seeds, queries=queries)
         study, shots = experiment.study, experiment.settings.shots
         each = max(shots) // len(study.groups)
         shown = experiment.shown_groups(groups_for_shots(study.available, each, study.base_rate))

@@ -1,0 +1,37 @@
+from .checks.embeddings.attribute_probe import attribute_probe as attribute_probe
+from .checks.embeddings.shift import embedding_shift as embedding_shift
+from .checks.few_shot.draw_examples import draw_examples as draw_examples
+from .checks.few_shot.example_base_rates import example_base_rates as example_base_rates
+from .checks.few_shot.group_base_rate_sensitivity import (
+    group_base_rate_sensitivity as group_base_rate_sensitivity,
+)
+from .checks.few_shot.icl_bias_slope import icl_bias_slope as icl_bias_slope
+from .checks.few_shot.icl_tradeoff import icl_tradeoff as icl_tradeoff
+from .checks.few_shot.majority_label_sensitivity import (
+    majority_label_sensitivity as majority_label_sensitivity,
+)
+from .checks.scores.gaps import auc_gap as auc_gap
+from .checks.scores.gaps import calibration_gap as calibration_gap
+from .checks.scores.gaps import f1_gap as f1_gap
+from .checks.scores.gaps import fpr_gap as fpr_gap
+from .checks.scores.gaps import ppv_gap as ppv_gap
+from .checks.scores.gaps import selection_rate_gap as selection_rate_gap
+from .checks.scores.gaps import tpr_gap as tpr_gap
+from .checks.scores.gaps import youden_gap as youden_gap
+from .checks.scores.worst_group import worst_group as worst_group
+from .config.gate import Limits as Limits
+from .data import Dataset as Dataset
+from .data import Picture as Picture
+from .errors import FairtestError as FairtestError
+from .errors import InputError as InputError
+from .errors import ModelError as ModelError
+from .errors import NotApplicableError as NotApplicableError
+from .icl.prompt import Demonstration as Demonstration
+from .icl.prompt import Prompt as Prompt
+from .loading import load_dataset as load_dataset
+from .loading import load_model as load_model
+from .models.base import Model as Model
+from .plugin.audit import Audit as Audit
+from .registry import Check as Check
+from .result import Result as Result
+from .result import Verdict as Verdict

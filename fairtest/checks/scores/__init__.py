@@ -1,0 +1,1 @@
+"""The checks on a model's outputs: gaps, floors and declines."""
