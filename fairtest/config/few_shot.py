@@ -1,6 +1,6 @@
 """The [few_shot] table: the design of the checks that prompt with demonstrations."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
@@ -11,6 +11,8 @@ Swap = Annotated[list[str], Field(min_length=2)]
 
 
 class FewShotConfig(Section):
+    design: Literal["paper", "adaptive"] = "paper"
+    """Whether to ask the papers' whole curves, or only their ends until there is a verdict."""
     demonstrations: int = Field(default=80, ge=4)
     shots: list[int] = [0, 8, 24, 40, 48]
     seeds: int = Field(default=3, ge=2)
