@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from fairtest.errors import InputError
 from fairtest.gate.reading import RESULTS
 from fairtest.gate.results import Results
 from fairtest.report import markdown, page, spreadsheets
@@ -15,6 +16,16 @@ TABLES = "report-tables"
 
 def write_report(results: Results, folder: Path) -> None:
     """Replace the report in `folder`. Whatever fails, no page of an earlier run is left."""
+    try:
+        _replace(results, folder)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write the report to {folder}: {error.strerror or error}. "
+            "Make room there, or name another folder with --fairtest-report."
+        ) from None
+
+
+def _replace(results: Results, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for earlier in [folder / PAGE, folder / SUMMARY, *(folder / TABLES).glob("*.csv")]:
         earlier.unlink(missing_ok=True)

@@ -37,7 +37,7 @@ def is_report_of(path: Path, folder: Path) -> bool:
     return path.resolve() in (folder.resolve(), (folder / RESULTS).resolve())
 
 
-def publish(results: Results, folder: Path) -> list[Line]:
+def publish(results: Results, folder: Path, *, verbose: bool = False) -> list[Line]:
     """Write the report and GitHub's step summary. Returns the lines for the terminal."""
     write_report(results, folder)
     warnings = list(results.warnings)

@@ -71,7 +71,7 @@ def test_a_full_disk_leaves_no_half_written_file(tmp_path, monkeypatch):
         raise OSError("No space left on device")
 
     monkeypatch.setattr(Path, "write_bytes", half)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(InputError, match=r"Cannot write the report.*No space"):
         write_report(passed(), tmp_path)
     assert names_in(tmp_path) == set()
 
