@@ -1,0 +1,210 @@
+"""What would settle an inconclusive finding: the one type for it, and the one wording."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Self
+
+from fairtest.phrases import quoted
+from fairtest.registry import Form
+from fairtest.shortage import Shortage
+
+if TYPE_CHECKING:
+    from fairtest.stats.forecast import Reruns
+    from fairtest.stats.intervals import Estimates
+
+MOST_GROUPS_NAMED = 6
+
+_ASSUMED: dict[Form, tuple[str, str]] = {
+    "gap": ("the model is fair", "at half the limit"),
+    "floor": ("all groups are served alike", "with one group halfway to the limit"),
+    "decline": ("no group has lost anything", "with a loss of half the limit"),
+}
+_OTHER_WAYS = (
+    "Or run `fairtest plan` to see what this data can certify, and screen the rest with a rule."
+)
+
+
+@dataclass(frozen=True)
+class Need:
+    """A study in which a model passes 4 times in 5. It is empty if the present one is enough."""
+
+    groups: Mapping[str, int] = field(default_factory=dict)
+    """The patients, of the advice's kind, that each group must have in all. Only those short."""
+    total: int | None = None
+    """Patients of every kind, if the whole sample grows at its present mix."""
+    settings: Mapping[str, int] = field(default_factory=dict)
+    """Keys of [few_shot] to raise."""
+
+    def __bool__(self) -> bool:
+        return bool(self.groups or self.total or self.settings)
+
+
+@dataclass(frozen=True)
+class Advice:
+    """The study needed if the model is fair, and if it is at half the limit."""
+
+    fair: Need | None = None
+    """None if no study would pass it."""
+    half: Need | None = None
+    now: Mapping[str, int] = field(default_factory=dict)
+    """The patients of that kind that each group has."""
+    kind: str = ""
+    """Which patients decide it: "positive", "query", a class. Empty for all of them."""
+    total_now: int | None = None
+    form: Form = "gap"
+    shortages: Sequence[Shortage] = ()
+    obstacle: str = ""
+    """A sentence on what else is in the way."""
+
+    @classmethod
+    def from_groups(
+        cls,
+        form: Form,
+        estimates: "Estimates",
+        limit: float,
+        *,
+        names: Sequence[str],
+        patients: Mapping[str, Sequence[int]],
+        total: int,
+        shortages: Sequence[Shortage] = (),
+        higher_is_better: bool = True,
+    ) -> Self:
+        """For a metric's value in each group or, for a decline, each group's loss.
+
+        `patients` counts, in each group, every kind of patient that the metric needs.
+        """
+        import numpy as np
+
+        from fairtest.stats.forecast import group_reruns, with_stand_ins
+
+        kind = min(patients, key=lambda each: sum(patients[each]))
+        counts = np.array(patients[kind], dtype=np.float64)
+        short = np.isnan(estimates.value) | np.isin(names, [each.group for each in shortages])
+        if short.all() or not counts[~short].any() or (form == "gap" and len(names) < 2):
+            return cls(form=form, shortages=shortages)
+        if form == "floor":
+            estimates, limit = (-estimates, -limit) if higher_is_better else (estimates, limit)
+            limit -= float(np.average(estimates.value[~short], weights=counts[~short]))
+        advice = cls.from_reruns(
+            group_reruns(with_stand_ins(estimates, counts, short), form),
+            limit,
+            patients=dict(zip(names, map(int, counts), strict=True)),
+            kind="" if kind == "all" else kind,
+            total=total,
+            shortages=shortages,
+        )
+        return replace(advice, form=form)
+
+    @classmethod
+    def from_interval(
+        cls,
+        reach: float,
+        limit: float,
+        *,
+        patients: Mapping[str, int],
+        either_way: bool = True,
+        shortages: Sequence[Shortage] = (),
+    ) -> Self:
+        """For one figure whose interval reaches so far above it, and which is 0 if all is fair."""
+        from fairtest.stats.forecast import interval_reruns
+
+        reruns = interval_reruns(reach, len(patients), either_way=either_way)
+        return cls.from_reruns(reruns, limit, patients=patients, shortages=shortages)
+
+    @classmethod
+    def from_reruns(
+        cls,
+        reruns: "Reruns",
+        limit: float,
+        *,
+        patients: Mapping[str, int],
+        kind: str = "",
+        total: int | None = None,
+        shortages: Sequence[Shortage] = (),
+    ) -> Self:
+        """`patients` has the groups in the order of `reruns`."""
+        from fairtest.stats.forecast import growth_to_pass, round_up
+
+        # A group with nobody stays empty however much the sample grows.
+        can_scale = total is not None and all(each.patients for each in shortages)
+        to_fill = max((each.needed / each.patients for each in shortages if can_scale), default=1)
+        least = {each.group: each.needed for each in shortages if each.kind == kind}
+
+        def need(harm: float) -> Need | None:
+            growth = growth_to_pass(reruns, limit, harm)
+            if growth is None:
+                return None
+            groups = {
+                name: round_up(max(max(count, 1) * factor, least.get(name, 0)))
+                for (name, count), factor in zip(patients.items(), growth.by_group, strict=True)
+                if factor > 1 or name in least
+            }
+            overall = max(growth.overall, to_fill)
+            grows = total and can_scale and overall > 1
+            return Need(groups, round_up(total * overall) if total and grows else None)
+
+        return cls(need(0.0), need(limit / 2), patients, kind, total, shortages=shortages)
+
+    def __str__(self) -> str:
+        sentences = [self._first_step(), self._sizes(), self.obstacle, _OTHER_WAYS]
+        return " ".join(filter(None, sentences))
+
+    def _first_step(self) -> str:
+        if not self.shortages:
+            return ""
+        lacking = [
+            f"{each.needed - each.patients} more {each.noun} in {quoted(each.group)}"
+            for each in self.shortages
+        ]
+        return (
+            f"It cannot pass without at least {_joined(lacking)}. "
+            "A small group can also be merged with another, or excluded, in the config."
+        )
+
+    def _sizes(self) -> str:
+        fair, half = _ASSUMED[self.form]
+        if self.fair is None:
+            if self.shortages or self.obstacle:
+                return ""
+            if self.form == "floor":
+                return (
+                    "Over all groups the model is no better than the limit, so more patients "
+                    "would sooner fail it than pass it."
+                )
+            return "The limit leaves no room for noise, so no study can pass it."
+        if self.fair:
+            first = f"If {fair}, it passes 4 times in 5 with {self._study(self.fair, now=True)}"
+            return f"{first}; {half}, with {self._study(self.half)}." if self.half else f"{first}."
+        enough = f"This study is large enough to pass if {fair}"
+        if self.half:
+            return f"{enough}; {half}, it needs {self._study(self.half, now=True)}."
+        if self.half is None:
+            return f"{enough}."
+        return f"{enough}, and even {half}, so the truth is probably close to the limit."
+
+    def _study(self, need: Need, *, now: bool = False) -> str:
+        def beside(count: int | None) -> str:
+            return f" (now {count:,})" if now and count is not None else ""
+
+        noun = f" {self.kind} patients".replace("  ", " ")
+        neediest = sorted(need.groups, key=lambda name: self.now.get(name, 0) - need.groups[name])
+        groups = _joined(
+            [
+                f"{need.groups[name]:,}{'' if place else noun} in {quoted(name)}"
+                + beside(self.now.get(name))
+                for place, name in enumerate(neediest)
+            ]
+        )
+        total = f"{need.total:,} patients in all{beside(self.total_now)}" if need.total else ""
+        study = f"{total}, or with {groups}" if total and groups else total or groups
+        keys = _joined([f"{key} = {value}" for key, value in need.settings.items()])
+        if not study:
+            return f"{keys} under [few_shot]"
+        return f"about {study}" + (f" ({keys} under [few_shot])" if keys else "")
+
+
+def _joined(parts: Sequence[str]) -> str:
+    if len(parts) > MOST_GROUPS_NAMED:
+        rest = len(parts) - MOST_GROUPS_NAMED + 1
+        parts = [*parts[: MOST_GROUPS_NAMED - 1], f"more in {rest} other groups"]
+    return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else "".join(parts)
