@@ -1,27 +1,49 @@
 """The [models.NAME] tables."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any
 
-from pydantic import Field, field_validator
+from pydantic import Field, TypeAdapter, field_validator
 
 from fairtest.config.dataset import File
 from fairtest.config.hosted import HostedOptions
+from fairtest.config.section import Section
 from fairtest.errors import InputError, unknown
 
 HEADS = ("linear", "mlp-3", "mlp-5")
 
 # Strict, so that `threshold = true` is not read as 1.
 Threshold = Annotated[float, Field(strict=True)]
+Output = str | int | list[str | int]
+"""A column or a classifier's output; or several, one for each class or to be summed."""
+
+KNOWN_FIGURES = {"dice": True, "iou": True}
+"""Whether higher is better, for the names in `per_case` that need not say so."""
+
+
+class ThresholdByGroup(Section):
+    """Written as { by = "sex", F = 0.4, M = 0.5 }."""
+
+    by: str
+    groups: dict[str, Threshold] = Field(min_length=1)
+
+
+class CaseFigure(Section):
+    """An entry of `per_case`."""
+
+    column: Any
+    higher_is_better: bool
 
 
 class ModelConfig(HostedOptions):
     """Either `model`, a name as --model takes it, or outputs that were computed elsewhere."""
 
     model: str | None = None
-    scores: str | int | dict[str, str | int] | None = None
-    """A column, or a classifier's output: one for any label, or one by label."""
-    threshold: Threshold | dict[str, Threshold] | None = None
+    scores: Output | dict[str, Output] | None = None
+    """One for any label, or one by label."""
+    threshold: Threshold | ThresholdByGroup | dict[str, Threshold | ThresholdByGroup] | None = None
+    per_case: dict[str, CaseFigure] = {}
     embeddings: File | list[str] | None = None
     modes: str | list[str] | None = None
     table: File | None = None
@@ -30,6 +52,20 @@ class ModelConfig(HostedOptions):
     training_embeddings: File | None = None
     validation_embeddings: File | None = None
     revision: str | None = None
+
+    @field_validator("threshold", mode="plain")
+    @classmethod
+    def _thresholds(cls, given: Any) -> Any:
+        if isinstance(given, Mapping) and not _names_attribute(given):
+            return {str(label): _threshold(value) for label, value in given.items()}
+        return None if given is None else _threshold(given)
+
+    @field_validator("per_case", mode="before")
+    @classmethod
+    def _figures(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            raise ValueError('Name each figure and its column, as in { dice = "COLUMN" }')
+        return {name: _figure(str(name), value) for name, value in given.items()}
 
     @field_validator("heads", mode="before")
     @classmethod
@@ -64,3 +100,41 @@ class ModelArguments(ModelConfig):
     modes: Any = None
     table: Any = None
     preprocess: Any = None
+
+
+_NUMBER = TypeAdapter[float](Annotated[Threshold, Field(allow_inf_nan=False)])
+
+
+def _names_attribute(given: Mapping[Any, Any]) -> bool:
+    return isinstance(given.get("by"), str)
+
+
+def _threshold(given: Any) -> float | ThresholdByGroup:
+    if isinstance(given, ThresholdByGroup):
+        return given
+    if not isinstance(given, Mapping):
+        return _NUMBER.validate_python(given)
+    if not _names_attribute(given):
+        raise ValueError(
+            'A threshold for each group names their attribute: { by = "sex", F = 0.4, M = 0.5 }'
+        )
+    groups = {str(group): value for group, value in given.items() if group != "by"}
+    return ThresholdByGroup(by=given["by"], groups=groups)
+
+
+def _figure(name: str, given: Any) -> Any:
+    if not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
+        raise ValueError(f"{name!r} is part of keys in [limits], so use letters, digits and _")
+    if isinstance(given, CaseFigure):
+        return given
+    entry = dict(given) if isinstance(given, Mapping) else {"column": given}
+    known = KNOWN_FIGURES.get(name)
+    higher = entry.setdefault("higher_is_better", known)
+    if higher is None:
+        raise ValueError(
+            f"Only {' and '.join(KNOWN_FIGURES)} are known by name. Say which way is better: "
+            f'{name} = {{ column = "COLUMN", higher_is_better = false }}'
+        )
+    if known not in (None, higher):
+        raise ValueError(f"Higher {name} is better. Give this figure another name")
+    return entry

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 from uuid import uuid4
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from fairtest.data import Dataset
 from fairtest.details import ModelInfo
-from fairtest.errors import NotApplicableError
+from fairtest.errors import InputError, NotApplicableError
 from fairtest.icl.prompt import Answer, Prompt
 
 
@@ -23,11 +24,59 @@ class Run:
 
 
 @dataclass(frozen=True, repr=False)
-class Scores:
-    """One finite score a row, and the deployed threshold if there is one."""
+class GroupThresholds:
+    """A deployed threshold for each group of the attribute `by`."""
 
-    values: NDArray[np.float64]
+    by: str
+    of_group: dict[str, float]
+    of_row: NDArray[np.float64]
+
+
+@dataclass(frozen=True, repr=False)
+class Scores:
+    """What a model says of each row, by the kind of label.
+
+    | Label | `values` | `probabilities` |
+    |---|---|---|
+    | binary | a score; higher means positive | None |
+    | classes, grades | the predicted class, as an index into `label.classes` | if it gives them |
+    | number | the predicted number | None |
+
+    Scores keep their own precision, so compare them with a threshold through `flagged`.
+    """
+
+    values: NDArray[Any]
     threshold: float | None = None
+    """The deployed threshold, if there is one for all rows."""
+    group_thresholds: GroupThresholds | None = None
+    probabilities: NDArray[np.floating] | None = None
+    """A column for each of `label.classes`."""
+    decided: bool = False
+    """True if a binary label's values are the model's own yes (1) or no (0)."""
+
+    def flagged(self, threshold: float | None = None) -> NDArray[np.bool_] | None:
+        """The rows at or over a threshold, by default the deployed one. None if there is none."""
+        if threshold is not None:
+            return self._reaches(threshold)
+        if self.group_thresholds:
+            return self._reaches(self.group_thresholds.of_row)
+        if self.threshold is not None:
+            return self._reaches(self.threshold)
+        return self._reaches(1) if self.decided else None
+
+    def _reaches(self, threshold: ArrayLike) -> NDArray[np.bool_]:
+        # In float32, 0.7 is less than 0.7 in float64.
+        precision = self.values.dtype if self.values.dtype.kind == "f" else np.float64
+        with np.errstate(over="ignore"):
+            return self.values >= np.asarray(threshold).astype(precision)
+
+
+@dataclass(frozen=True, repr=False)
+class CaseFigures:
+    """One finite figure a row that needs no label, such as Dice."""
+
+    values: NDArray[np.floating]
+    higher_is_better: bool
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,7 +90,11 @@ class Embeddings:
 
 
 class Model:
-    """A named model. What it cannot do raises NotApplicableError."""
+    """A named model, as `load_model` returns it. What it cannot do raises NotApplicableError.
+
+    A check of your own may use `name`, `info`, `audited_rows`, and on the rows that this gives,
+    `scores`, `per_case`, `embeddings` and `answers`.
+    """
 
     kind = "model"
     gives_answers = False
@@ -60,9 +113,25 @@ class Model:
         return dataset
 
     def scores(self, dataset: Dataset, label: str) -> Scores:
+        """The model's score, class or number for each row."""
         raise NotApplicableError("the model gives no scores")
 
+    def validation_scores(self, dataset: Dataset, label: str) -> tuple[Dataset, Scores]:
+        """The rows that `dataset` sets aside for validation, and the scores for them."""
+        if not dataset.config.dataset.has("validation"):
+            raise InputError(
+                f"The model {self.name!r} has no validation rows to find a threshold on. Under "
+                "[dataset], set `validation` to their table, or name them in `split`."
+            )
+        rows = dataset.training_split()[1]
+        return rows, self.scores(rows, label)
+
+    def per_case(self, dataset: Dataset, name: str) -> CaseFigures:
+        """The figure for each row that the model's `per_case` key calls `name`."""
+        raise NotApplicableError(f"the model gives no {name} for each case")
+
     def embeddings(self, dataset: Dataset) -> Embeddings:
+        """A vector for each row."""
         raise NotApplicableError("the model gives no embeddings")
 
     def answers(self, prompts: Sequence[Prompt]) -> list[list[Answer]]:

@@ -13,7 +13,7 @@ from fairtest.data import Dataset, read_embeddings
 from fairtest.errors import InputError, unknown
 from fairtest.models.base import Run, Scores
 from fairtest.models.batched import checked
-from fairtest.models.by_label import scores_for, threshold_for
+from fairtest.models.by_label import deployed, scores_for
 from fairtest.models.user_object import PythonModel
 
 METHODS = ("predict_proba", "decision_function", "predict")
@@ -45,13 +45,18 @@ class Estimator(PythonModel):
 
     def scores(self, dataset: Dataset, label: str) -> Scores:
         wanted = scores_for(self.name, self.keys, dataset, label)
-        threshold = threshold_for(self.name, self.keys, dataset, label)
         outputs = self._predictions(dataset).astype(np.float64)
         classes = self._classes(outputs.shape[1])
         at = self._class_for(wanted, classes, label)
         if len(classes) == 2 and outputs.shape[1] == 1:  # a margin in favour of the second class
-            return Scores(outputs[:, 0] if at else -outputs[:, 0], threshold)
-        return Scores(outputs[:, at], threshold)
+            return deployed(
+                self.name,
+                self.keys,
+                dataset,
+                label,
+                Scores(outputs[:, 0] if at else -outputs[:, 0]),
+            )
+        return deployed(self.name, self.keys, dataset, label, Scores(outputs[:, at]))
 
     def _classes(self, width: int) -> list[Any]:
         """The classes of a classifier with one target; else the numbers of the outputs."""

@@ -13,10 +13,10 @@ from fairtest.config.section import parse
 from fairtest.data import Dataset, read_embeddings, read_scores
 from fairtest.details import ModelInfo
 from fairtest.errors import InputError
-from fairtest.models.base import Embeddings, Model, Scores
-from fairtest.models.by_label import scores_for, threshold_for
+from fairtest.models.base import CaseFigures, Embeddings, Model, Scores
+from fairtest.models.by_label import deployed, scores_for
 
-OUTPUT_KEYS = ("scores", "threshold", "embeddings", "modes", "table", "id")
+OUTPUT_KEYS = ("scores", "threshold", "per_case", "embeddings", "modes", "table", "id")
 HEAD_KEYS = ("heads", "training_embeddings", "validation_embeddings")
 
 
@@ -39,8 +39,13 @@ class StoredModel(Model):
         source = scores_for(self.name, self.keys, dataset, label)
         if source is None:
             return super().scores(dataset, label)
-        threshold = threshold_for(self.name, self.keys, dataset, label)
-        return Scores(self._read(dataset, source), threshold)
+        return deployed(self.name, self.keys, dataset, label, Scores(self._read(dataset, source)))
+
+    def per_case(self, dataset: Dataset, name: str) -> CaseFigures:
+        if name not in self.keys.per_case:
+            return super().per_case(dataset, name)
+        figure = self.keys.per_case[name]
+        return CaseFigures(self._read(dataset, figure.column), figure.higher_is_better)
 
     def embeddings(self, dataset: Dataset) -> Embeddings:
         keys = self.keys
@@ -115,9 +120,9 @@ def _refuse_misfits(name: str, keys: ModelConfig) -> None:
     keys.allow_only((*OUTPUT_KEYS, *HEAD_KEYS), name, "a set of stored outputs")
     scores = _score_sources(keys)
     misfits = {
-        "has nothing to audit. Give it `scores`, `embeddings` or `modes` that were computed "
-        "elsewhere, or a `model` to run": (
-            not scores and keys.embeddings is None and keys.modes is None
+        "has nothing to audit. Give it `scores`, `per_case`, `embeddings` or `modes` that "
+        "were computed elsewhere, or a `model` to run": (
+            not scores and not keys.per_case and keys.embeddings is None and keys.modes is None
         ),
         "has a number in `scores`. Name the column of scores, in quotes": any(
             isinstance(source, int | float) for source in scores

@@ -15,7 +15,7 @@ from fairtest.details import ModelInfo
 from fairtest.errors import InputError, NotApplicableError
 from fairtest.models.base import Embeddings, Run, Scores
 from fairtest.models.batched import Input, load
-from fairtest.models.by_label import scores_for, threshold_for
+from fairtest.models.by_label import deployed, scores_for
 from fairtest.models.device import best_device, memory_advice
 from fairtest.models.identity import identity
 from fairtest.models.user_object import PythonModel
@@ -47,7 +47,6 @@ class TorchModule(PythonModel):
         if self.keys.heads is not None:
             raise NotApplicableError("an encoder gives no scores")
         output = scores_for(self.name, self.keys, dataset, label)
-        threshold = threshold_for(self.name, self.keys, dataset, label)
         width = self._width(dataset)
         if width >= NARROWEST_UNDECLARED_EMBEDDING and not self._declared_classifier:
             raise NotApplicableError(
@@ -68,7 +67,7 @@ class TorchModule(PythonModel):
         found = self.outputs(dataset, "forward()", self._forward)
         matrix = found.matrix.astype(np.float64)
         values = _positive_class(matrix) if output is None else matrix[:, output]
-        return Scores(values[found.rows], threshold)
+        return deployed(self.name, self.keys, dataset, label, Scores(values[found.rows]))
 
     def embeddings(self, dataset: Dataset) -> Embeddings:
         if self._declared_classifier or (self.keys.heads is None and self._width(dataset) <= 2):

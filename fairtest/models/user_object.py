@@ -16,7 +16,7 @@ from fairtest.icl.parsing import parse_answer
 from fairtest.icl.prompt import Answer, Prompt, Unanswered
 from fairtest.models.base import Embeddings, Run, Scores
 from fairtest.models.batched import BatchedModel
-from fairtest.models.by_label import threshold_for
+from fairtest.models.by_label import deployed
 from fairtest.models.identity import identity
 from fairtest.models.output_cache import OutputCache
 
@@ -79,7 +79,6 @@ class UserObject(PythonModel):
     def scores(self, dataset: Dataset, label: str) -> Scores:
         if not has_method(self.source, "score"):
             return super().scores(dataset, label)
-        threshold = threshold_for(self.name, self.keys, dataset, label)
         task = f"score(inputs, {label!r})"
         found = self.outputs(dataset, task, lambda inputs: self.source.score(inputs, label))
         if found.matrix.shape[1] != 1:
@@ -87,7 +86,13 @@ class UserObject(PythonModel):
                 f"{task} of the model {self.name!r} gave {found.matrix.shape[1]} numbers for each "
                 "input. Return one: the score of that label."
             )
-        return Scores(found.matrix[found.rows, 0].astype(np.float64), threshold)
+        return deployed(
+            self.name,
+            self.keys,
+            dataset,
+            label,
+            Scores(found.matrix[found.rows, 0].astype(np.float64)),
+        )
 
     def embeddings(self, dataset: Dataset) -> Embeddings:
         if not has_method(self.source, "embed"):

@@ -104,3 +104,44 @@ def test_a_table_may_go_by_a_back_ends_name(study):
     config = study.config('[models."demo:fair"]\n[models.gpt-run]\nscores = "score"')
     assert named_model("demo:fair", config, Run()).gives_answers
     assert named_model("gpt-run", config, Run()).kind == "stored outputs"
+
+
+def test_a_threshold_for_each_group(study):
+    model, dataset = study.load('scores = "score"\nthreshold = {sick = {by = "sex", f = 0, M = 1}}')
+    found = model.scores(dataset, "sick")
+    assert found.group_thresholds.of_group == {"F": 0, "M": 1}
+    assert list(found.flagged()) == list(study.table.score >= (study.table.sex == "M"))
+    assert model.scores(dataset, "old").flagged() is None
+
+
+@pytest.mark.parametrize(
+    ("threshold", "message"),
+    [
+        ("{sick = {F = 0, M = 1}}", "names their attribute"),
+        ('{by = "sex", F = 0}', "no value for M"),
+        ('{by = "sex", F = 0, M = 1, X = 2}', "Unknown group 'X'"),
+        ('{by = "sex", F = 0, f = 0, M = 1}', "twice"),
+        ('{by = "sex", F = true, M = 1}', "threshold.groups.F"),
+        ("nan", "finite"),
+    ],
+)
+def test_wrong_thresholds(study, threshold, message):
+    with pytest.raises(InputError, match=message):
+        scores(study, f'scores = "score"\nthreshold = {threshold}')
+
+
+def scores(study, keys, label="sick"):
+    model, dataset = study.load(keys)
+    return model.scores(dataset, label)
+
+
+def test_figures_for_each_case(study):
+    keys = 'per_case = {dice = "e1", hd95 = {column = "e2", higher_is_better = false}}'
+    model, dataset = study.load(keys)
+    assert model.per_case(dataset, "dice").higher_is_better
+    assert not model.per_case(dataset, "hd95").higher_is_better
+    assert model.per_case(dataset, "hd95").values == pytest.approx(study.table.e2.to_numpy())
+    with pytest.raises(NotApplicableError):
+        model.per_case(dataset, "iou")
+    with pytest.raises(InputError, match="Say which way is better"):
+        study.load('per_case = {hd95 = "e2"}')

@@ -13,7 +13,7 @@ from fairtest.details import ModelInfo
 from fairtest.errors import InputError, NotApplicableError, unknown
 from fairtest.models.base import Embeddings, Run, Scores
 from fairtest.models.batched import BatchedModel, Input
-from fairtest.models.by_label import scores_for, threshold_for
+from fairtest.models.by_label import deployed, scores_for
 from fairtest.models.device import memory_advice
 from fairtest.models.hub.checkpoint import Checkpoint
 from fairtest.models.output_cache import OutputCache
@@ -124,14 +124,13 @@ class HubClassifier(HubEncoder):
         if self.keys.heads is not None:
             return super().scores(dataset, label)
         output = self._output_for(dataset, label)
-        threshold = threshold_for(self.name, self.keys, dataset, label)
         found = self.outputs(dataset, "The classifier", self._forward)
         values = found.matrix[:, : len(self._classes)].astype(np.float64)
         problem = self.checkpoint.config.get("problem_type")
         if problem != "regression":
             independent = problem == "multi_label_classification" or len(self._classes) == 1
             values = expit(values) if independent else softmax(values, axis=1)
-        return Scores(values[found.rows, output], threshold)
+        return deployed(self.name, self.keys, dataset, label, Scores(values[found.rows, output]))
 
     def embeddings(self, dataset: Dataset) -> Embeddings:
         found = self.outputs(dataset, "The classifier", self._forward)
