@@ -203,3 +203,6 @@ class Usage(Stored):
     input_tokens: int = 0
     output_tokens: int = 0
     cost: Number = 0.0
+    most_requests: int = 0
+    """Under a plan, if every adaptive check runs to its last look. `requests` is then the least."""
+    most_cost: Number = 0.0

@@ -67,7 +67,7 @@ def publish(results: Results, folder: Path, *, verbose: bool = False) -> list[Li
 
 def plan_lines(usages: list[Usage], budget: float) -> list[Line]:
     lines = [_usage(usage, "to send", "about ") for usage in usages]
-    cost = sum(usage.cost or 0 for usage in usages)
+    cost = sum(max(usage.cost or 0, usage.most_cost or 0) for usage in usages)
     if not usages:
         lines.append("No hosted model is under audit, so there is nothing to send.")
     elif cost > budget:
@@ -80,8 +80,13 @@ def plan_lines(usages: list[Usage], budget: float) -> list[Line]:
 
 def _usage(usage: Usage, verb: str, about: str = "") -> str:
     cost = "price unknown" if usage.cost is None else f"about ${usage.cost:,.2f}"
+    requests = counted(usage.requests, "request")
+    if usage.most_requests > usage.requests:
+        requests = f"{usage.requests:,} to {counted(usage.most_requests, 'request')}"
+        about = "at least "
+        cost += f" to ${usage.most_cost:,.2f}" if usage.cost is not None and usage.most_cost else ""
     return (
-        f"{usage.model}: {counted(usage.requests, 'request')} {verb} "
+        f"{usage.model}: {requests} {verb} "
         f"({usage.cached_requests:,} cached), {about}{usage.input_tokens:,} input and "
         f"{usage.output_tokens:,} output tokens, {cost}."
     )
