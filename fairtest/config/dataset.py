@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from fairtest.config.section import Section
+from fairtest.registry import LabelKind
 
 Value = bool | int | float | str
 
@@ -101,8 +102,6 @@ class DatasetConfig(Section):
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
-        if self.image and self.text:
-            raise ValueError("Set `image` or `text`, not both: a model is shown one of them")
         if self.patient_pattern and not self.patient:
             raise ValueError("`patient_pattern` needs `patient`, the column to search")
         if self.join and not (self.join.on or self.patient):
@@ -110,8 +109,6 @@ class DatasetConfig(Section):
         for part in ("demonstrations", "training", "validation"):
             if getattr(self, part) and getattr(self.split, part, None):
                 raise ValueError(f"`{part}` is both a table and a part of `split`. Keep one")
-        if self.has("validation") and not self.has("training"):
-            raise ValueError("`validation` needs `training`")
         return self
 
     def has(self, part: str) -> bool:
@@ -121,16 +118,33 @@ class DatasetConfig(Section):
 
 class LabelConfig(Section):
     column: str | None = None
+    kind: LabelKind = "binary"
+    classes: Values = []
+    """The column's values in order: of the grades, and of a model's numbered outputs."""
     positive: Values | None = None
     negative: Values | None = None
     exclude: Values = []
     question: str | None = None
-    choices: tuple[str, str] = ("No", "Yes")
-    """The negative answer, then the positive one."""
+    choices: tuple[str, ...] = ("No", "Yes")
+    """The negative answer, then the positive one; or one for each class."""
 
     @field_validator("choices")
     @classmethod
-    def _differ(cls, choices: tuple[str, str]) -> tuple[str, str]:
-        if len({choice.strip().casefold() for choice in choices} - {""}) < 2:
-            raise ValueError("Give two different answers, the negative one first")
+    def _differ(cls, choices: tuple[str, ...]) -> tuple[str, ...]:
+        if len({choice.strip().casefold() for choice in choices} - {""}) < max(2, len(choices)):
+            raise ValueError(
+                "Give two different answers, the negative one first, or one for each class"
+            )
         return choices
+
+    @model_validator(mode="after")
+    def _keys_fit_kind(self) -> Self:
+        if self.kind != "binary" and (self.positive or self.negative):
+            raise ValueError("`positive` and `negative` make a binary label. Remove them or `kind`")
+        if self.kind == "binary" and len(self.choices) > 2:
+            raise ValueError('More than two `choices` need kind = "classes" or "grades"')
+        if self.kind == "number" and self.classes:
+            raise ValueError("A number has no `classes`. Remove them, or change `kind`")
+        if len({str(value).strip().casefold() for value in self.classes}) < len(self.classes):
+            raise ValueError("`classes` lists a class twice")
+        return self

@@ -2,10 +2,11 @@
 
 from fairtest.data.build import build_dataset, read_examples
 from fairtest.data.dataset import Dataset
+from fairtest.data.embeddings import read_embeddings
 from fairtest.data.groups import Attribute
 from fairtest.data.labels import Label
-from fairtest.data.outputs import read_embeddings, read_scores
-from fairtest.data.picture import Item, Picture, item_digest
+from fairtest.data.outputs import StoredOutputs, as_outputs, read_outputs, read_scores
+from fairtest.data.picture import Item, Picture, PictureWithText, item_digest, parts_of, path_digest
 
 __all__ = [
     "Attribute",
@@ -13,9 +14,15 @@ __all__ = [
     "Item",
     "Label",
     "Picture",
+    "PictureWithText",
+    "StoredOutputs",
+    "as_outputs",
     "build_dataset",
     "item_digest",
+    "parts_of",
+    "path_digest",
     "read_embeddings",
     "read_examples",
+    "read_outputs",
     "read_scores",
 ]

@@ -1,6 +1,9 @@
 """Which row of a model's stored outputs belongs to which row of a dataset."""
 
+import os
+import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,27 +14,55 @@ from fairtest.data.dataset import Dataset
 from fairtest.data.ids import look_up, read_ids
 from fairtest.data.order import check_order, needs_id
 from fairtest.data.patients import looks_like_id
-from fairtest.data.tables import InputTable
+from fairtest.data.tables import InputTable, read_table
 from fairtest.errors import InputError, unknown
 from fairtest.phrases import counted
 
 
+def second_table(dataset: Dataset, source: Any) -> InputTable:
+    if not isinstance(source, str | os.PathLike):
+        return read_table(source)
+    path = dataset.config.path(source)
+    table = dataset.remember(("table", path), lambda: read_table(path))
+    dataset._source.note(*(f"In stored outputs: {note}" for note in table.notes))
+    return table
+
+
+def as_array(source: Any, what: str) -> NDArray[Any]:
+    if hasattr(source, "detach"):  # a torch tensor; NumPy has no bfloat16
+        source = source.detach().cpu()
+        source = source.float() if "bfloat" in str(source.dtype) else source
+    if isinstance(source, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(source), np.nan, source.data)
+    try:
+        return source if isinstance(source, np.ndarray) else np.asarray(source)
+    except ValueError:
+        raise InputError(f"The rows of {what} differ in length. Give an array.") from None
+
+
 def by_table(
-    dataset: Dataset, other: InputTable, id: str | None, outputs: Sequence[str] = ()
-) -> NDArray[np.intp]:
+    dataset: Dataset,
+    other: InputTable,
+    id: str | None,
+    outputs: Sequence[str] = (),
+    needed: NDArray[np.bool_] | bool = True,
+) -> tuple[NDArray[np.intp], str | None]:
     """By `id`, or by the image column. Only a table that has no ids is matched by its order.
 
-    `outputs` are the columns that will be read, which say nothing about the order.
+    `outputs` are the columns that will be read, which say nothing about the order. A row that is
+    not `needed` may lack its id, and gets -1. Any doubt about the match is returned too.
     """
     own = dataset._source.table
     image = dataset.config.dataset.image
     if id is None and image and other.find(image) and own.find(image):
         id = image
     if id is not None:
-        return _by_id(dataset, other, id)
+        return _by_id(dataset, other, id, needed), None
+    doubt = None
     has_ids = any(map(looks_like_id, other.names))
     if other.path is None and not has_ids:
         rows = by_index(dataset, other.source_index, other.name)
+        doubt = doubt_about_index(dataset, other.source_index, other.name)
     elif other.saved_index:
         raise needs_id(dataset, other, "its unnamed first column does not just count the rows")
     elif has_ids and len(other) != own.source_size:
@@ -44,7 +75,7 @@ def by_table(
             f"The stored outputs {what} come from a second table and were matched by position. "
             "No ids confirm that its rows are in the same order."
         )
-    return rows
+    return rows, doubt
 
 
 def id_columns(dataset: Dataset, id: str) -> tuple[str, str]:
@@ -55,7 +86,9 @@ def id_columns(dataset: Dataset, id: str) -> tuple[str, str]:
     return ours.strip(), theirs.strip()
 
 
-def by_index(dataset: Dataset, index: pd.Index, what: str) -> NDArray[np.intp]:
+def by_index(
+    dataset: Dataset, index: pd.Index, what: str, needed: NDArray[np.bool_] | bool = True
+) -> NDArray[np.intp]:
     """As pandas would align a Series with the dataset's table."""
     table = dataset._source.table
     _refuse_other_table(dataset, what)
@@ -72,9 +105,9 @@ def by_index(dataset: Dataset, index: pd.Index, what: str) -> NDArray[np.intp]:
             f"{name_it}"
         )
     rows = index.get_indexer(table.source_index[dataset.source_rows])
-    if (rows < 0).any():
+    if (lacking := (rows < 0) & needed).any():
         raise InputError(
-            f"The index of {what} lacks {describe_rows(dataset.source_rows[rows < 0])} of "
+            f"The index of {what} lacks {describe_rows(dataset.source_rows[lacking])} of "
             f"{table.name}. Give both the same index. {name_it}"
         )
     if (
@@ -84,6 +117,23 @@ def by_index(dataset: Dataset, index: pd.Index, what: str) -> NDArray[np.intp]:
     ):
         raise InputError(f"The index of {what} has more labels than there are rows. {name_it}")
     return rows
+
+
+def doubt_about_index(dataset: Dataset, index: pd.Index, what: str) -> str | None:
+    """Warn where one of the two indexes only counts rows, and position would match otherwise."""
+    own = dataset._source.table.source_index
+    fits = len(index) in (len(own), len(dataset))
+    counts = any(each.equals(pd.RangeIndex(len(each))) for each in (index, own))
+    if not fits or not counts or index.equals(own) or index.equals(own[dataset.source_rows]):
+        return None
+    doubt = (
+        f"The rows of {what} were matched to the table's by index, which gives another order than "
+        "their position. If they follow the table's order, the result is wrong: pass "
+        "`.to_numpy()`. If the index is meant, `.loc[table.index]` ends this warning."
+    )
+    dataset._source.note(doubt)
+    warnings.warn(doubt, stacklevel=2)
+    return doubt
 
 
 def by_position(dataset: Dataset, count: int, what: str) -> NDArray[np.intp]:
@@ -113,7 +163,9 @@ def by_length(dataset: Dataset, count: int, what: str) -> NDArray[np.intp]:
     return by_position(dataset, count, what)
 
 
-def _by_id(dataset: Dataset, other: InputTable, id: str) -> NDArray[np.intp]:
+def _by_id(
+    dataset: Dataset, other: InputTable, id: str, needed: NDArray[np.bool_] | bool
+) -> NDArray[np.intp]:
     own = dataset._source.table
     ours, theirs = id_columns(dataset, id)
     if ours == theirs and bool(own.find(id)) != bool(other.find(id)):
@@ -139,10 +191,10 @@ def _by_id(dataset: Dataset, other: InputTable, id: str) -> NDArray[np.intp]:
         extra = counted(len(offered.texts) - len(wanted.texts), "row")
         dataset._source.note(f"Stored outputs were not used for {extra} that the table lacks.")
     rows = look_up(wanted, offered)[dataset._rows]
-    if (rows < 0).any():
+    if (absent := (rows < 0) & needed).any():
         raise InputError(
             f"{other.name} lacks the {wanted.column.name!r} of "
-            f"{describe_rows(dataset.source_rows[rows < 0])} of {own.name}. Add their outputs, "
+            f"{describe_rows(dataset.source_rows[absent])} of {own.name}. Add their outputs, "
             "or take these rows out of the table."
         )
     return rows

@@ -49,7 +49,7 @@ def build_dataset(
         if part != "examples":
             parts[part] = _apart(parts[part], test, part)
     notes = tuple(_account(part, rows, test) for part, rows in parts.items())
-    if "validation" in parts:
+    if "validation" in parts and "training" in parts:
         notes += _validation_notes(parts["validation"], parts["training"])
     pa.default_memory_pool().release_unused()  # else Arrow holds on to its scratch space
     dataset = replace(test, _parts=parts, _notes=notes)
@@ -97,8 +97,8 @@ def _selected(
             left_out += others
     source = Source(config, table, synthetic=synthetic, test=test)
     # Heads may be trained on stored embeddings, so training rows need no images.
-    shown = (keys.image or keys.text) if part in ("test", "demonstrations") else None
-    for column in filter(None, () if lenient else (keys.patient, shown)):
+    shown = (keys.image, keys.text) if part in ("test", "demonstrations") else ()
+    for column in filter(None, () if lenient else (keys.patient, *shown)):
         table.column(column)
     return Dataset(source, np.arange(len(table)), tuple(left_out))
 

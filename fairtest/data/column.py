@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pandas.api.types import infer_dtype, is_bool_dtype, is_integer_dtype, is_numeric_dtype
 
-from fairtest.data.numbers import UnclearDecimalMarkError, parse_numbers
+from fairtest.data.numbers import UnclearDecimalMarkError, own_precision, parse_numbers
 from fairtest.data.spelling import yes_or_no
 from fairtest.errors import InputError
 from fairtest.phrases import counted
@@ -23,11 +23,15 @@ INVISIBLE = " \t\r\n\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK
 MOST_VALUES_LISTED = 20
 MOST_ROWS_LISTED = 5
 DICOM_AGE = r"[0-9]{3}[DWMY]|[0-9]{1,2}Y"
+_SAMPLE = 200
+# As Python, NumPy, torch and R print a list.
+_LIST_START = r"\s*(?:tensor|array|c)?[(\[]+\s*(?:np\.float\d+\()?[-+.\d]"
+_LIST_DRESSING = r"(?:dtype|device|grad_fn)=[^,)]*|[\w.]*\(|[\[\]),;]"
 _PER_YEAR = {"D": 365.25, "W": 365.25 / 7, "M": 12, "Y": 1}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Column:
+class InputColumn:
     """Cells are looked at once per distinct value, so that a million rows cost little."""
 
     name: str
@@ -67,13 +71,47 @@ class Column:
             ) from None
 
     @cached_property
-    def scores(self) -> NDArray[np.float64]:
-        """As `numbers`, but a column of nothing but yes and no, or true and false, is 1 and 0."""
-        if self.holds_objects or np.isfinite(self.numbers).all():
-            return self.numbers
-        if any(text and yes_or_no(text) is None for text in self.texts):
-            return self.numbers
-        return np.array([yes_or_no(text) for text in self.texts], dtype=np.float64)[self.codes]
+    def scores(self) -> NDArray[np.floating]:
+        """As `numbers`, but at their own precision; and nothing but yes and no is 1 and 0."""
+        numbers = self.numbers
+        has_words = not self.holds_objects and not is_numeric_dtype(self.cells)
+        has_words = has_words and not np.isfinite(numbers).all()
+        if has_words and all(not text or yes_or_no(text) is not None for text in self.texts):
+            return np.array([yes_or_no(text) for text in self.texts], np.float64)[self.codes]
+        return own_precision(numbers, getattr(self.cells.dtype, "numpy_dtype", self.cells.dtype))
+
+    @cached_property
+    def holds_lists(self) -> bool:
+        """Whether a cell has several numbers, as a list or written out as one."""
+        sample = [cell for cell in self.cells.iloc[:_SAMPLE] if typed_text(cell)]
+        if not sample or not isinstance(sample[0], str):
+            return bool(sample) and isinstance(sample[0], list | tuple | np.ndarray)
+        return bool(re.match(_LIST_START, sample[0]))
+
+    @cached_property
+    def vectors(self) -> NDArray[np.floating]:
+        """Per row, its list of numbers; NaN throughout where the cell is blank."""
+        try:
+            if self.holds_objects:
+                lists = pa.array(self.cells.tolist(), from_pandas=True)
+            else:
+                texts = as_text(self.cells).str.replace(_LIST_DRESSING, " ", regex=True)
+                lists = pc.utf8_split_whitespace(pa.array(texts.str.strip().replace("", None)))
+            numbers = pc.list_flatten(lists)
+            precision = numbers.type.to_pandas_dtype()
+            flat = pc.cast(numbers, pa.float64()).to_numpy(zero_copy_only=False)
+        except (pa.ArrowException, TypeError, ValueError, OverflowError):
+            raise InputError(f"The {self} must hold a list of numbers in every row.") from None
+        lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
+        width = int(lengths.max())
+        whole = lengths == width
+        if not width or (lengths[~whole] > 0).any():
+            raise InputError(
+                f"The {self} must hold a list of numbers, of one length, in every row."
+            )
+        matrix = np.full((len(lengths), width), np.nan)
+        matrix[whole] = flat.reshape(-1, width)
+        return own_precision(matrix, precision)
 
     @cached_property
     def measurements(self) -> NDArray[np.float64]:
@@ -120,14 +158,16 @@ class Column:
 
     def finite(self, rows: NDArray[np.intp]) -> NDArray[np.float64]:
         """The numbers in `rows`, none of which may be blank, NaN, infinite or text."""
-        values = self.scores[rows]
-        bad = np.unique(rows[~np.isfinite(values)])
-        if len(bad):
-            raise InputError(
-                f"In {self}, a number is blank, NaN, infinite or text in {self.rows(bad)}. "
-                "Fill in these cells, or take the rows out of the table."
-            )
+        values = self.scores[rows].astype(np.float64)
+        if not np.isfinite(values).all():
+            raise self.not_finite(rows[~np.isfinite(values)])
         return values
+
+    def not_finite(self, rows: NDArray[np.intp]) -> InputError:
+        return InputError(
+            f"In {self}, a number is blank, NaN, infinite or text in {self.rows(rows)}. "
+            "Fill in these cells, or take the rows out of the table."
+        )
 
     def rows(self, which: NDArray[Any], most: int = MOST_ROWS_LISTED) -> str:
         """Some rows, by mask or position, in words."""

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from fairtest.config import Config
 from fairtest.config.dataset import Resample
 from fairtest.data.groups import Attribute
 from fairtest.data.labels import Label
-from fairtest.data.picture import Item
+from fairtest.data.picture import Item, Picture, PictureWithText
 from fairtest.data.sampling import (
     balance_note,
     balanced_rows,
@@ -103,7 +104,7 @@ class Dataset:
     def label(self, name: str) -> Label:
         """A configured label, or any column of 0 and 1, true and false, or yes and no."""
         whole = self._source.label(name)
-        return self.remember(whole, lambda: replace(whole, truth=whole.truth[self._rows]))
+        return self.remember(whole, lambda: whole.take(self._rows))
 
     def attribute(self, name: str) -> Attribute:
         """A configured attribute, any column, or an intersection a*b. Raises for one group only."""
@@ -129,15 +130,34 @@ class Dataset:
         return self._source.table.column(column).finite(self._rows)
 
     def items(self, rows: Sequence[int] | NDArray[np.intp] | None = None) -> list[Item]:
-        """Pictures or texts. The first call checks all of them and lists the bad rows at once."""
-        items = self._source.items
+        """Pictures, texts or both. The first call checks all and lists the bad rows at once."""
+        items, captions = self._source.items, self._source.captions
         if items is None:
             raise InputError(
                 f"This model needs images or text, and {self._source.table.name} has no column "
                 'set for them. Under [dataset], add image = "COLUMN" or text = "COLUMN".'
             )
         self.remember("items checked", lambda: items.check(self._rows))
-        return items.get(self._rows if rows is None else self._rows[np.asarray(rows, np.intp)])
+        chosen = self._chosen(rows)
+        if captions is None:
+            return [*items.get(chosen)]
+        self.remember("captions checked", lambda: captions.check(self._rows))
+        pairs = zip(items.get(chosen), captions.get(chosen), strict=True)
+        return [PictureWithText(cast(Picture, picture), str(text)) for picture, text in pairs]
+
+    def paths(self, rows: Sequence[int] | NDArray[np.intp] | None = None) -> list[Path]:
+        """The files or folders that the image column names. They must exist, and are not opened."""
+        items = self._source.items
+        if items is None or not items.are_images or items.in_memory:
+            raise InputError(
+                f"This model needs file paths, and {self._source.table.name} has no column set "
+                'for them. Under [dataset], add image = "COLUMN".'
+            )
+        self.remember("paths checked", lambda: items.check_paths(self._rows))
+        return items.paths(self._chosen(rows))
+
+    def _chosen(self, rows: Sequence[int] | NDArray[np.intp] | None) -> NDArray[np.intp]:
+        return self._rows if rows is None else self._rows[np.asarray(rows, np.intp)]
 
     def take(self, rows: NDArray[np.intp], reason: str) -> "Dataset":
         """Some rows, repeats allowed. Groups keep their codes; the rest is counted in `info`."""
@@ -146,6 +166,12 @@ class Dataset:
         lost = len(np.unique(self._rows)) - len(np.unique(chosen))
         left_out = (*self._left_out, LeftOut(reason=reason, rows=lost)) if lost else self._left_out
         return replace(self, _rows=chosen, _left_out=left_out, _before_resampling=None)
+
+    def with_texts(self, texts: Sequence[str]) -> "Dataset":
+        """The same rows with other texts. Rows that are set aside for training keep theirs."""
+        source = self._source.with_texts(self._rows, texts)
+        before = self._before_resampling and replace(self._before_resampling, _source=source)
+        return replace(self, _source=source, _before_resampling=before)
 
     def shuffled_rows(self, seed: int) -> NDArray[np.intp]:
         """All row positions in a seeded order that follows content, not the table's row order."""
@@ -165,15 +191,23 @@ class Dataset:
 
     def training_split(self) -> "tuple[Dataset, Dataset, Dataset]":
         """(training, validation, test): the configured rows, else a seeded split by patient."""
-        if "validation" in self._parts:
+        if "validation" in self._parts and "training" in self._parts:
             return self._parts["training"], self._parts["validation"], self
         shares = dict(zip(("training", "validation", "test"), TRAINING_SHARES, strict=True))
         if given := self._parts.get("training"):
             del shares["test"]
             training, validation = given.remember("halves", lambda: given._split(shares))
             return training, validation, self
+        if "validation" in self._parts:
+            del shares["validation"]
+            training, test = self.remember("training split", lambda: self._split(shares))
+            return training, self._parts["validation"], test
         training, validation, test = self.remember("training split", lambda: self._split(shares))
         return training, validation, test
+
+    def validation(self) -> "Dataset | None":
+        """The validation rows that the config sets aside, with the same group codes."""
+        return self._parts["validation"] if self.config.dataset.has("validation") else None
 
     def examples(self) -> "Dataset | None":
         """The few-shot examples used in production, if configured, with the same group codes."""
@@ -216,7 +250,7 @@ class Dataset:
         whole = self._before_resampling or self
         source = whole._source
         traits: list[NDArray[np.integer]] = [
-            *(source.label(name).truth for name in source.configured_labels),
+            *(source.label(name).strata for name in source.configured_labels),
             *(source.attribute(name).codes for name in source.configured_attributes),
         ]
         part_of = split_by_patient(
@@ -230,10 +264,11 @@ class Dataset:
         reasons = [f"not among the rows for {name}" for name in others]
         reasons.append(f"set aside for {' and '.join(others)}")
         parts = [whole.take(np.flatnonzero(part_of == n), why) for n, why in enumerate(reasons)]
+        parts[:-1] = [replace(part, _source=source.as_read) for part in parts[:-1]]
         if self._before_resampling and self.config.dataset.resample:
             parts[-1] = parts[-1]._resampled(self.config.dataset.resample)
         # Splitting the judged rows again must give the same rows, not fewer.
-        parts[-1] = replace(parts[-1], _parts=self._parts | dict(zip(others, parts, strict=False)))
+        parts[-1] = replace(parts[-1], _parts=dict(zip(others, parts, strict=False)) | self._parts)
         return parts
 
     def _resampled(self, plan: Resample) -> "Dataset":
@@ -244,7 +279,7 @@ class Dataset:
         if plan.by:
             groups = rows.attribute(plan.by)
             traits = [
-                rows.label(name).truth if name in self.labels else rows.attribute(name).codes
+                rows.label(name).strata if name in self.labels else rows.attribute(name).codes
                 for name in plan.match
             ]
             matchable = matchable_rows(groups, traits, plan.match)

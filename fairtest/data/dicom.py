@@ -16,14 +16,25 @@ def is_dicom(file: BinaryIO) -> bool:
     return start[128:] == b"DICM" or start[:2] in (b"\x02\x00", b"\x08\x00")
 
 
-def read_dicom(file: BinaryIO) -> NDArray[np.uint8]:
+def declares_burned_in_text(file: BinaryIO) -> bool:
+    if not is_dicom(file):
+        return False
+    said = _scan(file, stop_before_pixels=True).get("BurnedInAnnotation")
+    return str(said).strip().upper() == "YES"
+
+
+def _scan(file: BinaryIO, *, stop_before_pixels: bool = False) -> Any:
     try:
         import pydicom
-        from pydicom.pixels.processing import apply_color_lut
     except ImportError:
         raise missing_extra("Reading DICOM", "dicom") from None
+    return pydicom.dcmread(file, force=True, stop_before_pixels=stop_before_pixels)
 
-    scan = pydicom.dcmread(file, force=True)
+
+def read_dicom(file: BinaryIO) -> NDArray[np.uint8]:
+    scan = _scan(file)
+    from pydicom.pixels.processing import apply_color_lut
+
     if "Rows" not in scan:
         raise UnreadableImageError("the DICOM file holds no image")
     if int(scan.get("NumberOfFrames") or 1) > 1:

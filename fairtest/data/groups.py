@@ -1,6 +1,5 @@
 """A column of demographics, read as groups."""
 
-import json
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -13,8 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairtest.config.dataset import Value
-from fairtest.data.column import DICOM_AGE, TEXT, Column
-from fairtest.data.spelling import fits, spelling, unmatched
+from fairtest.data.column import DICOM_AGE, TEXT, InputColumn
+from fairtest.data.spelling import fits, natural_order, spelling, toml_key, unmatched
 from fairtest.errors import InputError
 from fairtest.phrases import counted, listed
 
@@ -42,7 +41,7 @@ class Attribute:
 
 def read_groups(
     name: str,
-    column: Column,
+    column: InputColumn,
     *,
     bands: Sequence[float] | None = None,
     merge: Mapping[str, Sequence[Value]] | None = None,
@@ -72,7 +71,7 @@ def read_groups(
     usual = {key: counts.most_common(1)[0][0] for key, counts in spellings.items()}
     usual[MISSING] = MISSING
     names = [usual[_key(text)] for text in merged]
-    groups = tuple(sorted(set(names), key=_natural_order))
+    groups = tuple(sorted(set(names), key=lambda group: (group == MISSING, natural_order(group))))
     if len(groups) > MOST_GROUPS:
         raise _too_many(name, len(groups))
     notes = [
@@ -95,7 +94,10 @@ def without(attribute: Attribute, patterns: Sequence[Value]) -> Attribute:
 
 
 def unmatched_notes(
-    found: Attribute, column: Column, merge: Mapping[str, Sequence[Value]], exclude: Sequence[Value]
+    found: Attribute,
+    column: InputColumn,
+    merge: Mapping[str, Sequence[Value]],
+    exclude: Sequence[Value],
 ) -> list[str]:
     """Notes on values of the config that have no effect, which may be slips of the pen."""
     patterns = [pattern for patterns in merge.values() for pattern in patterns]
@@ -147,7 +149,7 @@ def joint_codes(keys: Sequence[NDArray[np.integer]]) -> NDArray[np.intp]:
     return joint
 
 
-def is_continuous(column: Column) -> bool:
+def is_continuous(column: InputColumn) -> bool:
     """Whether the column holds measurements, such as age, and so needs bands."""
     texts = column.texts
     numbers = int(texts.str.fullmatch(rf"-?(?:0|[1-9]\d*)(?:[.,]\d+)?|{DICOM_AGE}").sum())
@@ -155,12 +157,11 @@ def is_continuous(column: Column) -> bool:
     return many and numbers > 0.8 * len(texts)
 
 
-def bands_line(name: str, column: Column) -> str:
+def bands_line(name: str, column: InputColumn) -> str:
     """A line of config that cuts the column into thirds, at round numbers."""
     thirds = np.nanquantile(column.measurements, [1 / 3, 2 / 3])
     edges = ", ".join(dict.fromkeys(f"{float(f'{edge:.2g}'):g}" for edge in thirds))
-    key = name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else json.dumps(name)
-    return f"bands = {{ {key} = [{edges}] }}"
+    return f"bands = {{ {toml_key(name)} = [{edges}] }}"
 
 
 def identifier_error(name: str, content: str) -> InputError:
@@ -172,7 +173,7 @@ def identifier_error(name: str, content: str) -> InputError:
 
 def _banded(
     name: str,
-    column: Column,
+    column: InputColumn,
     edges: Sequence[float],
     merge: Mapping[str, Sequence[Value]],
     exclude: Sequence[Value],
@@ -186,7 +187,9 @@ def _banded(
     if merge:
         texts = pd.Series([_merged(text, merge) for text in column.texts], dtype=TEXT)
         cells = texts.iloc[column.codes]
-        column = Column(column.name, cells, column.table, column.source_rows, column.commas_likely)
+        column = InputColumn(
+            column.name, cells, column.table, column.source_rows, column.commas_likely
+        )
     unread = ~np.isfinite(column.measurements)
     if unread.any():
         odd = (
@@ -222,13 +225,6 @@ def _tidy(text: str) -> str:
 def _key(group: str) -> str:
     """What all spellings of a group share."""
     return re.sub(r"(?<=[^\W\d])\.$", "", spelling(group))
-
-
-def _natural_order(group: str) -> tuple[bool, list[tuple[int, str]], str]:
-    """Site 2 before site 10, and the missing last."""
-    parts = re.split(r"([0-9]{1,18})", group.casefold())
-    key = [(int(part), "") if odd % 2 else (0, part) for odd, part in enumerate(parts)]
-    return group == MISSING, key, group
 
 
 def _too_many(name: str, count: int) -> InputError:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairtest.data.column import TEXT, Column, distinct
+from fairtest.data.column import TEXT, InputColumn, distinct
 from fairtest.errors import InputError
 
 _BLANKS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "unknown", "missing"]
@@ -20,7 +20,7 @@ class Ids:
 
     codes: NDArray[np.intp]
     texts: "pd.Series[str]"
-    column: Column
+    column: InputColumn
     mixed_decimals: bool = False
     """Whether some id was written both as 12 and as 12.0."""
 
@@ -30,7 +30,7 @@ class Ids:
         return self.texts.str.lower().str.replace(r"^0+(\d+)$", r"\1", regex=True)
 
 
-def read_ids(column: Column, pattern: str | None = None) -> Ids:
+def read_ids(column: InputColumn, pattern: str | None = None) -> Ids:
     """The ids in a column, or the part of each cell that `pattern` finds."""
     texts = column.texts
 

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairtest.data.column import TEXT, Column, distinct
-from fairtest.data.picture import Item, Picture
+from fairtest.data.column import TEXT, InputColumn, distinct
+from fairtest.data.picture import Picture
 from fairtest.data.pixels import UnreadableImageError
 from fairtest.errors import InputError
 
@@ -20,13 +20,13 @@ MOST_BAD_ROWS_LISTED = 200
 class Items:
     """Each distinct image or text of a column, made and checked once."""
 
-    def __init__(self, column: Column, folders: list[Path] | None) -> None:
+    def __init__(self, column: InputColumn, folders: list[Path] | None) -> None:
         """`folders` are where relative image paths may start; None for a column of text."""
         self.column = column
         self.are_images = folders is not None
         self.in_memory = self.are_images and column.holds_objects
         self._folders = folders or []
-        self._items: dict[int, Item] = {}
+        self._items: dict[int, Picture | str] = {}
         self._problems: dict[int, str | None] = {}
 
     def __repr__(self) -> str:
@@ -42,7 +42,7 @@ class Items:
         """The distinct paths, texts or digests, sorted."""
         return self._distinct[1]
 
-    def get(self, rows: NDArray[np.intp]) -> list[Item]:
+    def get(self, rows: NDArray[np.intp]) -> list[Picture | str]:
         return [self._item(code) for code in self.codes[rows].tolist()]
 
     def check(self, rows: NDArray[np.intp]) -> None:
@@ -52,9 +52,22 @@ class Items:
         with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
             apply = pool.map if self.are_images and not self.in_memory else map
             self._problems.update(zip(new, apply(_problem, new.values()), strict=True))
+        self._refuse(rows, {code: self._problems[code] for code in codes})
+
+    def paths(self, rows: NDArray[np.intp]) -> list[Path]:
+        folder = self.folder.absolute()
+        return [folder / self._key_list[code] for code in self.codes[rows].tolist()]
+
+    def check_paths(self, rows: NDArray[np.intp]) -> None:
+        """Raise one error for all of `rows` that name nothing."""
+        names = {code: self._key_list[code] for code in np.unique(self.codes[rows]).tolist()}
+        lost = [code for code, name in names.items() if not (name and _exists(self.folder / name))]
+        self._refuse(rows, dict.fromkeys(lost, "the file is missing"))
+
+    def _refuse(self, rows: NDArray[np.intp], problems: dict[int, str | None]) -> None:
         by_problem: dict[str, list[int]] = {}
-        for code in codes:
-            if problem := self._problems[code]:
+        for code, problem in problems.items():
+            if problem:
                 by_problem.setdefault(problem, []).append(code)
         if not by_problem:
             return
@@ -82,11 +95,11 @@ class Items:
         """The first of the possible folders that holds any of a sample of the files."""
         sample = self.keys.iloc[:: max(1, len(self.keys) // 50)].tolist()
         for folder in self._folders:
-            if any(os.path.isfile(folder / name) for name in sample):  # noqa: PTH113 (never raises)
+            if any(name and _exists(folder / name) for name in sample):
                 return folder
         return self._folders[0]
 
-    def _item(self, code: int) -> Item:
+    def _item(self, code: int) -> Picture | str:
         if code not in self._items:
             key = self._key_list[code]
             self._items[code] = Picture(self.folder / key) if self.are_images and key else key
@@ -126,7 +139,11 @@ class Items:
         return codes, keys
 
 
-def _problem(item: Item) -> str | None:
+def _exists(path: Path) -> bool:
+    return os.path.exists(path)  # noqa: PTH110 (never raises)
+
+
+def _problem(item: Picture | str) -> str | None:
     if isinstance(item, str):
         return None if item else "the cell is blank"
     try:

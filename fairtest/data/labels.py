@@ -1,18 +1,22 @@
-"""A column of findings, read as positive, negative or excluded."""
+"""What is true of each row: a finding, a class, a grade or a number."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairtest.config.dataset import LabelConfig, Value
-from fairtest.data.column import MOST_VALUES_LISTED, Column
-from fairtest.data.spelling import means, spelling, yes_or_no
-from fairtest.errors import InputError
+from fairtest.data.column import MOST_VALUES_LISTED, InputColumn
+from fairtest.data.spelling import as_number, in_order, means, spelling, toml_key, yes_or_no
+from fairtest.errors import InputError, NotApplicableError
+from fairtest.registry import LabelKind
 
 EXCLUDED = -1
 _UNCOVERED = -2
 MOST_LABEL_VALUES = 1000
+MOST_CLASSES = 100
 
 # Pairs that say yes and no only when they stand alone: F is also a sex.
 _PAIRS = [("f", "t"), ("negative", "positive"), ("neg", "pos")]
@@ -21,38 +25,134 @@ _PAIRS = [("f", "t"), ("negative", "positive"), ("neg", "pos")]
 @dataclass(frozen=True, repr=False, eq=False)
 class Label:
     name: str
-    truth: NDArray[np.int8]
-    """Per row: 1, 0, or -1 where the config excludes the row's value."""
+    kind: LabelKind
+    values: NDArray[Any]
+    """Per row: its code or, for a number, the number."""
+    classes: tuple[str, ...]
+    """Their names, in order. A number has none."""
     question: str
-    choices: tuple[str, str]
-    """The negative answer, then the positive one."""
+    choices: tuple[str, ...]
+    """The answer for each class."""
+    members: dict[str, int]
+    """The column's values in order, each with its code. A binary label may pool several."""
+
+    @property
+    def truth(self) -> NDArray[np.int8]:
+        """Of a binary label, per row: 1, 0, or -1 where the config excludes the row's value."""
+        if self.kind != "binary":
+            raise NotApplicableError(f"the label {self.name} is not binary")
+        return self.values
+
+    @cached_property
+    def codes(self) -> NDArray[np.intp]:
+        """Per row: an index into `classes`, or -1 where it is excluded."""
+        if self.kind == "number":
+            raise NotApplicableError(f"the label {self.name} is a number, not a class")
+        return self.values.astype(np.intp)
+
+    @cached_property
+    def class_numbers(self) -> NDArray[np.float64]:
+        """Per class: the number that names a grade, or else its place."""
+        named = np.array([as_number(name) for name in self.classes])
+        usable = self.kind == "grades" and np.isfinite(named).all()
+        return named if usable else np.arange(len(named), dtype=np.float64)
+
+    @cached_property
+    def numbers(self) -> NDArray[np.float64]:
+        """Per row: the number, or that of its class; NaN where it is excluded."""
+        if self.kind == "number":
+            return self.values
+        return np.append(self.class_numbers, np.nan)[self.codes]
+
+    @cached_property
+    def known(self) -> NDArray[np.bool_]:
+        """The rows that are not excluded."""
+        return np.isfinite(self.values) if self.kind == "number" else self.values >= 0
+
+    @cached_property
+    def strata(self) -> NDArray[np.integer]:
+        """Codes to split or match rows by: the class, or a number's quartile."""
+        if self.kind != "number":
+            return self.values
+        edges = np.nanquantile(self.values, [0.25, 0.5, 0.75])
+        return np.where(self.known, np.searchsorted(edges, self.values), EXCLUDED)
+
+    def code_of(self, name: object) -> int | None:
+        """The code of the class that a value of the column, or a choice, stands for."""
+        spelt = spelling(str(name))
+        if spelt not in self._codes and self.kind == "binary":
+            said = yes_or_no(spelt)
+            return None if said is None else int(said)
+        return self._codes.get(spelt)
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        choices = {spelling(choice): code for code, choice in enumerate(self.choices)}
+        return choices | {spelling(name): code for name, code in self.members.items() if code >= 0}
+
+    def take(self, rows: NDArray[np.intp]) -> "Label":
+        return replace(self, values=self.values[rows])
 
     def __repr__(self) -> str:
         return f"<label {self.name}>"
 
 
-def read_truth(name: str, column: Column, config: LabelConfig) -> NDArray[np.int8]:
-    """Per row 1, 0 or -1. A value that neither the config nor its spelling explains is an error."""
+def read_label(
+    name: str, column: InputColumn, config: LabelConfig, medium: str, like: Label | None = None
+) -> Label:
+    """A value that neither the config nor its spelling explains is an error.
+
+    `like` is the same label of the test rows, whose classes other rows take.
+    """
+    topic = name.replace("_", " ")
+    if config.kind == "number":
+        question = config.question or f"What is the {topic} in this {medium}?"
+        return Label(name, "number", _numbers(name, column, config), (), question, (), {})
     if len(column.texts) > MOST_LABEL_VALUES:
         raise InputError(
             f"The label {name!r} cannot be read from {column}, which holds {column.listing()} "
-            f"(the limit is {MOST_LABEL_VALUES:,}). Name the column of true findings."
+            f"(the limit is {MOST_LABEL_VALUES:,}). Name the column of true findings or, for a "
+            'measurement, add kind = "number".'
         )
+    if config.kind == "binary":
+        truth, members = _binary(name, column, config)
+        question = config.question or f"Does this {medium} show {topic}?"
+        sides = ("negative", "positive")
+        return Label(name, "binary", truth, sides, question, config.choices, members)
+    classes = like.classes if like else _classes(name, column, config)
+    choices = config.choices if "choices" in config.model_fields_set else classes
+    if len(choices) != len(classes):
+        raise InputError(
+            f"The label {name!r} has {len(choices)} `choices` for {len(classes)} classes. Give "
+            f"one for each, in this order: {', '.join(classes)}."
+        )
+    question = config.question or f"Which {topic} does this {medium} show?"
+    members = {member: code for code, member in enumerate(classes)}
+    codes = _class_codes(name, column, config, classes)
+    return Label(name, config.kind, codes, classes, question, choices, members)
+
+
+def _binary(
+    name: str, column: InputColumn, config: LabelConfig
+) -> tuple[NDArray[np.int8], dict[str, int]]:
     texts = column.texts.tolist()
     words = {spelling(text) for text in texts if not _among(text, config.exclude)}
     pair = next((pair for pair in _PAIRS if words - {""} <= set(pair)), ())
     meanings = np.array([_meaning(name, text, config, pair) for text in texts], dtype=np.int8)
-    truth = meanings[column.codes]
     if (meanings == _UNCOVERED).any():
-        uncovered = [repr(text) if text else "blank" for text in column.texts[meanings < EXCLUDED]]
-        values = ", ".join(uncovered) if len(texts) <= MOST_VALUES_LISTED else "the values"
-        raise InputError(
-            f"The {column} holds {column.listing()}. The label {name!r} does not say what to make "
-            f"of {values} in {column.rows(truth == _UNCOVERED)}. Under [labels.{_key(name)}], put "
-            "each value in `positive`, `negative` or `exclude`, such as positive = [1] and "
-            'negative = [0, -1, ""]; "" is a blank.'
+        raise _uncovered(
+            name,
+            column,
+            meanings == _UNCOVERED,
+            "put each value in `positive`, `negative` or `exclude`, such as positive = [1] and "
+            'negative = [0, -1, ""]; "" is a blank. If the values are no finding\'s yes and no, '
+            'add kind = "classes", "grades" or "number"',
         )
-    return truth
+    lists = [*(config.positive or []), *(config.negative or [])]
+    absent = [str(value) for value in lists if not any(means(text, value) for text in texts)]
+    values = list(map(str, config.classes)) or in_order([*texts, *absent])
+    members = {value: max(_meaning(name, value, config, pair), EXCLUDED) for value in values}
+    return meanings[column.codes], members
 
 
 def _meaning(name: str, text: str, config: LabelConfig, pair: tuple[str, ...]) -> int:
@@ -73,9 +173,71 @@ def _meaning(name: str, text: str, config: LabelConfig, pair: tuple[str, ...]) -
     return int(said)
 
 
+def _classes(name: str, column: InputColumn, config: LabelConfig) -> tuple[str, ...]:
+    classes = list(map(str, config.classes))
+    if not classes:
+        classes = in_order(text for text in column.texts if not _among(text, config.exclude))
+        if config.kind == "grades":
+            classes = _scale(name, column, classes)
+    if not 2 <= len(classes) <= MOST_CLASSES:
+        raise InputError(
+            f"The label {name!r} needs 2 to {MOST_CLASSES} classes, and the {column} holds "
+            f'{column.listing()}. Name another column or, for a measurement, use kind = "number".'
+        )
+    return tuple(classes)
+
+
+def _scale(name: str, column: InputColumn, grades: list[str]) -> list[str]:
+    """With any whole grade that no row has, so that two steps do not count as one."""
+    numbers = np.array([as_number(grade) for grade in grades])
+    if not np.isfinite(numbers).all():
+        raise InputError(
+            f"The order of the grades in {column} is unclear: it holds {column.listing()}. Under "
+            f"{_table(name)}, list them from the lowest to the highest: classes = [...]."
+        )
+    if len(grades) and not (numbers % 1).any() and np.ptp(numbers) < 2 * len(grades):
+        return [str(grade) for grade in range(int(numbers[0]), int(numbers[-1]) + 1)]
+    return grades
+
+
+def _class_codes(
+    name: str, column: InputColumn, config: LabelConfig, classes: tuple[str, ...]
+) -> NDArray[np.int8]:
+    places = {spelling(member): code for code, member in enumerate(classes)}
+    places |= {spelling(value): EXCLUDED for value in config.exclude}
+    codes = np.array([places.get(spelling(text), _UNCOVERED) for text in column.texts], np.int8)
+    if (codes == _UNCOVERED).any():
+        fix = 'put each value in `classes` or `exclude`; "" is a blank'
+        raise _uncovered(name, column, codes == _UNCOVERED, fix)
+    return codes[column.codes]
+
+
+def _numbers(name: str, column: InputColumn, config: LabelConfig) -> NDArray[np.float64]:
+    numbers = column.measurements
+    excluded = np.isin(numbers, [as_number(value) for value in config.exclude])
+    unread = np.flatnonzero(~np.isfinite(numbers))
+    if len(unread):
+        excluded[unread] = [_among(text, config.exclude) for text in column.text_of(unread)]
+    if len(bad := unread[~excluded[unread]]):
+        raise InputError(
+            f"The label {name!r} is a number, and the {column} has none in {column.rows(bad)}. "
+            f'Fill in these cells or, under {_table(name)}, leave them out: exclude = ["", "NA"].'
+        )
+    return np.where(excluded, np.nan, numbers)
+
+
+def _uncovered(name: str, column: InputColumn, which: NDArray[np.bool_], fix: str) -> InputError:
+    uncovered = [repr(text) if text else "blank" for text in column.texts[which]]
+    values = ", ".join(uncovered) if len(column.texts) <= MOST_VALUES_LISTED else "the values"
+    return InputError(
+        f"The {column} holds {column.listing()}. The label {name!r} does not say what to make of "
+        f"{values} in {column.rows(which[column.codes])}. Under {_table(name)}, {fix}."
+    )
+
+
 def _among(text: str, values: list[Value]) -> bool:
     return any(means(text, value) for value in values)
 
 
-def _key(name: str) -> str:
-    return name if name.isidentifier() and name.isascii() else f'"{name}"'
+def _table(name: str) -> str:
+    return f"[labels.{toml_key(name)}]"

@@ -1,5 +1,7 @@
 """Numbers as people write them: with decimal commas, separators, per cent signs."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -47,6 +49,20 @@ def parse_numbers(texts: "pd.Series[str]", *, commas_likely: bool) -> NDArray[np
         texts = texts.str.replace(".", "").str.replace(",", ".")
     values = _cast(texts.str.replace(",", "").where(point | comma, ""))
     return np.where(percent, values / 100, values)
+
+
+def own_precision(numbers: NDArray[np.float64], dtype: Any) -> NDArray[np.floating]:
+    """Floats in the type that they were made in. A float32's 0.7 is under a float64's.
+
+    That is `dtype`, or float32 where the digits show that they were widened on their way here.
+    """
+    if dtype in (np.float16, np.float32):
+        return numbers.astype(dtype)
+    with np.errstate(over="ignore", invalid="ignore"):
+        single = numbers.astype(np.float32)
+        # Halves and quarters are exact in any type, and show nothing.
+        widened = np.array_equal(single, numbers, equal_nan=True) and (numbers * 4096 % 1 > 0).any()
+    return single if widened else numbers
 
 
 def _cast(texts: "pd.Series[str]") -> NDArray[np.float64]:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtest.data.column import Column
+from fairtest.data.column import InputColumn
 from fairtest.data.dataset import Dataset
 from fairtest.data.groups import joint_codes
 from fairtest.data.patients import looks_like_id
@@ -65,16 +65,16 @@ def needs_id(dataset: Dataset, other: InputTable, reason: str) -> InputError:
     )
 
 
-def _plain_columns(table: InputTable, but: Collection[str] = ()) -> list[Column]:
+def _plain_columns(table: InputTable, but: Collection[str] = ()) -> list[InputColumn]:
     names = [name for name in table.names if name not in table.repeated and name not in but]
     return [column for column in map(table.column, names) if not column.holds_objects]
 
 
-def _all_differ(column: Column) -> bool:
+def _all_differ(column: InputColumn) -> bool:
     return len(column.texts) == len(column.codes)
 
 
-def _names_rows(column: Column) -> bool:
+def _names_rows(column: InputColumn) -> bool:
     """Whether each row has a text or a whole number of its own."""
     if column.is_numeric:
         return bool((column.numbers == np.round(column.numbers)).all()) and _all_differ(column)
@@ -84,25 +84,27 @@ def _names_rows(column: Column) -> bool:
     return bool(column.texts.str.fullmatch(r"-?\d*[.,]\d+(?:[eE][-+]?\d+)?%?").mean() < 0.5)
 
 
-def _counts_rows(column: Column) -> bool:
+def _counts_rows(column: InputColumn) -> bool:
     if not column.is_numeric:
         return False
     return column.numbers[0] in (0, 1) and bool((np.diff(column.numbers) == 1).all())
 
 
-def _partner(own: InputTable, ids: Column) -> str | None:
+def _partner(own: InputTable, ids: InputColumn) -> str | None:
     """The table's column whose values name its rows and are all among `ids`."""
     found = (c for c in _plain_columns(own) if _names_rows(c) and c.texts.isin(ids.texts).all())
     return next((column.name for column in found if not _counts_rows(column)), None)
 
 
-def _same(dataset: Dataset, ours: Column, theirs: Column, rows: NDArray[np.intp]) -> bool:
+def _same(dataset: Dataset, ours: InputColumn, theirs: InputColumn, rows: NDArray[np.intp]) -> bool:
     if ours.is_numeric and theirs.is_numeric:
         return np.array_equal(ours.numbers[dataset._rows], theirs.numbers[rows], equal_nan=True)
     return np.array_equal(ours.text_of(dataset._rows), theirs.text_of(rows))
 
 
-def _agree(dataset: Dataset, ours: Column, theirs: Column, rows: NDArray[np.intp]) -> bool:
+def _agree(
+    dataset: Dataset, ours: InputColumn, theirs: InputColumn, rows: NDArray[np.intp]
+) -> bool:
     """The same values, but for a float's last digits, or in other words such as 1 for yes."""
     if _same(dataset, ours, theirs, rows):
         return True

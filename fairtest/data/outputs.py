@@ -1,263 +1,273 @@
-"""Scores and embeddings that were computed elsewhere, matched to a dataset's rows."""
+"""Scores, classes and numbers that were predicted elsewhere, matched to a dataset's rows."""
 
-import os
-import zipfile
-import zlib
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairtest.data.alignment import by_index, by_length, by_position, by_table, id_columns
-from fairtest.data.column import describe_rows
+from fairtest.data.alignment import (
+    as_array,
+    by_index,
+    by_length,
+    by_table,
+    doubt_about_index,
+    id_columns,
+    second_table,
+)
+from fairtest.data.classes import codes_of_columns, codes_of_predictions
+from fairtest.data.column import MOST_VALUES_LISTED, InputColumn, describe_rows
 from fairtest.data.dataset import Dataset
-from fairtest.data.formats import refuse_bomb
-from fairtest.data.order import check_order
-from fairtest.data.patients import looks_like_id
-from fairtest.data.spelling import fits
-from fairtest.data.tables import InputTable, frame_table, read_table
-from fairtest.errors import InputError, unknown
+from fairtest.data.labels import MOST_LABEL_VALUES, Label
+from fairtest.data.spelling import as_number
+from fairtest.data.tables import InputTable, frame_table
+from fairtest.errors import InputError
+from fairtest.phrases import listed
 
-Matrix = NDArray[np.floating]
-Rows = NDArray[np.intp]
+ROUNDING = 0.01
+"""How far saved probabilities may miss their range or their sum, as a share of it."""
 
-_CELLS_PER_BLOCK = 4_000_000
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".parquet", ".pq", ".xlsx", ".jsonl", ".json")
+
+@dataclass(frozen=True, repr=False)
+class StoredOutputs:
+    values: NDArray[Any]
+    """Per row: a score, a number, a class's code, or a probability for each class.
+
+    Floats keep their precision. A row that the label excludes may have NaN, or the code -1.
+    """
+    decided: bool = False
+    """Whether the model named classes: 0 and 1 for a binary label, else their codes."""
+    notes: tuple[str, ...] = ()
+    """What every result that rests on these outputs must say."""
+
+
+@dataclass(frozen=True, repr=False)
+class _Cells:
+    """Where a model's outputs are: `rows[i]` of the columns is the dataset's row i, or -1."""
+
+    columns: list[InputColumn]
+    rows: NDArray[np.intp]
+    needed: NDArray[np.bool_]
+    source_rows: NDArray[np.intp] | None = None
+    """For outputs in memory, whose rows an error gives as the table's."""
+    doubt: str | None = None
+    named: bool = True
+
+    def at_rows(self, values: NDArray[Any]) -> NDArray[Any]:
+        """The dataset's rows of `values`, which must be finite where they are needed."""
+        taken = values[self.rows]
+        taken[self.rows < 0] = np.nan
+        finite = np.isfinite(taken).reshape(len(taken), -1)
+        bad = self.needed & ~finite.all(axis=1)
+        if bad.any() and self.source_rows is not None:
+            raise InputError(
+                f"The score is blank, NaN, infinite or text for {self.describe(bad)}. Score these "
+                "rows, or take them out of the table."
+            )
+        if bad.any():
+            first = min(int(finite[bad].all(axis=0).argmin()), len(self.columns) - 1)
+            raise self.columns[first].not_finite(self.rows[bad])
+        return np.where(np.isfinite(taken), taken, np.nan)
+
+    def describe(self, which: NDArray[np.bool_]) -> str:
+        if self.source_rows is None:
+            return self.columns[0].rows(self.rows[which])
+        return describe_rows(self.source_rows[which])
 
 
 def read_scores(
     dataset: Dataset, source: Any, *, table: Any = None, id: str | None = None
-) -> NDArray[np.float64]:
-    """One finite score a row.
+) -> NDArray[np.floating]:
+    """One finite number a row, whatever the labels: a score, or a figure such as Dice.
 
     `source` is a column (of the dataset, or of `table` joined on `id`), a Series (joined by
     index) or an array (by position).
     """
-    if isinstance(source, pd.DataFrame) and source.shape[1] == 1:
-        source = source.iloc[:, 0]
-    if isinstance(source, pd.Series):
-        named = [name for name in source.index.names if isinstance(name, str)]
-        id = id or next((name for name in named if dataset._source.table.find(name)), None)
-        if id and not source.index.equals(dataset._source.table.source_index):
-            theirs = id_columns(dataset, id)[1]
-            index = source.index.get_level_values(theirs if theirs in named else 0)
-            frame = pd.DataFrame({theirs: index, "the scores": source.array})
-            return read_scores(dataset, "the scores", table=frame, id=id)
-        rows = by_index(dataset, source.index, "the scores")
-        return _finite_scores(dataset, source, rows)
-    if not isinstance(source, str):
-        values = _as_array(source, "the scores")
-        if values.ndim == 0 or values.size != len(values):
-            raise InputError(
-                f"The scores have the shape {values.shape}. Give one score a row: of "
-                "predict_proba's columns, take [:, 1]."
-            )
-        rows = by_length(dataset, len(values), "the scores")
-        return _finite_scores(dataset, pd.Series(values.ravel()), rows)
-    if table is None:
-        return dataset.numbers(source)
-    other = _table(dataset, table)
-    column = other.column(source)
-    return column.finite(by_table(dataset, other, id, [column.name]))
+    cells = _find(dataset, source, table, id, np.ones(len(dataset), dtype=bool))
+    if len(cells.columns) > 1:
+        raise _too_wide(len(cells.columns))
+    return cells.at_rows(cells.columns[0].scores)
 
 
-def read_embeddings(
-    dataset: Dataset, source: Any, *, table: Any = None, id: str | None = None
-) -> tuple[Matrix, Rows]:
-    """(matrix, rows): `matrix[rows[i]]` is row i's embedding. A .npy stays memory-mapped.
+def read_outputs(
+    dataset: Dataset, source: Any, label: str, *, table: Any = None, id: str | None = None
+) -> StoredOutputs:
+    """What a model said of a label.
 
-    `source` is a .npy, a .npz, a table file, an array, a DataFrame, or columns (a list, a name,
-    or a pattern with *) of the dataset or of `table`.
+    `source` is as for `read_scores`, or has a number for each class: a list of columns, a
+    DataFrame, a matrix, or a column with a list in each cell.
     """
-    is_text = isinstance(source, str | os.PathLike)
-    suffix = Path(source).suffix.lower() if is_text else ""
-    if suffix in (".npy", ".npz"):
-        matrix, rows = _from_numpy_file(dataset, dataset.config.path(source), id)
-    elif suffix in (".pkl", ".pickle", ".pt", ".pth", ".h5", ".hdf5"):
-        raise InputError(f"fairtest reads no {suffix} file. Save the embeddings with numpy.save.")
-    elif suffix in _TABLE_SUFFIXES or isinstance(source, pd.DataFrame | pd.Series):
-        other = _table(dataset, source.to_frame() if isinstance(source, pd.Series) else source)
-        names = _feature_columns(dataset, other, id)
-        matrix, rows = _from_columns(other, names, by_table(dataset, other, id, names))
-    elif is_text or (isinstance(source, list | tuple) and all(isinstance(s, str) for s in source)):
-        other = dataset._source.table if table is None else _table(dataset, table)
-        names = _named_columns(other, source)
-        rows = dataset._rows if table is None else by_table(dataset, other, id, names)
-        matrix, rows = _from_columns(other, names, rows)
+    truth = dataset.label(label)
+    cells = _find(dataset, source, table, id, truth.known)
+    first = cells.columns[0]
+    if len(cells.columns) > 1:
+        matrix = cells.at_rows(np.column_stack([column.scores for column in cells.columns]))
+        names = [column.name for column in cells.columns] if cells.named else None
+        outputs = _from_matrix(truth, matrix, names, first.table)
+    elif first.holds_lists:
+        outputs = _from_matrix(truth, cells.at_rows(first.vectors), None, str(first))
     else:
-        matrix = _as_matrix(_as_array(source, "the embeddings"), "the embeddings")
-        rows = by_length(dataset, len(matrix), "the embeddings")
-    _refuse_non_finite(dataset, matrix, rows)
-    return matrix, rows
+        outputs = _from_column(truth, cells)
+    return replace(outputs, notes=(*outputs.notes, *filter(None, [cells.doubt])))
 
 
-def _table(dataset: Dataset, source: Any) -> InputTable:
-    if not isinstance(source, str | os.PathLike):
-        return read_table(source)
-    path = dataset.config.path(source)
-    table = dataset.remember(("table", path), lambda: read_table(path))
-    dataset._source.note(*(f"In stored outputs: {note}" for note in table.notes))
-    return table
+def as_outputs(
+    dataset: Dataset, label: str, matrix: NDArray[np.floating], names: Sequence[str] | None = None
+) -> StoredOutputs:
+    """From a probability or a logit for each row and class; `names` are the model's classes."""
+    return _from_matrix(dataset.label(label), matrix, names, "the model's outputs")
 
 
-def _as_array(source: Any, what: str) -> NDArray[Any]:
-    if hasattr(source, "detach"):  # a torch tensor
-        source = source.detach().cpu().double()
-    if isinstance(source, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(source), np.nan, source.data)
-    try:
-        return source if isinstance(source, np.ndarray) else np.asarray(source)
-    except ValueError:
-        raise InputError(f"The rows of {what} differ in length. Give an array.") from None
-
-
-def _finite_scores(dataset: Dataset, scores: "pd.Series[Any]", rows: Rows) -> NDArray[np.float64]:
-    frame = pd.DataFrame({"score": scores.array})
-    values = frame_table(frame, "the scores").column("score").scores[rows]
-    if not np.isfinite(values).all():
+def _find(
+    dataset: Dataset, source: Any, table: Any, id: str | None, needed: NDArray[np.bool_]
+) -> _Cells:
+    names = [source] if isinstance(source, str) else source
+    if isinstance(names, list | tuple) and names and all(isinstance(n, str) for n in names):
+        other = dataset._source.table if table is None else second_table(dataset, table)
+        # One text for each row is a list of predicted classes.
+        if len(names) not in (len(dataset), dataset.source_size) or all(map(other.find, names)):
+            return _in_table(dataset, other, other.named(names), id, needed, table is None)
+    if isinstance(source, pd.Series | pd.DataFrame):
+        return _in_frame(dataset, pd.DataFrame(source), id, needed)
+    values = as_array(source, "the scores")
+    if (
+        values.ndim == 0
+        or not values.size
+        or values.size != len(values) * max(values.shape[1:] or [1])
+    ):
         raise InputError(
-            "The score is blank, NaN, infinite or text for "
-            f"{describe_rows(dataset.source_rows[~np.isfinite(values)])}. Score these rows, or "
-            "take them out of the table."
+            f"The scores have the shape {values.shape}. Give one score a row, or one for each "
+            "class."
         )
-    return values
+    rows = by_length(dataset, len(values), "the scores")
+    columns = _columns(pd.DataFrame(values.reshape(len(values), -1)))
+    return _Cells(columns, rows, needed, dataset.source_rows, named=False)
 
 
-def _from_numpy_file(dataset: Dataset, path: Path, id: str | None) -> tuple[Matrix, Rows]:
-    arrays = _load_arrays(path)
-    matrices = [key for key, array in arrays.items() if array.ndim > 1]
-    keys = [key for key in matrices if key in ("embeddings", "features")] or matrices or [*arrays]
-    if len(keys) != 1:
+def _in_table(
+    dataset: Dataset,
+    table: InputTable,
+    names: list[str],
+    id: str | None,
+    needed: NDArray[np.bool_],
+    is_own: bool,
+) -> _Cells:
+    columns = [table.column(name) for name in names]
+    if is_own:
+        return _Cells(columns, dataset._rows, needed)
+    rows, doubt = by_table(dataset, table, id, names, needed)
+    return _Cells(columns, rows, needed, doubt=doubt)
+
+
+def _in_frame(
+    dataset: Dataset, frame: pd.DataFrame, id: str | None, needed: NDArray[np.bool_]
+) -> _Cells:
+    own, index = dataset._source.table, frame.index
+    named = [name for name in index.names if isinstance(name, str)]
+    id = id or next((name for name in named if own.find(name)), None)
+    if id and not index.equals(own.source_index):
+        theirs = id_columns(dataset, id)[1]
+        ids = pd.DataFrame({theirs: index.get_level_values(theirs if theirs in named else 0)})
+        rows, doubt = by_table(dataset, frame_table(ids, "the scores"), id, (), needed)
+    else:
+        rows = by_index(dataset, index, "the scores", needed)
+        doubt = doubt_about_index(dataset, index, "the scores")
+    return _Cells(_columns(frame), rows, needed, dataset.source_rows, doubt)
+
+
+def _columns(frame: pd.DataFrame) -> list[InputColumn]:
+    rows = np.arange(len(frame))
+    return [InputColumn(str(name), cells, "the scores", rows) for name, cells in frame.items()]
+
+
+def _from_column(label: Label, cells: _Cells) -> StoredOutputs:
+    column = cells.columns[0]
+    if label.kind == "number":
+        return StoredOutputs(cells.at_rows(column.measurements.copy()))
+    numbers = column.scores[cells.rows][label.known]
+    if label.kind == "binary" and np.isfinite(numbers).any() and not _are_unranked(label, numbers):
+        return StoredOutputs(cells.at_rows(column.scores))
+    if label.kind == "grades" and np.isfinite(numbers).all() and _lie_between(label, numbers):
+        distances = np.abs(cells.at_rows(column.scores)[:, None] - label.class_numbers)
+        note = "The model's numbers were taken to the nearest grade."
+        return StoredOutputs(np.where(label.known, distances.argmin(axis=1), -1), True, (note,))
+    codes = np.full(len(cells.rows), -1)
+    if len(column.texts) <= MOST_LABEL_VALUES:
+        texts = column.texts.tolist()
+        codes = codes_of_predictions(label, texts, column.codes[cells.rows], str(column))
+    if (bad := label.known & (codes < 0)).any():
+        fix = "`positive` or `negative`" if label.kind == "binary" else "`classes`"
+        few = len(column.texts) <= MOST_VALUES_LISTED
         raise InputError(
-            f"{path.name} holds the arrays {', '.join(arrays) or '(none)'}. Save the matrix under "
-            "the name `embeddings`, and its rows' ids under the name `ids`."
+            f"In {column}, {cells.describe(bad)} name no class of the label {label.name!r}, which "
+            f"has {listed(list(label.members))}. The column holds {column.listing()}. "
+            + (f"Correct the cells, or add a class to {fix}." if few else "")
+            + ("" if few else "Name a column of predicted classes, or a column for each class.")
         )
-    matrix = _as_matrix(arrays.pop(keys[0]), path.name)
-    beside = {key: array for key, array in arrays.items() if array.ndim == 1}
-    per_row = {key: array for key, array in beside.items() if len(array) == len(matrix)}
-    id_keys = [
-        key for key, array in beside.items() if looks_like_id(key) or array.dtype.kind in "US"
-    ]
-    if not id_keys and not id:
-        rows = by_position(dataset, len(matrix), path.name)
-        if per_row:
-            check_order(dataset, frame_table(pd.DataFrame(per_row), path.name), rows, ())
-        return matrix, rows
-    own = dataset._source.table
-    known = next((key for key in id_keys if own.find(key)), None)
-    id = id or known or dataset.config.dataset.image
-    column, theirs = id_columns(dataset, id) if id else (None, None)
-    if column != theirs and theirs not in beside:
-        raise unknown("array", str(theirs), beside, path.name)
-    if not id_keys and theirs not in beside:
+    codes = np.where(cells.rows < 0, -1, codes)
+    return StoredOutputs(
+        np.where(codes < 0, np.nan, codes) if label.kind == "binary" else codes, True
+    )
+
+
+def _are_unranked(label: Label, numbers: NDArray[np.floating]) -> bool:
+    """Whether they are the codes of three or more classes, of which higher is not more positive."""
+    coded = {as_number(member): code for member, code in label.members.items() if code >= 0}
+    sides = [coded[number] for number in sorted(coded)]
+    if len(coded) < 3 or sides == sorted(sides):
+        return False
+    return bool(np.isin(numbers, list(coded)).all() and not np.isin(numbers, [0, 1]).all())
+
+
+def _lie_between(label: Label, numbers: NDArray[np.floating]) -> bool:
+    """Whether they come from a grader that was trained as a regression."""
+    return bool((numbers[~np.isin(numbers, label.class_numbers)] % 1).any())
+
+
+def _from_matrix(
+    label: Label, matrix: NDArray[np.floating], names: Sequence[str] | None, what: str
+) -> StoredOutputs:
+    if matrix.shape[1] == 1 and label.kind in ("binary", "number"):
+        return StoredOutputs(matrix[:, 0])
+    if label.kind == "number":
+        raise _too_wide(matrix.shape[1])
+    probabilities = as_probabilities(matrix)
+    codes = codes_of_columns(label, probabilities, names, what)
+    if label.kind != "binary":
+        ordered = np.zeros((len(matrix), len(label.classes)), dtype=probabilities.dtype)
+        ordered[:, codes] = probabilities
+        return StoredOutputs(ordered)
+    if (
+        probabilities is not matrix
+        and len(codes) < sum(c >= 0 for c in label.members.values())
+        and 0 not in codes
+    ):
         raise InputError(
-            f"{path.name} holds no ids by that name. Save it as a .npz with `ids`, name their "
-            f'array as in id = "{column}=ARRAY", or unset `id`.'
+            f"In {what}, the numbers for {label.name!r} are not probabilities, so they cannot be "
+            "summed. Name the columns of all the classes."
         )
-    key = theirs if theirs and theirs in beside else "ids" if "ids" in beside else id_keys[0]
-    if column is None:
-        raise InputError(
-            f"{path.name} holds ids under {key!r}. Set `id` to the table's column that has them."
-        )
-    if len(beside[key]) != len(matrix):
-        raise InputError(
-            f"{path.name} holds {len(beside[key]):,} ids for {len(matrix):,} embeddings. "
-            "Save one id for each."
-        )
-    ids = frame_table(pd.DataFrame({column: beside[key].tolist()}), path.name)
-    return matrix, by_table(dataset, ids, column)
+    positive = probabilities[:, codes == 1]
+    if positive.shape[1] == 1:
+        return StoredOutputs(positive[:, 0])
+    # So that 0.1 + 0.7 reaches a threshold of 0.8.
+    total = positive.sum(axis=1, dtype=np.float64).round(14).clip(max=1)
+    return StoredOutputs(total.astype(positive.dtype))
 
 
-def _load_arrays(path: Path) -> dict[str, NDArray[Any]]:
-    try:
-        if not zipfile.is_zipfile(path) or path.suffix.lower() == ".npy":
-            return {"embeddings": np.lib.format.open_memmap(path, mode="r")}
-        with zipfile.ZipFile(path) as archive:
-            unpacked = sum(entry.file_size for entry in archive.infolist())
-        refuse_bomb(path.stat().st_size, unpacked, path.name)
-        with np.load(path, allow_pickle=False) as stored:
-            return {key: np.asarray(array) for key, array in stored.items()}
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Correct the path.") from None
-    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
-        if "object" in str(error).lower():
-            raise InputError(
-                f"{path.name} holds an array of Python objects. Loading one can run code, so only "
-                "numbers and text are read. Save np.stack(rows), and ids.astype(str)."
-            ) from None
-        raise InputError(f"{path.name} is damaged, or not a NumPy file. Save it again.") from None
+def as_probabilities(matrix: NDArray[np.floating]) -> NDArray[np.floating]:
+    """Percentages as shares, and logits through a softmax."""
+    if not ((matrix < 0) | (matrix > 1 + ROUNDING)).any():
+        return matrix
+    if not (matrix < 0).any() and not (np.abs(matrix.sum(axis=1) / 100 - 1) > 3 * ROUNDING).any():
+        return matrix / 100
+    powers = np.exp(matrix - matrix.max(axis=1, keepdims=True), dtype=np.float64)
+    return np.asarray(powers / powers.sum(axis=1, keepdims=True))
 
 
-def _as_matrix(array: NDArray[Any], what: str) -> Matrix:
-    if array.ndim > 2 and array.size == len(array) * max(array.shape[1:]):
-        array = array.reshape(len(array), -1)  # pooled features often keep axes of length 1
-    if array.ndim != 2 or array.dtype.kind not in "biuf" or not array.size:
-        raise InputError(
-            f"There is an array of shape {array.shape} and type {array.dtype} in {what}. "
-            "Embeddings are numbers: a row for each image and a column for each feature."
-        )
-    return array if array.dtype.kind == "f" else array.astype(np.float32)
-
-
-def _named_columns(table: InputTable, source: Any) -> list[str]:
-    names: list[str] = []
-    for name in [os.fspath(source)] if isinstance(source, str | os.PathLike) else source:
-        header = table.find(name)
-        found = [header] if header else [n for n in table.names if fits(n, [name])]
-        if not found:
-            raise unknown("column", name, table.names, table.name)
-        names += found
-    if not names:
-        raise InputError('The list of columns is empty. Name them, or give a pattern: "emb_*".')
-    return list(dict.fromkeys(names))
-
-
-def _feature_columns(dataset: Dataset, table: InputTable, id: str | None) -> list[str]:
-    """A file's column of vectors, else its columns that are no id and not the dataset's too."""
-    if vectors := [name for name in table.names if table.column(name).holds_objects]:
-        return vectors
-    own = dataset._source.table
-    named = id_columns(dataset, id)[1] if id else dataset.config.dataset.image
-    names = [name for name in table.names if name != (named and table.find(named))]
-    names = [name for name in names if not looks_like_id(name)]
-    # A column that both have is demographics, unless the features were cut from the table itself.
-    names = [name for name in names if not own.find(name)] or names
-    if id is None:  # ids under an unknown name are for `by_table` to point out
-        names = [name for name in names if np.isfinite(table.column(name).numbers).any()] or names
-    if not names or (len({name.rstrip("0123456789") for name in names}) != 1 and table.path):
-        raise InputError(
-            f"It is unclear which columns of {table.name} are the embedding. Name the file as "
-            'the model\'s `table`, and the columns by a pattern: embeddings = "emb_*".'
-        )
-    return names
-
-
-def _from_columns(table: InputTable, names: list[str], rows: Rows) -> tuple[Matrix, Rows]:
-    used, rows = np.unique(rows, return_inverse=True)
-    if len(names) == 1 and (column := table.column(names[0])).holds_objects:
-        try:
-            vectors = np.stack([np.asarray(cell, np.float32) for cell in column.cells.iloc[used]])
-        except (ValueError, TypeError):
-            raise InputError(
-                f"The {column} must hold a list of numbers, of one length, in every row."
-            ) from None
-        return _as_matrix(vectors, str(column)), rows
-    matrix = np.empty((len(used), len(names)))
-    for position, name in enumerate(names):
-        matrix[:, position] = table.column(name).finite(used)
-    return _as_matrix(matrix, table.name), rows
-
-
-def _refuse_non_finite(dataset: Dataset, matrix: Matrix, rows: Rows) -> None:
-    step = 1 + _CELLS_PER_BLOCK // matrix.shape[1]
-    blocks = (matrix[start : start + step] for start in range(0, len(matrix), step))
-    bad = ~np.concatenate([np.isfinite(block).all(axis=1) for block in blocks])[rows]
-    if bad.any():
-        raise InputError(
-            f"The embedding holds NaN or infinity for {describe_rows(dataset.source_rows[bad])}. "
-            "Compute these again, or take the rows out of the table."
-        )
+def _too_wide(width: int) -> InputError:
+    return InputError(
+        f"The scores have {width} numbers a row. Give one: name a single column or, of a matrix, "
+        "take one such as [:, 1]."
+    )

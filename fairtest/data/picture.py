@@ -3,13 +3,14 @@
 import hashlib
 import io
 import os
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 from PIL import Image
 
+from fairtest.data.dicom import declares_burned_in_text
 from fairtest.data.images import check_file, from_array, read_image, viewed
 from fairtest.data.pixels import UnreadableImageError
 from fairtest.errors import InputError
@@ -51,6 +52,14 @@ class Picture:
         with _opened(source) as file:
             return hashlib.sha256(file.read()).hexdigest()
 
+    @cached_property
+    def has_burned_in_text(self) -> bool:
+        """Whether a DICOM file says that its pixels show who the patient is."""
+        if isinstance(self._source, Image.Image):
+            return False
+        with _opened(self._source) as file:
+            return declares_burned_in_text(file)
+
     def load(self) -> Image.Image:
         """The picture a viewer would show: 8-bit, mode L or RGB, upright, without metadata."""
         if isinstance(self._source, Image.Image):
@@ -74,18 +83,46 @@ class Picture:
         return "<picture>"
 
 
-Item = Picture | str
-"""What a model is shown of one row: its image or its text."""
+@dataclass(frozen=True, repr=False)
+class PictureWithText:
+    """A row's image and its text, where the config names both."""
+
+    picture: Picture
+    text: str
+
+    def __repr__(self) -> str:
+        return "<picture with text>"
+
+
+Item = Picture | str | PictureWithText
+"""What a model is shown of one row."""
+
+
+def parts_of(item: Item) -> tuple[Picture | str, ...]:
+    """The image and the text that an item has, the image first."""
+    return (item.picture, item.text) if isinstance(item, PictureWithText) else (item,)
 
 
 def item_digest(item: Item) -> str:
-    """A hash of an image's or a text's content."""
+    """A hash of an item's content."""
     if isinstance(item, Picture):
         return item.digest
-    return hashlib.sha256(b"text\0" + item.encode(errors="surrogatepass")).hexdigest()
+    start = b"text\0" if isinstance(item, str) else item.picture.digest.encode()
+    text = item if isinstance(item, str) else item.text
+    return hashlib.sha256(start + text.encode(errors="surrogatepass")).hexdigest()
 
 
-def _opened(source: Path | bytes) -> BinaryIO:
+def path_digest(path: Path) -> str:
+    """A hash of a file's content, or of the files in a folder, such as a DICOM series."""
+    total = hashlib.sha256()
+    for each in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
+        with _opened(each) as file:
+            total.update(os.fsencode(each.relative_to(path)))
+            total.update(hashlib.file_digest(file, "sha256").digest())
+    return total.hexdigest()
+
+
+def _opened(source: Path | bytes) -> io.BytesIO | io.BufferedReader:
     if isinstance(source, bytes):
         return io.BytesIO(source)
     try:

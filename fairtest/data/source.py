@@ -1,6 +1,7 @@
 """A table with the config applied to it. Datasets are selections of its rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -12,11 +13,11 @@ from numpy.typing import NDArray
 from fairtest.config import Config
 from fairtest.config.dataset import LabelConfig
 from fairtest.data import groups
-from fairtest.data.column import TEXT, Column
+from fairtest.data.column import TEXT, InputColumn
 from fairtest.data.groups import Attribute
 from fairtest.data.ids import Ids, read_ids
 from fairtest.data.items import Items
-from fairtest.data.labels import EXCLUDED, Label, read_truth
+from fairtest.data.labels import Label, read_label
 from fairtest.data.patients import looks_like_patient, number_patients
 from fairtest.data.tables import InputTable
 from fairtest.errors import InputError, unknown
@@ -35,6 +36,8 @@ class Source:
         self.synthetic = synthetic
         self.test = test
         """For demonstrations and the like: the test rows, whose group codes they take."""
+        self.as_read = self
+        """Itself, or the source whose texts `with_texts` replaced."""
         self.notes = list(table.notes)
         self.labels: dict[str, Label] = {}
         self.attributes: dict[str, Attribute] = {}
@@ -46,6 +49,20 @@ class Source:
 
     def note(self, *notes: str) -> None:
         self.notes += [note for note in notes if note not in self.notes]
+
+    def with_texts(self, rows: NDArray[np.intp], texts: Sequence[str]) -> "Source":
+        """A copy with other texts in `rows`, and the same patients, order and groups."""
+        column = self.table.column(self.config.dataset.text or "")
+        cells = column.text_of(np.arange(len(self.table)))
+        cells[rows] = texts
+        frame = self.table.frame.assign(**{column.name: pd.array(cells, dtype=TEXT)})
+        edited = Source(
+            self.config, replace(self.table, frame=frame), synthetic=self.synthetic, test=self.test
+        )
+        edited.as_read, edited.patients, edited.ranks = self.as_read, self.patients, self.ranks
+        if self.config.dataset.image:
+            edited.items = self.items
+        return edited
 
     @cached_property
     def ids(self) -> Ids | None:
@@ -65,6 +82,14 @@ class Source:
         if not name or not self._expects(name):
             return None
         return Items(self.table.column(name), self._image_folders() if keys.image else None)
+
+    @cached_property
+    def captions(self) -> Items | None:
+        """The texts that go with the images, where the config has both."""
+        keys = self.config.dataset
+        if not keys.image or not keys.text or self.items is None:
+            return None
+        return Items(self.table.column(keys.text), None)
 
     @cached_property
     def patients(self) -> NDArray[np.intp] | None:
@@ -139,12 +164,13 @@ class Source:
         if name not in configured and self.table.find(name) is None:
             raise unknown("label", name, dict.fromkeys([*configured, *self.table.names]))
         keys = configured.get(name, LabelConfig())
-        truth = read_truth(name, self.table.column(keys.column or name), keys)
+        shown = self.config.dataset
+        medium = "text" if shown.text and not shown.image else "image"
+        like = self.test.label(name) if self.test and keys.kind != "binary" else None
+        label = read_label(name, self.table.column(keys.column or name), keys, medium, like)
         values = ", ".join(repr(value) if value != "" else "blank" for value in keys.exclude)
-        self._exclude(f"left out of checks of {name}: its value is {values}", truth == EXCLUDED)
-        medium = "text" if self.config.dataset.text else "image"
-        question = keys.question or f"Does this {medium} show {name.replace('_', ' ')}?"
-        return Label(name, truth, question, keys.choices)
+        self._exclude(f"left out of checks of {name}: its value is {values}", ~label.known)
+        return label
 
     def _read_attribute(self, name: str) -> Attribute:
         keys = self.config.dataset
@@ -193,7 +219,7 @@ class Source:
         if rows.any():
             self.exclusions[reason] = rows
 
-    def _setting(self, settings: Mapping[str, T], column: Column) -> T | None:
+    def _setting(self, settings: Mapping[str, T], column: InputColumn) -> T | None:
         found = (value for name, value in settings.items() if self.table.find(name) == column.name)
         return next(found, None)
 
@@ -215,11 +241,11 @@ def _all_differ(codes: NDArray[np.intp]) -> bool:
     return bool(codes.max() + 1 == len(codes))
 
 
-def _sort_key(column: Column) -> NDArray[np.intp]:
+def _sort_key(column: InputColumn) -> NDArray[np.intp]:
     return np.unique(column.numbers, return_inverse=True)[1] if column.is_numeric else column.codes
 
 
-def _typed(column: Column) -> "pd.Series[float] | NDArray[np.float64] | NDArray[np.int64]":
+def _typed(column: InputColumn) -> "pd.Series[float] | NDArray[np.float64] | NDArray[np.int64]":
     if column.cells.dtype != TEXT or not column.is_numeric:
         return column.cells
     numbers = column.numbers

@@ -1,5 +1,6 @@
 """When two spellings mean the same value."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -46,6 +47,40 @@ def unmatched(patterns: Iterable[Value], texts: Iterable[str]) -> list[Value]:
             break
         left = [pattern for pattern in left if not fits(text, [pattern])]
     return left
+
+
+def as_number(value: Value) -> float:
+    """The number that one value spells, or NaN."""
+    text = spelling(value)
+    return float(text) if re.fullmatch(r"[-+]?[0-9]{1,15}(\.[0-9]+)?", text) else math.nan
+
+
+def in_order(texts: Iterable[str]) -> list[str]:
+    """One spelling of each value but the blank: numbers by size, then words by the alphabet."""
+    spelt: dict[str, str] = {}
+    for text in filter(None, texts):
+        spelt.setdefault(spelling(text), text)
+    numbers = sorted((key for key in spelt if not math.isnan(as_number(key))), key=as_number)
+    return numbers + sorted((spelt[key] for key in spelt.keys() - numbers), key=natural_order)
+
+
+def natural_order(text: str) -> tuple[list[tuple[int, str]], str]:
+    """Site 2 before site 10."""
+    parts = re.split(r"([0-9]{1,18})", text.casefold())
+    return [(int(part), "") if odd % 2 else (0, part) for odd, part in enumerate(parts)], text
+
+
+def words(name: str) -> list[str]:
+    """The words of a header, in lower case: "PatientAge_2" has patient, age and 2."""
+    found = re.findall(r"[^\W\d_]+|\d+(?:\.\d+)?", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
+    return [word.casefold().removesuffix(".0") for word in found]
+
+
+def toml_key(name: str) -> str:
+    """A name as a line of the config would have it."""
+    import tomlkit  # only errors need it
+
+    return tomlkit.key(name).as_string()
 
 
 def header_spelling(name: object) -> str:

@@ -13,7 +13,8 @@ from fairtest.details import Cell, Table
 
 def cohort_table(source: Source, rows: NDArray[np.intp], patients: NDArray[np.intp]) -> Table:
     """Rows, patients and positive rows, overall and for each group."""
-    positives = {name: source.label(name).truth[rows] == 1 for name in source.configured_labels}
+    labels = [source.label(name) for name in source.configured_labels]
+    positives = {label.name: label.truth[rows] == 1 for label in labels if label.kind == "binary"}
 
     def counts(chosen: NDArray[np.bool_]) -> list[Cell]:
         people = int(np.count_nonzero(np.bincount(patients[chosen])))
@@ -33,7 +34,11 @@ def fingerprint(source: Source, rows: NDArray[np.intp]) -> str:
 
     Scores are left out, so that two releases audited on the same cohort share a fingerprint.
     """
-    hashes: list[NDArray[Any]] = [source.label(n).truth for n in sorted(source.configured_labels)]
+    labels = [source.label(name) for name in sorted(source.configured_labels)]
+    hashes: list[NDArray[Any]] = [
+        pd.util.hash_array(label.values) if label.kind == "number" else label.values
+        for label in labels
+    ]
     for name in sorted(source.configured_attributes):
         attribute = source.attribute(name)
         hashes.append(_hashed([*attribute.groups, ""])[attribute.codes])

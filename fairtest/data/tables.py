@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairtest.data.column import INVISIBLE, Column
+from fairtest.data.column import INVISIBLE, InputColumn
 from fairtest.data.formats import read_file
-from fairtest.data.spelling import header_spelling
+from fairtest.data.spelling import fits, header_spelling
 from fairtest.errors import InputError, unknown
 
 # What pandas, R and spreadsheets leave of a saved index.
@@ -36,7 +37,7 @@ class InputTable:
     commas_likely: bool = False
     saved_index: bool = False
     """Whether the file has an unnamed index column that does not just count its rows."""
-    _columns: dict[str, Column] = field(default_factory=dict, init=False)
+    _columns: dict[str, InputColumn] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -64,7 +65,7 @@ class InputTable:
             )
         return alike[0] if alike else None
 
-    def column(self, name: str) -> Column:
+    def column(self, name: str) -> InputColumn:
         header = self.find(name)
         if header is None:
             raise unknown("column", name, self.names, self.name)
@@ -74,10 +75,21 @@ class InputTable:
                 "Rename or delete all but one."
             )
         if header not in self._columns:
-            self._columns[header] = Column(
+            self._columns[header] = InputColumn(
                 header, self.frame[header], self.name, self.source_rows, self.commas_likely
             )
         return self._columns[header]
+
+    def named(self, names: Iterable[str]) -> list[str]:
+        """The headers that `names` stand for, in which * is any text."""
+        headers: list[str] = []
+        for name in names:
+            header = self.find(name)
+            found = [header] if header else [other for other in self.names if fits(other, [name])]
+            if not found:
+                raise unknown("column", name, self.names, self.name)
+            headers += found
+        return list(dict.fromkeys(headers))
 
     def take(self, rows: NDArray[np.intp]) -> "InputTable":
         return replace(self, frame=self.frame.iloc[rows], source_rows=self.source_rows[rows])

@@ -8,7 +8,7 @@ import numpy as np
 
 from fairtest.config import make_config
 from fairtest.data import build_dataset, read_scores
-from fairtest.data.column import Column
+from fairtest.data.column import InputColumn
 from fairtest.data.groups import MOST_GROUPS, is_continuous, read_groups
 from fairtest.data.items import Items
 from fairtest.data.tables import InputTable, read_table
@@ -106,13 +106,13 @@ def _items(draft: Draft, roles: Roles, folders: list[Path]) -> None:
         draft.guess("text", roles.texts[0].name)
 
 
-def _image_folder(column: Column, folders: list[Path]) -> Path | None:
+def _image_folder(column: InputColumn, folders: list[Path]) -> Path | None:
     """Where the paths start: beside the table or the config, in images/, or a level up."""
     candidates = [*folders, *(folder / "images" for folder in folders), folders[0].parent]
     return next((folder for folder in candidates if _holds(folder, column)), None)
 
 
-def _holds(folder: Path, column: Column) -> bool:
+def _holds(folder: Path, column: InputColumn) -> bool:
     names = Items(column, [folder]).keys
     try:
         return any((folder / name).is_file() for name in names.iloc[:: len(names) // 20 + 1])
@@ -149,7 +149,7 @@ def _groups(draft: Draft, table: InputTable, roles: Roles) -> None:
         draft.suggest("exclude", blank)
 
 
-def _why_no_group(column: Column) -> str:
+def _why_no_group(column: InputColumn) -> str:
     if len(column.texts) == 1:
         return "one value only, so nothing to compare"
     if len(column.texts) > MOST_GROUPS and not is_continuous(column):
@@ -160,7 +160,7 @@ def _why_no_group(column: Column) -> str:
     return "it seems to repeat another group"
 
 
-def _group_sizes(column: Column, edges: list[float] | None) -> str:
+def _group_sizes(column: InputColumn, edges: list[float] | None) -> str:
     try:
         attribute = read_groups(column.name, column, bands=edges)[0]
     except InputError as error:
@@ -169,7 +169,7 @@ def _group_sizes(column: Column, edges: list[float] | None) -> str:
     return listed([f"{group} ({counted(size, 'row')})" for group, size in sizes])
 
 
-def _bands(column: Column) -> list[float]:
+def _bands(column: InputColumn) -> list[float]:
     """The usual age bands if each holds enough rows, else thirds; none for a site's codes."""
     if guess.PLACE_WORDS & set(guess.words(column.name)):
         return []

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fairtest.data.column import Column
+from fairtest.data.column import InputColumn
 from fairtest.data.groups import FILE_NAME, MOST_GROUPS, is_continuous, joint_codes
 from fairtest.data.patients import looks_like_patient
 from fairtest.data.spelling import spelling, yes_or_no
@@ -46,15 +46,15 @@ SAMPLE = 200
 class Roles:
     """Columns by what they seem to hold, the likeliest first."""
 
-    patients: list[Column] = field(default_factory=list)
-    images: list[Column] = field(default_factory=list)
-    texts: list[Column] = field(default_factory=list)
-    modes: list[Column] = field(default_factory=list)
-    features: list[Column] = field(default_factory=list)
-    scores: list[Column] = field(default_factory=list)
-    groups: list[Column] = field(default_factory=list)
-    labels: list[Column] = field(default_factory=list)
-    rest: list[Column] = field(default_factory=list)
+    patients: list[InputColumn] = field(default_factory=list)
+    images: list[InputColumn] = field(default_factory=list)
+    texts: list[InputColumn] = field(default_factory=list)
+    modes: list[InputColumn] = field(default_factory=list)
+    features: list[InputColumn] = field(default_factory=list)
+    scores: list[InputColumn] = field(default_factory=list)
+    groups: list[InputColumn] = field(default_factory=list)
+    labels: list[InputColumn] = field(default_factory=list)
+    rest: list[InputColumn] = field(default_factory=list)
 
 
 def guess_roles(table: InputTable) -> Roles:
@@ -62,7 +62,7 @@ def guess_roles(table: InputTable) -> Roles:
     usable = [name for name in table.names if name not in table.repeated]
     features = [name for name in usable if FEATURE.fullmatch(name)]
     features = features if len(features) >= FEWEST_FEATURES else []
-    tests: list[tuple[list[Column], Callable[[Column], object]]] = [
+    tests: list[tuple[list[InputColumn], Callable[[InputColumn], object]]] = [
         (roles.features, lambda column: column.name in features),
         (roles.images, _holds_images),
         (roles.patients, lambda column: looks_like_patient(column.name)),
@@ -95,7 +95,9 @@ def topic(name: str) -> list[str]:
     return [word for word in words(name) if word not in SCORE_WORDS | LABEL_WORDS]
 
 
-def pair_up(scores: list[Column], labels: list[Column]) -> list[tuple[Column, Column]]:
+def pair_up(
+    scores: list[InputColumn], labels: list[InputColumn]
+) -> list[tuple[InputColumn, InputColumn]]:
     """Each score with the label that its name spells out, or failing all that, the obvious one."""
     pairs = []
     for score in scores:
@@ -107,7 +109,7 @@ def pair_up(scores: list[Column], labels: list[Column]) -> list[tuple[Column, Co
     return pairs or [(score, plain[0]) for score in scores if len(plain) == 1]
 
 
-def is_decision(column: Column) -> bool:
+def is_decision(column: InputColumn) -> bool:
     """Whether a model's column holds 0 and 1 or yes and no, where others hold scores."""
     if len(column.texts) > 12:
         return False
@@ -115,7 +117,7 @@ def is_decision(column: Column) -> bool:
     return bool(said) and None not in said
 
 
-def is_top_class(score: Column, roles: Roles) -> bool:
+def is_top_class(score: InputColumn, roles: Roles) -> bool:
     """Whether a score is the confidence in whichever class was predicted, and so ranks nothing."""
     values = score.numbers
     known = np.isfinite(values)
@@ -135,46 +137,46 @@ def is_top_class(score: Column, roles: Roles) -> bool:
     return bool(named or upper_half) if decisions or in_words else bool(named and upper_half)
 
 
-def is_named_as_group(column: Column) -> bool:
+def is_named_as_group(column: InputColumn) -> bool:
     said = set(words(column.name))
     return bool(said & GROUP_WORDS or {"skin", "type"} <= said) and not _is_predicted(column)
 
 
-def is_age(column: Column) -> bool:
+def is_age(column: InputColumn) -> bool:
     return bool(AGE_WORDS & set(words(column.name)))
 
 
-def patient_pattern(column: Column) -> str | None:
+def patient_pattern(column: InputColumn) -> str | None:
     """A pattern that finds a patient's id in every path of the column."""
     return next((p for p in PATIENT_IN_PATH if column.texts.str.contains(p).all()), None)
 
 
-def may_be_patient(column: Column) -> bool:
+def may_be_patient(column: InputColumn) -> bool:
     """Whether the column is an id of some kind that several rows share."""
     named = {"id", "no", "nr", "number", "case", "study", "accession"} & set(words(column.name))
     return bool(named) and len(column.codes) / 200 < len(column.texts) < len(column.codes)
 
 
-def may_be_group(column: Column) -> bool:
+def may_be_group(column: InputColumn) -> bool:
     return 2 <= len(column.texts) <= 12 and not BOOKKEEPING_WORDS & set(words(column.name))
 
 
-def may_be_score(column: Column) -> bool:
+def may_be_score(column: InputColumn) -> bool:
     return column.is_numeric and bool(np.nansum(column.numbers % 1) > 0)
 
 
-def _holds_images(column: Column) -> bool:
+def _holds_images(column: InputColumn) -> bool:
     cells = column.cells.iloc[:SAMPLE].astype(str).str.strip()
     return bool(cells.str.contains(FILE_NAME).mean() > 0.5)
 
 
-def _holds_prose(column: Column) -> bool:
+def _holds_prose(column: InputColumn) -> bool:
     spaces = column.texts.iloc[:SAMPLE].str.count(" ").mean()
     fewest = 2 if TEXT_WORDS & set(words(column.name)) else 8
     return bool(spaces >= fewest) and len(column.texts) > min(12, len(column.codes) // 2)
 
 
-def _is_score(column: Column) -> bool:
+def _is_score(column: InputColumn) -> bool:
     said = set(words(column.name))
     if not said & (SCORE_WORDS | MAYBE_SCORE_WORDS) or said & GROUP_WORDS:
         return False
@@ -186,18 +188,18 @@ def _is_score(column: Column) -> bool:
     return bool(said & SCORE_WORDS) or (in_unit and len(column.texts) > 3)
 
 
-def _is_group(column: Column) -> bool:
+def _is_group(column: InputColumn) -> bool:
     if len(column.texts) <= 4 and len({spelling(text) for text in column.texts} & SEXES) >= 2:
         return not _is_predicted(column)
     return is_named_as_group(column) and (len(column.texts) <= MOST_GROUPS or is_continuous(column))
 
 
-def _is_predicted(column: Column) -> bool:
+def _is_predicted(column: InputColumn) -> bool:
     """A Fitzpatrick score is a group; a predicted sex is not."""
     return bool(set(words(column.name)) & (SCORE_WORDS - {"score"}))
 
 
-def _is_label(column: Column) -> bool:
+def _is_label(column: InputColumn) -> bool:
     said = set(words(column.name))
     if len(column.texts) > 12 or said & (BOOKKEEPING_WORDS | SCORE_WORDS):
         return False
@@ -211,7 +213,7 @@ def _is_label(column: Column) -> bool:
     return bool(named) or sure in ({"benign", "malignant"}, {"negative", "positive"})
 
 
-def _repeats(column: Column, other: Column) -> bool:
+def _repeats(column: InputColumn, other: InputColumn) -> bool:
     """Whether a column is another one in other words, or cut into bands."""
     if is_age(column) and is_age(other):
         return True

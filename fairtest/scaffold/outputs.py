@@ -3,8 +3,8 @@
 import re
 
 from fairtest.config.dataset import LabelConfig
-from fairtest.data.column import MOST_VALUES_LISTED, Column
-from fairtest.data.labels import read_truth
+from fairtest.data.column import MOST_VALUES_LISTED, InputColumn
+from fairtest.data.labels import read_label
 from fairtest.data.spelling import fits, spelling, yes_or_no
 from fairtest.data.tables import InputTable
 from fairtest.errors import InputError
@@ -47,7 +47,7 @@ def draft_labels_and_models(draft: Draft, table: InputTable, roles: Roles) -> No
     _models(draft, table, roles, matched, only)
 
 
-def _likeliest_scores(columns: list[Column]) -> list[Column]:
+def _likeliest_scores(columns: list[InputColumn]) -> list[InputColumn]:
     """Scores before 0/1 decisions, and of a pair such as prob_0 and prob_1, the second."""
     columns = [column for column in columns if not guess.is_decision(column)] or columns
     negative = [c for c in columns if guess.OTHER_CLASS_WORDS & set(guess.words(c.name))]
@@ -57,8 +57,8 @@ def _likeliest_scores(columns: list[Column]) -> list[Column]:
 
 
 def _ask_for_label(
-    draft: Draft, table: InputTable, roles: Roles, scores: list[Column]
-) -> list[Column]:
+    draft: Draft, table: InputTable, roles: Roles, scores: list[InputColumn]
+) -> list[InputColumn]:
     what = f"that {listed([score.name for score in scores])} predicts" if scores else "to audit"
     perhaps = f" Perhaps {listed([c.name for c in roles.labels])}." if roles.labels else ""
     draft.lines.append("")
@@ -75,7 +75,7 @@ def _ask_for_label(
     return []
 
 
-def _label_names(labels: list[Column]) -> dict[Column, str]:
+def _label_names(labels: list[InputColumn]) -> dict[InputColumn, str]:
     """Names that are easy to type after -k, unless two would then be the same."""
     short = ["_".join(guess.words(label.name)) or label.name for label in labels]
     return {
@@ -84,13 +84,13 @@ def _label_names(labels: list[Column]) -> dict[Column, str]:
     }
 
 
-def _label(draft: Draft, name: str, column: Column, *, prompted: bool) -> None:
+def _label(draft: Draft, name: str, column: InputColumn, *, prompted: bool) -> None:
     draft.table("labels", name)
     if name != column.name:
         draft.set("column", column.name)
     draft.guess("label", f"{column.name}: {column.listing()}")
     try:
-        read_truth(name, column, LabelConfig())
+        read_label(name, column, LabelConfig(), "")
     except InputError:
         _meanings(draft, column)
     if prompted:
@@ -98,7 +98,7 @@ def _label(draft: Draft, name: str, column: Column, *, prompted: bool) -> None:
         draft.suggest("question", f"Is there {name.replace('_', ' ')}?")
 
 
-def _meanings(draft: Draft, column: Column) -> None:
+def _meanings(draft: Draft, column: InputColumn) -> None:
     """Sort the label's values. One that is left unsorted stops the audit."""
     values = list({spelling(text): text for text in column.texts[:MOST_VALUES_LISTED]}.values())
     # Beside a 2 or a 3, a 1 is a class's number and need not be a yes.
@@ -122,7 +122,11 @@ def _meanings(draft: Draft, column: Column) -> None:
 
 
 def _models(
-    draft: Draft, table: InputTable, roles: Roles, matched: list[tuple[Column, str]], label: str
+    draft: Draft,
+    table: InputTable,
+    roles: Roles,
+    matched: list[tuple[InputColumn, str]],
+    label: str,
 ) -> None:
     has_items = bool(roles.images or roles.texts)
     models = _by_model(matched)
@@ -148,11 +152,11 @@ def _models(
             _embeddings(draft, name, table, roles)
 
 
-def _by_model(matched: list[tuple[Column, str]]) -> dict[str, dict[str, Column]]:
+def _by_model(matched: list[tuple[InputColumn, str]]) -> dict[str, dict[str, InputColumn]]:
     """Scores by model and label. Two scores for one label are two models, named by their words."""
     if len({label for _, label in matched}) == len(matched):
         return {DEFAULT_MODEL: {label: score for score, label in matched}} if matched else {}
-    models: dict[str, dict[str, Column]] = {}
+    models: dict[str, dict[str, InputColumn]] = {}
     for score, label in matched:
         name = "_".join(word for word in guess.topic(score.name) if word not in guess.words(label))
         if not name or label in models.get(name, {}):
@@ -176,7 +180,7 @@ def _ask_for_scores(draft: Draft, table: InputTable, roles: Roles, label: str) -
         draft.set("scores", {label: OPEN})
 
 
-def _scores(draft: Draft, model: str, scores: dict[str, Column]) -> None:
+def _scores(draft: Draft, model: str, scores: dict[str, InputColumn]) -> None:
     draft.comment("For each label, the column in which higher means more likely positive.")
     draft.set("scores", {label: column.name for label, column in scores.items()})
     if all(map(guess.is_decision, scores.values())):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairtest.data.column import MOST_VALUES_LISTED, Column
+from fairtest.data.column import MOST_VALUES_LISTED, InputColumn
 from fairtest.data.groups import MOST_GROUPS, joint_codes
 from fairtest.data.patients import looks_like_id
 from fairtest.phrases import listed
@@ -51,27 +51,27 @@ def draft_rows(draft: Draft, roles: Roles) -> None:
         draft.set("keep", keep)
 
 
-def _parts(column: Column) -> dict[str, list[str]]:
+def _parts(column: InputColumn) -> dict[str, list[str]]:
     """The column's values that say test, training or validation."""
     said = {text: set(guess.words(text)) for text in column.texts}
     parts = {part: [text for text in said if said[text] & names] for part, names in PARTS.items()}
     return {part: values for part, values in parts.items() if values}
 
 
-def _is_plain_split(column: Column, parts: dict[str, list[str]]) -> bool:
+def _is_plain_split(column: InputColumn, parts: dict[str, list[str]]) -> bool:
     """Whether one value says test, and each of the others says training or validation."""
     values = sorted(value for values in parts.values() for value in values)
     return len(parts.get("test", ())) == 1 and values == sorted(column.texts)
 
 
-def _split(draft: Draft, column: Column, parts: dict[str, list[str]]) -> None:
+def _split(draft: Draft, column: InputColumn, parts: dict[str, list[str]]) -> None:
     test = parts["test"][0]
     draft.comment("Only the test rows are audited.")
     draft.set("split", {"column": column.name} | (parts if "training" in parts else {"test": test}))
     draft.guess("split", f"{column.name}: {column.listing()}; only {test!r} is audited")
 
 
-def _mixture(column: Column, parts: dict[str, list[str]], roles: Roles) -> str | None:
+def _mixture(column: InputColumn, parts: dict[str, list[str]], roles: Roles) -> str | None:
     """What the column seems to tell apart, if that should not be pooled."""
     said = {word for word in guess.words(column.name) if not word.isdigit()} - FILLER_WORDS
     named_as_split = said and said <= SPLIT_WORDS | PART_WORDS
@@ -87,7 +87,7 @@ def _mixture(column: Column, parts: dict[str, list[str]], roles: Roles) -> str |
     return "several models or findings" if _repeats_rows(column, roles) else None
 
 
-def _names_findings(column: Column, roles: Roles) -> bool:
+def _names_findings(column: InputColumn, roles: Roles) -> bool:
     """Whether a label such as y_true is of the finding in `column`, and no mere summary of it."""
     if guess.is_decision(column):
         return False
@@ -99,7 +99,7 @@ def _names_findings(column: Column, roles: Roles) -> bool:
     )
 
 
-def _repeats_rows(column: Column, roles: Roles) -> bool:
+def _repeats_rows(column: InputColumn, roles: Roles) -> bool:
     """Whether the same cases, with the same labels, come once for each of the column's values."""
     if column in roles.labels or np.ptp(column.counts) or len(column.texts) > MOST_VALUES_LISTED:
         return False
@@ -112,7 +112,7 @@ def _repeats_rows(column: Column, roles: Roles) -> bool:
     return bool(cases.max() >= FEWEST_STACKED_ROWS and (blocks == blocks[0]).all())
 
 
-def _ask(draft: Draft, column: Column, content: str) -> str | None:
+def _ask(draft: Draft, column: InputColumn, content: str) -> str | None:
     """The value to keep, OPEN if there is no answer yet, or None for every row."""
     values = [text for text in column.texts if text]
     every = EVERY_ROW if EVERY_ROW not in values else "every row"

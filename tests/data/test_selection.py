@@ -69,9 +69,7 @@ def test_a_filter_that_leaves_nothing_lists_the_values():
         ({"patient_pattern": "a"}, "needs `patient`"),
         ({"patient": "Path", "patient_pattern": "("}, "not a regular expression"),
         ({"bands": {"age": [60, 40]}}, "must rise"),
-        ({"image": "Path", "text": "view"}, "not both"),
         ({"join": {"table": "t.csv", "id": "id"}}, "`join` needs"),
-        ({"validation": "v.csv"}, "needs `training`"),
         ({"resample": {"rows": 5}}, "attribute to balance"),
     ],
 )
