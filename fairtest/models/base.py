@@ -1,6 +1,6 @@
 """What the checks ask of a model. A back end overrides what it can do."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
@@ -21,6 +21,8 @@ class Run:
     id: str = field(default_factory=lambda: uuid4().hex)
     offline: bool = False
     plan: bool = False
+    ends_itself: bool = False
+    """True under the plugin, which says when it has finished; else it lasts as the process does."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -104,6 +106,10 @@ class Model:
     hosted = False
     reference = False
     """Whether it is a baseline, shown for comparison and never judged."""
+    template: Any = None
+    """The user's own prompt, if it is asked under one."""
+    image_limit: int | None = None
+    """The most images in one request, demonstrations included."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -141,6 +147,13 @@ class Model:
         budget and sent side by side.
         """
         raise NotApplicableError("the model takes no prompts")
+
+    def foresee(self, prompts: Iterable[Prompt]) -> None:
+        """Prompts that a check may go on to ask. A plan counts them toward the most cost."""
+
+    def reads_text(self, dataset: Dataset) -> bool:
+        """Whether its scores are computed from the rows' texts, so that other texts give others."""
+        return False
 
     @property
     def info(self) -> ModelInfo:

@@ -8,11 +8,11 @@ from fairtest.config.models import HEADS, ModelConfig
 from fairtest.errors import InputError
 from fairtest.models.base import Model, Run
 from fairtest.models.by_label import refuse_unknown_labels
-from fairtest.models.factory import call_factory
 from fairtest.models.hub.checkpoint import Checkpoint
 from fairtest.models.names import BASELINE, TEST_ROWS, keys_of, split_name
 from fairtest.models.objects import python_model
 from fairtest.models.stored import StoredModel
+from fairtest.models.user_code import call_factory
 
 # An encoder's heads share it, so that it is loaded once in a run.
 _loaded: WeakValueDictionary[tuple[str, str], Model] = WeakValueDictionary()
