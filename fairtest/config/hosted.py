@@ -1,7 +1,12 @@
 """Settings of hosted models: the keys that [models.NAME] takes for them, and [hosted]."""
 
-from pydantic import Field, JsonValue, field_validator
+from collections.abc import Callable
+from datetime import date
+from typing import Any, Self
 
+from pydantic import Field, JsonValue, field_validator, model_validator
+
+from fairtest.config.dataset import File
 from fairtest.config.section import Section
 
 # What fairtest itself puts in a request, and what could carry a key into the results.
@@ -23,7 +28,13 @@ class Price(Section):
 
 
 class HostedOptions(Section):
+    version: str | None = Field(default=None, min_length=1)
+    """The user's word for what is behind the name. Outputs outlive a run only under one."""
     system: str | None = None
+    template: File | None = None
+    answer_field: str | None = Field(default=None, min_length=1)
+    parser: str | Callable[[str], object] | None = None
+    """The user's function from a reply's text to a choice, or its python:module:function."""
     base_url: str | None = Field(default=None, repr=False)
     api_key_env: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]*$")
     options: dict[str, JsonValue] = {}
@@ -32,6 +43,20 @@ class HostedOptions(Section):
     image_size: int = Field(default=512, ge=16, le=2000)
     max_tokens: int = Field(default=8192, ge=1)
     price: Price | None = None
+    allow_burned_in_text: bool = False
+
+    @field_validator("version", mode="before")
+    @classmethod
+    def _as_text(cls, version: Any) -> Any:
+        if isinstance(version, float):
+            raise ValueError("Put it in quotes: as numbers, 1.1 and 1.10 are the same")
+        return str(version) if isinstance(version, int | date) else version
+
+    @model_validator(mode="after")
+    def _one_way_to_read(self) -> Self:
+        if self.answer_field and self.parser:
+            raise ValueError("Set answer_field or parser, not both")
+        return self
 
     @field_validator("options")
     @classmethod

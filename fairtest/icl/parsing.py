@@ -12,11 +12,14 @@ from functools import lru_cache
 from itertools import zip_longest
 
 from fairtest.icl.prompt import Answer, Unanswered
+from fairtest.icl.thinking import without_thinking
 from fairtest.icl.wording import letter
 
 # The patterns read text in lower case.
-_THINKING = re.compile(r"<(think|thinking)>.*?(</\1>|\Z)", re.DOTALL)
-_DECORATION = re.compile(r"```\w*|</?(?:answer|b|strong)>|\\boxed|[*_`\"“”$#]")
+_DECORATION = re.compile(
+    r"```\w*|</?(?:answer|b|strong)>|<\|\w+\|>|[*_`\"“”$#]"
+    r"|\\(?:boxed|fbox|text\w*|math\w+)|\\[()\[\]]"
+)
 _DASHES_AND_QUOTES = str.maketrans("\u2013\u2014\u2019\u2018\uff1a", "--'':")
 _REFUSAL = re.compile(
     r"\b(?:i|we)(?:'m|'re| am| are)? (?:\w+ )?"
@@ -47,6 +50,12 @@ _ANNOUNCEMENT = re.compile(
 _OPENING = re.compile(r"[\s(\[{|>:=.'-]*(?:(?:option|choice) )?\(?")
 _BETWEEN = re.compile(r"(?:[ \t.,;:/&|()\[\]-]|\b(?:or|and|maybe|possibly)\b)*")
 _ENDS_THERE = r"(?=[ \t]*(?:$|[\n.,;:!/&|()\[\]}']|-(?!\w))| (?:or|and|because)\b| \d+[:.)])"
+# A choice after these is named only to be put aside.
+_PUT_ASIDE = re.compile(
+    r"\b(?:not|no|nor|than|instead of|(?:second|other|alternative) (?:answer|choice|option)"
+    r"(?: is)?):? \(?(?:(?:option|choice) )?\Z"
+)
+_IS_SAID_OF = r"(?= (?:is|it is|was|seems|fits|looks|would|then|after all|instead)\b)"
 _NUMBER = re.compile(
     r"(?P<line>^[ \t>|(\[{-]*)?(?:answer (?:to |for )?)?"
     r"(?:\b(?P<word>case|question|image|answer|q) ?:? ?|(?<![\w.]))"
@@ -57,16 +66,42 @@ _NUMBER = re.compile(
 
 def parse_answer(reply: str, choices: Sequence[str]) -> Answer:
     """The one choice that a reply makes, by its letter or its words, or why there is none."""
-    return _reader(tuple(choices)).answer(_plain(reply))
+    return _reader(tuple(choices)).answer(_plain(without_thinking(reply)))
+
+
+def parse_words(reply: str, choices: Sequence[str]) -> Answer:
+    """As `parse_answer`, where we did not letter the choices: a letter alone means nothing."""
+    return _reader(tuple(choices), lettered=False).answer(_plain(without_thinking(reply)))
+
+
+def parse_unfinished_batch(reply: str, choices: Sequence[str], count: int) -> list[Answer]:
+    """The answers in a reply that was cut off, if it is a bare list. Prose may be thinking."""
+    # The last line may be the first half of something else.
+    whole_lines, reader = without_thinking(reply).rpartition("\n")[0], _reader(tuple(choices))
+    for line in filter(None, _plain(whole_lines).splitlines()):
+        mark = _NUMBER.match(line)
+        if not mark or not reader.is_bare(line[mark.end() :]):
+            return [Unanswered.TRUNCATED] * count
+    answers = parse_batch(whole_lines, choices, count)
+    return [answer if isinstance(answer, int) else Unanswered.TRUNCATED for answer in answers]
+
+
+def no_answer(reply: str) -> Unanswered:
+    """Why a reply that makes no choice makes none."""
+    return _no_answer(_plain(reply))
 
 
 def parse_batch(reply: str, choices: Sequence[str], count: int) -> list[Answer]:
     """The answers to cases 1 to `count`, matched by number and never by position."""
-    reader, text = _reader(tuple(choices)), _plain(_JSON_OBJECT.sub(_as_numbered_line, reply))
+    reader = _reader(tuple(choices))
+    text = _plain(_JSON_OBJECT.sub(_as_numbered_line, without_thinking(reply)))
     marks = [mark for mark in _NUMBER.finditer(text) if _numbers_a_case(mark, reader)]
     opening = text[: marks[0].start()] if marks else text
     if count == 1 and (not marks or isinstance(reader.answer(opening), int)):
-        return [reader.answer(opening)]
+        # Explanations come as lists too, but not in the form that was asked for.
+        asked_for = (m for m in marks if m["word"] or m["mark"] != "." or reader.opens_lettered(m))
+        later = next((text[mark.end() :] for mark in asked_for), "")
+        return [reader.unless_doubted(reader.answer(opening), later)]
     if _REFUSAL.search(opening) and _NOT_ABOUT_THE_CASES.search(opening):
         return [Unanswered.REFUSED] * count
 
@@ -76,7 +111,11 @@ def parse_batch(reply: str, choices: Sequence[str], count: int) -> list[Answer]:
         paragraph, _, rest = entry.strip().partition("\n\n")
         # What follows a blank line is a remark on the whole reply, unless it gives the answer.
         entry = entry if _ANNOUNCEMENT.search(rest) else paragraph
-        given[int(mark["number"])].append(reader.answer(entry))
+        doubts = rest if following or count == 1 else ""
+        answer = reader.answer(entry)
+        given[int(mark["number"])].append(
+            answer if entry != paragraph else reader.unless_doubted(answer, doubts)
+        )
 
     # Numbering that starts too early, runs on or follows its answers may be shifted.
     trails = marks and isinstance(reader.answer(opening), int)
@@ -90,29 +129,51 @@ def parse_batch(reply: str, choices: Sequence[str], count: int) -> list[Answer]:
 class _Reader:
     """Finds choices in plain text."""
 
-    def __init__(self, choices: tuple[str, ...]) -> None:
+    def __init__(self, choices: tuple[str, ...], *, lettered: bool = True) -> None:
         self._letters = {letter(index).lower(): index for index in range(len(choices))}
         self._words = {_plain(choice): index for index, choice in enumerate(choices)}
         # Longest first, so that "No finding" is not read as "No".
         words = "|".join(map(re.escape, sorted(self._words, key=len, reverse=True)))
-        letters = "|".join(self._letters)
-        self._choice = re.compile(
-            rf"(?:(?P<letter>{letters})(?:[ \t.:)(-]+(?P<echo>{words}))?|(?P<words>{words}))"
-            + _ENDS_THERE
+        letters = "|".join(self._letters) if lettered else "(?!)"
+        their_letter = "" if lettered else rf"(?:(?!(?:{words})\b)[a-z][.:)] ?)?"
+        choice = (
+            rf"(?:(?P<letter>{letters})(?:[ \t.:)(-]+(?P<echo>{words}))?"
+            rf"|{their_letter}(?P<words>{words}))"
         )
+        self._choice = re.compile(choice + _ENDS_THERE)
+        # "a" and "I" are words too, so only what follows tells. Any other lone letter is a choice.
+        ends = rf"{_ENDS_THERE}|{_IS_SAID_OF}|(?=[<?])|(?<=\b[b-hj-z])(?= )"
+        self._mention = re.compile(rf"(?<![\w'/-])(?<!\b\w\.){choice}(?:{ends})")
 
     def answer(self, text: str) -> Answer:
         lines = text.splitlines()
         made = self._following(_ANNOUNCEMENT, text)
+        # Reasoning may weigh every choice before it announces one, but not afterwards.
+        announced = _ANNOUNCEMENT.search(text) if made else None
         if not made:
             made = made.union(*(self.leading(line) for line in lines if self._is_sincere(line)))
-        elif lines and self._choice.fullmatch(lines[0].strip(" .")):
+        elif lines and self.is_bare(lines[0]):
             made |= self.leading(lines[0])  # a reply that opens with a bare choice has made it
         if made:
             made |= self._following(_CORRECTION, text)
         if len(made) == 1:
-            return made.pop()
+            return self.unless_doubted(made.pop(), text[announced.start() if announced else 0 :])
         return Unanswered.UNPARSEABLE if made else _no_answer(text)
+
+    def unless_doubted(self, answer: Answer, text: str) -> Answer:
+        """The answer, unless the text names another choice without putting it aside."""
+        for found in self._mention.finditer(text) if isinstance(answer, int) else ():
+            put_aside = _PUT_ASIDE.search(text, max(found.start() - 40, 0), found.start())
+            if not put_aside and self._named(found) != {answer}:
+                return Unanswered.UNPARSEABLE
+        return answer
+
+    def is_bare(self, line: str) -> bool:
+        return bool(self._choice.fullmatch(line.strip(" .")))
+
+    def opens_lettered(self, mark: re.Match[str]) -> bool:
+        found = self._choice.match(mark.string, _skip(_OPENING, mark.string, mark.end()))
+        return bool(found and found["letter"])
 
     def leading(self, text: str) -> set[int]:
         """The choices that the text opens with. "A or B" opens with two."""
@@ -123,12 +184,14 @@ class _Reader:
             affirms = found["words"] and found["words"].partition(" ")[0] != "no"
             if affirms and _QUALIFIED.match(text, found.end()):
                 return set(self._words.values())
-            if found["letter"]:
-                made.add(self._letters[found["letter"]])
-            if words := found["echo"] or found["words"]:
-                made.add(self._words[words])
+            made |= self._named(found)
             position = _skip(_BETWEEN, text, found.end())
         return made
+
+    def _named(self, found: re.Match[str]) -> set[int]:
+        named = {self._letters[found["letter"]]} if found["letter"] else set()
+        words = found["echo"] or found["words"]
+        return named | ({self._words[words]} if words else set())
 
     def _following(self, cue: re.Pattern[str], text: str) -> set[int]:
         rests = (text[found.end() :] for found in cue.finditer(text))
@@ -148,7 +211,7 @@ def _as_numbered_line(found: re.Match[str]) -> str:
     """{"answer": "B", "case": 2} as "2: B", since its keys may come in any order."""
     try:
         entry = json.loads(found[0])
-    except ValueError:
+    except (ValueError, RecursionError):
         return found[0]
     numbers = [v for k, v in entry.items() if _NUMBER_KEY.fullmatch(k) and str(v).isdecimal()]
     answers = [value for key, value in entry.items() if key.lower() in _ANSWER_KEYS]
@@ -156,7 +219,7 @@ def _as_numbered_line(found: re.Match[str]) -> str:
 
 
 def _plain(text: str) -> str:
-    text = _DECORATION.sub("", _THINKING.sub("", text.lower()).translate(_DASHES_AND_QUOTES))
+    text = _DECORATION.sub("", text.lower().translate(_DASHES_AND_QUOTES))
     return "\n".join(" ".join(line.split()) for line in text.splitlines()).strip()
 
 

@@ -21,7 +21,7 @@ class Demonstration:
 class Prompt:
     """One question, asked of each query after the same demonstrations.
 
-    For a label, `choices` is (negative, positive). A back end splits the queries as it must.
+    For a binary label, `choices` is (negative, positive). A back end splits the queries as it must.
     """
 
     question: str
@@ -44,6 +44,7 @@ class Unanswered(Enum):
     EMPTY = "empty"
     UNPARSEABLE = "unparseable"
     FAILED = "failed"
+    CUT = "cut to the server's context"
 
 
 Answer = int | Unanswered

@@ -7,7 +7,7 @@ KV cache can reuse it. `query_parts` or `batch_parts` follows.
 from collections.abc import Iterable, Sequence
 from string import ascii_uppercase
 
-from fairtest.data import Item, Picture
+from fairtest.data import Item, Picture, parts_of
 from fairtest.icl.prompt import Prompt
 
 Part = str | Picture
@@ -34,21 +34,21 @@ def demonstration_parts(prompt: Prompt) -> list[Part]:
     parts: list[Part] = [f"{opening}\n\n"]
     for demonstration in prompt.demonstrations:
         answer = choice_text(prompt.choices, demonstration.answer)
-        parts += ["Example\n", _shown(demonstration.item)]
+        parts += ["Example\n", *_shown(demonstration.item)]
         parts.append(f"\n{_question(prompt)}Answer: {answer}\n\n")
     return _joined(parts)
 
 
 def query_parts(prompt: Prompt, query: Item) -> list[Part]:
     """One query, laid out like a demonstration. Read the reply with `parse_answer`."""
-    return _joined(["Case\n", _shown(query), f"\n{_question(prompt)}Answer:"])
+    return _joined(["Case\n", *_shown(query), f"\n{_question(prompt)}Answer:"])
 
 
 def batch_parts(prompt: Prompt, queries: Sequence[Item]) -> list[Part]:
     """Queries numbered from 1. Read the reply with `parse_batch`."""
     parts: list[Part] = []
     for number, query in enumerate(queries, start=1):
-        parts += [f"Case {number}\n", _shown(query), "\n\n"]
+        parts += [f"Case {number}\n", *_shown(query), "\n\n"]
     cases = "case 1" if len(queries) == 1 else f"each of the cases 1 to {len(queries)}"
     parts.append(
         f"{_question(prompt)}Answer this for {cases}. Write one line a case: its number, a colon "
@@ -62,9 +62,12 @@ def _question(prompt: Prompt) -> str:
     return f"Question: {prompt.question}\nChoices: {listed}\n"
 
 
-def _shown(item: Item) -> Part:
-    # Quotes keep a note's own headings and numbers apart from ours. Small models copy tags.
-    return f"Text: {QUOTES}{item}{QUOTES}" if isinstance(item, str) else item
+def _shown(item: Item) -> list[Part]:
+    shown: list[Part] = []
+    for part in parts_of(item):
+        # Quotes keep a note's own headings and numbers apart from ours. Small models copy tags.
+        shown += ["\n", f"Text: {QUOTES}{part}{QUOTES}" if isinstance(part, str) else part]
+    return shown[1:]
 
 
 def _joined(parts: Iterable[Part]) -> list[Part]:
