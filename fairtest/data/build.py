@@ -139,7 +139,8 @@ def _apart(rows: Dataset, test: Dataset, part: str) -> Dataset:
             f"a model would be judged on what it was shown. In {table.name}, that is "
             f"{describe_rows(table.source_rows[shared])}. {fix}."
         )
-    return rows.take(np.flatnonzero(~shared), "their patient is among the test rows")
+    others = rows.take(np.flatnonzero(~shared), "their patient is among the test rows")
+    return replace(others, _taken_from=None)
 
 
 def _account(part: str, rows: Dataset, test: Dataset) -> str:

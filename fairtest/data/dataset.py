@@ -45,6 +45,7 @@ class Dataset:
     _parts: dict[str, "Dataset"] = field(default_factory=dict)
     """The demonstrations, training, validation and examples that the config sets aside."""
     _before_resampling: "Dataset | None" = None
+    _taken_from: "Dataset | None" = None
     _remembered: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -56,6 +57,11 @@ class Dataset:
     @property
     def config(self) -> Config:
         return self._source.config
+
+    @property
+    def whole(self) -> "Dataset":
+        """The dataset as it was loaded, of which this one may be a part."""
+        return self if self._taken_from is None else self._taken_from
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -165,7 +171,9 @@ class Dataset:
         chosen = self._rows[rows if rows.dtype == bool else rows.astype(np.intp)]
         lost = len(np.unique(self._rows)) - len(np.unique(chosen))
         left_out = (*self._left_out, LeftOut(reason=reason, rows=lost)) if lost else self._left_out
-        return replace(self, _rows=chosen, _left_out=left_out, _before_resampling=None)
+        return replace(
+            self, _rows=chosen, _left_out=left_out, _before_resampling=None, _taken_from=self.whole
+        )
 
     def with_texts(self, texts: Sequence[str]) -> "Dataset":
         """The same rows with other texts. Rows that are set aside for training keep theirs."""
@@ -267,8 +275,9 @@ class Dataset:
         parts[:-1] = [replace(part, _source=source.as_read) for part in parts[:-1]]
         if self._before_resampling and self.config.dataset.resample:
             parts[-1] = parts[-1]._resampled(self.config.dataset.resample)
+        parts = [replace(part, _taken_from=self.whole) for part in parts]
         # Splitting the judged rows again must give the same rows, not fewer.
-        parts[-1] = replace(parts[-1], _parts=dict(zip(others, parts, strict=False)) | self._parts)
+        parts[-1] = replace(parts[-1], _parts=self._parts | dict(zip(others, parts, strict=False)))
         return parts
 
     def _resampled(self, plan: Resample) -> "Dataset":
@@ -292,4 +301,6 @@ class Dataset:
             )
             rows = rows.take(drawn, f"not drawn when the groups of {plan.by} were balanced")
             notes.append(balance_note(groups, plan.match, drawn))
-        return replace(rows, _notes=(*self._notes, *notes), _before_resampling=self)
+        return replace(
+            rows, _notes=(*self._notes, *notes), _before_resampling=self, _taken_from=None
+        )
