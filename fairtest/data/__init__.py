@@ -5,7 +5,13 @@ from fairtest.data.dataset import Dataset
 from fairtest.data.embeddings import read_embeddings
 from fairtest.data.groups import Attribute
 from fairtest.data.labels import Label
-from fairtest.data.outputs import StoredOutputs, as_outputs, read_outputs, read_scores
+from fairtest.data.outputs import (
+    StoredOutputs,
+    as_outputs,
+    as_probabilities,
+    read_outputs,
+    read_scores,
+)
 from fairtest.data.picture import Item, Picture, PictureWithText, item_digest, parts_of, path_digest
 
 __all__ = [
@@ -17,6 +23,7 @@ __all__ = [
     "PictureWithText",
     "StoredOutputs",
     "as_outputs",
+    "as_probabilities",
     "build_dataset",
     "item_digest",
     "parts_of",

@@ -137,19 +137,26 @@ class Dataset:
 
     def items(self, rows: Sequence[int] | NDArray[np.intp] | None = None) -> list[Item]:
         """Pictures, texts or both. The first call checks all and lists the bad rows at once."""
-        items, captions = self._source.items, self._source.captions
+        items = self._source.items
         if items is None:
             raise InputError(
                 f"This model needs images or text, and {self._source.table.name} has no column "
                 'set for them. Under [dataset], add image = "COLUMN" or text = "COLUMN".'
             )
         self.remember("items checked", lambda: items.check(self._rows))
-        chosen = self._chosen(rows)
-        if captions is None:
-            return [*items.get(chosen)]
-        self.remember("captions checked", lambda: captions.check(self._rows))
-        pairs = zip(items.get(chosen), captions.get(chosen), strict=True)
-        return [PictureWithText(cast(Picture, picture), str(text)) for picture, text in pairs]
+        shown = items.get(self._chosen(rows))
+        if not items.are_images or self._source.texts is None:
+            return [*shown]
+        pairs = zip(shown, self.texts(rows), strict=True)
+        return [PictureWithText(cast(Picture, picture), text) for picture, text in pairs]
+
+    def texts(self, rows: Sequence[int] | NDArray[np.intp] | None = None) -> list[str]:
+        """The text column, without a look at the images; [] if there is none."""
+        texts = self._source.texts
+        if texts is None:
+            return []
+        self.remember("texts checked", lambda: texts.check(self._rows))
+        return list(map(str, texts.get(self._chosen(rows))))
 
     def paths(self, rows: Sequence[int] | NDArray[np.intp] | None = None) -> list[Path]:
         """The files or folders that the image column names. They must exist, and are not opened."""

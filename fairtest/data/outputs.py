@@ -114,10 +114,18 @@ def read_outputs(
 
 
 def as_outputs(
-    dataset: Dataset, label: str, matrix: NDArray[np.floating], names: Sequence[str] | None = None
+    dataset: Dataset, label: str, values: NDArray[Any], names: Sequence[str] | None = None
 ) -> StoredOutputs:
-    """From a probability or a logit for each row and class; `names` are the model's classes."""
-    return _from_matrix(dataset.label(label), matrix, names, "the model's outputs")
+    """A running model's outputs, read as stored ones are: one a row, or one for each class.
+
+    `names` are the model's classes.
+    """
+    truth, what = dataset.label(label), "the model's outputs"
+    if values.ndim > 1:
+        return _from_matrix(truth, values, names, what)
+    rows = np.arange(len(values))
+    column = InputColumn("predictions", pd.Series(values), what, rows)
+    return _from_column(truth, _Cells([column], rows, truth.known, dataset.source_rows))
 
 
 def _find(

@@ -84,12 +84,11 @@ class Source:
         return Items(self.table.column(name), self._image_folders() if keys.image else None)
 
     @cached_property
-    def captions(self) -> Items | None:
-        """The texts that go with the images, where the config has both."""
+    def texts(self) -> Items | None:
         keys = self.config.dataset
-        if not keys.image or not keys.text or self.items is None:
+        if not keys.text or self.items is None:
             return None
-        return Items(self.table.column(keys.text), None)
+        return Items(self.table.column(keys.text), None) if keys.image else self.items
 
     @cached_property
     def patients(self) -> NDArray[np.intp] | None:

@@ -129,6 +129,7 @@ def test_a_binary_label_made_from_classes_sums_their_probabilities():
 def test_a_live_models_classes_are_matched_as_stored_ones_are():
     data = dataset(WORDS, kind="classes")
     assert np.allclose(as_outputs(data, "y", LOGITS[:, ::-1], NAMES[::-1]).values, CHANCES)
+    assert as_outputs(data, "y", WORDS).values.tolist() == CODES.tolist()
 
 
 @pytest.mark.parametrize(
