@@ -4,12 +4,13 @@
 largest pairwise bound, since a pass needs every pair.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
+from scipy.special import ndtr, stdtrit
 
 Floats = NDArray[np.float64]
 
@@ -59,6 +60,27 @@ class Estimates:
     def take(self, groups: NDArray[np.bool_] | NDArray[np.intp]) -> "Estimates":
         return Estimates(**{name: array[..., groups] for name, array in vars(self).items()})
 
+    def widened(self, factor: float) -> "Estimates":
+        """With every standard error multiplied."""
+        below, above = self.unseen_below * factor**2, self.unseen_above * factor**2
+        return replace(self, noise=self.noise * factor, unseen_below=below, unseen_above=above)
+
+    def enclosing(self, rivals: Sequence["Estimates"]) -> "Estimates":
+        """With bounds that hold those of each rival as well."""
+        if not rivals:
+            return self
+        (low, high), others = self.bounds(), np.array([each.bounds() for each in rivals])
+        return replace(
+            self,
+            bias_below=self.bias_below + low - np.fmin(low, np.fmin.reduce(others[:, 0])),
+            bias_above=self.bias_above + np.fmax(high, np.fmax.reduce(others[:, 1])) - high,
+        )
+
+    def flipped(self, which: NDArray[np.bool_]) -> "Estimates":
+        """With the sign of some figures turned."""
+        turned = vars(-self)
+        return Estimates(**{k: np.where(which, turned[k], own) for k, own in vars(self).items()})
+
     def __neg__(self) -> "Estimates":
         above, below = self.unseen_above, self.unseen_below
         return Estimates(-self.value, -self.noise, above, below, self.bias_above, self.bias_below)
@@ -100,6 +122,36 @@ def rates(value: Floats, resampled: Floats, patients: Floats) -> Estimates:
     return Estimates(value, plain.noise, below, above, plain.bias_below, plain.bias_above)
 
 
+def padded(plain: Estimates, patients: Floats, below: Floats, above: Floats) -> Estimates:
+    """Widened by Student's t, and by how far a kind of patient that was not seen could move it."""
+    freedom = np.maximum(patients - 1, 1.0)
+    extra = plain.variance * ((stdtrit(freedom, 0.975) / Z) ** 2 * (freedom + 1) / freedom - 1)
+    below, above = extra + (below / Z) ** 2, extra + (above / Z) ** 2
+    return replace(plain, unseen_below=below, unseen_above=above)
+
+
+def paired_difference(
+    first: Estimates, second: Estimates, effective: Floats, patients: Floats, scale: float
+) -> Estimates:
+    """`first` minus `second`, on the same patients and resamples.
+
+    What resampling cannot see in each is mostly shared, and cancels. What is left is the patient
+    on whom they differ by the whole `scale`, too rare to be in the sample.
+    """
+    plain = first - second
+    if np.isinf(scale):
+        reach = 2 * np.sqrt(np.maximum(first.variance, second.variance) * effective)
+    else:
+        reach = np.full_like(plain.value, scale)
+    rare = reach * Z**2 / (patients + Z**2)
+
+    def unseen(seen: Floats) -> Floats:
+        # Differences that were seen are no reason to doubt them, unless nearly all differ.
+        return np.maximum(rare - np.clip(np.minimum(seen, reach - seen), 0, None), 0)
+
+    return padded(plain, effective, unseen(plain.value), unseen(-plain.value))
+
+
 def max_t(noise: Floats) -> float:
     """The multiple of the standard error that covers all columns of `noise` at once."""
     spread = np.sqrt(np.mean(noise**2, axis=0))
@@ -130,3 +182,15 @@ def largest(groups: Estimates) -> Interval:
     """The largest of the groups' values."""
     low, high = groups.bounds(max_t(groups.noise))[0], groups.bounds()[1]
     return Interval(float(groups.value.max()), float(low.max()), float(high.max()))
+
+
+def p_of_largest(figures: Estimates, limit: float) -> float:
+    """The one-sided p-value that some figure is over `limit`, by Bonferroni's correction.
+
+    It is read far out in the tail, where the resamples' own quantiles say nothing.
+    """
+    if not len(figures.value):
+        return 1.0
+    error = np.maximum(np.sqrt(figures.variance + figures.unseen_below), _NO_NOISE)
+    surest = ((figures.value - figures.bias_below - limit) / error).max()
+    return min(float(ndtr(-surest)) * len(figures.value), 1.0)

@@ -1,30 +1,111 @@
-"""The patient bootstrap, as a count per patient and resample."""
+"""The patient bootstrap, as a count per patient and resample.
+
+No resample is built. Whatever is measured is a total over rows, and the totals of all resamples
+are one sparse matrix times the counts.
+"""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csc_array
+
+from fairtest.stats.intervals import Floats
+
+Indices = NDArray[np.intp]
 
 # Poisson(1) in 256ths, rounded so that the mean and the variance are exactly 1.
 _COUNT_OF_BYTE = np.repeat(np.arange(6, dtype=np.uint8), [94, 95, 46, 16, 4, 1]).tobytes()
-_COUNTS_IN_A_BLOCK = 2**19
-_FEWEST_RESAMPLES_IN_A_BLOCK = 32
+# A block of counts fits the processor's cache.
+_PATIENTS_IN_A_BLOCK = 512
+RESAMPLES_IN_A_BLOCK = 250
+
+
+class Sum(NamedTuple):
+    """Asks for the total of the rows' `values` in each of `size` bins. Bin -1 is left out."""
+
+    bins: Indices
+    size: int
+    values: NDArray[Any] | None = None
+    """None counts the rows."""
+
+
+@dataclass(frozen=True)
+class Resamples:
+    """How often each patient is drawn in each resample.
+
+    Counts are independent with mean and variance 1 (the Poisson bootstrap), so a resample's size
+    varies: divide by its own totals. They depend on these three numbers alone, so figures from
+    equal `Resamples` are paired, whatever rows, groups or model they are of.
+    """
+
+    patients: int
+    count: int
+    seed: int
+
+    def totals(self, patients: Indices, *sums: Sum) -> list[Floats]:
+        """For each sum, a row for the sample and one for each resample; a column for each bin.
+
+        `patients` has each row's patient.
+        """
+        starts = np.cumsum([0, *(each.size for each in sums)])
+        matrix = self._matrix(patients, sums, starts)
+        streams = self._streams()
+        parts = [np.zeros((starts[-1], width), np.float32) for _, width in streams]
+        for first in range(0, self.patients, _PATIENTS_IN_A_BLOCK):
+            ends = matrix.indptr[first : first + _PATIENTS_IN_A_BLOCK + 1]
+            entries = slice(ends[0], ends[-1])
+            bins, local = np.unique(matrix.indices[entries], return_inverse=True)
+            shape = (len(bins), len(ends) - 1)
+            block = csc_array((matrix.data[entries], local, ends - ends[0]), shape=shape)
+            for part, (stream, width) in zip(parts, streams, strict=True):
+                part[bins] += block @ _draw(stream, shape[1], width).astype(np.float32)
+        return [
+            np.vstack([_exact(each), *(part[start : start + each.size].T for part in parts)])
+            for each, start in zip(sums, starts, strict=False)
+        ]
+
+    def blocks(self) -> Iterator[NDArray[np.uint8]]:
+        """The counts themselves: one row a patient, and a column for each of some resamples."""
+        for stream, width in self._streams():
+            yield _draw(stream, self.patients, width)
+
+    def _streams(self) -> list[tuple[np.random.PCG64, int]]:
+        return [
+            (np.random.PCG64([self.seed, done]), min(RESAMPLES_IN_A_BLOCK, self.count - done))
+            for done in range(0, self.count, RESAMPLES_IN_A_BLOCK)
+        ]
+
+    def _matrix(self, patients: Indices, sums: tuple[Sum, ...], starts: Indices) -> csc_array:
+        """Each patient's total in each bin."""
+        values, bins, owners = [], [], []
+        for each, start in zip(sums, starts, strict=False):
+            kept = each.bins >= 0
+            values.append(np.ones(kept.sum()) if each.values is None else each.values[kept])
+            bins.append((each.bins[kept] + start).astype(np.int32))
+            owners.append(patients[kept].astype(np.int32))
+        entries = (np.concatenate(values, dtype=np.float64), (np.hstack(bins), np.hstack(owners)))
+        return csc_array(entries, shape=(starts[-1], self.patients)).astype(np.float32)
+
+
+def _draw(stream: np.random.PCG64, patients: int, width: int) -> NDArray[np.uint8]:
+    size = patients * width
+    noise = stream.random_raw(-(-size // 8)).astype("<u8", copy=False).tobytes()
+    return np.frombuffer(noise.translate(_COUNT_OF_BYTE), np.uint8, size).reshape(patients, width)
+
+
+def _exact(wanted: Sum) -> Floats:
+    bins, size, values = wanted
+    if values is not None and values.dtype.kind == "f":
+        order = np.argsort(values)  # Or the order of the rows would move the last digit.
+        bins, values = bins[order], values[order]
+    return np.bincount(bins + 1, values, size + 1)[1:].astype(np.float64)
 
 
 def patient_counts(patients: int, resamples: int, seed: int) -> Iterator[NDArray[np.float32]]:
-    """How often each patient is drawn: blocks with one row a patient and one column a resample.
-
-    Counts are independent with mean and variance 1 (the Poisson bootstrap), so a resample's size
-    varies: divide by its own totals. The same arguments give the same counts.
-    """
-    generator = np.random.PCG64(seed)
-    width = max(_FEWEST_RESAMPLES_IN_A_BLOCK, _COUNTS_IN_A_BLOCK // max(patients, 1))
-    for done in range(0, resamples, width):
-        columns = min(width, resamples - done)
-        size = patients * columns
-        noise = generator.random_raw(-(-size // 8)).astype("<u8", copy=False).tobytes()
-        counts = np.frombuffer(noise.translate(_COUNT_OF_BYTE), np.uint8, size)
-        yield counts.reshape(patients, columns).astype(np.float32)
+    return (block.astype(np.float32) for block in Resamples(patients, resamples, seed).blocks())
 
 
 def effective_patients(patients: NDArray[np.intp]) -> float:

@@ -35,7 +35,7 @@ def test_unanswered_rows_are_counted_and_are_not_negatives():
     refused = TABLE.index % 20 == 0
     result = audit(refusing(refused))
     as_column = run(fairtest.youden_gap, TABLE.assign(score=SAYS_YES * 1)[~refused])
-    assert result.groups == as_column.groups
+    assert result.estimate == as_column.estimate
     assert "did not answer: 100." in result.notes[0]
     assert result.tables
     assert result.within(0.2)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks import score_advice, score_error_rates
+from benchmarks import score_error_rates
 from benchmarks.simulation import Scenario, simulate
 from fairtest import Result
 
@@ -25,13 +25,6 @@ def test_wrong_verdicts_are_rare(name):
 def test_a_fair_model_passes_at_the_size_of_the_study():
     for rates in simulate(SCENARIOS["38,240 rows, 3 groups, fair"], runs=8):
         assert rates.power == 1
-
-
-def test_the_advised_sample_usually_decides():
-    name = "600 rows, 2 groups"
-    outcomes = score_advice.follow_advice(name, score_advice.COHORTS[name], runs=50)
-    assert outcomes["settled"] >= 25
-    assert outcomes["settled"] >= 4 * outcomes["unsettled"]
 
 
 def test_the_harness_catches_intervals_that_are_too_narrow():

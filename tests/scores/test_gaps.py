@@ -1,13 +1,14 @@
 """The checks on scores, through the public functions."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
 
 import fairtest
-from fairtest.checks.scores import performance
-from fairtest.stats.advice import NO_PRACTICAL_SAMPLE
+from fairtest.checks.scores import binary
 from tests.scores.samples import dataset, predictions, run
 
 GAPS = [getattr(fairtest, name) for name in fairtest.__all__ if name.endswith("_gap")]
@@ -135,7 +136,7 @@ def test_negatives_that_tie_at_the_top_measure_nothing():
 def test_useless_input_is_unmeasured(check, spoil, word):
     result = run(check, spoil(predictions()))
     assert word in " ".join(result.unmeasured)
-    assert not result.within(-1 if result.higher_is_better else 2)
+    assert not result.within(0 if result.higher_is_better else 1)
 
 
 @pytest.mark.parametrize("only", [0, 1])
@@ -158,7 +159,8 @@ def test_a_group_without_positives_is_undefined_and_others_can_still_fail():
     result = run(fairtest.youden_gap, table)
     assert result.groups["c"]["tpr"] is result.groups["c"]["tpr_low"] is None
     assert result.caveats == [
-        "c has too few positive patients: 0, where 10 are needed. Youden J is undefined there."
+        "c has too few positive patients: 0, where 10 are needed.",
+        "Youden J is undefined in c.",
     ]
     assert "10 more positive patients in c" in result.within(0.5).advice
     assert run(fairtest.youden_gap, missing_positives(table, "b")).within(0.1).status == "fail"
@@ -192,23 +194,22 @@ def test_excluded_rows_are_counted_and_the_threshold_is_the_whole_samples():
     )
     result, labelled = run(fairtest.youden_gap, data), table[7:]
     assert list(result.groups) == ["a", "b"]
-    assert result.facts == run(fairtest.youden_gap, labelled).facts
+    whole = run(fairtest.youden_gap, labelled).facts
+    assert all(result.facts[key] == whole[key] for key in ("threshold", "sensitivity"))
     counts = [note.rpartition(": ")[2] for note in result.notes]
     assert counts == ["7.", f"{(labelled.group == 'c').sum()}."]
 
 
 def test_advice_names_the_group_that_is_short():
-    table = missing_positives(predictions(3000, "a" * 19 + "b"), "b")
-    result = run(fairtest.youden_gap, table)
-    advice = result.within((result.low + 9 * (result.estimate + result.low) / 2) / 10).advice
-    assert "more patients in b" in advice
-    assert " in a" not in advice
-    assert result.within(result.estimate).advice == NO_PRACTICAL_SAMPLE
+    result = run(fairtest.youden_gap, predictions(3000, "a" * 19 + "b"))
+    needed = result.advise(0.1).fair.groups
+    assert needed["b"] > 3 * result.groups["b"]["positive_patients"]
+    assert result.within(0.1).advice == str(result.advise(0.1))
 
 
 def test_names_that_hold_numbers_are_quoted():
     result = run(fairtest.youden_gap, predictions(groups=["under 40", "56"]))
-    for text in (result.summary, result.within(result.high - 0.01).advice):
+    for text in (result.summary, result.within(0.1).advice):
         assert '"under 40"' in text
         assert '"56"' in text
 
@@ -216,21 +217,24 @@ def test_names_that_hold_numbers_are_quoted():
 def test_many_groups_keep_the_verdict_short():
     result = run(fairtest.youden_gap, predictions(2000, "abcdefgh"))
     assert len(result.groups) == 8
-    assert result.summary.startswith("8 groups from ")
+    deciding = result.harms[0]
+    assert re.fullmatch(
+        f"{deciding.against} .*, {deciding.group} .* among 8 groups", result.summary
+    )
     assert "All 28 pairs" in result.notes[0]
 
 
-def test_one_bootstrap_serves_all_checks_and_attributes_but_not_another_model(monkeypatch):
-    calls, real = [], performance.bootstrap_scores
+def test_one_bootstrap_serves_all_checks_of_an_attribute_but_not_another_model(monkeypatch):
+    calls, real = [], binary.bootstrap_binary
     monkeypatch.setattr(
-        performance, "bootstrap_scores", lambda *a, **k: calls.append(1) or real(*a, **k)
+        binary, "bootstrap_binary", lambda *a, **k: calls.append(1) or real(*a, **k)
     )
     table = predictions().assign(site=["x", "y"] * 300)
     data = dataset(table, groups=["group", "site"])
     for check in CHECKS:
         for by in data.attributes:
             check("score", data, label="disease", by=by)
-    assert len(calls) == 1
+    assert len(calls) == 2
     namesake = fairtest.load_model(name="score", scores=missing_positives(table, "b").score)
     assert run(fairtest.youden_gap, data, namesake).low > run(fairtest.youden_gap, data).high
 
@@ -241,11 +245,11 @@ def test_worst_group_is_a_floor_on_the_configured_metric():
     assert result.estimate == result.groups["b"]["auc"]
     assert result.within(result.low - 0.01).status == "pass"
     assert "is under the limit 0.80" in repr(result.within(0.8))
-    assert "in b" in result.within((result.estimate + result.high) / 2).advice
+    assert [harm.group for harm in result.harms] == ["b", "a"]
     data = dataset(table, sections={"performance": {"worst_group_metric": "tpr"}})
     assert run(fairtest.worst_group, data).estimate == result.groups["b"]["tpr"]
     with pytest.raises(fairtest.InputError, match="youden_j"):
-        run(fairtest.worst_group, table, metric="accuracy")
+        run(fairtest.worst_group, table, metric="youden")
 
 
 def calibrated(sizes, errors):

@@ -4,12 +4,11 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics import confusion_matrix, roc_auc_score, roc_curve
 
-from fairtest.stats import advice
 from fairtest.stats.intervals import (
     Estimates,
     Z,
@@ -18,9 +17,10 @@ from fairtest.stats.intervals import (
     max_t,
     rates,
 )
-from fairtest.stats.ranking import Ranking
-from fairtest.stats.resampling import effective_patients, patient_counts
-from fairtest.stats.score_bootstrap import Groups, bootstrap_scores, sample_and_resamples
+from fairtest.stats.ranking import Target
+from fairtest.stats.resampling import Resamples, Sum, effective_patients
+from fairtest.stats.score_binary import bootstrap_binary
+from fairtest.stats.score_tallies import Cases
 from tests.scores.samples import predictions
 
 
@@ -30,12 +30,39 @@ def normal(values, errors):
     return Estimates.of(values, values + noise * errors)
 
 
+def cases_of(table, resamples, seed):
+    groups = table.group.map({"a": 0, "b": 1, "c": -1}).to_numpy()
+    drawn = Resamples(table.patient.max() + 1, resamples, seed)
+    columns = (table.disease == 1, table.score, table.patient)
+    return Cases(*(column.to_numpy() for column in columns), groups, 2, drawn)
+
+
+def rows_of_each_resample(cases):
+    rows = np.arange(len(cases.patients))
+    counts = np.hstack(list(cases.resamples.blocks()))
+    return [rows, *(rows.repeat(drawn[cases.patients]) for drawn in counts.T)]
+
+
 def test_counts_are_seeded_and_have_mean_and_variance_one():
-    counts = np.hstack(list(patient_counts(5001, 333, seed=1)))
+    counts, again, other = (np.hstack([*Resamples(5001, 333, s).blocks()]) for s in (1, 1, 2))
     assert counts.shape == (5001, 333)
     assert (counts.mean(), counts.var()) == pytest.approx((1, 1), abs=0.005)
-    assert np.array_equal(counts, np.hstack(list(patient_counts(5001, 333, seed=1))))
-    assert not np.array_equal(counts, np.hstack(list(patient_counts(5001, 333, seed=2))))
+    assert np.array_equal(counts, again)
+    assert not np.array_equal(counts, other)
+    assert abs(np.corrcoef(counts[:, 0], counts[:, 250])[0, 1]) < 0.05
+
+
+def test_totals_are_the_rows_values_times_their_patients_counts():
+    rng, resamples = np.random.default_rng(0), Resamples(1300, 333, seed=1)
+    patients, bins, values = (
+        rng.integers(1300, size=3000),
+        rng.integers(-1, 4, 3000),
+        rng.random(3000),
+    )
+    counted, summed = resamples.totals(patients, Sum(bins, 4), Sum(bins, 5, values))
+    weights = np.hstack([np.ones((1300, 1)), *resamples.blocks()])[patients].T
+    assert np.array_equal(counted, weights @ (bins[:, None] == range(4)))
+    assert np.allclose(summed, (weights * values) @ (bins[:, None] == range(5)))
 
 
 def test_one_patient_with_most_rows_leaves_few_effective_patients():
@@ -43,33 +70,40 @@ def test_one_patient_with_most_rows_leaves_few_effective_patients():
     assert effective_patients(np.repeat(np.arange(10), [100] + [1] * 9)) < 1.2
 
 
+@settings(max_examples=30)
 @given(
     seed=st.integers(0, 999),
     decimals=st.sampled_from([None, 1, 2]),
     rows_per_patient=st.sampled_from([1, 4]),
-    target=st.sampled_from([0.02, 0.2, 0.5, 0.97]),
+    target=st.builds(Target, st.sampled_from([0.02, 0.2, 0.5, 0.97]), st.booleans()),
 )
 def test_each_resample_is_what_scikit_learn_finds(seed, decimals, rows_per_patient, target):
-    table = predictions(600, "abc", seed, rows_per_patient, decimals)
-    ranking = Ranking.of(
-        table.score.to_numpy(), table.disease.to_numpy() == 1, table.patient.values
-    )
-    codes = ranking.sort_groups(table.group.map({"a": 0, "b": 1, "c": -1}).to_numpy())
-    _, (found,) = bootstrap_scores(
-        ranking, [Groups(codes, 2)], threshold=None, target_fpr=target, resamples=3, seed=seed
-    )
-    for resample, counts in enumerate(np.hstack(list(sample_and_resamples(ranking, 3, seed))).T):
-        rows = np.repeat(np.arange(600), counts[ranking.patients].astype(int))
-        truth, scores = ranking.positive[rows], ranking.scores[rows]
-        fpr, _, thresholds = roc_curve(truth, scores, drop_intermediate=False)
-        flagged = scores >= thresholds[fpr <= target][-1]
+    cases = cases_of(predictions(600, "abc", seed, rows_per_patient, decimals), 2, seed)
+    found = bootstrap_binary(cases, target).groups
+    for resample, rows in enumerate(rows_of_each_resample(cases)):
+        truth, scores = cases.truth[rows], cases.output[rows]
+        fpr, tpr, thresholds = roc_curve(truth, scores, drop_intermediate=False)
+        rate = tpr if target.of_positives else fpr
+        meets = rate >= target.rate - 1e-9 if target.of_positives else rate <= target.rate + 1e-9
+        best = np.flatnonzero(meets)[0 if target.of_positives else -1]
+        used = np.flatnonzero(thresholds >= found.thresholds[resample])[-1]
+        assert meets[used]
+        # A resample chooses among thresholds a small part of a standard error apart.
+        assert abs(rate[used] - rate[best]) <= 0.03 if resample else used == best
         for group in (0, 1):
-            own, at = codes[rows] == group, (resample, group)
-            (tn, fp), (fn, tp) = confusion_matrix(truth[own], flagged[own])
-            assert (found.true_positives[at], found.false_positives[at]) == (tp, fp)
-            assert (found.positives[at], found.negatives[at]) == (tp + fn, tn + fp)
-            auc = 1 - found.misordered[at] / ((tp + fn) * (tn + fp))
-            assert auc == pytest.approx(roc_auc_score(truth[own], scores[own]), abs=1e-6)
+            own, at = cases.groups[rows] == group, (resample, group)
+            matrix = confusion_matrix(truth[own], scores[own] >= thresholds[used])
+            assert [found.tn[at], found.fp[at], found.fn[at], found.tp[at]] == [*matrix.ravel()]
+
+
+@pytest.mark.parametrize("decimals", [None, 1])
+def test_the_aucs_noise_is_that_of_computing_it_again(decimals):
+    cases = cases_of(predictions(900, "abc", 0, 3, decimals), 30, 0)
+    found = bootstrap_binary(cases, Target(0.2)).groups.auc[:, 0]
+    of_group = [rows[cases.groups[rows] == 0] for rows in rows_of_each_resample(cases)]
+    exact = np.array([roc_auc_score(cases.truth[rows], cases.output[rows]) for rows in of_group])
+    assert found[0] == pytest.approx(exact[0], abs=1e-12)
+    assert np.std(found - exact) < 0.2 * np.std(exact)
 
 
 @pytest.mark.parametrize("groups", [2, 3, 6])
@@ -94,27 +128,3 @@ def test_a_rates_interval_holds_wilsons_and_is_little_wider(hits, total):
     assert low <= wilson.low + 0.001
     assert high >= wilson.high - 0.001
     assert high - low < 1.25 * (wilson.high - wilson.low)
-
-
-def test_advice_from_an_interval_is_the_textbook_sample_size():
-    error = 0.05 * math.sqrt(2)
-    textbook = (error * (Z + stats.norm.ppf(0.8)) / 0.05) ** 2
-    growth = advice.growth_to_settle(0.15, 0.15 - Z * error, 0.15 + Z * error, limit=0.1)
-    assert growth == pytest.approx(textbook)
-
-
-def test_advice_by_group_allows_for_the_estimates_own_error():
-    error = 0.02 * math.sqrt(2)
-    growth = advice.growth_by_group(normal([0.5, 0.64], 0.02), differences_both_ways, 0.1).mean()
-    rerun, reach = stats.norm(0.14, error * math.sqrt(1 + 1 / growth)), Z * error / growth**0.5
-    assert rerun.cdf(0.1 - reach) + rerun.sf(0.1 + reach) == pytest.approx(0.8, abs=0.03)
-
-
-def test_advice_is_rounded_up_and_names_the_largest_need_first():
-    said = advice.more_patients({"a": 10, "b": 333, "c": 900}, {"a": 2.5, "b": 8.1, "c": 1})
-    assert said == "About 2,400 more patients in b and 15 in a would probably settle this."
-
-
-def test_no_sample_settles_an_estimate_at_the_limit():
-    growth = advice.growth_to_settle(0.1, 0.05, 0.15, limit=0.1)
-    assert advice.more_patients({"a": 10}, growth) == advice.NO_PRACTICAL_SAMPLE

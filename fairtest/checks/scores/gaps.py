@@ -1,22 +1,111 @@
-"""The gaps in performance between groups: one definition, for several metrics."""
+"""The largest difference between two groups, in any metric."""
 
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fairtest.checks.examination import Examination, examine
-from fairtest.checks.scores.group_values import METRICS, GroupValues
-from fairtest.checks.scores.performance import Performance, measure_performance
+from fairtest.checks.examination import examine
+from fairtest.checks.scores.group_values import GroupValues, with_bounds
+from fairtest.checks.scores.measuring import measure, refuse_wrong_label
+from fairtest.checks.scores.reading import Reading, judge_reading
 from fairtest.details import Cell
-from fairtest.errors import NotApplicableError
 from fairtest.loading import DatasetLike, ModelLike
+from fairtest.measurement import Harm
+from fairtest.metrics import METRICS, Metric, as_metric
 from fairtest.result import Result
-from fairtest.stats.intervals import differences_both_ways, max_t
-from fairtest.stats.score_metrics import calibration_error
+from fairtest.stats.intervals import max_t
+from fairtest.stats.score_largest import Largest
 
 MOST_PAIRS_SHOWN = 15
+
+
+def gap(
+    model: ModelLike,
+    dataset: DatasetLike,
+    *,
+    metric: Metric | str,
+    by: str,
+    label: str | None = None,
+    target_fpr: float | None = None,
+    target_tpr: float | None = None,
+) -> Result:
+    """The largest difference between two groups in a metric: a built-in one's name, or your own.
+
+    A target replaces the one under [performance]. A deployed threshold comes before either.
+    """
+    chosen = as_metric(metric)
+    with examine(chosen.check_name("gap"), model, dataset, label=label, by=by) as exam:
+        refuse_wrong_label(exam, chosen)
+
+        def judge(reading: Reading) -> Result:
+            values = measure(exam, chosen, reading, target_fpr=target_fpr, target_tpr=target_tpr)
+            found = values.fields() | (_widest(values) if values.has_estimate else {})
+            return exam.result(**found, quantity="gap", charts=values.performance.charts)
+
+        return judge_reading(exam, judge)
+
+
+def _widest(values: GroupValues) -> dict[str, Any]:
+    names, (lowest, highest) = values.names, values.metric.range
+    first, second = np.nonzero(~np.eye(len(names), dtype=bool))
+    pairs = Largest(
+        values.figures(lambda groups: groups.take(first) - groups.take(second)),
+        values.reliable[first] & values.reliable[second],
+        (lowest - highest, highest - lowest),
+    )
+    worse, better = (second, first) if values.metric.low_is_bad else (first, second)
+    harms: dict[int, Harm] = {}
+    for pair in pairs.surest_first:
+        if worse[pair] not in harms:
+            estimate, low, _ = pairs.of(pair)
+            harms[worse[pair]] = Harm(
+                group=names[worse[pair]],
+                against=None if np.isnan(estimate) else names[better[pair]],
+                estimate=estimate,
+                low=low,
+                high=np.fmax.reduce(pairs.high[worse == worse[pair]]),
+            )
+    deciding = {first[pairs.surest_first[0]], second[pairs.surest_first[0]]}
+    comparisons, notes = _comparisons(values, deciding)
+    estimate, low, high = pairs.interval
+    return {
+        "estimate": estimate,
+        "low": max(low, 0.0),
+        "high": high,
+        "summary": values.summary([names[group] for group in deciding]),
+        "harms": list(harms.values()),
+        "comparisons": comparisons,
+        "notes": values.performance.notes + notes,
+        "advise": values.adviser("gap", values.estimates, values.shortages),
+        "p_beyond": pairs.p_beyond,
+    }
+
+
+def _comparisons(
+    values: GroupValues, deciding: set[int]
+) -> tuple[list[dict[str, Cell]], list[str]]:
+    """The widest pairs and the deciding one, with intervals that hold for all pairs at once."""
+    order = np.argsort(-values.estimates.value, kind="stable")[: values.defined.sum()]
+    higher, lower = (order[side] for side in np.triu_indices(len(order), 1))
+    built_in = values.metric.built_in
+    parts = {f"{name}_difference": METRICS[name] for name in (built_in.parts if built_in else ())}
+    columns = {}
+    for key, metric in ({"difference": values.metric} | parts).items():
+        of_metric = GroupValues(values.performance, metric)
+        pairs = of_metric.figures(lambda groups: groups.take(higher) - groups.take(lower))
+        widest = metric.range[1] - metric.range[0]
+        columns |= with_bounds(key, pairs, (-widest, widest), max_t(pairs.noise))
+
+    by_width = np.argsort(-columns["difference"], kind="stable").tolist()
+    shown = by_width[:MOST_PAIRS_SHOWN]
+    shown += [pair for pair in by_width[len(shown) :] if {higher[pair], lower[pair]} == deciding]
+    rows: list[dict[str, Cell]] = [
+        {"groups": [values.names[higher[pair]], values.names[lower[pair]]]}
+        | {key: column[pair] for key, column in columns.items()}
+        for pair in shown
+    ]
+    note = f"All {len(by_width)} pairs were judged; the {MOST_PAIRS_SHOWN} widest are listed."
+    return rows, [note] if len(by_width) > len(shown) else []
 
 
 def youden_gap(
@@ -28,11 +117,7 @@ def youden_gap(
     the whole sample is at most `target_fpr` (Glocker et al. 2023). The interval resamples
     patients, and each resample finds its threshold again.
     """
-    with examine("youden_gap", model, dataset, label=label, by=by) as exam:
-        performance = measure_performance(exam, target_fpr)
-        chart = performance.roc_chart()
-        charts = [chart] if chart.series else []
-        return exam.result(**_gap(exam, performance, "youden_j"), charts=charts)
+    return gap(model, dataset, metric="youden_j", label=label, by=by, target_fpr=target_fpr)
 
 
 def tpr_gap(
@@ -42,22 +127,19 @@ def tpr_gap(
 
     It is read at the same threshold as `youden_gap`, which misses TPR and FPR moving together.
     """
-    with examine("tpr_gap", model, dataset, label=label, by=by) as exam:
-        return exam.result(**_gap(exam, measure_performance(exam, target_fpr), "tpr"))
+    return gap(model, dataset, metric="tpr", label=label, by=by, target_fpr=target_fpr)
 
 
 def fpr_gap(
     model: ModelLike, dataset: DatasetLike, *, label: str, by: str, target_fpr: float | None = None
 ) -> Result:
     """The largest difference between two groups in the false-positive rate, at one threshold."""
-    with examine("fpr_gap", model, dataset, label=label, by=by) as exam:
-        return exam.result(**_gap(exam, measure_performance(exam, target_fpr), "fpr"))
+    return gap(model, dataset, metric="fpr", label=label, by=by, target_fpr=target_fpr)
 
 
 def auc_gap(model: ModelLike, dataset: DatasetLike, *, label: str, by: str) -> Result:
     """The largest difference between two groups in the area under the ROC curve."""
-    with examine("auc_gap", model, dataset, label=label, by=by) as exam:
-        return exam.result(**_gap(exam, measure_performance(exam, None), "auc"))
+    return gap(model, dataset, metric="auc", label=label, by=by)
 
 
 def ppv_gap(
@@ -67,24 +149,21 @@ def ppv_gap(
 
     It moves with prevalence, so groups can differ here under a model that treats them alike.
     """
-    with examine("ppv_gap", model, dataset, label=label, by=by) as exam:
-        return exam.result(**_gap(exam, measure_performance(exam, target_fpr), "ppv"))
+    return gap(model, dataset, metric="ppv", label=label, by=by, target_fpr=target_fpr)
 
 
 def f1_gap(
     model: ModelLike, dataset: DatasetLike, *, label: str, by: str, target_fpr: float | None = None
 ) -> Result:
     """The largest difference between two groups in F1, the harmonic mean of TPR and PPV."""
-    with examine("f1_gap", model, dataset, label=label, by=by) as exam:
-        return exam.result(**_gap(exam, measure_performance(exam, target_fpr), "f1"))
+    return gap(model, dataset, metric="f1", label=label, by=by, target_fpr=target_fpr)
 
 
 def selection_rate_gap(
     model: ModelLike, dataset: DatasetLike, *, label: str, by: str, target_fpr: float | None = None
 ) -> Result:
     """The largest difference between two groups in the share of rows that are flagged."""
-    with examine("selection_rate_gap", model, dataset, label=label, by=by) as exam:
-        return exam.result(**_gap(exam, measure_performance(exam, target_fpr), "selection_rate"))
+    return gap(model, dataset, metric="selection_rate", label=label, by=by, target_fpr=target_fpr)
 
 
 def calibration_gap(model: ModelLike, dataset: DatasetLike, *, label: str, by: str) -> Result:
@@ -93,66 +172,4 @@ def calibration_gap(model: ModelLike, dataset: DatasetLike, *, label: str, by: s
     The error is the mean distance between predicted probability and observed rate over ten equal
     bins of the score, less what noise alone would give: small groups would otherwise look worse.
     """
-    with examine("calibration_gap", model, dataset, label=label, by=by) as exam:
-        performance = measure_performance(exam, None)
-        ranking, statistics = performance.ranking, exam.dataset.config.statistics
-        if ranking.distinct_scores == 2 and np.isin(ranking.scores, (0, 1)).all():
-            raise NotApplicableError("the model says yes or no, and gives no probabilities")
-        if ((ranking.scores < 0) | (ranking.scores > 1)).any():
-            reason = (
-                f"The scores run from {ranking.scores[-1]:.3g} to {ranking.scores[0]:.3g}, so they "
-                "are not probabilities. If they are logits, apply the sigmoid first."
-            )
-            title = METRICS["calibration_error"].title
-            return exam.result(title=title, estimate=None, low=None, high=None, unmeasured=[reason])
-
-        patients = performance.sizes["all"].effective
-        error, plain = calibration_error(
-            ranking, performance.groups, patients, statistics.resamples, statistics.seed
-        )
-        metrics = performance.metrics | {"calibration_error": error}
-        found = _gap(exam, replace(performance, metrics=metrics), "calibration_error")
-        for name, value in zip(performance.names, plain, strict=True):
-            found["groups"][name]["uncorrected_calibration_error"] = value
-        return exam.result(**found)
-
-
-def _gap(exam: Examination, performance: Performance, key: str) -> dict[str, Any]:
-    """The fields of a result for the largest gap in one metric."""
-    metric = METRICS[key]
-    values = GroupValues(performance, metric, exam.dataset.config.statistics.min_patients)
-    found = values.findings()
-    found["quantity"] = "gap"
-    if gap := values.interval(differences_both_ways):
-        pairs = _pairs(values)
-        if len(pairs) > MOST_PAIRS_SHOWN:
-            note = f"All {len(pairs)} pairs were judged; the {MOST_PAIRS_SHOWN} widest are listed."
-            found["notes"] = [*found["notes"], note]
-        found |= {
-            "estimate": gap.estimate,
-            "low": max(gap.low, 0.0),
-            "high": min(gap.high, 1 - metric.lowest),
-            "comparisons": pairs[:MOST_PAIRS_SHOWN],
-            "advise": partial(values.advice, differences_both_ways),
-        }
-    return found
-
-
-def _pairs(values: GroupValues) -> list[dict[str, Cell]]:
-    """Each pair's difference, widest first, with intervals that hold for all pairs at once."""
-    names = [values.performance.names[group] for group in np.flatnonzero(values.defined)]
-    estimates = values.estimates.take(values.defined)
-    order = np.argsort(-estimates.value, kind="stable")
-    higher, lower = (order[side] for side in np.triu_indices(len(order), 1))
-    pairs = estimates.take(higher) - estimates.take(lower)
-    widest = 1 - values.metric.lowest
-    low, high = np.clip(pairs.bounds(max_t(pairs.noise)), -widest, widest)
-    return [
-        {
-            "groups": [names[higher[pair]], names[lower[pair]]],
-            "difference": pairs.value[pair],
-            "difference_low": low[pair],
-            "difference_high": high[pair],
-        }
-        for pair in np.argsort(-pairs.value, kind="stable")
-    ]
+    return gap(model, dataset, metric="calibration_error", label=label, by=by)

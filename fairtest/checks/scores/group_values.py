@@ -1,197 +1,194 @@
 """One metric in each group: which groups can be relied on, and how a result shows them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fairtest.advice import Advice
 from fairtest.checks.scores.performance import Performance
 from fairtest.details import Cell
-from fairtest.stats.advice import growth_by_group, more_patients, quoted
-from fairtest.stats.intervals import Estimates, Floats, Interval, largest
-from fairtest.stats.score_metrics import Kind
+from fairtest.metrics import Metric
+from fairtest.phrases import quoted
+from fairtest.registry import Form
+from fairtest.shortage import Shortage
+from fairtest.stats.intervals import Estimates, Floats
+from fairtest.stats.score_tallies import Tallies
 
 MOST_GROUPS_IN_SUMMARY = 3
-ALWAYS_SHOWN = ("tpr", "fpr", "youden_j", "auc")
-
-Judged = Callable[[Estimates], Estimates]
-"""From the groups' values to the figures whose largest is held against a limit."""
-
-
-@dataclass(frozen=True)
-class Metric:
-    key: str
-    title: str
-    needs: tuple[Kind, ...]
-    """The kinds of patient of which a group must have enough."""
-    uses_threshold: bool = True
-    lowest: float = 0.0
-
-
-METRICS = {
-    metric.key: metric
-    for metric in (
-        Metric("youden_j", "Youden J", ("positive", "negative"), lowest=-1.0),
-        Metric("tpr", "TPR", ("positive",)),
-        Metric("fpr", "FPR", ("negative",)),
-        Metric("auc", "AUC", ("positive", "negative"), uses_threshold=False),
-        Metric("ppv", "PPV", ("flagged",)),
-        Metric("f1", "F1", ("positive", "negative")),
-        Metric("selection_rate", "Selection rate", ("all",)),
-        Metric("calibration_error", "Calibration error", ("positive", "negative"), False),
-    )
-}
 
 
 @dataclass(frozen=True, repr=False)
 class GroupValues:
-    """A metric's value in each group."""
-
     performance: Performance
     metric: Metric
-    min_patients: int
 
     @property
+    def names(self) -> tuple[str, ...]:
+        return self.performance.names
+
+    @property
+    def min_patients(self) -> int:
+        return self.performance.sitting.exam.dataset.config.statistics.min_patients
+
+    @cached_property
+    def needs(self) -> tuple[str, ...]:
+        return self.metric.needs_in(self.performance.tallies)
+
+    @cached_property
     def estimates(self) -> Estimates:
-        return self.performance.metrics[self.metric.key]
+        return self.estimates_of(self.metric, self.performance.tallies)
+
+    @cached_property
+    def rivals(self) -> list[Estimates]:
+        return [self.estimates_of(self.metric, each) for each in self.performance.rivals]
 
     @cached_property
     def defined(self) -> NDArray[np.bool_]:
         return ~np.isnan(self.estimates.value)
 
     @cached_property
+    def patients(self) -> dict[str, NDArray[np.intp]]:
+        """Each group's patients of every kind that the metric needs."""
+        return {kind: self.performance.tallies.sizes(kind).patients for kind in self.needs}
+
+    @cached_property
     def reliable(self) -> NDArray[np.bool_]:
-        patients = [self.performance.sizes[kind].patients for kind in self.metric.needs]
-        enough: NDArray[np.bool_] = np.min(patients, axis=0) >= self.min_patients
+        """The other groups count in an estimate and stop a pass, but cannot fail a model."""
+        enough: NDArray[np.bool_] = np.min([*self.patients.values()], axis=0) >= self.min_patients
         return enough & self.defined
 
-    def interval(self, judged: Judged) -> Interval | None:
-        """Small groups count in the estimate and in `high`, but cannot fail a model."""
-        if self.defined.sum() < 2 or self._says_one_thing or self._is_constant:
-            return None
-        found = largest(judged(self.estimates.take(self.defined)))
-        if self.reliable.all():
-            return found
-        others = judged(self.estimates.take(self.reliable))
-        return found._replace(low=largest(others).low if len(others.value) else -np.inf)
+    @property
+    def has_estimate(self) -> bool:
+        return not self.performance.is_blind and int(self.defined.sum()) >= 2
 
-    def advice(self, judged: Judged, limit: float) -> str | None:
-        names = self.performance.names
-        if short := self._shortages():
-            needs = [
-                f"{self.min_patients - count} more {_patients(kind)} in {quoted(names[group])}"
-                for group, kind, count in short
-            ]
-            return f"Before it can pass, this check needs at least {', '.join(needs)}."
-        patients = self.performance.sizes["all"].patients
-        growth = growth_by_group(self.estimates, judged, limit)
-        return more_patients(
-            dict(zip(names, patients.tolist(), strict=True)),
-            dict(zip(names, growth.tolist(), strict=True)),
+    @cached_property
+    def shortages(self) -> list[Shortage]:
+        needed = self.min_patients
+        return [
+            Shortage(group=name, kind="" if kind == "all" else kind, patients=count, needed=needed)
+            for kind, counts in self.patients.items()
+            for name, count in zip(self.names, counts.tolist(), strict=True)
+            if count < needed
+        ]
+
+    def estimates_of(self, metric: Metric, tallies: Tallies) -> Estimates:
+        """With all that widens them: the looks that were taken, and missing answers."""
+        performance = self.performance
+        found = metric.estimates(tallies).widened(performance.sitting.reading.widening)
+        if not performance.if_answered:
+            return found
+        others = [found.value, *(metric.estimates(each).value for each in performance.if_answered)]
+        return replace(
+            found,
+            bias_below=found.bias_below + found.value - np.fmin.reduce(others),
+            bias_above=found.bias_above + np.fmax.reduce(others) - found.value,
         )
 
-    def findings(self) -> dict[str, Any]:
-        """The fields of a result that a gap and a floor share, with no interval yet."""
-        performance = self.performance
+    def figures(self, of: Callable[[Estimates], Estimates]) -> Estimates:
+        """Figures made from the groups' values, with bounds that hold at each rival threshold."""
+        return of(self.estimates).enclosing([of(rival) for rival in self.rivals])
+
+    def badness(self, estimates: Estimates) -> Estimates:
+        """Signed so that more is worse. Where there is an ideal, the distance from it."""
+        if self.metric.ideal is None:
+            return -estimates if self.metric.low_is_bad else estimates
+        off = replace(estimates, value=estimates.value - self.metric.ideal)
+        return off.flipped(off.value < 0)
+
+    def adviser(
+        self, form: Form, estimates: Estimates, shortages: Sequence[Shortage]
+    ) -> Callable[[float], Advice]:
+        cases = self.performance.tallies.cases
+        return lambda limit: Advice.from_groups(
+            form,
+            estimates,
+            limit,
+            names=self.names,
+            patients={kind: counts.tolist() for kind, counts in self.patients.items()},
+            total=int(np.count_nonzero(np.bincount(cases.patients))),
+            shortages=shortages,
+            higher_is_better=self.metric.low_is_bad,
+        )
+
+    def fields(self) -> dict[str, Any]:
+        """The fields of a result that a gap, a floor and a decline share, with no interval yet."""
+        performance, sitting = self.performance, self.performance.sitting
+        resampling = {"seed": sitting.resamples.seed, "resamples": sitting.resamples.count}
         return {
             "estimate": None,
             "low": None,
             "high": None,
+            "metric": self.metric.name,
             "title": self.metric.title,
-            "summary": self._summary(),
+            "summary": self.summary(),
             "groups": self._groups(),
-            "facts": performance.facts,
-            "settings": performance.settings | {"min_patients": self.min_patients},
-            "tables": performance.tables,
-            "notes": performance.notes,
-            "caveats": self._caveats(),
-            "unmeasured": self._unmeasured(),
+            "facts": dict(performance.facts),
+            "settings": resampling | performance.settings | {"min_patients": self.min_patients},
+            "operating_point": performance.operating_point,
+            "tables": sitting.reading.tables + performance.tables,
+            "notes": list(performance.notes),
+            "remarks": list(performance.remarks),
+            "shortages": self.shortages,
+            "caveats": self.caveats(),
+            "unmeasured": self.unmeasured(),
         }
 
-    @property
-    def _is_constant(self) -> bool:
-        return self.performance.ranking.distinct_scores < 2
+    def caveats(self) -> list[str]:
+        is_short = {shortage.group for shortage in self.shortages}
+        return [
+            f"{self.metric.title} is undefined in {quoted(name)}"
+            + ("." if name in is_short else ", or in too many of its resamples.")
+            for name, defined in zip(self.names, self.defined, strict=True)
+            if not defined and not self.performance.is_blind
+        ]
 
-    @property
-    def _says_one_thing(self) -> bool:
-        """Whether the threshold flags every row or none, so that no group can differ."""
+    def unmeasured(self) -> list[str]:
         performance = self.performance
-        return self.metric.uses_threshold and performance.flagged in (0, len(performance.ranking))
-
-    def _shortages(self) -> list[tuple[int, Kind, int]]:
-        return [
-            (group, kind, count)
-            for kind in self.metric.needs
-            for group, count in enumerate(self.performance.sizes[kind].patients.tolist())
-            if count < self.min_patients
-        ]
-
-    def _caveats(self) -> list[str]:
-        return [
-            f"{quoted(self.performance.names[group])} has too few {_patients(kind)}: {count}, "
-            f"where {self.min_patients} are needed."
-            + ("" if self.defined[group] else f" {self.metric.title} is undefined there.")
-            for group, kind, count in self._shortages()
-        ]
-
-    def _unmeasured(self) -> list[str]:
-        reasons = list(self.performance.unmeasured)
-        if self._is_constant:
+        reasons = performance.sitting.reading.unmeasured + performance.unmeasured
+        if performance.is_blind or self.reliable.sum() >= 2:
             return reasons
-        if self._says_one_thing:
-            which = "every row" if self.performance.flagged else "no row"
-            if "threshold" in self.performance.settings:
-                cause = "Check that it is on the scale of the scores."
-            elif self.performance.flagged:
-                cause = "It is set on the negative rows, and there are none."
-            else:
-                cause = "Too many of the negative rows share the top score: raise target_fpr."
-            reasons.append(f"The threshold flags {which}. {cause}")
-        elif self.reliable.sum() < 2:
-            needed = " and ".join(_patients(kind) for kind in self.metric.needs)
-            reasons.append(f"Fewer than two groups have {self.min_patients} {needed}.")
-        return reasons
+        if not self.shortages:
+            return [*reasons, f"{self.metric.title} is defined in fewer than two groups."]
+        kinds = ["patients" if kind == "all" else f"{kind} patients" for kind in self.needs]
+        return [*reasons, f"Fewer than two groups have {self.min_patients} {' and '.join(kinds)}."]
 
-    def _summary(self) -> str:
+    def summary(self, deciding: Sequence[str] = ()) -> str:
+        """Each group's value, highest first. Of many groups, those that decide the verdict."""
         values = self.estimates.value
-        order = [group for group in np.argsort(-values, kind="stable") if self.defined[group]]
-        names = self.performance.names
-        shown = [f"{quoted(names[group])} {values[group]:z.2f}" for group in order]
-        if len(shown) > MOST_GROUPS_IN_SUMMARY:
-            return f"{len(shown)} groups from {shown[0]} to {shown[-1]}"
-        return ", ".join(shown)
+        shown = {
+            self.names[group]: f"{quoted(self.names[group])} {values[group]:z.2f}"
+            for group in np.argsort(-values, kind="stable")
+            if self.defined[group]
+        }
+        if len(shown) <= MOST_GROUPS_IN_SUMMARY:
+            return ", ".join(shown.values())
+        named = ", ".join(text for name, text in shown.items() if name in deciding)
+        return f"{named} among {len(shown)} groups" if named else f"{len(shown)} groups"
 
     def _groups(self) -> dict[str, dict[str, Cell]]:
-        sizes, metrics = self.performance.sizes, self.performance.metrics
+        performance, tallies = self.performance, self.performance.tallies
         columns: dict[str, NDArray[Any]] = {}
-        for key in dict.fromkeys((self.metric.key, *ALWAYS_SHOWN)):
-            low, high = np.clip(metrics[key].bounds(), METRICS[key].lowest, 1)
-            columns |= {key: metrics[key].value, f"{key}_low": low, f"{key}_high": high}
-        for key in ("youden_j", "auc"):
-            columns[f"{key}_relative"] = _relative_to_mean(metrics[key].value)
-        columns |= {
-            "rows": sizes["all"].rows,
-            "patients": sizes["all"].patients,
-            "positive_patients": sizes["positive"].patients,
-            "negative_patients": sizes["negative"].patients,
-        }
+        for metric in dict.fromkeys((self.metric, *performance.shown)):
+            estimates = self.estimates_of(metric, tallies)
+            if metric.output == "decisions":
+                rivals = [self.estimates_of(metric, each) for each in performance.rivals]
+                estimates = estimates.enclosing(rivals)
+            columns |= with_bounds(metric.name, estimates, metric.range)
+        everyone = tallies.sizes("all")
+        columns |= {"rows": everyone.rows, "patients": everyone.patients} | performance.columns
         return {
             name: {key: column[group] for key, column in columns.items()}
-            for group, name in enumerate(self.performance.names)
+            for group, name in enumerate(self.names)
         }
 
 
-def _patients(kind: Kind) -> str:
-    return "patients" if kind == "all" else f"{kind} patients"
-
-
-def _relative_to_mean(values: Floats) -> Floats:
-    """-0.1 is 10% under the mean over groups. Undefined unless that mean is above zero."""
-    defined = values[~np.isnan(values)]
-    if defined.sum() <= 0:
-        return np.full_like(values, np.nan)
-    relative: Floats = values / defined.mean() - 1
-    return relative
+def with_bounds(
+    key: str, estimates: Estimates, within: tuple[float, float], *critical: float
+) -> dict[str, Floats]:
+    """The three columns of a figure and its interval."""
+    low, high = np.clip(estimates.bounds(*critical), *within)
+    return {key: estimates.value, f"{key}_low": low, f"{key}_high": high}

@@ -1,186 +1,113 @@
-"""How a model performs in each group: what all the checks on scores start from."""
+"""How a model performs in each group: what a gap, a floor and a decline start from.
 
-from contextlib import suppress
-from dataclasses import dataclass
-from hashlib import sha256
+Each kind of label has a function that makes a `Performance` from a `Sitting`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairtest.checks.examination import Examination
-from fairtest.checks.scores.scoring import model_scores
-from fairtest.config.section import override
-from fairtest.data import Attribute, Dataset
-from fairtest.details import Cell, Chart, Series, Table
-from fairtest.errors import InputError
-from fairtest.models.base import Scores
-from fairtest.stats.intervals import Estimates
-from fairtest.stats.ranking import Ranking, overall_auc, roc_curve
-from fairtest.stats.score_bootstrap import Groups, Tallies, bootstrap_scores
-from fairtest.stats.score_metrics import Kind, Sizes, group_sizes, score_metrics
-
-INVERTED_UNDER_AUC = 0.45
-CHANCE_UNDER_AUC = 0.55
-ROC_POINTS = 41
-NOTABLE_FPR_SHORTFALL = 0.02
+from fairtest.checks.scores.reading import Reading
+from fairtest.config.performance import PerformanceConfig
+from fairtest.data import Attribute
+from fairtest.details import Cell, Chart, Table
+from fairtest.measurement import OperatingPoint
+from fairtest.metrics import Metric
+from fairtest.stats.resampling import Indices, Resamples
+from fairtest.stats.score_tallies import Cases, Tallies
 
 
 @dataclass(frozen=True, repr=False)
+class Sitting:
+    """One model's outputs on one dataset, about to be tallied by the groups of an attribute."""
+
+    exam: Examination
+    reading: Reading
+    attribute: Attribute
+    config: PerformanceConfig
+    paired: Sequence[Reading] = ()
+    """The outputs of all the models that are compared, if there are several."""
+
+    @cached_property
+    def resamples(self) -> Resamples:
+        dataset = self.exam.dataset
+        statistics = dataset.config.statistics
+        patients = int(dataset.patients.max(initial=-1)) + 1
+        return Resamples(patients, statistics.resamples, statistics.seed)
+
+    def cases(self, truth: NDArray[Any], output: NDArray[Any], used: NDArray[np.bool_]) -> Cases:
+        """The `used` rows. The arrays have a value for every row of the dataset."""
+        dataset, attribute = self.exam.dataset, self.attribute
+        patients = dataset.patients if dataset.has_patients else self._numbered_by_content(truth)
+        rows = slice(None) if used.all() else used
+        groups, count = attribute.codes[rows], len(attribute.groups)
+        return Cases(truth[rows], output[rows], patients[rows], groups, count, self.resamples)
+
+    def left_out(self, labelled: NDArray[np.bool_], in_no_group: str = "left out") -> list[str]:
+        """A note for each kind of row that is in no group's figures."""
+        asked, answered, attribute = self.reading.asked, self.reading.answered, self.attribute
+        reasons = {
+            f"Rows left out because the config excludes their value of {self.exam.label}": (
+                ~labelled
+            ),
+            "Rows left out because the model did not answer": labelled & asked & ~answered,
+            f"Rows {in_no_group} because the config excludes their value of {attribute.name}": (
+                labelled & answered & (attribute.codes < 0)
+            ),
+        }
+        return [f"{reason}: {rows.sum():,}." for reason, rows in reasons.items() if rows.any()]
+
+    def _numbered_by_content(self, truth: NDArray[Any]) -> Indices:
+        """Without ids, only what rows hold can give them an order that shuffling keeps.
+
+        Models that are compared get one order, from the outputs of them all.
+        """
+        outputs = [each.scores.values for each in self.paired or [self.reading]]
+        content = np.zeros(len(truth), np.intp)
+        for column in (*outputs, truth):
+            codes = np.unique(column, return_inverse=True)[1]
+            content = np.unique(content * len(truth) + codes, return_inverse=True)[1]
+            if content.max(initial=-1) + 1 == len(truth):
+                return content
+        # Rows that tie go by what their groups hold, which no renaming of the groups moves.
+        groups = self.attribute.codes + 1
+        held = [np.sort(content[groups == code]).tobytes() for code in range(groups.max() + 1)]
+        place = np.argsort(sorted(range(len(held)), key=held.__getitem__))
+        rows = self.exam.dataset.shuffled_rows(0)
+        return np.argsort(rows[np.lexsort((place[groups[rows]], content[rows]))])
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Performance:
-    """One model's performance on one label, by the groups of one attribute."""
+    """One model's totals in each group, and what a result must say about them."""
 
-    names: tuple[str, ...]
-    ranking: Ranking
-    groups: Groups
-    flagged: int
-    sizes: dict[Kind, Sizes]
-    metrics: dict[str, Estimates]
-    facts: dict[str, Cell]
-    settings: dict[str, Cell]
-    notes: list[str]
-    unmeasured: list[str]
-    tables: list[Table]
+    sitting: Sitting
+    tallies: Tallies
+    rivals: Sequence[Tallies] = ()
+    """The same at other thresholds that the data leave open. An interval holds theirs too."""
+    if_answered: Sequence[Tallies] = ()
+    """The same with the missing answers filled in, at each extreme."""
+    is_blind: bool = False
+    """True where no figure could differ between groups, so that there is no estimate."""
 
-    def roc_chart(self) -> Chart:
-        series = []
-        for group, name in enumerate(self.names):
-            mark = tuple(round(float(self.metrics[key].value[group]), 4) for key in ("fpr", "tpr"))
-            if not np.isnan(mark).any():
-                x, y = np.round(roc_curve(self.ranking, self.groups.codes == group, ROC_POINTS), 4)
-                series.append(Series(name=name, x=x, y=y, mark=(mark[0], mark[1])))
-        return Chart(
-            kind="curve",
-            title="ROC curves, with each group's point at the shared threshold",
-            x_label="False-positive rate",
-            y_label="True-positive rate",
-            series=series,
-        )
+    shown: Sequence[Metric] = ()
+    """The metrics that each group shows beside the one that is judged."""
+    columns: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """More figures for each group."""
+    operating_point: OperatingPoint | None = None
+    facts: dict[str, Cell] = field(default_factory=dict)
+    settings: dict[str, Cell] = field(default_factory=dict)
+    tables: list[Table] = field(default_factory=list)
+    charts: list[Chart] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    unmeasured: list[str] = field(default_factory=list)
 
-
-@dataclass(frozen=True, repr=False)
-class _Bootstrap:
-    ranking: Ranking
-    auc: float
-    flagged: int
-    threshold: float | None
-    """The threshold that every resample used; None if each found its own."""
-    by: dict[str, tuple[Groups, Tallies, dict[Kind, Sizes]]]
-
-
-def measure_performance(exam: Examination, target_fpr: float | None) -> Performance:
-    assert exam.label is not None
-    assert exam.by is not None
-    dataset, statistics = exam.dataset, exam.dataset.config.statistics
-    target = override(dataset.config.performance, target_fpr=target_fpr).target_fpr
-    truth, attribute = dataset.label(exam.label).truth, dataset.attribute(exam.by)
-    scores, answered, findings = model_scores(exam)
-    used = answered & (truth >= 0)
-
-    names = dataset.attributes if exam.by in dataset.attributes else (exam.by,)
-    content = sha256(np.where(used, scores.values, np.nan).tobytes()).digest()
-    shared = dataset.remember(
-        ("score bootstrap", exam.label, names, content, scores.threshold, target),
-        lambda: _bootstrap(dataset, names, scores, truth, used, target),
-    )
-    groups, tallies, sizes = shared.by[exam.by]
-    ranking, flagged = shared.ranking, shared.flagged
-
-    negative = ~ranking.positive
-    achieved = negative[:flagged].sum() / negative.sum() if negative.any() else np.nan
-    found = ranking.scores[flagged - 1] if flagged else None
-    settings: dict[str, Cell] = {"seed": statistics.seed, "resamples": statistics.resamples}
-    notes = _left_out(exam.label, attribute, truth, answered)
-    if scores.threshold is not None:
-        settings["threshold"] = scores.threshold
-    elif shared.threshold is not None:
-        notes.append("The model only says yes or no, so it is judged at its own operating point.")
-    else:
-        settings["target_fpr"] = target
-        if flagged and target - achieved > NOTABLE_FPR_SHORTFALL:
-            notes.append(
-                f"Tied scores stay together, so the false-positive rate at the threshold is "
-                f"{achieved:.2f}, short of the target {target:g}."
-            )
-    return Performance(
-        attribute.groups,
-        ranking,
-        groups,
-        flagged,
-        sizes,
-        score_metrics(tallies, sizes),
-        facts={
-            "threshold": found if shared.threshold is None else shared.threshold,
-            "achieved_fpr": achieved,
-            "overall_auc": shared.auc,
-        },
-        settings=settings,
-        notes=notes,
-        unmeasured=findings.unmeasured + _unusable_scores(shared, exam.model.gives_answers),
-        tables=findings.tables,
-    )
-
-
-def _bootstrap(
-    dataset: Dataset,
-    names: tuple[str, ...],
-    scores: Scores,
-    truth: NDArray[np.int8],
-    used: NDArray[np.bool_],
-    target_fpr: float,
-) -> _Bootstrap:
-    patients = dataset.patients[used] if dataset.has_patients else None
-    ranking = Ranking.of(scores.values[used], truth[used] == 1, patients)
-    groups = {}
-    for name in names:
-        with suppress(InputError):  # That attribute's own check reports it.
-            attribute = dataset.attribute(name)
-            groups[name] = Groups(ranking.sort_groups(attribute.codes[used]), len(attribute.groups))
-
-    threshold = scores.threshold
-    if threshold is None and ranking.distinct_scores == 2:
-        threshold = float(ranking.scores[0])
-    flagged, tallies = bootstrap_scores(
-        ranking,
-        list(groups.values()),
-        threshold=threshold,
-        target_fpr=target_fpr,
-        resamples=dataset.config.statistics.resamples,
-        seed=dataset.config.statistics.seed,
-    )
-    by = {
-        name: (groups[name], tallied, group_sizes(ranking, groups[name], flagged))
-        for name, tallied in zip(groups, tallies, strict=True)
-    }
-    return _Bootstrap(ranking, overall_auc(ranking), flagged, threshold, by)
-
-
-def _left_out(
-    label: str, attribute: Attribute, truth: NDArray[np.int8], answered: NDArray[np.bool_]
-) -> list[str]:
-    labelled = truth >= 0
-    reasons = {
-        f"Rows left out because the config excludes their value of {label}": ~labelled,
-        "Rows left out because the model did not answer": labelled & ~answered,
-        f"Rows that count towards the threshold but are in no group, because the config excludes "
-        f"their value of {attribute.name}": labelled & answered & (attribute.codes < 0),
-    }
-    return [f"{reason}: {rows.sum():,}." for reason, rows in reasons.items() if rows.any()]
-
-
-def _unusable_scores(shared: _Bootstrap, are_answers: bool) -> list[str]:
-    if not len(shared.ranking):
-        return ["No row has both a label and a score."]
-    if shared.ranking.distinct_scores == 1:
-        return ["The model's output is constant: it is the same for every row."]
-    if shared.auc < INVERTED_UNDER_AUC:
-        return [
-            f"The scores are probably inverted: their overall AUC is {shared.auc:.2f}. "
-            "Higher scores must mean positive."
-        ]
-    # Scores on the wrong rows show no gap, whatever the model. Answers cannot be on the wrong rows.
-    if shared.auc < CHANCE_UNDER_AUC and not are_answers:
-        return [
-            f"The scores do no better than chance: their overall AUC is {shared.auc:.2f}. "
-            "Check that they are for this label, and in the order of the rows."
-        ]
-    return []
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.sitting.attribute.groups

@@ -1,41 +1,78 @@
 """A floor on performance: a model can be equally bad for everyone, and have no gap."""
 
-from operator import neg
+from typing import Any, get_args
+
+import numpy as np
 
 from fairtest.checks.examination import examine
-from fairtest.checks.scores.group_values import METRICS, GroupValues
-from fairtest.checks.scores.performance import measure_performance
-from fairtest.config.section import override
-from fairtest.loading import DatasetLike, ModelLike
+from fairtest.checks.scores.group_values import GroupValues
+from fairtest.checks.scores.measuring import measure, refuse_wrong_label
+from fairtest.checks.scores.reading import Reading, judge_reading
+from fairtest.config.performance import WorstGroupMetric
+from fairtest.config.terms import terms_of
+from fairtest.loading import DatasetLike, ModelLike, as_model, load_dataset
+from fairtest.measurement import Harm, Scope
+from fairtest.metrics import Metric, as_metric
 from fairtest.result import Result
+from fairtest.stats.intervals import Interval
+from fairtest.stats.score_largest import Largest
 
 
 def worst_group(
     model: ModelLike,
     dataset: DatasetLike,
     *,
-    label: str,
     by: str,
-    metric: str | None = None,
+    label: str | None = None,
+    metric: Metric | str | None = None,
     target_fpr: float | None = None,
+    target_tpr: float | None = None,
 ) -> Result:
-    """The lowest value of a metric in any group. Its limit is a floor.
+    """The worst value of a metric in any group. Its limit is a floor; for an error, a ceiling.
 
-    `metric` is "auc" (the default), "youden_j", "tpr", "ppv" or "f1".
+    The check is `worst_METRIC`. It is `worst_group` for the config's `worst_group_metric` (the
+    default, AUC), and for "auc", "youden_j", "tpr", "ppv" or "f1" unless the config gives
+    `worst_METRIC` a limit.
     """
-    with examine("worst_group", model, dataset, label=label, by=by) as exam:
-        config = exam.dataset.config
-        key = override(config.performance, worst_group_metric=metric).worst_group_metric
-        performance = measure_performance(exam, target_fpr)
-        values = GroupValues(performance, METRICS[key], config.statistics.min_patients)
-        found = values.findings()
-        found["settings"]["metric"] = key
-        # The lowest value is the largest of the negated ones.
-        if negated := values.interval(neg):
-            found |= {
-                "estimate": -negated.estimate,
-                "low": max(-negated.high, values.metric.lowest),
-                "high": min(-negated.low, 1.0),
-                "advise": lambda floor: values.advice(neg, -floor),
-            }
-        return exam.result(**found, quantity="worst group", higher_is_better=True)
+    rows = load_dataset(dataset)
+    loaded, config = as_model(model, rows), rows.config
+    chosen = as_metric(config.performance.worst_group_metric if metric is None else metric)
+    check = chosen.check_name("floor")
+    has_limit = terms_of(config, Scope(check, loaded.name, label, by)).limit is not None
+    if metric is None or (chosen.name in get_args(WorstGroupMetric) and not has_limit):
+        check = "worst_group"
+    with examine(check, loaded, rows, label=label, by=by) as exam:
+        refuse_wrong_label(exam, chosen)
+
+        def judge(reading: Reading) -> Result:
+            values = measure(exam, chosen, reading, target_fpr=target_fpr, target_tpr=target_tpr)
+            found = values.fields() | (_worst(values) if values.has_estimate else {})
+            found["settings"]["metric"] = chosen.name
+            return exam.result(**found, quantity="worst group", higher_is_better=chosen.low_is_bad)
+
+        return judge_reading(exam, judge)
+
+
+def _worst(values: GroupValues) -> dict[str, Any]:
+    metric, (lowest, highest) = values.metric, values.metric.range
+    # The lowest value is the largest of the negated ones.
+    sign = -1 if metric.low_is_bad else 1
+    within = (-highest, -lowest) if metric.low_is_bad else (lowest, highest)
+    within = within if metric.ideal is None else (0, np.inf)
+    groups = Largest(values.figures(values.badness), values.reliable, within)
+
+    def as_measured(bad: Interval) -> dict[str, float]:
+        low, high = (bad.low, bad.high)[::sign]
+        return {"estimate": sign * bad.estimate, "low": sign * low, "high": sign * high}
+
+    harms = [
+        Harm(group=values.names[group], **as_measured(groups.of(group)))
+        for group in groups.surest_first
+    ]
+    advised = values.estimates if metric.ideal is None else groups.figures
+    return as_measured(groups.interval) | {
+        "summary": values.summary([harms[0].group]),
+        "harms": harms,
+        "advise": values.adviser("floor", advised, values.shortages),
+        "p_beyond": lambda limit: groups.p_beyond(sign * limit),
+    }

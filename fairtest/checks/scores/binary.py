@@ -1,0 +1,229 @@
+"""The performance of a model on a binary label."""
+
+from dataclasses import replace
+from hashlib import sha256
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairtest.checks.scores.operating_point import Decisions, decide
+from fairtest.checks.scores.performance import Performance, Sitting
+from fairtest.checks.scores.unanswered import doubtful_rows
+from fairtest.details import Cell, Chart, Series
+from fairtest.errors import NotApplicableError
+from fairtest.metrics import Metric
+from fairtest.metrics.binary import (
+    AUC,
+    CALIBRATION_ERROR,
+    FPR,
+    NPV,
+    PPV,
+    SPECIFICITY,
+    TPR,
+    YOUDEN_J,
+)
+from fairtest.stats.intervals import Floats
+from fairtest.stats.ranking import overall_auc, roc_curve
+from fairtest.stats.score_binary import BinaryBootstrap, BinaryTallies, bootstrap_binary
+
+INVERTED_UNDER_AUC = 0.45
+CHANCE_UNDER_AUC = 0.55
+NEARLY_ALL = 0.95
+NOTABLE_MISS_OF_TARGET = 0.02
+ROC_POINTS = 41
+
+
+def measure_binary(sitting: Sitting, metric: Metric) -> Performance:
+    exam, reading = sitting.exam, sitting.reading
+    assert exam.label is not None
+    truth = exam.dataset.label(exam.label).truth
+    used = reading.answered & (truth >= 0)
+    decisions = decide(exam, reading.scores, used, sitting.config)
+    bootstrap, auc = _bootstrap(sitting, truth == 1, used, decisions)
+    tallies, scores = bootstrap.groups, bootstrap.groups.cases.output
+
+    is_constant = not len(scores) or scores.min() == scores.max()
+    unusable = _unusable_scores(scores, auc, exam.model.gives_answers)
+    blind = [] if is_constant else _blindness(metric, bootstrap.overall, decisions)
+    doubtful, remarks = doubtful_rows(sitting, truth.astype(np.intp))
+    counting = "that count towards the threshold but are in no group,"
+    return Performance(
+        sitting=sitting,
+        tallies=tallies,
+        rivals=bootstrap.rivals if metric.output == "decisions" else (),
+        if_answered=_if_answered(sitting, truth == 1, used, doubtful),
+        is_blind=is_constant or bool(blind),
+        shown=(TPR, FPR, YOUDEN_J, AUC, PPV, NPV),
+        columns=_columns(tallies, metric if not blind else None),
+        operating_point=decisions.point if metric.output == "decisions" else None,
+        facts=_facts(bootstrap.overall, decisions) | {"overall_auc": auc},
+        settings=decisions.settings,
+        charts=_roc_chart(tallies, sitting.attribute.groups) if metric is YOUDEN_J else [],
+        notes=sitting.left_out(truth >= 0, counting if decisions.target else "left out")
+        + _notes(bootstrap, decisions),
+        remarks=remarks,
+        unmeasured=unusable + blind,
+    )
+
+
+def _bootstrap(
+    sitting: Sitting, positive: NDArray[np.bool_], used: NDArray[np.bool_], decisions: Decisions
+) -> tuple[BinaryBootstrap, float]:
+    """One pass serves every check of a model, label and attribute."""
+
+    def run() -> tuple[BinaryBootstrap, float]:
+        cases = sitting.cases(positive, np.asarray(sitting.reading.scores.values, float), used)
+        found = bootstrap_binary(cases, decisions.target or decisions.flagged[used])
+        return found, overall_auc(cases.output, cases.truth)
+
+    exam = sitting.exam
+    ordering = () if exam.dataset.has_patients else sitting.paired
+    outputs = [each.scores.values for each in (sitting.reading, *ordering)]
+    content = [sha256(each.tobytes()).digest() for each in (*outputs, used, decisions.flagged)]
+    key = ("binary bootstrap", exam.label, sitting.attribute, decisions.target, *content)
+    return exam.dataset.remember(key, run)
+
+
+def _if_answered(
+    sitting: Sitting,
+    positive: NDArray[np.bool_],
+    used: NDArray[np.bool_],
+    doubtful: NDArray[np.bool_],
+) -> list[BinaryTallies]:
+    found = []
+    for if_positive, if_negative in product((0, 1), repeat=2) if doubtful.any() else ():
+        filling = np.where(positive, if_positive, if_negative)
+        answers = np.where(doubtful, filling, sitting.reading.scores.values).astype(np.float64)
+        cases = sitting.cases(positive, answers, used | doubtful)
+        # Only the sample's own figures are read.
+        cases = replace(cases, resamples=replace(cases.resamples, count=2))
+        found.append(bootstrap_binary(cases, cases.output == 1).groups)
+    return found
+
+
+def _unusable_scores(scores: Floats, auc: float, are_answers: bool) -> list[str]:
+    if not len(scores):
+        return ["No row has both a label and a score."]
+    if scores.min() == scores.max():
+        return ["The model's output is constant: it is the same for every row."]
+    if auc < INVERTED_UNDER_AUC:
+        return [
+            f"The scores are probably inverted: their overall AUC is {auc:.2f}. "
+            "Higher scores must mean positive."
+        ]
+    # Scores on the wrong rows show no gap, whatever the model. Answers cannot be on the wrong rows.
+    if auc < CHANCE_UNDER_AUC and not are_answers:
+        return [
+            f"The scores do no better than chance: their overall AUC is {auc:.2f}. "
+            "Check that they are for this label, and in the order of the rows."
+        ]
+    return []
+
+
+def _blindness(metric: Metric, overall: BinaryTallies, decisions: Decisions) -> list[str]:
+    """Why this metric would show no gap, or a false one, whatever the model."""
+    scores = overall.cases.output
+    span = f"The scores run from {scores.min():.3g} to {scores.max():.3g}"
+    if metric.output == "probabilities":
+        if np.isin(scores, (0, 1)).all():
+            raise NotApplicableError("the model says yes or no, and gives no probabilities")
+        if scores.min() < 0 or scores.max() > 1:
+            return [
+                f"{span}, so they are not probabilities. If they are logits, apply the sigmoid "
+                "first."
+            ]
+    if metric.output != "decisions":
+        return []
+    shares = np.array([TPR.estimates(overall).value[0], FPR.estimates(overall).value[0]])
+    if overall.flagged.all() or not overall.flagged.any():
+        which = "every row" if overall.flagged.any() else "no row"
+    elif shares.min() >= NEARLY_ALL or shares.max() <= 1 - NEARLY_ALL:
+        which = f"{shares[0]:.1%} of the positive rows and {shares[1]:.1%} of the negative ones"
+        which += ", which leaves no room for groups to differ"
+    else:
+        return []
+    source = decisions.point.source
+    if source == "answers":
+        return [f"The model says yes to {which}."]
+    if not decisions.target:
+        cause = f"{span}: check that it is on their scale."
+    elif np.isnan(shares[int(not decisions.target.of_positives)]):
+        rows = "positive" if decisions.target.of_positives else "negative"
+        cause = f"It is set on the {rows} rows, and there are none."
+    else:
+        cause = "If many rows share one score, "
+        cause += "lower target_tpr." if source == "target_tpr" else "raise target_fpr."
+    return [f"The threshold flags {which}. {cause}"]
+
+
+def _notes(bootstrap: BinaryBootstrap, decisions: Decisions) -> list[str]:
+    if decisions.point.source == "answers":
+        return ["The model only says yes or no, so it is judged at its own operating point."]
+    notes, target = [], decisions.target
+    if target and bootstrap.overall.flagged.any():
+        achieved = (TPR if target.of_positives else FPR).estimates(bootstrap.overall).value[0]
+        rate, side = ("true", "over") if target.of_positives else ("false", "short of")
+        if abs(achieved - target.rate) > NOTABLE_MISS_OF_TARGET:
+            notes.append(
+                f"Tied scores stay together, so the {rate}-positive rate at the threshold is "
+                f"{achieved:.2f}, {side} the target {target.rate:g}."
+            )
+    if bootstrap.rivals:
+        notes.append(
+            "Many scores tie near the target, and another sample could put the threshold on their "
+            "other side. The interval holds both. A deployed threshold would narrow it."
+        )
+    return notes
+
+
+def _facts(overall: BinaryTallies, decisions: Decisions) -> dict[str, Cell]:
+    facts: dict[str, Cell] = {
+        "threshold": decisions.point.threshold,
+        "achieved_fpr": FPR.estimates(overall).value[0],
+    }
+    for key, metric in {"sensitivity": TPR, "specificity": SPECIFICITY}.items():
+        estimates = metric.estimates(overall)
+        low, high = np.clip(estimates.bounds(), 0, 1)
+        facts |= {key: estimates.value[0], f"{key}_low": low[0], f"{key}_high": high[0]}
+    return facts
+
+
+def _columns(tallies: BinaryTallies, metric: Metric | None) -> dict[str, NDArray[np.generic]]:
+    columns: dict[str, NDArray[np.generic]] = {
+        f"{each.name}_relative": _relative_to_mean(each.estimates(tallies).value)
+        for each in (YOUDEN_J, AUC)
+    }
+    if metric is CALIBRATION_ERROR:
+        error = metric.estimates(tallies)
+        columns["uncorrected_calibration_error"] = error.value + error.bias_above
+    columns |= {f"{kind}_patients": tallies.sizes(kind).patients for kind in tallies.usual_needs}
+    counts = {"tp": tallies.tp, "fp": tallies.fp, "fn": tallies.fn, "tn": tallies.tn}
+    return columns | {key: count[0].astype(np.intp) for key, count in counts.items()}
+
+
+def _relative_to_mean(values: Floats) -> Floats:
+    """-0.1 is 10% under the mean over groups. Undefined unless that mean is above zero."""
+    defined = values[~np.isnan(values)]
+    if defined.sum() <= 0:
+        return np.full_like(values, np.nan)
+    relative: Floats = values / defined.mean() - 1
+    return relative
+
+
+def _roc_chart(tallies: BinaryTallies, names: tuple[str, ...]) -> list[Chart]:
+    series, cases = [], tallies.cases
+    marks = np.round([FPR.estimates(tallies).value, TPR.estimates(tallies).value], 4).T
+    for group, (name, mark) in enumerate(zip(names, marks, strict=True)):
+        if not np.isnan(mark).any():
+            rows = cases.groups == group
+            x, y = np.round(roc_curve(cases.output[rows], cases.truth[rows], ROC_POINTS), 4)
+            series.append(Series(name=name, x=x, y=y, mark=(mark[0], mark[1])))
+    chart = Chart(
+        kind="curve",
+        title="ROC curves, with each group's point at the threshold",
+        x_label="False-positive rate",
+        y_label="True-positive rate",
+        series=series,
+    )
+    return [chart] if series else []

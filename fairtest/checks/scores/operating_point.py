@@ -1,0 +1,94 @@
+"""How a model's scores become decisions."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairtest.checks.examination import Examination
+from fairtest.config.performance import PerformanceConfig
+from fairtest.config.section import override
+from fairtest.details import Cell
+from fairtest.errors import InputError
+from fairtest.measurement import OperatingPoint
+from fairtest.models.base import Scores
+from fairtest.stats.ranking import Target
+
+
+@dataclass(frozen=True, repr=False)
+class Decisions:
+    flagged: NDArray[np.bool_]
+    """For every row of the dataset."""
+    point: OperatingPoint
+    settings: dict[str, Cell] = field(default_factory=dict)
+    target: Target | None = None
+    """Set where the threshold was found on these rows, so that each resample must find its own."""
+
+
+def aimed_at(
+    config: PerformanceConfig, target_fpr: float | None, target_tpr: float | None
+) -> PerformanceConfig:
+    """A target given as a keyword replaces the config's, of either kind."""
+    if target_fpr is None and target_tpr is None:
+        return config
+    without_target = PerformanceConfig(threshold_on=config.threshold_on)
+    return override(without_target, target_fpr=target_fpr, target_tpr=target_tpr)
+
+
+def decide(
+    exam: Examination, scores: Scores, used: NDArray[np.bool_], config: PerformanceConfig
+) -> Decisions:
+    """By the deployed threshold, else the model's own yes or no, else the config's target."""
+    assert exam.label is not None
+    own = scores.flagged()
+    if own is not None and (by_group := scores.group_thresholds):
+        listed = [f"{by_group.by} {group}: {at}" for group, at in by_group.of_group.items()]
+        point = OperatingPoint(source="deployed", by_group=by_group.of_group)
+        return Decisions(own, point, {"threshold": listed})
+    if own is not None and scores.threshold is not None:
+        point = OperatingPoint(source="deployed", threshold=scores.threshold)
+        return Decisions(own, point, {"threshold": scores.threshold})
+    if own is not None:
+        return Decisions(own, OperatingPoint(source="answers", threshold=1))
+    values = scores.values[used]
+    if len(levels := np.unique(values)) == 2:
+        point = OperatingPoint(source="answers", threshold=_as_written(levels[1], scores))
+        return Decisions(scores.values >= levels[1], point)
+
+    target = Target(config.target_tpr or config.target_fpr, config.target_tpr is not None)
+    if config.threshold_on == "validation":
+        found = _on_validation_rows(exam, target)
+    else:
+        positive = exam.dataset.label(exam.label).truth[used] == 1
+        found = _as_written(target.threshold(values.astype(np.float64), positive), scores)
+    point = OperatingPoint(
+        source="target_tpr" if target.of_positives else "target_fpr",
+        threshold=found,
+        target=target.rate,
+        found_on=config.threshold_on,
+    )
+    flagged = scores.flagged(found)
+    assert flagged is not None
+    if config.threshold_on == "validation":
+        return Decisions(flagged, point, {point.source: target.rate, "threshold_on": "validation"})
+    return Decisions(flagged, point, {point.source: target.rate}, target)
+
+
+def _on_validation_rows(exam: Examination, target: Target) -> float:
+    assert exam.label is not None
+    rows, scores = exam.model.validation_scores(exam.dataset, exam.label)
+    truth = rows.label(exam.label).truth
+    if not (truth == target.of_positives).any():
+        raise InputError(
+            f"No validation row is {'positive' if target.of_positives else 'negative'} for "
+            f"{exam.label}, so they give no threshold. Add such rows, or give the model's "
+            "deployed `threshold`."
+        )
+    values = scores.values[truth >= 0].astype(np.float64)
+    return _as_written(target.threshold(values, truth[truth >= 0] == 1), scores)
+
+
+def _as_written(score: float, scores: Scores) -> float:
+    """0.7 for the float32 that is nearest to it, which float64 shows as 0.699999988."""
+    precision = scores.values.dtype
+    return float(str(precision.type(score))) if precision.kind == "f" else float(score)

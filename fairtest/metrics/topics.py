@@ -1,0 +1,34 @@
+"""The sections of the report that the metrics fill."""
+
+from fairtest.registry import Topic
+
+GLOCKER = "Glocker et al., Radiology: Artificial Intelligence, 2023"
+
+PERFORMANCE = Topic(
+    "Performance in each group",
+    "Find the group that is served worst, and judge what its missed cases and false alarms mean "
+    "in the clinic. Ask whether the groups differ in something else, such as age, severity or "
+    "equipment, and audit a balanced sample to see. Then retrain, narrow the intended use, or "
+    "record a waiver with its reason.",
+    "The threshold is the deployed one if it was given. Otherwise one serves all groups of a model "
+    "and label, and is set to meet a target for false alarms or for sensitivity. A "
+    "model that answers yes or no is judged on its answers. A gap is the largest difference "
+    "between two groups. Its interval comes from resampling patients, and allows for the number "
+    f"of pairs compared. The Youden J analysis follows {GLOCKER}.",
+    comparisons="Group against group, with intervals widened to hold for all pairs at once",
+    minor_comparisons=True,
+    reading="Sensitivity (TPR) is the share of positive cases that the model flags. The false "
+    "alarm rate (FPR) is the share of negative cases that it flags. Youden J is the first minus "
+    "the second: 1 is perfect and 0 is chance. AUC measures the ranking at all thresholds: 1 is "
+    "perfect and 0.5 is chance.",
+)
+
+DECLINES = Topic(
+    "Against the previous release",
+    "Find the group that lost most, and see whether it gained elsewhere: a lower threshold trades "
+    "misses for false alarms. Then move the threshold, retrain, keep the previous release, or "
+    "record a waiver that names the group.",
+    "Both models are judged on the same patients and the same resamples, each at its own "
+    "threshold. A decline is the largest loss of any group. Its interval allows for the number of "
+    "groups. A gain in one group does not make up for a loss in another.",
+)

@@ -1,0 +1,112 @@
+"""What a metric is computed from: rows in groups, and their totals in every resample."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairtest.stats.intervals import Estimates, Floats, rates
+from fairtest.stats.resampling import Indices, Resamples, Sum
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, repr=False)
+class Cases:
+    """The rows that have both a truth and an output."""
+
+    truth: NDArray[Any]
+    output: NDArray[Any]
+    patients: Indices
+    groups: Indices
+    """From 0 to `group_count` - 1, or -1 for a row in none."""
+    group_count: int
+    resamples: Resamples
+
+    def totals(
+        self, values: NDArray[Any] | None = None, bins: Indices | None = None, size: int = 1
+    ) -> Floats:
+        """The total of `values`, or the number of rows, by resample, group and (if given) bin.
+
+        The first "resample" is the sample itself. Rows in bin -1 are left out.
+        """
+        (found,) = self.resamples.totals(self.patients, self.by_group(values, bins, size))
+        return found if bins is None else found.reshape(-1, self.group_count, size)
+
+    def by_group(
+        self, values: NDArray[Any] | None = None, bins: Indices | None = None, size: int = 1
+    ) -> Sum:
+        """What `totals` asks for. `resamples.totals` takes several, in one pass."""
+        if bins is None:
+            return Sum(self.groups, self.group_count, values)
+        cells = np.where((self.groups >= 0) & (bins >= 0), self.groups * size + bins, -1)
+        return Sum(cells, self.group_count * size, values)
+
+    def sizes(self, rows: NDArray[np.bool_]) -> "Sizes":
+        rows = rows & (self.groups >= 0)
+        everyone = max(self.resamples.patients, 1)
+        pairs = self.groups[rows] * everyone + self.patients[rows]
+        pairs, owned = np.unique(pairs, return_counts=True)
+        total, patients, squares = (
+            np.bincount(pairs // everyone, weights, self.group_count)
+            for weights in (owned, None, owned**2)
+        )
+        return Sizes(total.astype(np.intp), patients, total**2 / np.maximum(squares, 1))
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """How much each group holds of one kind of row."""
+
+    rows: Indices
+    patients: Indices
+    effective: Floats
+    """How many patients of equal weight they are worth (Kish)."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Tallies:
+    """The base of each kind of label's totals. A metric's entry computes from one of these."""
+
+    cases: Cases
+    _remembered: dict[Hashable, Any] = field(default_factory=dict, init=False)
+
+    @property
+    def kinds(self) -> dict[str, NDArray[np.bool_]]:
+        """The rows of each kind of patient. A subclass adds its own."""
+        return {"all": np.ones(len(self.cases.patients), bool)}
+
+    @property
+    def usual_needs(self) -> tuple[str, ...]:
+        """The kinds of patient that a metric needs, unless it names its own."""
+        return ("all",)
+
+    def outputs(self, form: str, resample: int = 0) -> NDArray[Any]:
+        """What a user's function is given, as `Metric.output` names it. 0 is the sample."""
+        return self.cases.output
+
+    def sizes(self, kind: str) -> Sizes:
+        return self.remember(("sizes", kind), lambda: self.cases.sizes(self.kinds[kind]))
+
+    def effective(self, *kinds: str) -> Floats:
+        """Each group's effective patients, of the scarcest of these kinds."""
+        fewest: Floats = np.min([self.sizes(kind).effective for kind in kinds], axis=0)
+        return fewest
+
+    def share(self, part: Floats, whole: Floats, *kinds: str) -> Estimates:
+        """A figure from 0 to 1 that rests on these kinds of patient. NaN where it is undefined."""
+        values = ratio(part, whole)
+        return rates(values[0], values[1:], self.effective(*kinds))
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key not in self._remembered:
+            self._remembered[key] = compute()
+        value: T = self._remembered[key]
+        return value
+
+
+def ratio(part: Floats, whole: Floats) -> Floats:
+    found: Floats = np.divide(part, whole, out=np.full(part.shape, np.nan), where=whole > 0)
+    return found
