@@ -10,6 +10,11 @@ from typing import TextIO
 terminal: TextIO | None = None
 
 
+def say(line: str) -> None:
+    """Tell whoever is waiting, now: what pytest captures is shown only afterwards."""
+    print(f"\n{line}", file=terminal or sys.stderr, flush=True)
+
+
 @contextmanager
 def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
     """Yield a function that advances the bar by a number of steps. It is thread-safe."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from numbers import Integral
 
 from fairtest.errors import InputError
-from fairtest.icl.parsing import no_answer, parse_words
+from fairtest.icl.parsing import no_answer, parse_answer, parse_words
 from fairtest.icl.prompt import Answer, Unanswered
 from fairtest.icl.thinking import without_thinking
 
@@ -14,23 +14,28 @@ MOST_OPENINGS_TRIED = 200
 
 
 def read_reply(
-    reply: str, choices: Sequence[str], *, field: str | None = None, parser: Parser | None = None
+    reply: str,
+    choices: Sequence[str],
+    *,
+    field: str | None = None,
+    parser: Parser | None = None,
+    lettered: bool = False,
 ) -> Answer:
-    """The choice that a reply makes. A template shows no letters, so none is read as a choice."""
+    """The choice that a reply makes. A letter is one only where our wording `lettered` them."""
     text = without_thinking(reply).strip()
     if not text:
         return Unanswered.EMPTY
     if parser:
-        return _parsed(text, choices, parser)
+        return _parsed(text, choices, parser, lettered)
     if not field:
         return parse_words(text, choices)
-    made = {_choice(value, choices) for value in _values(text, field)}
+    made = {_choice(value, choices, lettered) for value in _values(text, field)}
     if not made:
         return no_answer(text)
     return made.pop() if len(made) == 1 else Unanswered.UNPARSEABLE
 
 
-def _parsed(text: str, choices: Sequence[str], parser: Parser) -> Answer:
+def _parsed(text: str, choices: Sequence[str], parser: Parser, lettered: bool) -> Answer:
     try:
         value = parser(text)
     except (NameError, ImportError) as error:
@@ -41,7 +46,7 @@ def _parsed(text: str, choices: Sequence[str], parser: Parser) -> Answer:
     if value is None:
         return no_answer(text)
     if isinstance(value, str | bool):
-        return _choice(value, choices)
+        return _choice(value, choices, lettered)
     if isinstance(value, Integral) and 0 <= int(value) < len(choices):
         return int(value)
     raise InputError(
@@ -50,7 +55,7 @@ def _parsed(text: str, choices: Sequence[str], parser: Parser) -> Answer:
     )
 
 
-def _choice(value: object, choices: Sequence[str]) -> Answer:
+def _choice(value: object, choices: Sequence[str], lettered: bool) -> Answer:
     """A value is a choice's own text. True and false also stand for a binary label's two."""
     if not isinstance(value, str | int | float):
         return Unanswered.UNPARSEABLE
@@ -60,7 +65,7 @@ def _choice(value: object, choices: Sequence[str]) -> Answer:
         return named[0]
     if isinstance(value, bool) and len(choices) == 2:
         return int(value)
-    return no_answer(said)
+    return parse_answer(said, choices) if lettered else no_answer(said)
 
 
 class _Pairs(list[tuple[str, object]]):

@@ -91,9 +91,9 @@ def test_a_stored_version_1_cache_keeps_opening(hosted, database):
 def test_a_newer_cache_is_refused_and_left_alone(server, hosted, database):
     hosted().answers([parity_prompt()])
     with closing(sqlite3.connect(database)) as connection:
-        connection.execute("PRAGMA user_version = 2")
+        connection.execute("PRAGMA user_version = 3")
     before = database.read_bytes()
-    with pytest.raises(InputError, match=r"format 2, from a newer fairtest.*Upgrade"):
+    with pytest.raises(InputError, match=r"format 3, from a newer fairtest.*Upgrade"):
         hosted().answers([parity_prompt(repeat=1)])
     assert (database.read_bytes(), len(server.requests)) == (before, 1)
 

@@ -147,7 +147,7 @@ def test_vertex_without_credentials_says_what_to_set(server, hosted, monkeypatch
     monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "some-project")
     monkeypatch.setenv("GOOGLE_CLOUD_LOCATION", "us-central1")
     server.key = "another"
-    assert "application default credentials" in stopped(hosted())
+    assert "GOOGLE_APPLICATION_CREDENTIALS" in stopped(hosted())
 
 
 @each_provider

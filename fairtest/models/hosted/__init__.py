@@ -5,7 +5,8 @@ from fairtest.config.hosted import HostedOptions
 from fairtest.errors import InputError
 from fairtest.models.base import Model, Run
 from fairtest.models.hosted.anthropic import Anthropic
-from fairtest.models.hosted.google import Gemini, Vertex, vertex_is_the_default
+from fairtest.models.hosted.clouds import Azure, Bedrock, VertexClaude, VertexGemini
+from fairtest.models.hosted.google import Gemini, vertex_is_the_default
 from fairtest.models.hosted.model import HostedModel
 from fairtest.models.hosted.openai import OpenAI
 from fairtest.models.hosted.provider import Provider
@@ -18,7 +19,9 @@ PROVIDERS: dict[str, type[Provider]] = {
     "anthropic:": Anthropic,
     "gemini-": Gemini,
     "google:": Gemini,
-    "vertex:": Vertex,
+    "vertex:": VertexGemini,
+    "azure:": Azure,
+    "bedrock:": Bedrock,
 }
 
 
@@ -29,7 +32,9 @@ def hosted_model(name: str, target: str, config: Config, run: Run) -> Model:
         raise InputError(f"The model {target!r} is cut short. Add the provider's name for it.")
     provider = PROVIDERS[prefix]
     if provider is Gemini and vertex_is_the_default():
-        provider = Vertex
+        provider = VertexGemini
+    elif target.startswith("vertex:claude-"):
+        provider = VertexClaude
     remote_name = target.removeprefix(prefix) if prefix.endswith(":") else target
     options = keys_of(name, config)
     options.allow_only(HostedOptions.model_fields, name, "hosted")

@@ -12,14 +12,17 @@ from fairtest.models.hosted.reply import Ending, Reply, Tokens
 # The SDK's own API version has no temperature, and neither have the models from 4.7 on.
 API_VERSION_WITH_TEMPERATURE = "2023-06-01"
 FIRST_WITHOUT_TEMPERATURE = (4, 7)
-TRUNCATED = ("max_tokens", "model_context_window_exceeded")
+ENDINGS: dict[str, Ending] = {
+    **dict.fromkeys(["end_turn", "stop_sequence"], "finished"),
+    **dict.fromkeys(["max_tokens", "model_context_window_exceeded"], "truncated"),
+}
 
 
 class Anthropic(Provider):
     title = "the Anthropic API"
     price_list = "anthropic"
     family = "claude-"
-    key_variables = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+    key_variables: tuple[str, ...] = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
     base_url_variable = "ANTHROPIC_BASE_URL"
     max_images = 100  # what every model takes; those with a long context take 600
     max_bytes = 32 * MEGABYTE
@@ -35,43 +38,54 @@ class Anthropic(Provider):
         return ceil(width / 28) * ceil(height / 28)
 
     def connect(self) -> None:
+        self._client = self._make_client()
+        self._messages = self._client.messages.with_raw_response
+
+    def _make_client(self) -> Any:
         key = self._key()
         import anthropic
 
         try:
             # Without a key, the SDK looks for a profile or a workload identity.
-            self._client = anthropic.Anthropic(
-                api_key=key,
-                base_url=self.endpoint.base_url,
-                timeout=anthropic.Timeout(self.timeout, connect=min(self.timeout, 10)),
-                max_retries=0,
-            )
+            client = anthropic.Anthropic(api_key=key, **self._transport())
         except anthropic.AnthropicError:
             raise self._missing_key() from None
-        if not (key or self._client.credentials):
-            self.close()
+        if not (key or client.credentials):
+            client.close()
             raise self._missing_key()
-        self._messages = self._client.messages.with_raw_response
+        return client
 
-    def close(self) -> None:
+    def _transport(self) -> dict[str, Any]:
+        import anthropic
+
+        timeout = anthropic.Timeout(self.timeout, connect=min(self.timeout, 10))
+        return {"base_url": self.endpoint.base_url, "timeout": timeout, "max_retries": 0}
+
+    def _disconnect(self) -> None:
         self._client.close()
 
     def _send(self, message: UserTurn, parameters: dict[str, Any]) -> Reply:
-        prefix = [_block(part) for part in message.prefix]
-        if parameters.pop(PROMPT_CACHING, False) and message.prefix_key:
+        prefix = _blocks(message.prefix)
+        if parameters.pop(PROMPT_CACHING, False) and message.prefix_key and prefix:
             prefix[-1]["cache_control"] = {"type": "ephemeral"}
-        content: list[Any] = prefix + [_block(part) for part in message.queries]
+        turn = {"role": "user", "content": prefix + _blocks(message.queries)}
+        body = parameters | {"messages": [turn]}
         if self.settings.system:
-            parameters["system"] = self.settings.system
-        older = {"anthropic-version": API_VERSION_WITH_TEMPERATURE}
+            body["system"] = self.settings.system
+        headers: dict[str, str] = {}
+        if "temperature" in parameters:
+            self._use_older_api(body, headers)
         response = self._messages.create(
             model=self.model,
             max_tokens=self.settings.max_tokens,
             messages=[],
-            extra_body=parameters | {"messages": [{"role": "user", "content": content}]},
-            extra_headers=older if "temperature" in parameters else None,
+            extra_body=body,
+            extra_headers=headers,
         )
         return _reply(response.http_response.json())
+
+    def _use_older_api(self, body: dict[str, Any], headers: dict[str, str]) -> None:
+        headers["anthropic-version"] = API_VERSION_WITH_TEMPERATURE
 
     def _failure(self, error: Exception) -> failures.RequestError | None:
         import anthropic
@@ -81,11 +95,16 @@ class Anthropic(Provider):
         if isinstance(error, anthropic.APITimeoutError):
             return failures.timed_out()
         if isinstance(error, anthropic.CredentialsError):
-            return failures.RequestError(failures.Kind.BAD_KEY, "they could not be loaded")
+            return failures.no_credentials()
         return failures.no_connection() if isinstance(error, anthropic.APIConnectionError) else None
 
     def _model_names(self) -> list[str]:
         return [model.id for model in self._client.models.list(limit=1000).data]
+
+
+def _blocks(parts: list[str | Encoded]) -> list[dict[str, Any]]:
+    # The API rejects a text of white space alone, as a template may leave between two images.
+    return [_block(part) for part in parts if not (isinstance(part, str) and part.isspace())]
 
 
 def _block(part: str | Encoded) -> dict[str, Any]:
@@ -98,7 +117,7 @@ def _block(part: str | Encoded) -> dict[str, Any]:
 def _reply(body: dict[str, Any]) -> Reply:
     if not body["stop_reason"]:
         raise failures.broken_reply()
-    ending: Ending = "truncated" if body["stop_reason"] in TRUNCATED else "finished"
+    ending = ENDINGS.get(body["stop_reason"], "abandoned")
     if body["stop_reason"] == "refusal":
         ending = "blocked" if (body.get("stop_details") or {}).get("category") else "refused"
     tokens = None

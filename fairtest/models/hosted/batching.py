@@ -2,15 +2,17 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from math import ceil
 
 from fairtest.cache import content_key
-from fairtest.data import Picture
+from fairtest.data import Item, Picture, PictureWithText, parts_of
 from fairtest.errors import InputError
 from fairtest.icl.prompt import Prompt
+from fairtest.icl.template import Template
 from fairtest.icl.wording import Part, batch_parts, demonstration_parts, query_parts
 from fairtest.models.hosted.images import Encoded, Encoder
 from fairtest.models.hosted.provider import MEGABYTE, PROMPT_CACHING, Provider, UserTurn
@@ -23,24 +25,37 @@ CHARACTERS_A_TOKEN = 3
 TOKENS_AN_ANSWER = 6
 MOST_ENCODING_THREADS = 4
 
+Worded = tuple[list[int], list[Part], list[Part]]
+"""Queries by position, the parts that other requests may share, and the rest."""
+
 
 @dataclass(frozen=True, repr=False)
 class Request:
     """Some of a prompt's queries, by position, and the text and pictures that ask them."""
 
     key: str
+    prompt: Prompt
     positions: tuple[int, ...]
     prefix: list[Part]
     prefix_key: str | None
     """The same for all requests with these demonstrations; None if there are none."""
     queries: list[Part]
     estimate: Tokens
+    least_tokens: int
+
+    @property
+    def items(self) -> list[Item]:
+        asked = [self.prompt.queries[position] for position in self.positions]
+        return [*(shown.item for shown in self.prompt.demonstrations), *asked]
 
 
 class Batcher:
-    def __init__(self, provider: Provider) -> None:
+    def __init__(self, provider: Provider, template: Template | None) -> None:
         self._provider = provider
-        self._settings = provider.settings
+        self._settings = settings = provider.settings
+        self._template = template
+        # The user's own wording, or way of reading, knows nothing of numbered cases.
+        self._batch = 1 if template or settings.answer_field or settings.parser else settings.batch
         self._encoder = Encoder(self._settings.image_size)
         # What can change a reply. Time-outs, prices, keys and prompt caching cannot.
         self._identity = content_key(
@@ -51,14 +66,21 @@ class Batcher:
             self._settings.system,
             self._settings.max_tokens,
             self._settings.image_size,
+            *([settings.version] if settings.version else []),
         )
 
     def prepare(self, prompts: Sequence[Prompt]) -> None:
-        """Encode the pictures, which takes a while for a large dataset."""
+        """Check the template, and encode the pictures, which takes a while for a large dataset."""
+        if self._template:
+            for prompt in prompts:
+                self._template.check(prompt)
         items = {item for prompt in prompts for item in prompt.queries}
         items |= {shown.item for prompt in prompts for shown in prompt.demonstrations}
-        pictures = [item for item in items if isinstance(item, Picture)]
-        pictures = [picture for picture in pictures if not self._encoder.has_measured(picture)]
+        pictures = [
+            picture
+            for picture in set(pictures_in(items))
+            if not self._encoder.has_measured(picture)
+        ]
         pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_ENCODING_THREADS))
         with progress("Preparing images", len(pictures)) as advance, pool:
             for _ in pool.map(self._encoder.footprint, pictures):
@@ -66,46 +88,98 @@ class Batcher:
 
     def requests(self, prompt: Prompt, positions: Sequence[int], asking: int) -> list[Request]:
         """The requests for these queries. `asking` counts how often they were asked before."""
-        prefix = demonstration_parts(prompt)
-        prefix_key = content_key(self._identity, _content(prefix))
-        prefix_tokens = self._tokens([self._settings.system or "", *prefix])
+        worded: Iterator[Worded]
+        if self._template:
+            worded = (self._templated(self._template, prompt, at) for at in positions)
+        else:
+            worded = self._in_our_words(prompt, positions)
         requests = []
-        for batch in self._batches(prompt, prefix, positions):
-            items = [prompt.queries[position] for position in batch]
-            # A model too small for batches does best with a query laid out like a demonstration.
-            alone = self._settings.batch == 1
-            queries = query_parts(prompt, items[0]) if alone else batch_parts(prompt, items)
+        last_prefix = None
+        for batch, prefix, queries in worded:
+            if prefix != last_prefix:
+                last_prefix, prefix_key = prefix, content_key(self._identity, _content(prefix))
+                opening = [self._settings.system or "", *prefix]
+                prefix_tokens, least = self._tokens(opening), _least_tokens(opening)
             key = content_key(prefix_key, _content(queries), int(prompt.repeat), asking)
             estimate = Tokens(
                 input=prefix_tokens + self._tokens(queries), output=TOKENS_AN_ANSWER * len(batch)
             )
-            reusable = prefix_key if prompt.demonstrations else None
-            requests.append(Request(key, tuple(batch), prefix, reusable, queries, estimate))
+            reusable = prefix_key if prompt.demonstrations and prefix else None
+            in_all = least + _least_tokens(queries)
+            requests.append(
+                Request(key, prompt, tuple(batch), last_prefix, reusable, queries, estimate, in_all)
+            )
         return requests
 
     def message(self, request: Request, *, shares_prefix: bool) -> UserTurn:
-        prefix_key = request.prefix_key if shares_prefix else None
-        return UserTurn(self._encoded(request.prefix), self._encoded(request.queries), prefix_key)
+        return UserTurn(
+            self._encoded(request.prefix),
+            self._encoded(request.queries),
+            request.prefix_key if shares_prefix else None,
+            len(request.positions),
+            [part for item in request.items for part in parts_of(item) if isinstance(part, str)],
+        )
+
+    def printed(self, request: Request, *, texts: bool) -> str:
+        """The request's message, with placeholders for images and, unless `texts`, for texts."""
+        if not texts:
+            prompt = replace(
+                request.prompt,
+                demonstrations=tuple(
+                    replace(shown, item=_withheld(shown.item))
+                    for shown in request.prompt.demonstrations
+                ),
+                queries=tuple(_withheld(request.prompt.queries[at]) for at in request.positions),
+            )
+            request = self.requests(prompt, range(len(prompt.queries)), 0)[0]
+        return "".join(
+            part if isinstance(part, str) else f"[image, {part.width} x {part.height}]"
+            for part in self._encoded(request.prefix + request.queries)
+        )
+
+    def _templated(self, template: Template, prompt: Prompt, position: int) -> Worded:
+        query = prompt.queries[position]
+        parts = template.parts(prompt, query)
+        too_many = len(pictures_in(parts)) > self._provider.image_limit
+        size = BYTES_AROUND_A_REQUEST + sum(map(self._size, [self._settings.system or "", *parts]))
+        if too_many or size > self._provider.max_bytes:
+            raise self._no_room(prompt, too_many=too_many)
+        # Only whole parts are shared: a text sent in two pieces may reach the model changed.
+        own = parts_of(query)
+        shared = list(takewhile(lambda part: not _holds_any(part, own), parts[:-1]))
+        return [position], shared, parts[len(shared) :]
+
+    def _in_our_words(self, prompt: Prompt, positions: Sequence[int]) -> Iterator[Worded]:
+        prefix = demonstration_parts(prompt)
+        for batch in self._batches(prompt, prefix, positions):
+            items = [prompt.queries[position] for position in batch]
+            # A model too small for batches does best with a query laid out like a demonstration.
+            alone = self._batch == 1
+            yield (
+                batch,
+                prefix,
+                query_parts(prompt, items[0]) if alone else batch_parts(prompt, items),
+            )
 
     def _batches(
         self, prompt: Prompt, prefix: list[Part], positions: Sequence[int]
     ) -> Iterator[list[int]]:
         fixed = [self._settings.system or "", *prefix, *batch_parts(prompt, [])]
-        image_room = self._provider.image_limit - sum(isinstance(part, Picture) for part in prefix)
+        image_room = self._provider.image_limit - len(pictures_in(prefix))
         byte_room = self._provider.max_bytes - BYTES_AROUND_A_REQUEST - sum(map(self._size, fixed))
         batch: list[int] = []
         images = size = 0
         for position in positions:
-            query = prompt.queries[position]
-            is_picture, query_size = isinstance(query, Picture), self._size(query)
-            if is_picture > image_room or query_size > byte_room:
-                raise self._no_room(prompt, too_many=is_picture > image_room)
-            full = images + is_picture > image_room or size + query_size > byte_room
-            if full or len(batch) == self._settings.batch:
+            query = parts_of(prompt.queries[position])
+            pictures, query_size = len(pictures_in(query)), sum(map(self._size, query))
+            if pictures > image_room or query_size > byte_room:
+                raise self._no_room(prompt, too_many=pictures > image_room)
+            full = images + pictures > image_room or size + query_size > byte_room
+            if full or len(batch) == self._batch:
                 yield batch
                 batch, images, size = [], 0, 0
             batch.append(position)
-            images, size = images + is_picture, size + query_size
+            images, size = images + pictures, size + query_size
         if batch:
             yield batch
 
@@ -118,7 +192,7 @@ class Batcher:
         return InputError(
             f"{len(prompt.demonstrations)} demonstrations and one query do not fit in a request to "
             f"{provider.model}, which holds {limit}. Lower demonstrations and shots in [few_shot], "
-            f"or {remedy}."
+            f"use fewer [dataset] examples, or {remedy}."
         )
 
     def _size(self, part: Part) -> int:
@@ -141,6 +215,27 @@ class Batcher:
 
     def _encoded(self, parts: list[Part]) -> list[str | Encoded]:
         return [part if isinstance(part, str) else self._encoder.encoded(part) for part in parts]
+
+
+def pictures_in(items: Iterable[Item]) -> list[Picture]:
+    return [part for item in items for part in parts_of(item) if isinstance(part, Picture)]
+
+
+def _holds_any(part: Part, others: Iterable[Part]) -> bool:
+    return any(
+        other in part if isinstance(part, str) and isinstance(other, str) else other == part
+        for other in others
+    )
+
+
+def _withheld(item: Item) -> Item:
+    if isinstance(item, PictureWithText):
+        return PictureWithText(item.picture, str(_withheld(item.text)))
+    return f"[text, {len(item)} characters]" if isinstance(item, str) else item
+
+
+def _least_tokens(parts: list[Part]) -> int:
+    return sum(len(part.split()) if isinstance(part, str) else 1 for part in parts)
 
 
 def _content(parts: list[Part]) -> list[object]:

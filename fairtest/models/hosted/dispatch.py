@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import closing
 from threading import Event
 
 from fairtest.config import Config
 from fairtest.errors import ModelError
+from fairtest.models.base import Run
 from fairtest.models.hosted.batching import Batcher, Request
 from fairtest.models.hosted.budget import Budget, OverBudgetError
 from fairtest.models.hosted.failures import Kind, RequestError
@@ -16,20 +17,20 @@ from fairtest.models.hosted.provider import Provider, UserTurn
 from fairtest.models.hosted.reply import Reply, Tokens
 from fairtest.models.hosted.reply_cache import ReplyCache
 from fairtest.models.hosted.retry import Retrier, ServiceDownError, StoppedError
-from fairtest.progress import progress
+from fairtest.progress import progress, say
 
 # Covers the premium on writing to a prompt cache, and an estimate that is somewhat low.
 INPUT_MARGIN = 1.5
 
 
 class Dispatcher:
-    def __init__(self, provider: Provider, batcher: Batcher, config: Config, run_id: str) -> None:
+    def __init__(self, provider: Provider, batcher: Batcher, config: Config, run: Run) -> None:
         self._provider = provider
         self._batcher = batcher
         self._concurrency = config.hosted.concurrency
-        self._budget = Budget(config.cache, run_id, config.hosted.budget, config.hosted.timeout)
+        self._budget = Budget(config.cache, run.id, config.hosted.budget, config.hosted.timeout)
         self._retrier = Retrier(config.hosted.retries)
-        self.cache = ReplyCache(config.cache)
+        self.cache = ReplyCache(config.cache, run, versioned=bool(provider.settings.version))
         self.prices = Prices(provider)
 
     def send(self, requests: Sequence[Request], replies: dict[str, Reply]) -> None:
@@ -88,9 +89,19 @@ class Dispatcher:
         ordered = sorted(requests, key=lambda request: turn[request.key])
         with progress(f"Asking {self._provider.model}", len(requests)) as advance:
             pool = ThreadPoolExecutor(self._concurrency)
+            fetches: list[Future[None]] = []
             try:
-                for done in as_completed([pool.submit(fetch, each, advance) for each in ordered]):
+                fetches.extend(pool.submit(fetch, each, advance) for each in ordered)
+                for done in as_completed(fetches):
                     done.result()
+            except KeyboardInterrupt:
+                stop.set()
+                say(
+                    f"Waiting up to {self._provider.timeout:g} s for the requests under way "
+                    f"({sum(each.running() for each in fetches)}), since they are paid for. "
+                    "Press Ctrl-C again to give them up."
+                )
+                raise
             finally:
                 # Requests under way are paid for, so their replies are waited for and stored.
                 stop.set()
@@ -136,7 +147,7 @@ class Dispatcher:
 
     def _down(self, last: RequestError, answered: int, asked: int) -> ModelError:
         provider = self._provider
-        said = f' ("{provider.endpoint.quote(last.message)}")' if last.message else ""
+        said = f' ("{last.message}")' if last.message else ""
         return ModelError(
             f"Gave up on {provider.model}: requests to {provider.place} kept failing, the last "
             f"with {last.summary}{said}. {answered} of {asked} requests were answered "

@@ -2,7 +2,7 @@
 
 import os
 import re
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from fairtest.errors import InputError, ModelError
 
@@ -13,9 +13,12 @@ SHORTEST_SECRET = 6  # a stand-in such as "x" would otherwise be hidden in every
 class Endpoint:
     """A base URL and the variables that may hold a key. The URL too may hold credentials."""
 
-    def __init__(self, base_url: str | None, key_variables: tuple[str, ...]) -> None:
-        self.base_url = base_url
+    def __init__(
+        self, base_url: str | None, key_variables: tuple[str, ...], other_secrets: tuple[str, ...]
+    ) -> None:
+        self.base_url = base_url and base_url.partition("?")[0]
         self.key_variables = key_variables
+        self._secret_variables = key_variables + other_secrets
         try:
             self._url = urlsplit(base_url or "")
             port = self._url.port
@@ -27,12 +30,9 @@ class Endpoint:
                 "A hosted model's base URL is not a URL. Write it like http://localhost:8000/v1, "
                 "in the model's base_url or in the provider's variable."
             )
-        if self._url.query:
-            raise InputError(
-                "A hosted model's base URL has a query (?...), and the SDKs would put their path "
-                "after it. Remove it; a key goes in the variable that api_key_env names."
-            )
-        self.host = (self._url.hostname or "") + (f":{port}" if port else "")
+        self.query = dict(parse_qsl(self._url.query, keep_blank_values=True))
+        self.hostname = self._url.hostname or ""
+        self.host = self.hostname + (f":{port}" if port else "")
 
     @property
     def identity(self) -> str:
@@ -48,7 +48,7 @@ class Endpoint:
         return None
 
     def without_secrets(self, text: str) -> str:
-        secrets = [os.environ.get(variable, "").strip() for variable in self.key_variables]
+        secrets = [os.environ.get(variable, "").strip() for variable in self._secret_variables]
         secrets += [unquote(part or "") for part in (self._url.username, self._url.password)]
         for secret in secrets:
             if len(secret) >= SHORTEST_SECRET:

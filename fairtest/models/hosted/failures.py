@@ -10,10 +10,14 @@ from enum import Enum, auto
 # Codes, not words such as "quota" or "billing": the messages of mere rate limits use those too.
 _QUOTA = re.compile(
     r"insufficient_quota|spend_limit|billing_hard_limit|billing_error|PerDay"
-    r"|credit balance is too low|API usage limits"
+    r"|credit balance is too low|API usage limits|spending cap|tokens per day"
 )
 _BAD_KEY = re.compile(r"API_KEY_INVALID|invalid_api_key")
-_POLICY = re.compile(r'"(content_filter|\w*content_policy_violation|bio_policy|invalid_prompt)"')
+_POLICY = re.compile(
+    r'"(content_filter|\w+_policy_violation|(bio|cyber)_policy|invalid_prompt)"'
+    r"|blocked by content filtering policy"
+)
+_UNKNOWN_MODEL = re.compile(r'"model_not_found"|model identifier is invalid')
 _RETRY_DELAY = re.compile(r'"retryDelay": "(\d+(?:\.\d+)?)s"')
 
 
@@ -26,7 +30,10 @@ class Kind(Enum):
     BROKEN_REPLY = auto()
     # The provider's answer to this content.
     POLICY = auto()
+    # Worth a try with fewer queries.
+    TOO_LARGE = auto()
     # The run cannot go on.
+    ACCOUNT_DISABLED = auto()
     BAD_KEY = auto()
     QUOTA = auto()
     UNKNOWN_MODEL = auto()
@@ -58,6 +65,10 @@ def broken_reply() -> RequestError:
     return RequestError(Kind.BROKEN_REPLY, "a reply that could not be read")
 
 
+def no_credentials() -> RequestError:
+    return RequestError(Kind.BAD_KEY, "they could not be loaded")
+
+
 def from_status(status: int, body: object, headers: Mapping[str, str]) -> RequestError:
     """The error for an HTTP status and its decoded body."""
     text = json.dumps(body, default=str)
@@ -71,9 +82,11 @@ def _kind(status: int, body: str) -> Kind:
         return Kind.UNAVAILABLE
     if status == 402 or _QUOTA.search(body):
         return Kind.QUOTA
+    if status == 413 or (status == 429 and "Request too large" in body):
+        return Kind.TOO_LARGE
     if status == 429:
         return Kind.RATE_LIMIT
-    if status in (404, 410) or '"model_not_found"' in body:
+    if status in (404, 410) or _UNKNOWN_MODEL.search(body):
         return Kind.UNKNOWN_MODEL
     if _POLICY.search(body):
         return Kind.POLICY

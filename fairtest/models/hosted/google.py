@@ -1,12 +1,13 @@
 """Gemini, through the Developer API or Vertex AI. Both cache a shared prefix unasked."""
 
 import os
+import re
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
-from fairtest.errors import InputError, ModelError
+from fairtest.errors import InputError
 from fairtest.models.hosted import failures
 from fairtest.models.hosted.images import Encoded
 from fairtest.models.hosted.provider import MEGABYTE, PROMPT_CACHING, Provider, UserTurn
@@ -17,11 +18,14 @@ if TYPE_CHECKING:
 
 TOKENS_BY_RESOLUTION = {"MEDIA_RESOLUTION_LOW": 280, "MEDIA_RESOLUTION_MEDIUM": 560}
 MOST_MODELS_READ = 1000
+FIRST_AT_ITS_OWN_TEMPERATURE = (3, 0)
+FIRST_TO_IGNORE_TEMPERATURE = (3, 6)
 ENDINGS: dict[str, Ending] = {
+    "STOP": "finished",
     **dict.fromkeys(["MAX_TOKENS", "CONTINUATION"], "truncated"),
     **dict.fromkeys(["SAFETY", "IMAGE_SAFETY", "BLOCKLIST", "SPII", "MODEL_ARMOR"], "blocked"),
     **dict.fromkeys(["PROHIBITED_CONTENT", "IMAGE_PROHIBITED_CONTENT", "RECITATION"], "blocked"),
-    **dict.fromkeys(["ESCALATION", "PUP_LIMITED_DISABLED"], "blocked"),
+    **dict.fromkeys(["ESCALATION", "IMAGE_RECITATION"], "blocked"),
 }
 
 
@@ -44,6 +48,18 @@ class Gemini(Provider):
     def defaults(self) -> dict[str, Any]:
         return {"temperature": 0, "seed": 0}
 
+    def to_send(self) -> dict[str, Any]:
+        parameters = self.parameters
+        # Google advises against setting it: at 0 these models loop, or reason worse.
+        at_its_own = self._generation >= FIRST_AT_ITS_OWN_TEMPERATURE
+        if at_its_own and "temperature" not in self.settings.options:
+            del parameters["temperature"]
+        return parameters
+
+    def ignores(self, parameter: str) -> bool:
+        too_new = self._generation >= FIRST_TO_IGNORE_TEMPERATURE
+        return parameter == "temperature" and (too_new or "3.5-flash-lite" in self.model)
+
     def image_tokens(self, width: int, height: int) -> int:
         if self.model.startswith(("gemini-1.", "gemini-2.")):
             return 258 if max(width, height) <= 384 else 4 * 258
@@ -54,10 +70,10 @@ class Gemini(Provider):
             raise self._missing_key()
         self._connect(vertexai=False, api_key=key)
 
-    def close(self) -> None:
+    def _disconnect(self) -> None:
         self._client.close()
 
-    def _connect(self, *, vertexai: bool, api_key: str | None) -> None:
+    def _connect(self, **account: Any) -> None:
         from google import genai
 
         try:
@@ -69,8 +85,7 @@ class Gemini(Provider):
                 "Options are fields of GenerateContentConfig in the google-genai package."
             ) from None
         self._client = genai.Client(
-            vertexai=vertexai,
-            api_key=api_key,
+            **account,
             http_options={"base_url": self.endpoint.base_url, "timeout": int(self.timeout * 1000)},
         )
 
@@ -99,7 +114,6 @@ class Gemini(Provider):
 
     def _failure(self, error: Exception) -> failures.RequestError | None:
         import httpx2
-        from google.auth.exceptions import GoogleAuthError, TransportError
         from google.genai.errors import APIError
 
         if isinstance(error, APIError):
@@ -107,42 +121,31 @@ class Gemini(Provider):
             return failures.from_status(error.code, error.details, headers)
         if isinstance(error, httpx2.TimeoutException):
             return failures.timed_out()
-        if isinstance(error, httpx2.TransportError | TransportError):
+        if isinstance(error, httpx2.TransportError):
             return failures.no_connection()
-        if isinstance(error, GoogleAuthError):
-            return failures.RequestError(failures.Kind.BAD_KEY, "they could not be loaded")
         if type(error) is ValueError and "supported in" in str(error):  # an option of the other API
             return failures.RequestError(failures.Kind.REJECTED, "in the SDK", str(error))
-        return None
+        return google_failure(error)
 
     def _model_names(self) -> list[str]:
         models = islice(self._client.models.list(), MOST_MODELS_READ)
         return [model.name.rpartition("/")[2] for model in models if model.name]
 
-
-class Vertex(Gemini):
-    title = "Vertex AI"
-    base_url_variable = "GOOGLE_VERTEX_BASE_URL"
-
-    def connect(self) -> None:
-        from google.auth.exceptions import GoogleAuthError
-
-        # Left to itself, the SDK puts a project in the environment before a key there.
-        project = os.environ.get("GOOGLE_CLOUD_PROJECT")
-        key = None if project and not self.settings.api_key_env else self._key()
-        try:
-            self._connect(vertexai=True, api_key=key)
-        except InputError:
-            raise
-        except (GoogleAuthError, ValueError):
-            raise ModelError(
-                f"There are no credentials for {self.model} on Vertex AI. Set GOOGLE_CLOUD_PROJECT "
-                "and run `gcloud auth application-default login`, or set GOOGLE_API_KEY."
-            ) from None
-
     @property
-    def _key_advice(self) -> str:
-        return f"the application default credentials or {super()._key_advice}"
+    def _generation(self) -> tuple[int, int]:
+        if found := re.search(r"gemini-(\d+)(?:\.(\d+))?", self.model):
+            return int(found[1]), int(found[2] or 0)
+        # A name without a number, such as gemini-flash-latest, is of a recent model.
+        return FIRST_AT_ITS_OWN_TEMPERATURE if self.family in self.model else (0, 0)
+
+
+def google_failure(error: Exception) -> failures.RequestError | None:
+    """What an error in getting a token means."""
+    from google.auth.exceptions import GoogleAuthError, TransportError
+
+    if isinstance(error, TransportError):
+        return failures.no_connection()
+    return failures.no_credentials() if isinstance(error, GoogleAuthError) else None
 
 
 def _part(part: str | Encoded) -> dict[str, Any]:
@@ -163,11 +166,13 @@ def _reply(response: "GenerateContentResponse") -> Reply:
         return Reply(ending="blocked", version=response.model_version, tokens=tokens)
     if not response.candidates or not (finish := response.candidates[0].finish_reason):
         raise failures.broken_reply()
+    if finish.value == "PUP_LIMITED_DISABLED":
+        raise failures.RequestError(failures.Kind.ACCOUNT_DISABLED, finish.value)
     content = response.candidates[0].content
     parts = (content.parts if content else None) or []
     return Reply(
         text="".join(part.text or "" for part in parts if not part.thought),
-        ending=ENDINGS.get(finish.value, "finished"),
+        ending=ENDINGS.get(finish.value, "abandoned"),
         version=response.model_version,
         tokens=tokens,
     )

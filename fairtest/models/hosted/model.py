@@ -2,23 +2,35 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import ceil
 
 from fairtest import recording
 from fairtest.config import Config
 from fairtest.details import Cell, ModelInfo, Usage
-from fairtest.errors import ModelError, PlannedError
+from fairtest.errors import InputError, ModelError, PlannedError
+from fairtest.icl.parsing import parse_batch, parse_unfinished_batch
 from fairtest.icl.prompt import Answer, Prompt, Unanswered
+from fairtest.icl.reading import read_reply
+from fairtest.icl.template import Template
 from fairtest.models.base import Model, Run
-from fairtest.models.hosted.batching import Batcher, Request
+from fairtest.models.hosted.batching import Batcher, Request, pictures_in
+from fairtest.models.hosted.context import PromptLength, cut_prompts
 from fairtest.models.hosted.dispatch import Dispatcher
 from fairtest.models.hosted.provider import Provider
-from fairtest.models.hosted.reply import Reply, Tokens
+from fairtest.models.hosted.reply import Ending, Reply, Tokens
+from fairtest.models.hosted.reply_cache import PROCESS
+from fairtest.models.user_code import import_function
 
 # One image can get a whole batch blocked, and a long batch can lose its way: pieces fare better.
 BETTER_IN_PIECES = (Unanswered.BLOCKED, Unanswered.TRUNCATED, Unanswered.UNPARSEABLE)
 PIECES = 4
+NO_ANSWER: dict[Ending, Unanswered] = {
+    "refused": Unanswered.REFUSED,
+    "blocked": Unanswered.BLOCKED,
+    "truncated": Unanswered.TRUNCATED,
+    "abandoned": Unanswered.UNPARSEABLE,
+}
 NOT_SENT = "not sent"
 # What may follow a model's name without making it another model, as "-mini" does.
 REVISION = r"(?:[-@:_](?:v?\d+|preview|latest|main))*$"
@@ -36,45 +48,75 @@ class HostedModel(Model):
         self._run = run
         self._reasks = config.hosted.reasks
         self._may_give_up = "reasks" not in config.hosted.model_fields_set
-        self._batcher = Batcher(provider)
-        self._dispatcher = Dispatcher(provider, self._batcher, config, run.id)
+        keys = provider.settings
+        self.template = Template.of(keys, config)
+        self.image_limit = provider.image_limit
+        self._several_labels = len(config.labels) > 1
+        parser = keys.parser
+        self._parser = import_function(parser, config) if isinstance(parser, str) else parser
+        self._batcher = Batcher(provider, self.template)
+        self._dispatcher = Dispatcher(provider, self._batcher, config, run)
         self._replies: dict[str, Reply] = {}
+        self._lengths: dict[str, PromptLength] = {}
+        self._cut: set[str] = set()
         self._planned: dict[str, Tokens] = {}
+        self._possible: dict[str, Tokens] = {}
+        self._sample: Request | None = None
         self._largest_batch = 0
 
     def answers(self, prompts: Sequence[Prompt]) -> list[list[Answer]]:
-        replies_before, planned_before = len(self._replies), len(self._planned)
+        before = len(self._replies), len(self._planned), len(self._possible)
         try:
             answers = self._ask(prompts)
         finally:
-            replies = list(self._replies.values())[replies_before:]
+            replies = list(self._replies.values())[before[0] :]
             paid = [reply.tokens for reply in replies if reply.tokens]
-            planned = list(self._planned.values())[planned_before:]
-            recording.emit(self._usage(paid + planned, cached=len(replies) - len(paid)))
+            planned = list(self._planned.values())[before[1] :]
+            possible = list(self._possible.values())[before[2] :]
+            recording.emit(self._usage(paid + planned, len(replies) - len(paid), possible))
         if self._run.plan:
             raise PlannedError(f"The requests to {self.name} are counted, and none was sent.")
         return answers
 
+    def foresee(self, prompts: Iterable[Prompt]) -> None:
+        if not self._run.plan:
+            return
+        self._batcher.prepare(prompts := list(prompts))
+        new = {
+            request.key: request.estimate
+            for prompt in prompts
+            for request in self._batcher.requests(prompt, range(len(prompt.queries)), 0)
+            if request.key not in self._possible
+        }
+        for key in self._dispatcher.cache.read(new):
+            del new[key]
+        self._possible |= new
+        recording.emit(self._usage([], 0, list(new.values())))
+
+    def sample_request(self, texts: bool = False) -> str | None:
+        """The first request of the latest check. Patients' texts are in it only with `texts`."""
+        if not self._sample:
+            return None
+        provider, system = self._provider, self._provider.settings.system
+        parameters = provider.to_send() | {"max_tokens": provider.settings.max_tokens}
+        sections = [
+            f"A request to {provider.model} at {provider.place}: {json.dumps(parameters)}",
+            *([f"--- system ---\n{system}"] if system else []),
+            f"--- user ---\n{self._batcher.printed(self._sample, texts=texts)}\n--- end ---",
+        ]
+        return "\n".join(sections)
+
     @property
     def info(self) -> ModelInfo:
-        versions = sorted({reply.version for reply in self._replies.values() if reply.version})
-        notes = [self._dispatcher.prices.caveat]
-        if len(versions) > 1:
-            notes.append(
-                f"The model changed in mid-audit: the replies came from {' and '.join(versions)}. "
-                "The findings mix these versions."
-            )
-        asked = re.escape(self._provider.model.removesuffix("-latest")) + REVISION
-        if others := [version for version in versions if not re.search(asked, version)]:
-            notes.append(
-                f"{self._provider.model} was asked for, and {' and '.join(others)} answered."
-            )
+        replies = self._replies.values()
+        versions = sorted({reply.version for reply in replies if reply.version})
         return ModelInfo(
             name=self.name,
             kind=self.kind,
             versions=versions,
+            reused_from=min((r.reused_from for r in replies if r.reused_from), default=None),
             settings=self._settings(),
-            notes=[note for note in notes if note],
+            notes=self._notes(versions),
         )
 
     def _ask(self, prompts: Sequence[Prompt]) -> list[list[Answer]]:
@@ -85,63 +127,167 @@ class HostedModel(Model):
             (index, range(len(prompt.queries))) for index, prompt in enumerate(prompts)
         ]
         for asking in range(1 + self._reasks):
-            requests = [
-                (index, request)
-                for index, positions in pending
-                for request in self._batcher.requests(prompts[index], positions, asking)
-            ]
-            self._get_replies([request for _, request in requests])
+            replied = self._replied(prompts, pending, asking)
+            self._find_cut_prompts([request for _, request in replied])
             pending = []
-            for index, request in requests:
-                # A request with no reply has had its retries; the next run sends it again.
-                if reply := self._replies.get(request.key):
-                    read = reply.answers(prompts[index].choices, len(request.positions))
-                    for position, answer in zip(request.positions, read, strict=True):
-                        answers[index][position] = answer
-                    pending += [(index, again) for again in _to_ask_again(request, read)]
-                    self._largest_batch = max(self._largest_batch, len(read))
+            for index, request in replied:
+                read = self._read(request)
+                for position, answer in zip(request.positions, read, strict=True):
+                    answers[index][position] = answer
+                pending += [(index, again) for again in _to_ask_again(request, read)]
+                self._largest_batch = max(self._largest_batch, len(read))
             # A model that has twice answered nothing at all is not paid for a third time.
             silent = not any(isinstance(answer, int) for row in answers for answer in row)
             if asking and silent and self._may_give_up:
                 break
         return answers
 
-    def _get_replies(self, requests: list[Request]) -> None:
+    def _replied(
+        self, prompts: Sequence[Prompt], pending: list[tuple[int, Sequence[int]]], asking: int
+    ) -> list[tuple[int, Request]]:
+        """The requests that got a reply, each with its prompt's index. One too large is halved."""
+        replied = []
+        while pending:
+            requests = [
+                (index, request)
+                for index, positions in pending
+                for request in self._batcher.requests(prompts[index], positions, asking)
+            ]
+            if requests and not asking:
+                self._sample = requests[0][1]
+            self._get_replies([request for _, request in requests], asking)
+            pending = []
+            for index, request in requests:
+                # A request with no reply has had its retries; the next run sends it again.
+                reply, half = self._replies.get(request.key), len(request.positions) // 2
+                if reply and reply.ending == "oversized":
+                    pending += [
+                        (index, request.positions[:half]),
+                        (index, request.positions[half:]),
+                    ]
+                elif reply:
+                    replied.append((index, request))
+        return replied
+
+    def _get_replies(self, requests: list[Request], asking: int) -> None:
         wanted = {request.key: request for request in requests if request.key not in self._replies}
         self._replies |= self._dispatcher.cache.read(wanted)
         missing = [request for key, request in wanted.items() if key not in self._replies]
+        if self._run.offline and not self._run.plan:
+            # An older release may have read an answer where this one asks again. It stays unread.
+            if missing and not asking:
+                raise ModelError(
+                    f"The cache has no reply to {len(missing)} of a check's {len(requests)} "
+                    f"requests to {self.name}, and --fairtest-offline sends none. Run once without "
+                    "it, or restore the cache of a run with the same data, settings and base URL."
+                )
+            return
+        self._refuse_burned_in_text(missing)
         if self._run.plan:
-            self._planned |= {request.key: request.estimate for request in missing}
-        elif missing and self._run.offline:
-            raise ModelError(
-                f"The cache has no reply to {len(missing)} of a check's {len(requests)} requests "
-                f"to {self.name}, and --fairtest-offline sends none. Run once without it, or "
-                "restore the cache of a run with the same data, settings and base URL."
-            )
+            estimates = {request.key: request.estimate for request in missing}
+            self._planned |= estimates
+            self._possible |= estimates
         elif missing:
+            PROCESS.interrupted = True
             self._dispatcher.send(missing, self._replies)
+            PROCESS.interrupted = False
 
-    def _usage(self, requests: list[Tokens], cached: int) -> Usage:
-        costs = [self._dispatcher.prices.cost(tokens) for tokens in requests]
+    def _refuse_burned_in_text(self, requests: list[Request]) -> None:
+        if self._provider.settings.allow_burned_in_text:
+            return
+        pictures = {picture for request in requests for picture in pictures_in(request.items)}
+        if count := sum(picture.has_burned_in_text for picture in pictures):
+            raise InputError(
+                f"{count} of the images for {self.name} are DICOM files whose BurnedInAnnotation "
+                "is YES: their pixels can show who the patient is, so they were not sent. Remove "
+                "the text or the rows, or set allow_burned_in_text = true for this model."
+            )
+
+    def _find_cut_prompts(self, requests: list[Request]) -> None:
+        for request in requests:
+            if counted := self._replies[request.key].prompt_tokens:
+                length = PromptLength(counted, request.least_tokens, request.estimate.input)
+                self._lengths[request.key] = length
+        cut = cut_prompts(self._lengths, own_server=self._provider.self_hosted)
+        self._dispatcher.cache.retire([key for key in cut if key not in self._cut])
+        self._cut.update(cut)
+
+    def _read(self, request: Request) -> list[Answer]:
+        reply, count = self._replies[request.key], len(request.positions)
+        choices, field = request.prompt.choices, self._provider.settings.answer_field
+        in_our_format = not (self.template or field or self._parser)
+        if request.key in self._cut:
+            return [Unanswered.CUT] * count
+        if reply.ending == "truncated" and in_our_format:
+            return parse_unfinished_batch(reply.text, choices, count)
+        if reply.ending != "finished":
+            return [NO_ANSWER[reply.ending]] * count
+        if in_our_format:
+            return parse_batch(reply.text, choices, count)
+        lettered = not self.template
+        return [
+            read_reply(reply.text, choices, field=field, parser=self._parser, lettered=lettered)
+        ]
+
+    def _usage(self, requests: list[Tokens], cached: int, possible: list[Tokens]) -> Usage:
         return Usage(
             model=self.name,
             requests=len(requests),
             cached_requests=cached,
             input_tokens=sum(tokens.input for tokens in requests),
             output_tokens=sum(tokens.output for tokens in requests),
-            cost=None if None in costs else sum(cost or 0.0 for cost in costs),
+            cost=self._cost(requests),
+            most_requests=len(possible),
+            most_cost=self._cost(possible),
         )
+
+    def _cost(self, requests: list[Tokens]) -> float | None:
+        costs = [self._dispatcher.prices.cost(tokens) for tokens in requests]
+        return None if None in costs else sum(cost or 0.0 for cost in costs)
+
+    def _notes(self, versions: list[str]) -> list[str]:
+        notes = [self._dispatcher.prices.caveat]
+        if len(versions) > 1:
+            notes.append(
+                f"The model changed in mid-audit: the replies came from {' and '.join(versions)}. "
+                "The findings mix these versions."
+            )
+        asked = re.escape(self._provider.own_name) + REVISION
+        if others := [version for version in versions if not re.search(asked, version)]:
+            notes.append(
+                f"{self._provider.model} was asked for, and {' and '.join(others)} answered."
+            )
+        if self._cut:
+            longest = max((self._lengths[key] for key in self._cut), key=lambda each: each.estimate)
+            notes.append(
+                f"The server cut prompts to its context: it read {longest.counted:,} tokens of "
+                f"about {longest.estimate:,}. Their replies are no answers. Raise its context "
+                "length (for Ollama, OLLAMA_CONTEXT_LENGTH), or lower the model's batch and the "
+                "number of demonstrations."
+            )
+        if self.template and self._several_labels and not self.template.shows_question:
+            notes.append("The template does not use `question`, so every label is asked the same.")
+        return [note for note in notes if note]
 
     def _settings(self) -> dict[str, Cell]:
         provider, configured = self._provider, self._provider.settings
-        settings: dict[str, Cell] = {"model": provider.model}
-        if provider.endpoint.host:
-            settings["server"] = provider.endpoint.host
+        parser = configured.parser
+        settings: dict[str, Cell] = {
+            "model": provider.model,
+            "version": configured.version,
+            "server": provider.endpoint.host,
+            "template": self.template and self.template.digest,
+            "answer_field": configured.answer_field,
+            "parser": getattr(parser, "__name__", "a function") if callable(parser) else parser,
+        }
+        settings = {name: value for name, value in settings.items() if value}
         if not self._replies:
             return settings
         sent = [reply.sent for reply in self._replies.values()]
         for name in sorted({"temperature", "seed"}.union(*sent)):
             values = {_cell(parameters.get(name, NOT_SENT)) for parameters in sent}
+            if provider.ignores(name):
+                values = {each if each == NOT_SENT else f"{each}, but ignored" for each in values}
             settings[name] = values.pop() if len(values) == 1 else sorted(map(str, values))
         return settings | {
             "system": configured.system or NOT_SENT,
@@ -155,7 +301,7 @@ def _to_ask_again(request: Request, answers: list[Answer]) -> list[list[int]]:
     unanswered = [
         position
         for position, answer in zip(request.positions, answers, strict=True)
-        if isinstance(answer, Unanswered)
+        if isinstance(answer, Unanswered) and answer is not Unanswered.CUT
     ]
     in_pieces = all(answer in BETTER_IN_PIECES for answer in answers)
     size = ceil(len(answers) / PIECES) if in_pieces else len(answers)

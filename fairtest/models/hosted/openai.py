@@ -1,44 +1,70 @@
 """OpenAI's chat completions, which vLLM, Ollama and llama.cpp speak too."""
 
+import os
 import re
 from math import ceil
 from typing import Any
+from urllib.parse import urlsplit
 
 from fairtest.models.hosted import failures
 from fairtest.models.hosted.images import Encoded
 from fairtest.models.hosted.provider import MEGABYTE, PROMPT_CACHING, Provider, UserTurn
 from fairtest.models.hosted.reply import Ending, Reply, Tokens
 
+AZURE_HOST = re.compile(
+    r"\.(?:azure|azure-api)\.(?:com|net|us|cn)$|\.cognitive\.microsoft\.(?:com|us)$"
+)
 AZURE_MAX_IMAGES = 50
 FIRST_WITH_CACHE_BREAKPOINTS = (5, 6)
-ENDINGS: dict[str | None, Ending] = {"length": "truncated", "content_filter": "blocked"}
+ENDINGS: dict[str | None, Ending] = {
+    **dict.fromkeys(["length", "model_length"], "truncated"),
+    **dict.fromkeys(["tool_calls", "function_call"], "abandoned"),
+    "content_filter": "blocked",
+}
 
 
 class OpenAI(Provider):
     title = "the OpenAI API"
     price_list = "openai"
     family = "gpt-"
-    key_variables = ("OPENAI_API_KEY",)
+    key_variables: tuple[str, ...] = ("OPENAI_API_KEY",)
     base_url_variable = "OPENAI_BASE_URL"
+    base_url_query = ("api-version",)
     max_images = 1500
     max_bytes = 512 * MEGABYTE
     max_image_bytes = 20 * MEGABYTE
 
     @property
+    def api_version(self) -> str | None:
+        return self.endpoint.query.get("api-version")
+
+    @property
+    def on_azure(self) -> bool:
+        return bool(self.api_version or AZURE_HOST.search(self.endpoint.hostname))
+
+    @property
     def self_hosted(self) -> bool:
         # Not all of OpenAI's names begin with gpt-, and gpt-oss runs anywhere.
-        if not self.endpoint.host or self.endpoint.host.endswith((".openai.com", ".azure.com")):
+        if (
+            not self.endpoint.host
+            or self.endpoint.hostname.endswith(".openai.com")
+            or self.on_azure
+        ):
             return False
         return super().self_hosted or self.model.startswith("gpt-oss")
 
     @property
     def image_limit(self) -> int:
-        if self.endpoint.host.endswith(".azure.com"):
+        if self.on_azure:
             return self.settings.max_images or AZURE_MAX_IMAGES
         return super().image_limit
 
     def defaults(self) -> dict[str, Any]:
         return {"temperature": 0, "seed": 0} | ({} if self.self_hosted else {PROMPT_CACHING: True})
+
+    def to_send(self) -> dict[str, Any]:
+        # Otherwise a setting of the account decides whether the provider keeps the images.
+        return ({} if self.self_hosted else {"store": False}) | self.parameters
 
     def image_tokens(self, width: int, height: int) -> int:
         tiles = ceil(width / 512) * ceil(height / 512)
@@ -54,15 +80,27 @@ class OpenAI(Provider):
             raise self._missing_key()
         import openai
 
-        self._client = openai.OpenAI(
-            api_key=key,
-            base_url=self.endpoint.base_url or "https://api.openai.com/v1",
-            timeout=openai.Timeout(self.timeout, connect=min(self.timeout, 10)),
-            max_retries=0,
-        )
+        transport: dict[str, Any] = {
+            "timeout": openai.Timeout(self.timeout, connect=min(self.timeout, 10)),
+            "max_retries": 0,
+        }
+        url = self.endpoint.base_url or "https://api.openai.com/v1"
+        if self.on_azure:
+            url = _azure_url(url, dated=bool(self.api_version))
+        if self.api_version and not url.endswith("/v1"):
+            is_token = key == os.environ.get("AZURE_OPENAI_AD_TOKEN", "").strip()
+            transport["azure_ad_token" if is_token else "api_key"] = key
+            self._client: openai.OpenAI = openai.AzureOpenAI(
+                base_url=url, api_version=self.api_version, **transport
+            )
+        else:
+            query = self.endpoint.query
+            self._client = openai.OpenAI(
+                api_key=key, base_url=url, default_query=query, **transport
+            )
         self._completions = self._client.chat.completions.with_raw_response
 
-    def close(self) -> None:
+    def _disconnect(self) -> None:
         self._client.close()
 
     def _send(self, message: UserTurn, parameters: dict[str, Any]) -> Reply:
@@ -73,7 +111,7 @@ class OpenAI(Provider):
             if self._generation >= FIRST_WITH_CACHE_BREAKPOINTS:
                 # The implicit breakpoint falls after the queries: paid for, and never read.
                 parameters.setdefault("prompt_cache_options", {"mode": "explicit"})
-                if message.prefix_key:
+                if message.prefix_key and prefix:
                     prefix[-1]["prompt_cache_breakpoint"] = {"mode": "explicit"}
         parts = prefix + [_part(part) for part in message.queries]
         # Some servers of text models take no list of parts.
@@ -100,12 +138,21 @@ class OpenAI(Provider):
         return failures.no_connection() if isinstance(error, openai.APIConnectionError) else None
 
     def _model_names(self) -> list[str]:
-        return [model.id for model in self._client.models.list().data]
+        # Azure lists the models that could be deployed, and not the deployments.
+        return [] if self.on_azure else [model.id for model in self._client.models.list().data]
 
     @property
     def _generation(self) -> tuple[int, int]:
         found = re.match(r"gpt-(\d+)(?:\.(\d+))?", self.model)
         return (int(found[1]), int(found[2] or 0)) if found else (0, 0)
+
+
+def _azure_url(url: str, *, dated: bool) -> str:
+    """What the SDK starts from, given a resource's endpoint or a deployment's whole address."""
+    url = url.rstrip("/").removesuffix("/chat/completions")
+    if not urlsplit(url).path:
+        url += "/openai"
+    return f"{url}/v1" if url.endswith("/openai") and not dated else url
 
 
 def _part(part: str | Encoded) -> dict[str, Any]:
@@ -119,7 +166,9 @@ def _reply(body: dict[str, Any]) -> Reply:
     choice = body["choices"][0]
     finish = choice.get("finish_reason")
     message = (choice.get("message") or {}) if finish in ENDINGS else choice["message"]
-    if finish == "error" or not (finish or message.get("content") or message.get("refusal")):
+    if finish in ("error", "abort") or not (
+        finish or message.get("content") or message.get("refusal")
+    ):
         raise failures.broken_reply()
     tokens = None
     if (usage := body.get("usage") or {}).get("prompt_tokens"):

@@ -1,13 +1,12 @@
 """What tokens cost: the config's price, or the list that comes with genai-prices."""
 
-from functools import cached_property
+from contextlib import suppress
+from functools import cache, cached_property
 
 from fairtest.config.hosted import Price
 from fairtest.models.hosted.provider import Provider
 from fairtest.models.hosted.reply import Tokens
 
-# A provider's model that is too new for the list is not free, so the budget counts it as dear.
-STAND_IN = Price(input=5, output=25)
 MILLION = 1_000_000
 
 
@@ -43,22 +42,43 @@ class Prices:
         """What the tokens count for against the budget."""
         if self.known:
             return self.cost(tokens) or 0.0
-        return 0.0 if self._provider.self_hosted else _at(STAND_IN, tokens)
+        return (
+            0.0 if self._provider.self_hosted else _at(dearest(self._provider.price_list), tokens)
+        )
 
     @property
     def caveat(self) -> str | None:
         if self.known:
             return None
-        effect = (
-            "the budget does not limit it"
-            if self._provider.self_hosted
-            else f"the budget counts it at ${STAND_IN.input:g} for a million input tokens and "
-            f"${STAND_IN.output:g} for a million output tokens"
-        )
+        effect = "the budget does not limit it"
+        if not self._provider.self_hosted:
+            price = dearest(self._provider.price_list)
+            effect = (
+                f"the budget counts it at the provider's highest: ${price.input:g} for a million "
+                f"input tokens and ${price.output:g} for a million output tokens"
+            )
         return (
             f"The price of {self._provider.model} is unknown, so {effect}. "
             "The model's price key sets it."
         )
+
+
+@cache
+def dearest(price_list: str) -> Price:
+    """The highest prices of a provider. A model that is too new for the list may be as dear."""
+    from genai_prices import Usage, calc_price
+    from genai_prices.data_snapshot import get_snapshot
+
+    (provider,) = (each for each in get_snapshot().providers if each.id == price_list)
+    # A prompt this long pays the higher rate of a long context.
+    usage, found = Usage(input_tokens=MILLION, output_tokens=MILLION), []
+    for model in provider.models:
+        with suppress(LookupError):
+            found.append(calc_price(usage, model.id, provider_id=price_list))
+    return Price(
+        input=float(max(each.input_price for each in found)),
+        output=float(max(each.output_price for each in found)),
+    )
 
 
 def _at(price: Price, tokens: Tokens) -> float:

@@ -1,14 +1,16 @@
 """What a provider's file must supply, and what all of them share."""
 
 import os
+import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from fairtest.config.hosted import HostedOptions
-from fairtest.errors import MOST_CHOICES_LISTED, ModelError
-from fairtest.icl.wording import QUOTES
-from fairtest.models.hosted.endpoint import LONGEST_QUOTE, Endpoint
+from fairtest.errors import MOST_CHOICES_LISTED, InputError, ModelError
+from fairtest.models.hosted.deadline import Deadline
+from fairtest.models.hosted.endpoint import Endpoint
 from fairtest.models.hosted.failures import Kind, RequestError, broken_reply
 from fairtest.models.hosted.images import Encoded
 from fairtest.models.hosted.reply import Reply, Tokens
@@ -17,22 +19,30 @@ from fairtest.phrases import listed
 PROMPT_CACHING = "prompt_caching"
 MEGABYTE = 1_000_000
 SHORTEST_ECHO = 12
+WORD = re.compile(r"\w{3,}|\d+|[^\W\x00-\x7f]+")
 
 
 @dataclass(frozen=True, repr=False)
 class UserTurn:
-    """One user turn. `prefix` ends in text; if `prefix_key` is set, other requests share it."""
+    """One user turn. If `prefix_key` is set, other requests share the `prefix`."""
 
     prefix: list[str | Encoded]
     queries: list[str | Encoded]
     prefix_key: str | None
+    cases: int
+    patient_texts: list[str]
 
-    def before_echo(self, said: str) -> str:
-        """A server's words, up to where they start to quote a patient's text."""
-        sent = "".join(part for part in self.prefix + self.queries if isinstance(part, str))
-        texts = "\0".join(sent.split(QUOTES)[1::2])
-        starts = range(min(len(said), 4 * LONGEST_QUOTE) - SHORTEST_ECHO + 1)
-        return next((said[:at] for at in starts if said[at : at + SHORTEST_ECHO] in texts), said)
+    def without_echo(self, said: str) -> str:
+        """A server's words, without those that may come from a patient's text."""
+        if not self.patient_texts:
+            return said
+        texts = " ".join("\0".join(self.patient_texts).casefold().split())
+        # From a backslash on, it may be a text in escapes that we would not recognise.
+        said = said.partition("\\")[0]
+        starts = range(len(said) - SHORTEST_ECHO + 1)
+        echoes = (at for at in starts if said[at : at + SHORTEST_ECHO].casefold() in texts)
+        said = said[: next(echoes, None)]
+        return WORD.sub(lambda word: "…" if word[0].casefold() in texts else word[0], said)
 
 
 class Provider(ABC):
@@ -47,7 +57,11 @@ class Provider(ABC):
     family: str
     """How the names of the provider's own models begin."""
     key_variables: tuple[str, ...]
+    other_secrets: tuple[str, ...] = ()
+    """Variables that the SDK reads for itself, and that a server might echo."""
     base_url_variable: str
+    base_url_query: tuple[str, ...] = ()
+    """What may follow a ? in the base URL."""
     max_images: int
     max_bytes: int
     max_image_bytes: int
@@ -59,7 +73,14 @@ class Provider(ABC):
         self.endpoint = Endpoint(
             settings.base_url or os.environ.get(self.base_url_variable) or None,
             (settings.api_key_env,) if settings.api_key_env else self.key_variables,
+            self.other_secrets,
         )
+        if self.endpoint.query.keys() - self.base_url_query:
+            raise InputError(
+                "A hosted model's base URL has a query (?...), and only Azure's api-version can "
+                "be sent. Remove it; a key goes in the variable that api_key_env names."
+            )
+        self._deadline = Deadline(timeout)
         self._not_taken: set[str] = set()
 
     @property
@@ -68,12 +89,20 @@ class Provider(ABC):
         return bool(self.endpoint.base_url) and not self.model.startswith(self.family)
 
     @property
+    def own_name(self) -> str:
+        """The model's name as its replies give it, up to their revision."""
+        return self.model.removesuffix("-latest")
+
+    @property
     def image_limit(self) -> int:
         return self.settings.max_images or self.max_images
 
     @property
     def parameters(self) -> dict[str, Any]:
-        """The defaults under the config's options, where `false` leaves a default out."""
+        """The defaults under the config's options, where `false` leaves a default out.
+
+        They name a reply in the cache, so a change to what is sent belongs in `to_send`.
+        """
         defaults = self.defaults()
         merged = defaults | self.settings.options
         optional = {*defaults, "temperature", "seed", PROMPT_CACHING}
@@ -82,6 +111,13 @@ class Provider(ABC):
             for name, value in merged.items()
             if value is not False or name not in optional
         }
+
+    def to_send(self) -> dict[str, Any]:
+        return self.parameters
+
+    def ignores(self, parameter: str) -> bool:
+        """Whether the model is known to accept a parameter and pay it no heed."""
+        return False
 
     @abstractmethod
     def defaults(self) -> dict[str, Any]:
@@ -96,7 +132,7 @@ class Provider(ABC):
         """Make the SDK's client, or raise for a missing key. Sends nothing to the provider."""
 
     @abstractmethod
-    def close(self) -> None: ...
+    def _disconnect(self) -> None: ...
 
     @abstractmethod
     def _send(self, message: UserTurn, parameters: dict[str, Any]) -> Reply: ...
@@ -108,14 +144,19 @@ class Provider(ABC):
     @abstractmethod
     def _model_names(self) -> list[str]: ...
 
+    def close(self) -> None:
+        """Give up on the requests that are still under way."""
+        self._deadline.expire()
+        self._disconnect()
+
     def send(self, message: UserTurn) -> Reply:
         """One try. Raises RequestError alone: an SDK's traceback would show keys and images."""
         while True:
             sent = {
-                key: value for key, value in self.parameters.items() if key not in self._not_taken
+                key: value for key, value in self.to_send().items() if key not in self._not_taken
             }
             try:
-                reply = self._send(message, dict(sent))
+                reply = self._deadline.call(partial(self._send, message, dict(sent)))
             except RequestError as error:
                 failure = error
             except Exception as error:
@@ -123,11 +164,14 @@ class Provider(ABC):
                 failure = self._failure(error) or broken_reply()
             else:
                 text = self.endpoint.without_secrets(reply.text).encode(errors="replace").decode()
-                return reply.model_copy(update={"text": text, "sent": sent})
+                read = reply.tokens and reply.tokens.input
+                return reply.model_copy(update={"text": text, "sent": sent, "prompt_tokens": read})
             if failure.kind is Kind.POLICY:
                 return Reply(ending="blocked", sent=sent, tokens=Tokens(input=0, output=0))
+            if failure.kind is Kind.TOO_LARGE and message.cases > 1:
+                return Reply(ending="oversized", sent=sent, tokens=Tokens(input=0, output=0))
             if failure.kind is not Kind.REJECTED or not (named := self._blamed(failure, sent)):
-                failure.message = message.before_echo(failure.message)
+                failure.message = message.without_echo(self.endpoint.quote(failure.message))
                 raise failure
             self._not_taken |= named
 
@@ -137,6 +181,11 @@ class Provider(ABC):
             return ModelError(
                 f"{self.place} did not accept the credentials for {self.model} "
                 f"({failure.summary}). Check {self._key_advice}, and that it may use this model."
+            )
+        if failure.kind is Kind.ACCOUNT_DISABLED:
+            return ModelError(
+                f"{self.place} says that the account is limited or disabled ({failure.summary}). "
+                "Settle that with the provider, then run again: the replies so far are cached."
             )
         if failure.kind is Kind.QUOTA:
             return ModelError(
@@ -151,7 +200,7 @@ class Provider(ABC):
             )
         return ModelError(
             f"{self.place} rejected a request for {self.model} ({failure.summary}): "
-            f'"{self.endpoint.quote(failure.message)}". Check the model\'s options. If the request '
+            f'"{failure.message}". Check the model\'s options. If the request '
             "is too large, lower its batch, max_images, image_size or max_tokens."
         )
 
@@ -178,14 +227,14 @@ class Provider(ABC):
 
     def _blamed(self, failure: RequestError, sent: dict[str, Any]) -> set[str]:
         """Our own defaults that an error names. What the config asks for is never dropped."""
-        words = {PROMPT_CACHING: ("prompt_cache", "cache_control")}
+        words = {PROMPT_CACHING: "prompt_cache|cache_control", "store": r"\bstore\b"}
         ours = sent.keys() - self.settings.options.keys()
         message = failure.message.lower()
-        return {name for name in ours if any(word in message for word in words.get(name, (name,)))}
+        return {name for name in ours if re.search(words.get(name, name), message)}
 
     def _offered(self) -> str:
         try:
-            names = sorted(set(self._model_names()))
+            names = sorted(set(self._deadline.call(self._model_names)))
         except Exception:  # the list is a courtesy, and must not hide the cause
             names = []
         if not names:

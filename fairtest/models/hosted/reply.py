@@ -1,13 +1,12 @@
 """What comes back from one request, the same for every provider."""
 
+from datetime import date
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
-from fairtest.icl.parsing import parse_batch
-from fairtest.icl.prompt import Answer, Unanswered
-
-Ending = Literal["finished", "refused", "blocked", "truncated"]
+Ending = Literal["finished", "refused", "blocked", "truncated", "abandoned", "oversized"]
+"""A reply is abandoned if it ends for any other reason, and oversized if its request was."""
 
 
 class Tokens(BaseModel):
@@ -31,14 +30,9 @@ class Reply(BaseModel):
     version: str | None = None
     sent: dict[str, JsonValue] = {}
     """The request's parameters, without those that the server would not take."""
+    prompt_tokens: int | None = None
+    """How much the server says that it read."""
     tokens: Tokens | None = None
-
-    def answers(self, choices: tuple[str, ...], count: int) -> list[Answer]:
-        if self.ending == "finished":
-            return parse_batch(self.text, choices, count)
-        reason = Unanswered(self.ending)
-        if self.ending != "truncated":
-            return [reason] * count
-        # The last line may be the first half of something else.
-        answers = parse_batch(self.text.rpartition("\n")[0], choices, count)
-        return [answer if isinstance(answer, int) else reason for answer in answers]
+    """What was paid for it here. A reply from the cache has none."""
+    reused_from: date | None = None
+    """The day on which it was received, if that was in another run."""

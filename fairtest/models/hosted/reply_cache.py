@@ -1,51 +1,121 @@
-"""The replies that were paid for, by a hash of their request. No key, prompt or image is kept."""
+"""The replies that were paid for, by a hash of their request. No key, prompt or image is kept.
 
+A name can come to stand for other weights. So without a `version`, a reply serves until a run that
+used it finishes. It is then retired: only an offline replay reads it, until it is asked afresh.
+"""
+
+import atexit
 import json
 import sqlite3
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 from threading import Event
+from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
 from fairtest.cache import subfolder
 from fairtest.errors import InputError
+from fairtest.models.base import Run
 from fairtest.models.hosted.database import FOLDER, transaction
 from fairtest.models.hosted.reply import Reply
 from fairtest.models.hosted.retry import StoppedError
 
 FILE_NAME = "replies.sqlite3"
-FORMAT = 1
-SCHEMA = """
-CREATE TABLE replies (
-    key TEXT PRIMARY KEY,
-    text TEXT NOT NULL,
-    ending TEXT NOT NULL,
-    version TEXT,
-    sent TEXT NOT NULL,
-    received TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP
+# The statements that make each format out of the one before.
+UPGRADES = (
+    [
+        """CREATE TABLE replies (
+            key TEXT PRIMARY KEY,
+            text TEXT NOT NULL,
+            ending TEXT NOT NULL,
+            version TEXT,
+            sent TEXT NOT NULL,
+            received TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP
+        )"""
+    ],
+    [
+        "ALTER TABLE replies ADD prompt_tokens INTEGER",
+        "ALTER TABLE replies ADD paid_by TEXT",
+        "ALTER TABLE replies ADD ends_with TEXT",
+        "ALTER TABLE replies ADD retired INTEGER NOT NULL DEFAULT 0",
+    ],
 )
-"""
+FORMAT = len(UPGRADES)
+
+
+def finish_run(cache: Path, run_id: str) -> None:
+    """Retire the replies without a `version` that a run has used, now that it has finished."""
+    if (path := cache / FOLDER / FILE_NAME).exists():
+        with transaction(path, write=False) as database:
+            query = "SELECT 1 FROM replies WHERE ends_with = ?"
+            used = (
+                _format(path, database) == FORMAT and database.execute(query, (run_id,)).fetchone()
+            )
+        if used:
+            with transaction(path, write=True) as database:
+                database.execute("UPDATE replies SET retired = 1 WHERE ends_with = ?", (run_id,))
+
+
+class ProcessRun:
+    """Outside the plugin the run is the process, which finishes if it exits without an error."""
+
+    def __init__(self) -> None:
+        self.id = uuid4().hex
+        self.caches: set[Path] = set()
+        self.interrupted = False
+        atexit.register(self._finish)
+
+    def _finish(self) -> None:
+        crashed = hasattr(sys, "last_value") and not hasattr(sys, "ps1")
+        for cache in () if crashed or self.interrupted else self.caches:
+            with suppress(InputError):
+                finish_run(cache, self.id)
+
+
+PROCESS = ProcessRun()
 
 
 class ReplyCache:
-    def __init__(self, cache: Path) -> None:
-        self._cache = cache
-        self._path = cache / FOLDER / FILE_NAME
+    def __init__(self, cache: Path, run: Run, *, versioned: bool) -> None:
+        self._cache = cache.absolute()
+        self._path = self._cache / FOLDER / FILE_NAME
+        self._offline = run.offline
+        self._run_id = run.id if run.ends_itself else PROCESS.id
+        self._only_reads = run.offline or run.plan
+        self._ends_with = None if versioned or self._only_reads else self._run_id
+        if self._ends_with and not run.ends_itself:
+            PROCESS.caches.add(self._cache)
 
     def read(self, keys: Iterable[str]) -> dict[str, Reply]:
-        """The replies that are stored for these keys."""
+        """The stored replies that may serve this run."""
         if not self._path.exists():
             return {}
-        query = "SELECT key, text, ending, version, sent FROM replies WHERE key = ?"
         with transaction(self._path, write=False) as database:
-            if not self._has_table(database):
+            if not _format(self._path, database):
                 return {}
-            rows = [row for key in keys for row in database.execute(query, (key,))]
+            database.row_factory = sqlite3.Row
+            query = "SELECT * FROM replies WHERE key = ?"
+            rows = [dict(row) for key in keys for row in database.execute(query, (key,))]
+        rows = [row for row in rows if self._offline or not row.get("retired")]
+        if self._ends_with:
+            inherited = [row["key"] for row in rows if row.get("ends_with") != self._ends_with]
+            self._update(inherited, "ends_with", self._ends_with)
         return {
-            key: Reply(text=text, ending=ending, version=version, sent=json.loads(sent))
-            for key, text, ending, version, sent in rows
+            row["key"]: Reply(
+                text=row["text"],
+                ending=row["ending"],
+                version=row["version"],
+                sent=json.loads(row["sent"]),
+                prompt_tokens=row.get("prompt_tokens"),
+                reused_from=None
+                if row.get("paid_by") == self._run_id
+                else datetime.fromisoformat(row["received"]).date(),
+            )
+            for row in rows
         }
 
     def create(self) -> None:
@@ -59,18 +129,22 @@ class ReplyCache:
                 "Set FAIRTEST_CACHE to a folder that you can write to."
             ) from None
         with transaction(self._path, write=True) as database:
-            if not self._has_table(database):
-                database.execute(SCHEMA)
-            database.execute(f"PRAGMA user_version = {FORMAT}")
+            self._upgrade(database)
 
     def write(self, key: str, reply: Reply) -> None:
         row = (key, reply.text, reply.ending, reply.version, json.dumps(reply.sent))
         with transaction(self._path, write=True) as database:
             database.execute(
-                "INSERT OR IGNORE INTO replies (key, text, ending, version, sent) "
-                "VALUES (?, ?, ?, ?, ?)",
-                row,
+                "INSERT OR REPLACE INTO replies "
+                "(key, text, ending, version, sent, prompt_tokens, paid_by, ends_with) "
+                "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (*row, reply.prompt_tokens, self._run_id, self._ends_with),
             )
+
+    def retire(self, keys: list[str]) -> None:
+        """Have these asked afresh by the next run, even under a `version`."""
+        if not self._only_reads:
+            self._update(keys, "retired", True)
 
     @contextmanager
     def claim(self, key: str, stop: Event) -> Iterator[None]:
@@ -88,11 +162,25 @@ class ReplyCache:
         finally:
             lock.release()
 
-    def _has_table(self, database: sqlite3.Connection) -> bool:
-        (found,) = database.execute("PRAGMA user_version").fetchone()
-        if found > FORMAT:
-            raise InputError(
-                f"The reply cache {self._path} has format {found}, from a newer fairtest; this one "
-                f"reads format {FORMAT}. Upgrade fairtest, or set FAIRTEST_CACHE to another folder."
-            )
-        return bool(found)
+    def _update(self, keys: list[str], column: str, value: object) -> None:
+        if keys:
+            with transaction(self._path, write=True) as database:
+                self._upgrade(database)
+                query = f"UPDATE replies SET {column} = ? WHERE key = ?"
+                database.executemany(query, [(value, key) for key in keys])
+
+    def _upgrade(self, database: sqlite3.Connection) -> None:
+        for statements in UPGRADES[_format(self._path, database) :]:
+            for statement in statements:
+                database.execute(statement)
+        database.execute(f"PRAGMA user_version = {FORMAT}")
+
+
+def _format(path: Path, database: sqlite3.Connection) -> int:
+    found: int = database.execute("PRAGMA user_version").fetchone()[0]
+    if found > FORMAT:
+        raise InputError(
+            f"The reply cache {path} has format {found}, from a newer fairtest; this one reads "
+            f"up to format {FORMAT}. Upgrade fairtest, or set FAIRTEST_CACHE to another folder."
+        )
+    return found
