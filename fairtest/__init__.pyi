@@ -22,6 +22,7 @@ from .checks.scores.worst_group import worst_group as worst_group
 from .config.gate import Limits as Limits
 from .data import Dataset as Dataset
 from .data import Picture as Picture
+from .data import PictureWithText as PictureWithText
 from .errors import FairtestError as FairtestError
 from .errors import InputError as InputError
 from .errors import ModelError as ModelError

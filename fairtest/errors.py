@@ -33,6 +33,10 @@ class NotApplicableError(FairtestError):
     by: str | None = None
 
 
+class SwitchedOffError(NotApplicableError):
+    """Ends a check that a rule switches off, before it asks the model anything."""
+
+
 class PlannedError(FairtestError):
     """Ends a check under --fairtest-plan, once its requests are counted."""
 

@@ -16,6 +16,21 @@ class Scope(NamedTuple):
     label: str | None = None
     by: str | None = None
 
+    def meets(self, other: "Scope") -> bool:
+        """Whether they agree wherever both name something."""
+        return all(a is None or b is None or a == b for a, b in zip(self, other, strict=True))
+
+    def within(self, outer: "Scope") -> "Scope":
+        """With what it does not name taken from `outer`."""
+        return Scope(
+            self.check, self.model or outer.model, self.label or outer.label, self.by or outer.by
+        )
+
+    def __str__(self) -> str:
+        """`youden_gap (candidate, effusion, by race)`."""
+        details = ", ".join(filter(None, [self.model, self.label, self.by and f"by {self.by}"]))
+        return f"{self.check} ({details})" if details else self.check
+
 
 class Harm(Stored):
     """A finding's quantity for one group, on the same scale and against the same limit.
@@ -114,6 +129,11 @@ class Measurement(Stored):
             return False
         return value < limit if self.higher_is_better else value > limit
 
+    def is_clearly_beyond(self, limit: float) -> bool:
+        """Whether the whole interval is on the wrong side of `limit`."""
+        best = self.high if self.higher_is_better else self.low
+        return not self.unmeasured and self.is_beyond(best, limit)
+
     def sentence(self, limit: float | None = None) -> str:
         """`Youden J by view: PA 0.69, AP 0.52; gap 0.17 [0.13, 0.21]`."""
         subject = (self.title or self.check) + (f" by {self.by}" if self.by else "")
@@ -124,6 +144,19 @@ class Measurement(Stored):
         estimate, low, high = ("?" if x is None else f"{x:z.{digits}f}" for x in figures)
         behind = f"{self.summary}; " if self.summary else ""
         return f"{subject}: {behind}{self.quantity} {estimate} [{low}, {high}]"
+
+    def verdict_sentence(self, limit: float, status: Status) -> str:
+        sentence, obstacles = self.sentence(limit), self.unmeasured + self.caveats
+        beyond = f"is {'under' if self.higher_is_better else 'over'}"
+        the_limit = f"the limit {format_limit(limit)}"
+        if status == "inconclusive" and self.is_clearly_beyond(limit):
+            return f"{sentence} {beyond} {the_limit}, which may be chance among so many findings"
+        if status == "inconclusive" and obstacles:
+            return f"{sentence} cannot pass: {obstacles[0]}"
+        if self.estimate is None:
+            return sentence
+        relation = {"pass": "is within", "fail": beyond, "inconclusive": "is inconclusive against"}
+        return f"{sentence} {relation[status]} {the_limit}"
 
 
 def format_limit(limit: float) -> str:

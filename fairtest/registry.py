@@ -53,6 +53,12 @@ class Check:
     """The figure per group that the estimate is made from."""
     metric_rises: bool | None = None
     """Whether more of that figure is better; None where neither way is."""
+    metric_title: str = ""
+    """That figure's heading: "Sensitivity (TPR)"."""
+    in_cases: str = ""
+    """What a worse figure means, after "3 more of every 100": "{label} cases are missed"."""
+    parts: tuple[str, ...] = ()
+    """The metrics that make the figure up, as TPR and FPR do Youden J."""
     form: Form | None = None
     per: tuple[Axis, ...] = ("model", "label", "by")
     """It gives one finding for each combination of these. A swap's name stands as `by`."""

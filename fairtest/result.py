@@ -1,19 +1,18 @@
 """What a check returns, and the verdict that it gives against a limit."""
 
 import math
-import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from numbers import Real
-from types import CodeType
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from pydantic import Field, model_validator
 
 from fairtest import recording
+from fairtest.catalogue import CHECKS
 from fairtest.details import DatasetInfo, ModelInfo
 from fairtest.errors import InputError
-from fairtest.measurement import Measurement, Status, format_limit
+from fairtest.measurement import Measurement, Status
 from fairtest.shortage import Shortage
 
 if TYPE_CHECKING:
@@ -52,17 +51,22 @@ class Result(Measurement):
         """Judge the interval against `limit`, and record the verdict. Only a pass is truthy.
 
         It passes if the whole interval is within the limit, fails if all of it is beyond, and is
-        otherwise inconclusive. Where higher is better, the limit is a floor.
+        otherwise inconclusive. Where higher is better, the limit is a floor. In an audit, a rule
+        of the config that sets this finding's limit holds over the argument.
         """
+        ruled = recording.referee().ruled_limit(self.scope)
+        limit = limit if ruled is None else ruled
         if not _is_finite_number(limit):
             raise InputError(
                 f"The limit for {self.check} must be a finite number, not {limit!r}. "
                 f"Pass one to within(), or set {self.check} under [limits]."
             )
         limit = float(limit)
-        best, worst = (self.high, self.low) if self.higher_is_better else (self.low, self.high)
+        if self.check in CHECKS:
+            CHECKS[self.check].refuse_out_of_range(limit)
+        worst = self.low if self.higher_is_better else self.high
         status: Status = "inconclusive"
-        if self.is_beyond(best, limit):
+        if self.is_clearly_beyond(limit):
             status = "fail"
         elif self.measured and not self.caveats and not self.is_beyond(worst, limit):
             status = "pass"
@@ -73,8 +77,12 @@ class Result(Measurement):
         return verdict
 
     def record(self) -> None:
-        """Put the result in the report for information, with no limit and no verdict."""
-        recording.emit(Unjudged(self))
+        """Put the result in the report for information: no verdict, unless a rule sets a limit."""
+        ruled = recording.referee().ruled_limit(self.scope)
+        if ruled is None:
+            recording.emit(Unjudged(self))
+        else:
+            self.within(ruled)
 
     def to_frame(self) -> "pd.DataFrame":
         """The figures per group, one row a group."""
@@ -113,29 +121,12 @@ class Verdict:
     limit: float
     status: Status
     advice: str | None = None
-    _tested_at: set[tuple[CodeType, int]] = field(default_factory=set, init=False)
 
     def __bool__(self) -> bool:
-        # The gate must tell this verdict's assert from any other that fails in the same test.
-        caller = sys._getframe(1)
-        self._tested_at.add((caller.f_code, caller.f_lineno))
         return self.status == "pass"
 
     def __repr__(self) -> str:
-        result, limit = self.result, self.limit
-        sentence = result.sentence(limit)
-        obstacles = result.unmeasured + result.caveats
-        if self.status == "inconclusive" and obstacles:
-            return f"{sentence} cannot pass: {obstacles[0]}"
-        if result.estimate is None:
-            return sentence
-        wrong_side = "under" if result.higher_is_better else "over"
-        relation = {
-            "pass": "is within",
-            "fail": f"is {wrong_side}",
-            "inconclusive": "is inconclusive against",
-        }[self.status]
-        return f"{sentence} {relation} the limit {format_limit(limit)}"
+        return self.result.verdict_sentence(self.limit, self.status)
 
 
 def _is_finite_number(value: Any) -> bool:

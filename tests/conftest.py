@@ -1,10 +1,12 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from fairtest import recording
+from fairtest.catalogue import CHECKS
 
 pytest_plugins = ["pytester"]
 
@@ -18,6 +20,27 @@ def shared_cache(tmp_path_factory):
         patch.setenv("FAIRTEST_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.delenv("GITHUB_STEP_SUMMARY", raising=False)
         yield
+
+
+@pytest.fixture(autouse=True)
+def own_checks_are_forgotten():
+    yield
+    for name in [name for name, check in CHECKS.items() if check.starter is None]:
+        del CHECKS[name]
+
+
+@pytest.fixture
+def pytester(pytester, monkeypatch):
+    """After a run in process only the project's own modules are dropped: NumPy loads but once."""
+
+    def restore(_):
+        for name, module in list(sys.modules.items()):
+            file = getattr(module, "__dict__", {}).get("__file__") or ""
+            if file.startswith(str(pytester.path)):
+                del sys.modules[name]
+
+    monkeypatch.setattr("_pytest.pytester.SysModulesSnapshot.restore", restore)
+    return pytester
 
 
 @pytest.fixture

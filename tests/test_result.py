@@ -24,10 +24,10 @@ def test_a_verdict_follows_the_interval_and_a_floor_is_its_mirror(interval, limi
 
 
 @pytest.mark.parametrize("obstacle", ["caveats", "unmeasured"])
-def test_an_obstacle_stops_a_pass_and_not_a_fail(obstacle):
+def test_an_obstacle_stops_a_pass_and_only_what_was_measured_can_fail(obstacle):
     result = Result(check="c", estimate=0.3, low=0.2, high=0.4, **{obstacle: ["B is small."]})
     assert repr(result.within(0.5)).endswith("cannot pass: B is small.")
-    assert result.within(0.1).status == "fail"
+    assert result.within(0.1).status == ("fail" if obstacle == "caveats" else "inconclusive")
 
 
 @pytest.mark.parametrize("high", [None, float("nan"), np.float32("inf")])

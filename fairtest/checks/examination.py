@@ -5,9 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from fairtest import recording
 from fairtest.data import Dataset
-from fairtest.errors import NotApplicableError
+from fairtest.errors import NotApplicableError, SwitchedOffError
 from fairtest.loading import DatasetLike, ModelLike, as_model, load_dataset
+from fairtest.measurement import Scope
 from fairtest.models.base import Model
 from fairtest.result import Result
 
@@ -48,6 +50,8 @@ def examine(
     rows = load_dataset(dataset)
     loaded = as_model(model, rows)
     try:
+        if recording.referee().is_off(Scope(check, loaded.name, label, by)):
+            raise SwitchedOffError("a rule switches it off")
         yield Examination(check, loaded, loaded.audited_rows(rows), label, by)
     except NotApplicableError as error:
         error.check, error.model, error.label, error.by = check, loaded.name, label, by

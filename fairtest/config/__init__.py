@@ -18,7 +18,7 @@ from fairtest.config.gate import GateConfig, Limit, Limits, ProductConfig, Rule,
 from fairtest.config.hosted import HostedConfig
 from fairtest.config.models import ModelConfig
 from fairtest.config.performance import PerformanceConfig
-from fairtest.config.section import Section, parse
+from fairtest.config.section import OPEN, Section, parse, texts_in
 from fairtest.errors import InputError, unknown
 
 
@@ -113,6 +113,12 @@ def read_config(path: Path, *, checks_to_come: bool = False) -> Config:
             f"{path.name} is not valid TOML: {error}. Text needs quotes, and a Windows path "
             "needs single quotes or forward slashes."
         ) from None
+    for key, text in texts_in(values):
+        if text == OPEN:
+            raise InputError(
+                f"{path.name} has a question that is not answered, at {key}. "
+                f'Replace "{OPEN}": the QUESTION above that line says with what.'
+            )
     config = parse(Config, values, path.name)
     config._folder, config._source = path.absolute().parent, path.name
     if not checks_to_come:

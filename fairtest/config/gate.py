@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, StringConstraints, model_validator
 
 from fairtest.catalogue import CHECKS
-from fairtest.config.dataset import Names
+from fairtest.config.dataset import Names, Values
 from fairtest.config.section import Section
 from fairtest.errors import unknown
 
@@ -62,8 +62,8 @@ class Waiver(Section):
     label: str | None = None
     by: str | None = None
     test: str | None = None
-    group: str | int | None = None
-    """The one group that may be served worse."""
+    group: Values | None = None
+    """The groups that may be served worse."""
     limit: Limit | None = None
     """The largest gap that it accepts; for a floor, the lowest value."""
     reason: Sentence

@@ -1,12 +1,15 @@
 """The base of every table in fairtest.toml, and the wording of its errors."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from fairtest.errors import InputError, unknown
+
+OPEN = "ANSWER ME"
+"""What `init` writes where it cannot tell."""
 
 
 class Section(BaseModel):
@@ -42,6 +45,18 @@ def override(section: SectionT, **changes: Any) -> SectionT:
     given = {key: value for key, value in changes.items() if value is not None}
     kept = {key: getattr(section, key) for key in section.model_fields_set}
     return parse(type(section), kept | given, "the arguments") if given else section
+
+
+def texts_in(value: object, key: str = "") -> Iterator[tuple[str, str]]:
+    """Every text in a table, at any depth, with its dotted key."""
+    if isinstance(value, str):
+        yield key, value
+    elif isinstance(value, dict):
+        for name, item in value.items():
+            yield from texts_in(item, f"{key}.{name}" if key else name)
+    elif isinstance(value, list):
+        for item in value:
+            yield from texts_in(item, key)
 
 
 def _describe(problem: ErrorDetails) -> str:

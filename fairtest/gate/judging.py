@@ -1,54 +1,111 @@
-"""From one verdict to a finding, and whether that finding blocks."""
+"""Whether one finding blocks: its role, its waiver, and its change since the baseline."""
 
-from dataclasses import dataclass
 from datetime import date
 
+from fairtest.catalogue import CHECKS
 from fairtest.config import Config
-from fairtest.gate.baseline import change_since
-from fairtest.gate.results import Finding, Policy, Results, WaiverRecord
+from fairtest.gate.baseline import change_since, comparisons_in
+from fairtest.gate.multiplicity import held_to, is_gated, strictest_step
+from fairtest.gate.results import (
+    Finding,
+    OwnCheck,
+    Plan,
+    Policy,
+    Product,
+    Results,
+    WaiverRecord,
+)
 
 
-@dataclass(frozen=True)
-class Rules:
-    policy: Policy
-    waivers: list[WaiverRecord]
-    baseline: Results | None = None
+def blank_results(config: Config, plan: Plan) -> Results:
+    """All that the config decides, before any finding."""
+    limits = config.limits.model_dump()
+    return Results(
+        plan=plan,
+        policy=Policy(
+            limits={check: limit for check, limit in limits.items() if limit is not None},
+            given_limits=list(config.given_limits),
+            **config.gate.model_dump(),
+        ),
+        waivers=[
+            WaiverRecord(
+                **waiver.model_dump(exclude={"group"}),
+                group=[str(name) for name in waiver.group] if waiver.group else None,
+                state="expired" if waiver.expires < date.today() else "unused",
+            )
+            for waiver in config.waivers
+        ],
+        own_checks=[
+            OwnCheck(**{field: getattr(check, field) for field in OwnCheck.model_fields})
+            for check in CHECKS.values()
+            if check.starter is None
+        ],
+        product=Product(**config.product.model_dump()),
+    )
 
 
-def rules_of(config: Config, baseline: Results | None) -> Rules:
-    policy = Policy(limits=config.limits.model_dump(), **config.gate.model_dump())
-    waivers = [
-        WaiverRecord(**w.model_dump(), state="expired" if w.expires < date.today() else "unused")
-        for w in config.waivers
-    ]
-    return Rules(policy, waivers, baseline)
-
-
-def judge(finding: Finding, rules: Rules) -> Finding:
-    """The finding with its waiver, its change since the baseline, and whether it blocks."""
-    waiver = None
-    if finding.verdict in ("fail", "inconclusive") and finding.measured:
-        valid = (
-            w for w in rules.waivers if w.state in ("unused", "applied") and covers(w, finding)
+def judge_alone(finding: Finding, audit: Results, baseline: Results | None) -> Finding:
+    """As far as one test can tell, without the audit's other findings."""
+    if finding.role == "screen" and finding.p is not None and finding.limit is not None:
+        is_decline = finding.form == "decline"
+        family = sum(
+            each.role == "screen" and (CHECKS[each.check].form == "decline") == is_decline
+            for each in audit.plan.findings
         )
-        waiver = next((w.model_copy(update={"state": "applied"}) for w in valid), None)
-    change = finding.change
-    if rules.baseline:
-        change = change_since(rules.baseline, finding, rules.policy.regression_margin)
-    regressed = change is not None and change.regression
-    blocks = regressed or (waiver is None and _verdict_blocks(finding, rules.policy))
-    return finding.model_copy(update={"waiver": waiver, "change": change, "blocks": blocks})
+        if family > 1 and finding.p > strictest_step(family):
+            message = finding.verdict_sentence(finding.limit, "inconclusive")
+            finding = finding.model_copy(update={"verdict": "inconclusive", "message": message})
+    if baseline and (change := change_since(baseline, finding, audit.policy.regression_margin)):
+        level = strictest_step(comparisons_in(baseline))
+        change = held_to(change, level) if is_gated(finding) else change
+        finding = finding.model_copy(update={"change": change})
+    return judge(finding, audit)
 
 
-def covers(waiver: WaiverRecord, finding: Finding) -> bool:
+def judge(finding: Finding, audit: Results) -> Finding:
+    """The finding with its waiver, and whether it blocks."""
+    waiver = lapsed = None
+    if finding.verdict in ("fail", "inconclusive") and finding.measured:
+        named = [each for each in audit.waivers if names(each, finding)]
+        valid = [each for each in named if each.state != "expired"]
+        if held := [each for each in valid if _holds(each, finding, audit.policy)]:
+            waiver = held[0].model_copy(update={"state": "applied"})
+        elif named:
+            lapsed = valid[0].model_copy(update={"state": "exceeded"}) if valid else named[0]
+    regressed = finding.change is not None and finding.change.regression
+    blocks = regressed or (waiver is None and _verdict_blocks(finding, audit.policy))
+    return finding.model_copy(update={"waiver": waiver, "lapsed_waiver": lapsed, "blocks": blocks})
+
+
+def names(waiver: WaiverRecord, finding: Finding) -> bool:
     keys = ("check", "model", "label", "by")
     named = all(getattr(waiver, key) in (None, getattr(finding, key)) for key in keys)
     return named and (waiver.test or "") in finding.test
 
 
-def _verdict_blocks(finding: Finding, policy: Policy) -> bool:
-    if finding.verdict != "inconclusive":
-        return finding.verdict == "fail"
-    if not finding.measured or finding.limit is None or policy.inconclusive == "block":
+def _holds(waiver: WaiverRecord, finding: Finding, policy: Policy) -> bool:
+    """Whether the finding is no worse, and harms no others, than the waiver accepts."""
+    if waiver.limit is not None and finding.is_beyond(finding.estimate, waiver.limit):
+        return False
+    if waiver.group is None or finding.limit is None:
         return True
-    return policy.inconclusive == "estimate" and finding.is_beyond(finding.estimate, finding.limit)
+    accepted = {name.casefold() for name in waiver.group}
+    harmed = [
+        harm.group
+        for harm in finding.harms
+        if finding.is_beyond(harm.high if finding.higher_is_better else harm.low, finding.limit)
+        or (policy.inconclusive == "estimate" and finding.is_beyond(harm.estimate, finding.limit))
+    ]
+    if not harmed or (finding.role == "certify" and policy.inconclusive == "block"):
+        harmed = finding.uncertified_groups
+    return bool(harmed) and {name.casefold() for name in harmed} <= accepted
+
+
+def _verdict_blocks(finding: Finding, policy: Policy) -> bool:
+    if not is_gated(finding) or finding.verdict == "pass":
+        return False
+    if finding.verdict == "fail" or not finding.measured or finding.limit is None:
+        return True
+    if finding.role == "screen" or policy.inconclusive == "warn":
+        return False
+    return policy.inconclusive == "block" or finding.is_beyond(finding.estimate, finding.limit)

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from fairtest.collate import distinct, grouped
 from fairtest.details import ModelInfo, Usage
 from fairtest.gate.decision import decide
-from fairtest.gate.judging import Rules, judge
-from fairtest.gate.results import Baseline, CollectedTest, Results
-from fairtest.gate.wording import subject_of
+from fairtest.gate.judging import judge
+from fairtest.gate.reading import upgraded
+from fairtest.gate.results import Baseline, CollectedTest, Plan, Results
 
 # When runs disagree about a test, the first of these stands: trouble in one run is never
 # outvoted, and a test that any run ran is no longer left out.
@@ -17,6 +17,7 @@ PRECEDENCE = (
     "unfinished",
     "finished",
     "not applicable",
+    "off",
     "other shard",
     "deselected",
 )
@@ -24,12 +25,8 @@ PRECEDENCE = (
 
 def merge(parts: Sequence[Results]) -> Results:
     """One decision over several results. Each finding is judged by its own run's policy."""
-    parts = distinct(parts)
-    findings = [
-        judge(finding, Rules(part.policy, part.waivers))
-        for part in parts
-        for finding in part.checks
-    ]
+    parts = [upgraded(part) for part in distinct(parts)]
+    findings = [judge(finding, part) for part in parts for finding in part.checks]
     require = distinct(check for part in parts for check in part.policy.require)
     waivers = [
         waiver.model_copy(update={"state": "unused"}) if waiver.state != "expired" else waiver
@@ -41,6 +38,9 @@ def merge(parts: Sequence[Results]) -> Results:
             checks=distinct(findings),
             not_applicable=distinct(entry for part in parts for entry in part.not_applicable),
             tests=_merge_tests(test for part in parts for test in part.tests),
+            plan=merge_plans([part.plan for part in parts]),
+            own_checks=distinct(check for part in parts for check in part.own_checks),
+            product=parts[0].product,
             policy=parts[0].policy.model_copy(update={"require": require}),
             waivers=distinct(waivers),
             baseline=_merge_baselines(parts),
@@ -52,8 +52,22 @@ def merge(parts: Sequence[Results]) -> Results:
     )
     if len(distinct(part.policy for part in parts)) > 1:
         differ = "The runs had different limits or policies. The first run's are listed."
-        return merged.model_copy(update={"warnings": [*merged.warnings, differ]})
+        return merged.model_copy(
+            update={"warnings": [*merged.warnings, differ], "cautions": [*merged.cautions, differ]}
+        )
     return merged
+
+
+def merge_plans(plans: Sequence[Plan]) -> Plan:
+    findings = {(each.scope, each.limit, each.role): each for p in plans for each in p.findings}
+    audited = {each.model for each in findings.values()}
+    left_out = distinct(model for plan in plans for model in plan.models_left_out)
+    return Plan(
+        findings=list(findings.values()),
+        demands=distinct(demand for plan in plans for demand in plan.demands),
+        labels=distinct(label for plan in plans for label in plan.labels),
+        models_left_out=[model for model in left_out if model not in audited],
+    )
 
 
 def merge_models(infos: Iterable[ModelInfo]) -> list[ModelInfo]:
@@ -64,6 +78,9 @@ def merge_models(infos: Iterable[ModelInfo]) -> list[ModelInfo]:
         merged[info.name] = info.model_copy(
             update={
                 "versions": sorted({*known.versions, *info.versions}),
+                "reused_from": min(
+                    filter(None, (known.reused_from, info.reused_from)), default=None
+                ),
                 "settings": known.settings | info.settings,
                 "notes": distinct(known.notes + info.notes),
             }
@@ -72,15 +89,13 @@ def merge_models(infos: Iterable[ModelInfo]) -> list[ModelInfo]:
 
 
 def total_usage(entries: Iterable[Usage]) -> list[Usage]:
-    by_model = grouped(entries, lambda entry: entry.model)
-    counts = ("requests", "cached_requests", "input_tokens", "output_tokens")
+    """One entry a model. An unknown price stays unknown."""
     totals = []
-    for model, usages in sorted(by_model.items()):
-        costs = [usage.cost for usage in usages if usage.cost is not None]
-        sums = {count: sum(getattr(usage, count) for usage in usages) for count in counts}
-        totals.append(
-            Usage(model=model, cost=sum(costs) if len(costs) == len(usages) else None, **sums)
-        )
+    for model, usages in sorted(grouped(entries, lambda entry: entry.model).items()):
+        columns = {key: [getattr(usage, key) for usage in usages] for key in Usage.model_fields}
+        del columns["model"]
+        sums = {key: None if None in column else sum(column) for key, column in columns.items()}
+        totals.append(Usage.model_validate(sums | {"model": model}))
     return totals
 
 
@@ -96,7 +111,7 @@ def _merge_baselines(parts: Sequence[Results]) -> Baseline | None:
     baselines = [part.baseline for part in parts if part.baseline]
     if not baselines:
         return None
-    found = {subject_of(finding) for part in parts for finding in part.checks}
+    found = {str(finding.scope) for part in parts for finding in part.checks}
     dropped = [
         subject
         for subject in baselines[0].dropped

@@ -11,6 +11,7 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 from fairtest.config import Config
+from fairtest.config.section import texts_in
 
 PACKAGES = (
     "pytest-fairtest",
@@ -62,10 +63,13 @@ def current_commit(folder: Path) -> str | None:
 
 
 def inputs_digest(config: Config) -> str:
-    """A hash of the settings and of the table's file."""
+    """A hash of the settings, and of every file that one of them names."""
     digest = sha256(config.model_dump_json().encode())
-    with suppress(OSError), config.path(config.dataset.table or "").open("rb") as table:
-        digest.update(file_digest(table, "sha256").digest())
+    for _, text in texts_in(config.model_dump()):
+        with suppress(OSError, ValueError, RuntimeError):
+            if (path := config.path(text)).is_file():
+                with path.open("rb") as file:
+                    digest.update(file_digest(file, "sha256").digest())
     return digest.hexdigest()[:16]
 
 

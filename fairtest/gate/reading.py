@@ -5,10 +5,13 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from fairtest.catalogue import CHECKS
+from fairtest.details import AnswerCount, Table
 from fairtest.errors import InputError
-from fairtest.gate.results import FORMAT, Results
+from fairtest.gate.results import FORMAT, Finding, Plan, Planned, Results
 
 RESULTS = "results.json"
+SHARES_IN_FORMAT_1 = ("Answer rate", "Share of the variance", "With the modes before it")
 
 
 def read_results(path: Path | str) -> Results:
@@ -40,3 +43,45 @@ def read_results(path: Path | str) -> Results:
             f"{file} does not follow format {version} at {where}: {first['msg']}. If a newer "
             "fairtest wrote it, upgrade; if it was edited, use the original."
         ) from None
+
+
+def upgraded(results: Results) -> Results:
+    """In the present format. Format 1 had no plan: it asked for each check that had a limit."""
+    if results.format == FORMAT:
+        return results
+    policy = results.policy
+    asked = [
+        Planned(check=check, limit=limit)
+        for check, limit in policy.limits.items()
+        if check in policy.require or (limit is not None and check != "example_base_rates")
+    ]
+    checks = [_upgraded_finding(finding) for finding in results.checks]
+    return results.model_copy(
+        update={"format": FORMAT, "plan": Plan(findings=asked), "checks": checks}
+    )
+
+
+def _upgraded_finding(finding: Finding) -> Finding:
+    check, change = CHECKS.get(finding.check), finding.change
+    return finding.model_copy(
+        update={
+            "tables": [_upgraded_table(table) for table in finding.tables],
+            "metric": finding.settings.get("metric") or (check and check.metric),
+            "form": check and check.form,
+            "change": change
+            and change.model_copy(update={"estimate_regressed": change.regression}),
+        }
+    )
+
+
+def _upgraded_table(table: Table) -> Table:
+    """Format 1 told its kinds of column by their headings alone."""
+    totals = {
+        heading: sum(cell for cell in column if isinstance(cell, int))
+        for heading, *column in zip(table.columns, *table.rows, strict=False)
+    }
+    answers = None
+    if {"Asked", "Answered"} <= totals.keys():
+        answers = AnswerCount(asked=totals["Asked"], answered=totals["Answered"])
+    shares = [heading for heading in table.columns if heading in SHARES_IN_FORMAT_1]
+    return table.model_copy(update={"shares": shares, "answers": answers})

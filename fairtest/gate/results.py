@@ -11,7 +11,14 @@ from fairtest.registry import Form
 FORMAT: Final = 2
 
 Outcome = Literal[
-    "finished", "not applicable", "error", "skipped", "unfinished", "deselected", "other shard"
+    "finished",
+    "not applicable",
+    "off",
+    "error",
+    "skipped",
+    "unfinished",
+    "deselected",
+    "other shard",
 ]
 
 State = Literal[
@@ -69,7 +76,7 @@ class WaiverRecord(Stored):
     by: str | None = None
     test: str | None = None
     """Part of a test's id."""
-    group: str | None = None
+    group: list[str] | None = None
     limit: Number = None
     reason: str
     expires: date
@@ -88,6 +95,9 @@ class Finding(Measurement):
     why: str | None = None
     """The user's reason for the role."""
     limit_why: str | None = None
+    ruled_limit: bool = False
+    """True if a rule set the limit."""
+    form: Form | None = None
     verdict: Status | None = None
     p: Number = None
     """Where the interval is beyond the limit: the one-sided p-value, for Holm's correction."""
@@ -134,6 +144,14 @@ class Finding(Measurement):
         return list(dict.fromkeys([*beyond, *(each.group for each in self.shortages)]))
 
 
+class Demand(Stored):
+    """A line of the config that some test must apply."""
+
+    source: Literal["limit", "rule", "swap", "previous"]
+    name: str
+    """The check, the rule's number, the swap or the model."""
+
+
 class Planned(Stored):
     """A finding that the config asks for. None stands for any, where the config names none."""
 
@@ -144,22 +162,11 @@ class Planned(Stored):
     limit: Number = None
     role: Role = "certify"
     why: str | None = None
+    demands: list[Demand] = []
 
     @property
     def scope(self) -> Scope:
         return Scope(self.check, self.model, self.label, self.by)
-
-
-class Demand(Stored):
-    """A line of the config that some test must apply: a limit, a rule, a swap or `previous`."""
-
-    source: Literal["limit", "rule", "swap", "previous"]
-    name: str
-    """The check, the rule's number, the swap or the model."""
-    findings: list[int]
-    """Positions in the plan. One of these must be recorded."""
-    starters: list[str] = []
-    """The starter files that would apply it."""
 
 
 class Plan(Stored):
@@ -181,6 +188,7 @@ class OwnCheck(Stored):
     fault: str = ""
     metric: str | None = None
     metric_rises: bool | None = None
+    metric_title: str = ""
     form: Form | None = None
 
 
@@ -202,6 +210,10 @@ class Inapplicable(Stored):
     label: str | None = None
     by: str | None = None
     reason: str
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.check, self.model, self.label, self.by)
 
 
 class CollectedTest(Stored):
@@ -234,8 +246,6 @@ class Baseline(Stored):
     """Sentences on the data and settings that differ."""
     dropped: list[str] = []
     """Findings of the baseline that this run does not have."""
-    comparisons: int = 0
-    """The size of the family for Holm's correction."""
 
 
 class RunInfo(Stored):
@@ -248,9 +258,9 @@ class RunInfo(Stored):
     packages: dict[str, str] = {}
     shard: str | None = None
     inputs: str | None = None
-    """For a shard, a hash of the config and the table: shards must agree in it."""
+    """For a shard, a hash of the config and the files that it names: shards must agree in it."""
     narrowed: bool = False
-    """True if tests were picked by name or by --last-failed, so that the rest went uncounted."""
+    """True if tests were picked by file, by name or by --lf, leaving some uncounted."""
     problems: list[str] = []
     """What went wrong with the run as a whole. Each blocks the gate."""
 

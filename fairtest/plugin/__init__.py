@@ -10,7 +10,15 @@ import pytest
 
 from fairtest.plugin.audit import Audit
 from fairtest.plugin.controller import Controller
-from fairtest.plugin.fixtures import fairtest_audit, fairtest_by, fairtest_label, fairtest_model
+from fairtest.plugin.fixtures import (
+    fairtest_audit,
+    fairtest_by,
+    fairtest_check,
+    fairtest_label,
+    fairtest_model,
+    fairtest_previous,
+    fairtest_swap,
+)
 from fairtest.plugin.options import pytest_addoption
 from fairtest.plugin.recorder import Recorder
 from fairtest.plugin.selection import Selection
@@ -19,8 +27,11 @@ from fairtest.plugin.stale_report import StaleReportGuard
 __all__ = [
     "fairtest_audit",
     "fairtest_by",
+    "fairtest_check",
     "fairtest_label",
     "fairtest_model",
+    "fairtest_previous",
+    "fairtest_swap",
     "pytest_addoption",
     "pytest_cmdline_main",
     "pytest_configure",
@@ -30,9 +41,9 @@ __all__ = [
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    false_start = StaleReportGuard(early_config)
-    early_config.pluginmanager.register(false_start, "fairtest-false-start")
-    early_config.add_cleanup(false_start.withdraw_report)
+    guard = StaleReportGuard(early_config)
+    early_config.pluginmanager.register(guard, "fairtest-stale-report")
+    early_config.add_cleanup(guard.withdraw_report)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -46,13 +57,14 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
-        "fairness(when=None): a test of fairtest's gate; with `when`, only if the config sets "
-        "that key, such as 'limits.auc_gap'",
+        "fairness(when=None, each=None): a test of fairtest's gate; with `when`, only if the "
+        "config sets that key, such as 'limits.auc_gap'; with `each`, once for each planned "
+        "'gap', 'floor' or 'decline', as fairtest_check",
     )
     audit = Audit(config)
     selection = Selection(audit)
     config.pluginmanager.register(audit, "fairtest-audit")
     config.pluginmanager.register(selection, "fairtest-selection")
-    config.pluginmanager.register(Recorder(audit, selection), "fairtest-recorder")
+    config.pluginmanager.register(Recorder(config, audit, selection), "fairtest-recorder")
     if not audit.options.is_worker and not audit.options.only_lists:
         config.pluginmanager.register(Controller(audit, selection), "fairtest-controller")

@@ -16,15 +16,19 @@ if TYPE_CHECKING:
     from fairtest.config import Config
     from fairtest.config.gate import Limits
     from fairtest.data import Dataset
-    from fairtest.gate.judging import Rules
+    from fairtest.details import DatasetInfo, ModelInfo
+    from fairtest.gate.results import Planned, Results
     from fairtest.models.base import Model
+    from fairtest.registry import Check
 
 
 class Audit:
+    """The run, as fixtures see it: `config`, `dataset`, `limits` and `model(name)`."""
+
     def __init__(self, pytest_config: pytest.Config) -> None:
         self.options = read_options(pytest_config, pytest_config.option)
         self._pytest_config = pytest_config
-        self._run_id = getattr(pytest_config, "workerinput", {}).get("testrunuid") or uuid4().hex
+        self.run_id: str = getattr(pytest_config, "workerinput", {}).get("fairtest") or uuid4().hex
         self._models: dict[str, Model] = {}
 
     def __repr__(self) -> str:
@@ -35,7 +39,7 @@ class Audit:
         from fairtest.config import read_config
 
         if self._config_path:
-            return read_config(self._config_path)
+            return read_config(self._config_path, checks_to_come=True)
         from fairtest.loading import demo_config
 
         return demo_config()
@@ -68,19 +72,48 @@ class Audit:
         from fairtest.models.base import Run
 
         if name not in self._models:
-            run = Run(self._run_id, offline=self.options.offline, plan=self.options.plan)
+            run = Run(self.run_id, self.options.offline, self.options.plan, ends_itself=True)
             self._models[name] = named_model(name, self.config, run)
         if self.options.plan and not self._models[name].hosted:
             raise PlannedError
         return self._models[name]
 
-    @cached_property
-    def rules(self) -> Rules:
-        from fairtest.gate.baseline import read_baseline
-        from fairtest.gate.judging import rules_of
+    @property
+    def dataset_in_use(self) -> DatasetInfo | None:
+        return self.dataset.info if "dataset" in vars(self) else None
 
-        baseline = self.options.baseline
-        return rules_of(self.config, read_baseline(baseline) if baseline else None)
+    def model_in_use(self, name: str | None) -> ModelInfo | None:
+        return self._models[name].info if name in self._models else None
+
+    def planned(self, check: Check) -> list[Planned]:
+        from fairtest.gate.plan import planned
+
+        return planned(self.config, check, self._models_to_plan)
+
+    @cached_property
+    def blank_results(self) -> Results:
+        """The plan and the policy. Only after collection, when the suites' own checks are known."""
+        from fairtest.gate.judging import blank_results
+        from fairtest.gate.plan import plan_of
+
+        self.config.refuse_unknown_checks()
+        return blank_results(self.config, plan_of(self.config, self._models_to_plan))
+
+    @cached_property
+    def baseline(self) -> Results | None:
+        from fairtest.gate.baseline import read_baseline
+
+        return read_baseline(self.options.baseline) if self.options.baseline else None
+
+    @property
+    def has_config(self) -> bool:
+        return self._config_path is not None
+
+    @property
+    def _models_to_plan(self) -> list[str]:
+        """No names where the config leaves the models to the suite."""
+        is_named = self.options.models or self.config.models or not self.has_config
+        return self.model_names if is_named else []
 
     @cached_property
     def _config_path(self) -> Path | None:

@@ -1,7 +1,7 @@
 """Gathers every test's reports in one process, and ends the run with the gate's decision."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 
 from fairtest.plugin.audit import Audit
-from fairtest.plugin.selection import Selection
+from fairtest.plugin.selection import LeftOutTests, Selection
 
 
 class Controller:
@@ -23,13 +23,14 @@ class Controller:
         self.problems: list[str] = []
         self.interrupted = False
         self._selection = selection
-        self._left_out_by_workers: dict[str, str] = {}
+        self.blank_results: str | None = None
+        """The plan and the policy, as JSON, if a worker made them."""
         self.has_begun = False
         self._summary: list[tuple[str, dict[str, bool]]] = []
 
     @property
-    def left_out(self) -> dict[str, str]:
-        return self._selection.left_out | self._left_out_by_workers
+    def left_out(self) -> LeftOutTests:
+        return self._selection.left_out
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
@@ -63,10 +64,15 @@ class Controller:
     def pytest_testnodedown(self, node: Any, error: object) -> None:
         if error:
             self.problems.append("A worker died during the audit.")
-        left_out = getattr(node, "workeroutput", {}).get("fairtest")
-        if left_out is not None:
-            self._left_out_by_workers |= left_out
+        output = getattr(node, "workeroutput", {})
+        if "fairtest_left_out" in output:
+            self._selection.left_out = LeftOutTests(**output["fairtest_left_out"])
+            self.blank_results = output.get("fairtest_blank_results", self.blank_results)
             self._begin()
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["fairtest"] = self.audit.run_id
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.reports[report.nodeid].append(report)
@@ -85,13 +91,18 @@ class Controller:
 
             self._summary = finish(self, session)
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if not self._summary:
-            return
-        for report in terminalreporter.stats.get("inconclusive", []):
-            terminalreporter.write_sep("_", report.head_line, yellow=True, bold=True)
-            terminalreporter.line(report.longrepr if report.failed else report.longrepr[2])
-        terminalreporter.write_sep("=", "fairtest")
+    # Outermost, so that the decision comes after all that pytest has to say.
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None]:
+        stats = terminalreporter.stats
+        failed = stats.get("failed")
+        if self._summary and failed:  # the summary gives each finding, so pytest need not
+            stats["failed"] = [r for r in failed if getattr(r, "fairtest_status", "") != "blocking"]
+        yield
+        if failed:
+            stats["failed"] = failed
+        if self._summary:
+            terminalreporter.write_sep("=", "fairtest")
         for line, markup in self._summary:
             terminalreporter.line(line, **markup)
 

@@ -1,16 +1,19 @@
-"""Reads a test's source to learn whether an exception left part of the test unrun.
+"""Whether an exception left part of a test unrun.
 
-An inconclusive or waived verdict is falsy, so its `assert` ends the test even where the gate lets
-it through, and so does a check that does not apply. That is safe only if no check was to follow.
+A verdict that the gate lets through is still falsy, so its `assert` ends the test, and so does a
+check that does not apply. The plan shows what the config asked for; what else a test of the
+user's own would have judged, only its source can tell.
 """
 
 import ast
+import builtins
 import inspect
 import linecache
-from collections.abc import Iterable
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from traceback import walk_tb
-from types import CodeType
+from types import FrameType
 
 import pytest
 
@@ -18,7 +21,7 @@ from fairtest.catalogue import CHECKS
 from fairtest.result import Verdict
 
 LOOPS = (ast.For, ast.While, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-SUBTESTS = ("test", "subTest")
+JUDGEMENTS = ("within", "record")
 UNSEEN = ("fairtest.", "unittest.")
 
 
@@ -26,26 +29,28 @@ UNSEEN = ("fairtest.", "unittest.")
 class _Place:
     """Where one function stood when the exception passed through it."""
 
-    code: CodeType
     statement: ast.stmt
     following: list[ast.stmt]
     in_loop: bool
 
 
-def failed_on_verdict(error: BaseException, verdicts: list[Verdict]) -> bool:
-    """Whether `error` is from an `assert` of one of these verdicts and of nothing else."""
+def failed_on_verdict(error: BaseException) -> bool:
+    """Whether `error` is from an `assert` of a verdict and of nothing else."""
     if not isinstance(error, AssertionError):
         return False
     *_, (frame, line) = walk_tb(error.__traceback__)
-    place = _place(frame.f_code, line)
-    tested = {at for v in verdicts if v.status != "pass" for at in v._tested_at}
-    lines = [tested_on for code, tested_on in tested if code is frame.f_code]
     if frame.f_code.co_name == "assertTrue":
-        return bool(lines)
-    if place is None or not isinstance(asserted := place.statement, ast.Assert):
+        return isinstance(frame.f_locals.get("expr"), Verdict)
+    place = _place(frame, line)
+    if place is None or not isinstance(place.statement, ast.Assert):
         return False
-    alone = isinstance(asserted.test, ast.Name | ast.Subscript) or _calls(asserted.test, ["within"])
-    return alone and any(_spans(asserted, tested_on) for tested_on in lines)
+    asserted = place.statement.test
+    if any(isinstance(node, ast.Call) for node in ast.walk(asserted)):
+        return _calls(asserted, ["within"])
+    if not isinstance(asserted, ast.Name | ast.Subscript | ast.Attribute):
+        return False
+    code = compile(ast.Expression(asserted), "<assert>", "eval")
+    return isinstance(eval(code, frame.f_globals, frame.f_locals), Verdict)
 
 
 def was_last_statement(error: BaseException, item: pytest.Item) -> bool:
@@ -56,46 +61,64 @@ def was_last_statement(error: BaseException, item: pytest.Item) -> bool:
 
 def left_checks_unrun(error: BaseException, item: pytest.Item) -> bool:
     """Whether more was to come than the use of the result that this check did not give."""
-    for place in filter(None, _places(error, item)):
-        statements = [place.statement, *place.following]
-        nodes = [node for statement in statements for node in ast.walk(statement)]
+    for depth, place in enumerate(_places(error, item)):
+        if place is None:
+            continue
+        nodes = [n for part in (place.statement, *place.following) for n in ast.walk(part)]
         checks = sum(_calls(node, CHECKS) for node in nodes)
-        if checks > 1 or (place.in_loop and (checks or any(_calls(n, ["within"]) for n in nodes))):
-            return True
-        if _does_other_work(place) and (checks or place.code is _code_of(item)):
+        # Below the test, a function that names no check and judges nothing is a check's own body.
+        if depth and not checks and not any(_calls(node, JUDGEMENTS) for node in nodes):
+            continue
+        if place.in_loop or checks > 1 or _separate_calls(place) > 1:
             return True
     return False
 
 
-def _does_other_work(place: _Place) -> bool:
-    """Whether a later statement makes a call that owes nothing to this statement's value."""
+def _separate_calls(place: _Place) -> int:
+    """How many calls, from the one that raised on, owe nothing to its value."""
+    calls = len(list(_calls_without(set(), place.statement)))
     derived = _names(place.statement, ast.Store)
     for statement in place.following:
+        calls += len(list(_calls_without(derived, statement)))
         if derived & _names(statement, ast.Load):
             derived |= _names(statement, ast.Store)
-        elif any(isinstance(node, ast.Call) for node in ast.walk(statement)):
-            return True
-    return False
+    return calls
 
 
-def _code_of(item: pytest.Item) -> CodeType | None:
-    return getattr(inspect.unwrap(getattr(item, "function", print)), "__code__", None)
+def _calls_without(derived: set[str], node: ast.AST) -> Iterator[ast.Call]:
+    """The outermost calls that use none of these names. `check().within()` counts as one."""
+    if isinstance(node, ast.Call) and getattr(node.func, "id", "") not in vars(builtins):
+        chained = isinstance(node.func, ast.Attribute) and isinstance(node.func.value, ast.Call)
+        if chained or (derived & _names(node, ast.Load) and _calls(node, JUDGEMENTS)):
+            yield from _calls_without(derived, node.func)
+            return
+        if not derived & _names(node, ast.Load):
+            yield node
+            return
+    for child in ast.iter_child_nodes(node):
+        yield from _calls_without(derived, child)
 
 
 def _places(error: BaseException, item: pytest.Item) -> list[_Place | None]:
     """From the test down, in the user's own code. None where the source cannot be read."""
+    test = getattr(inspect.unwrap(getattr(item, "function", print)), "__code__", None)
     places: list[_Place | None] = []
     for frame, line in walk_tb(error.__traceback__):
         if places and frame.f_globals.get("__name__", "").startswith(UNSEEN):
             break
-        if places or frame.f_code is _code_of(item):
-            places.append(_place(frame.f_code, line))
+        if places or frame.f_code is test:
+            places.append(_place(frame, line))
     return places
 
 
-def _place(code: CodeType, line: int) -> _Place | None:
+def _place(frame: FrameType, line: int) -> _Place | None:
+    return _place_in("".join(linecache.getlines(frame.f_code.co_filename)), line)
+
+
+@lru_cache(maxsize=64)
+def _place_in(source: str, line: int) -> _Place | None:
     try:
-        node: ast.AST = ast.parse("".join(linecache.getlines(code.co_filename)))
+        node: ast.AST = ast.parse(source)
     except SyntaxError:
         return None
     statement: ast.stmt | None = None
@@ -111,27 +134,30 @@ def _place(code: CodeType, line: int) -> _Place | None:
             rest += node.orelse if isinstance(node, ast.Try) and block is node.body else []
             statement, following = child, rest + following
         node = child
-    return _Place(code, statement, following, in_loop) if statement else None
+    if statement is None:
+        return None
+    in_loop |= any(_calls(part, ["map"]) for part in ast.walk(statement))
+    return _Place(statement, following, in_loop)
 
 
 def _is_subtest(node: ast.AST) -> bool:
     """A block whose exception ends that block alone."""
-    return isinstance(node, ast.With) and any(_calls(i.context_expr, SUBTESTS) for i in node.items)
+    items = node.items if isinstance(node, ast.With) else []
+    return any(_calls(item.context_expr, ["test", "subTest"]) for item in items)
 
 
 def _holds(node: ast.AST, line: int) -> bool:
-    return any(_spans(part, line) for part in ast.walk(node))
+    return any(
+        getattr(part, "lineno", line + 1) <= line <= getattr(part, "end_lineno", 0)
+        for part in ast.walk(node)
+    )
 
 
-def _spans(node: ast.AST, line: int) -> bool:
-    return bool(getattr(node, "lineno", line + 1) <= line <= getattr(node, "end_lineno", 0))
-
-
-def _calls(node: ast.AST, names: Iterable[str]) -> bool:
+def _calls(node: ast.AST, names: Container[str]) -> bool:
     if not isinstance(node, ast.Call):
         return False
     return getattr(node.func, "attr", getattr(node.func, "id", "")) in names
 
 
-def _names(statement: ast.stmt, use: type[ast.expr_context]) -> set[str]:
-    return {n.id for n in ast.walk(statement) if isinstance(n, ast.Name) and isinstance(n.ctx, use)}
+def _names(node: ast.AST, use: type[ast.expr_context]) -> set[str]:
+    return {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, use)}

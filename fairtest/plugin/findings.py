@@ -1,19 +1,62 @@
-"""From what a test recorded to the finding that is stored."""
+"""Between a test and the gate: the rules that its checks hear, and the findings that it makes."""
 
+from fairtest.catalogue import CHECKS
+from fairtest.config import Config
+from fairtest.config.terms import terms_of
+from fairtest.gate.multiplicity import p_value
 from fairtest.gate.results import Finding
-from fairtest.measurement import Measurement
-from fairtest.result import Unjudged, Verdict
+from fairtest.measurement import Measurement, Scope
+from fairtest.recording import Referee
+from fairtest.result import Result, Unjudged, Verdict
 
 
-def finding_of(event: Verdict | Unjudged, test: str) -> Finding:
-    result = event.result
-    finding = Finding(
-        **{name: getattr(result, name) for name in Measurement.model_fields},
-        test=test,
-        dataset=result.dataset_info.fingerprint if result.dataset_info else None,
-        message=result.sentence(),
-    )
-    if isinstance(event, Unjudged) or (result.model_info and result.model_info.reference):
-        return finding
-    verdict = {"limit": event.limit, "verdict": event.status, "advice": event.advice}
-    return finding.model_copy(update=verdict | {"message": repr(event)})
+class RulesForTest(Referee):
+    """The config's rules, for one test. Its parameters name what a result leaves unnamed."""
+
+    def __init__(self, config: Config, test: str, parameters: Scope) -> None:
+        self._config, self._test, self._parameters = config, test, parameters
+
+    def ruled_limit(self, scope: Scope) -> float | None:
+        terms = terms_of(self._config, scope.within(self._parameters))
+        return terms.limit if terms.ruled_limit else None
+
+    def is_off(self, scope: Scope) -> bool:
+        return terms_of(self._config, scope.within(self._parameters)).role == "off"
+
+    def finding_of(self, event: Verdict | Unjudged) -> Finding:
+        result = event.result
+        scope, check = result.scope.within(self._parameters), CHECKS.get(result.check)
+        terms = terms_of(self._config, scope)
+        measured = {name: getattr(result, name) for name in Measurement.model_fields}
+        finding = Finding(
+            **measured | scope._asdict(),
+            test=self._test,
+            dataset=result.dataset_info.fingerprint if result.dataset_info else None,
+            form=check.form if check else None,
+            role=terms.role,
+            why=terms.why,
+            message=result.sentence(),
+        )
+        is_reference = result.model_info is not None and result.model_info.reference
+        if isinstance(event, Unjudged) or is_reference or terms.role == "off":
+            return finding
+        return finding.model_copy(
+            update={
+                "limit": event.limit,
+                "limit_why": terms.limit_why,
+                "ruled_limit": terms.ruled_limit,
+                "verdict": event.status,
+                "p": _p_beyond(result, event.limit) if event.status == "fail" else None,
+                "advice": event.advice,
+                "message": repr(event),
+            }
+        )
+
+
+def _p_beyond(result: Result, limit: float) -> float:
+    if result.p_beyond:
+        return float(result.p_beyond(limit))
+    nearest = result.high if result.higher_is_better else result.low
+    if result.estimate is None or nearest is None or not result.is_beyond(result.estimate, nearest):
+        return 0.0
+    return p_value(abs(result.estimate - limit), abs(result.estimate - nearest))

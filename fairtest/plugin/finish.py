@@ -1,4 +1,4 @@
-"""The end of an audit: results from the tests' messages, the report, and the exit status."""
+"""The end of an audit: results from the tests' records, the report, and the exit status."""
 
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -6,64 +6,58 @@ from datetime import UTC, datetime
 import pytest
 
 from fairtest.collate import distinct
-from fairtest.errors import InputError
+from fairtest.config import make_config
+from fairtest.errors import FairtestError, InputError
 from fairtest.gate.baseline import describe_baseline
 from fairtest.gate.decision import decide
 from fairtest.gate.merging import merge_models, total_usage
+from fairtest.gate.plan import plan_of
 from fairtest.gate.provenance import command_line, current_commit, inputs_digest, package_versions
-from fairtest.gate.results import CollectedTest, Results, RunInfo
+from fairtest.gate.results import CollectedTest, Finding, Plan, Results, RunInfo
 from fairtest.plugin.controller import Controller
 from fairtest.plugin.output import add_gate_to_junit
 from fairtest.plugin.phase_record import PhaseRecord
 from fairtest.report.terminal import Line, plan_lines, publish
 
+Records = dict[str, list[PhaseRecord]]
+HARMLESS = ("not applicable", "off")
+
 
 def finish(run: Controller, session: pytest.Session) -> list[Line]:
     """Decide, write the report and set the exit status. Returns the terminal's summary."""
-    messages = {
-        test: [
-            PhaseRecord.model_validate_json(r.fairtest) for r in reports if hasattr(r, "fairtest")
-        ]
-        for test, reports in run.reports.items()
+    records = {
+        test: [PhaseRecord.model_validate_json(r.fairtest) for r in each if hasattr(r, "fairtest")]
+        for test, each in run.reports.items()
     }
-    heard = [message for of_test in messages.values() for message in of_test]
+    heard = [record for of_test in records.values() for record in of_test]
     # Workers that meet the same trouble may word it with other figures.
-    stop = next((message.stop for message in heard if message.stop), None)
+    stop = next((record.ending.stop for record in heard if record.ending.stop), None)
     is_mistake = stop is not None and stop.is_mistake
-    usage = total_usage(entry for message in heard for entry in message.usage)
     options = run.audit.options
+    if options.plan and stop:
+        session.exitstatus = _status(session, run, is_mistake)
+        return [(stop.text, {"red": True})]
     if options.plan:
-        if stop:
-            session.exitstatus = _status(session, run, is_mistake)
-            return [(stop.text, {"red": True})]
+        usage = total_usage(entry for record in heard for entry in record.usage)
         return plan_lines(usage, run.audit.config.hosted.budget)
 
     problems = [stop.for_reports] if stop else []
     problems += ["The audit was interrupted."] if run.interrupted else []
-    results = Results(
-        checks=distinct(finding for message in heard for finding in message.findings),
-        not_applicable=[message.not_applicable for message in heard if message.not_applicable],
-        tests=_tests(run, messages),
-        datasets=distinct(info for message in heard for info in message.datasets),
-        models=merge_models(info for message in heard for info in message.models),
-        usage=usage,
-        runs=[_run_info(run, session.config, distinct(problems + run.problems))],
-    )
-    with suppress(InputError):  # without rules no test gave a verdict, and the gate blocks
-        rules = run.audit.rules
-        baseline = describe_baseline(results, rules.baseline) if rules.baseline else None
-        results = results.model_copy(
-            update={"policy": rules.policy, "waivers": rules.waivers, "baseline": baseline}
-        )
-    results = decide(results, is_shard=options.shard is not None)
+    info = _run_info(run, session.config, distinct(problems + run.problems))
+    results = decide(_gathered(run, records, info), is_shard=options.shard is not None)
 
     if results.gate == "blocked":
         session.exitstatus = _status(session, run, is_mistake)
-        if not any(finding.blocks for finding in results.checks):
+        none_failed = not any(report.failed for each in run.reports.values() for report in each)
+        if none_failed or not any(finding.blocks for finding in results.checks):
             add_gate_to_junit(session.config, results)
     elif options.shard and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
         session.exitstatus = pytest.ExitCode.OK  # more shards than tests
-    lines = publish(results, options.report)
+    try:
+        lines = publish(results, options.report, verbose=session.config.get_verbosity() > 0)
+    except InputError as error:
+        session.exitstatus = pytest.ExitCode.USAGE_ERROR
+        return [(str(error), {"red": True})]
     return [(stop.text, {"red": True})] if stop and is_mistake else lines
 
 
@@ -76,19 +70,60 @@ def _status(session: pytest.Session, run: Controller, is_mistake: bool) -> int:
     return pytest.ExitCode.TESTS_FAILED
 
 
-def _tests(run: Controller, messages: dict[str, list[PhaseRecord]]) -> list[CollectedTest]:
+def _gathered(run: Controller, records: Records, info: RunInfo) -> Results:
+    heard = [record for of_test in records.values() for record in of_test]
+    endings = [record.ending for record in heard]
+    results = Results()
+    with suppress(FairtestError):  # then no test gave a verdict, and the gate blocks
+        from_worker = run.blank_results
+        results = (
+            Results.model_validate_json(from_worker) if from_worker else run.audit.blank_results
+        )
+    results = results.model_copy(
+        update={
+            "checks": _distinct_findings([f for record in heard for f in record.findings]),
+            "not_applicable": [each.not_applicable for each in endings if each.not_applicable],
+            "tests": _tests(run, records),
+            "datasets": distinct(info for record in heard for info in record.datasets),
+            "models": merge_models(info for record in heard for info in record.models),
+            "usage": total_usage(entry for record in heard for entry in record.usage),
+            "runs": [info],
+        }
+    )
+    plan = results.plan if run.audit.has_config else _plan_without_config(results)
+    planned = {each.scope for each in plan.findings}
+    off = distinct(e.switched_off for e in endings if e.switched_off)
+    findings = plan.findings + [each for each in off if each.scope not in planned]
+    results = results.model_copy(update={"plan": plan.model_copy(update={"findings": findings})})
+    with suppress(InputError):
+        if baseline := run.audit.baseline:
+            return results.model_copy(update={"baseline": describe_baseline(results, baseline)})
+    return results
+
+
+def _plan_without_config(results: Results) -> Plan:
+    """The demonstration asks nothing of a suite that brings its own data or checks."""
+    if any(info.synthetic for info in results.datasets):
+        return results.plan.model_copy(update={"labels": []})
+    return plan_of(make_config({}), [])
+
+
+def _distinct_findings(findings: list[Finding]) -> list[Finding]:
+    return list({finding.model_dump_json(): finding for finding in findings}.values())
+
+
+def _tests(run: Controller, records: Records) -> list[CollectedTest]:
     """Every gate test, and any other that vanished: it may have held a verdict."""
     tests = []
     for test in run.collected:
-        reports, heard = run.reports.get(test, []), messages.get(test, [])
+        reports, endings = run.reports.get(test, []), [r.ending for r in records.get(test, [])]
         ran = any(report.when == "call" or not report.passed for report in reports)
-        endings = [message for message in heard if message.outcome != "finished"]
         if not ran or not any(report.when == "teardown" for report in reports):
             tests.append(CollectedTest(id=test, outcome="unfinished"))
-        elif heard:
-            ending = max(endings or heard, key=lambda m: m.outcome != "not applicable")
+        elif endings:
+            ending = min(endings, key=lambda e: (e.outcome == "finished", e.outcome in HARMLESS))
             tests.append(CollectedTest(id=test, outcome=ending.outcome, detail=ending.detail))
-    left_out = [{"id": test, "outcome": outcome} for test, outcome in run.left_out.items()]
+    left_out = [{"id": test, "outcome": outcome} for test, outcome in run.left_out.outcomes.items()]
     return tests + [CollectedTest.model_validate(entry) for entry in left_out]
 
 
@@ -105,7 +140,6 @@ def _run_info(run: Controller, config: pytest.Config, problems: list[str]) -> Ru
         commit=current_commit(config.rootpath),
         packages=package_versions(),
         shard=f"{shard[0]}/{shard[1]}" if shard else None,
-        narrowed=any("::" in argument for argument in config.args)
-        or bool(config.getoption("lf", False)),
+        narrowed=run.left_out.uncounted,
         problems=problems,
     )

@@ -1,11 +1,14 @@
 """The plugin's own fixtures. All are prefixed, so that none meets a project's `model`."""
 
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import pytest
 
 from fairtest.errors import InputError, NotApplicableError
 from fairtest.plugin.audit import Audit
+
+if TYPE_CHECKING:
+    from fairtest.registry import Check
 
 
 @pytest.fixture(scope="session")
@@ -22,8 +25,12 @@ def fairtest_model(request: pytest.FixtureRequest, fairtest_audit: Audit) -> str
 
 
 @pytest.fixture
-def fairtest_label(request: pytest.FixtureRequest, fairtest_audit: Audit) -> str:
-    """The name of each label of the config."""
+def fairtest_label(request: pytest.FixtureRequest, fairtest_audit: Audit) -> str | None:
+    """The name of each label of the config. None beside a `fairtest_check` that takes none."""
+    if "fairtest_check" in request.fixturenames:
+        check = request.getfixturevalue("fairtest_check")
+        if "label" not in check.per:
+            return None
     if not fairtest_audit.config.labels:
         raise NotApplicableError("the config has no [labels]")
     return str(request.param)
@@ -38,3 +45,36 @@ def fairtest_by(request: pytest.FixtureRequest, fairtest_audit: Audit) -> str:
             'groups = ["sex", "race"] under [dataset].'
         )
     return str(request.param)
+
+
+@pytest.fixture
+def fairtest_swap(request: pytest.FixtureRequest, fairtest_audit: Audit) -> str:
+    """The name of each entry of [swaps]."""
+    if not fairtest_audit.config.swaps:
+        raise NotApplicableError("the config has no [swaps]")
+    return str(request.param)
+
+
+@pytest.fixture
+def fairtest_previous(fairtest_audit: Audit, fairtest_model: str) -> object:
+    """The model that `[gate] previous` names; for a head, the same head of that model."""
+    from fairtest.models.names import split_name
+
+    previous = fairtest_audit.config.gate.previous
+    if previous is None:
+        raise NotApplicableError("the config names no `previous` under [gate]")
+    if fairtest_audit.model(fairtest_model).reference:
+        raise NotApplicableError("a baseline is not being released")
+    _, head = split_name(fairtest_model, fairtest_audit.config)
+    has_heads = head and fairtest_audit.config.models[previous].scores is None
+    return fairtest_audit.model(f"{previous}+{head}" if has_heads else previous)
+
+
+@pytest.fixture
+def fairtest_check(request: pytest.FixtureRequest, fairtest_audit: Audit) -> "Check":
+    """Under `fairness(each="gap")`, each built-in gap that the config asks for; and so on."""
+    from fairtest.catalogue import CHECKS
+
+    # Without a parameter the config has a mistake, and asking for the plan raises it.
+    _ = fairtest_audit.blank_results
+    return CHECKS[request.param]

@@ -1,19 +1,27 @@
-"""Turns one phase of a gate test into its message, and makes pytest's outcome agree with it."""
+"""Turns one phase of a gate test into its record, and makes pytest's outcome agree with it."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import pytest
 
+from fairtest.config.terms import terms_of
 from fairtest.details import Usage
-from fairtest.errors import FairtestError, InputError, NotApplicableError, PlannedError
-from fairtest.gate.judging import judge
-from fairtest.gate.results import Finding, Inapplicable
+from fairtest.errors import (
+    FairtestError,
+    InputError,
+    NotApplicableError,
+    PlannedError,
+    SwitchedOffError,
+)
+from fairtest.gate.judging import judge_alone
+from fairtest.gate.results import Finding, Inapplicable, Planned, State
 from fairtest.gate.wording import describe
+from fairtest.measurement import Scope
 from fairtest.plugin.audit import Audit
 from fairtest.plugin.early_exit import failed_on_verdict, left_checks_unrun, was_last_statement
-from fairtest.plugin.findings import finding_of
-from fairtest.plugin.phase_record import PhaseRecord, Stop
-from fairtest.plugin.selection import is_gate_test
+from fairtest.plugin.findings import RulesForTest
+from fairtest.plugin.phase_record import Ending, PhaseRecord, Stop
+from fairtest.plugin.selection import is_gate_test, scope_of
 from fairtest.report.text import groups_table
 from fairtest.report.words import one_line
 from fairtest.result import Result, Unjudged, Verdict
@@ -21,6 +29,12 @@ from fairtest.result import Result, Unjudged, Verdict
 CUT_SHORT = "ended before its later checks had run. Give each check a test of its own"
 NEVER_JUDGED = "made a result and never judged it. Call .within(limit) or .record() on each"
 MADE_IN_SETUP = pytest.StashKey[bool]()
+LET_THROUGH: dict[State, str] = {
+    "waived": "waived",
+    "tolerated": "inconclusive",
+    "screened": "screened",
+    "reported": "reported",
+}
 
 
 def conclude(
@@ -34,46 +48,53 @@ def conclude(
     usage = [event for event in events if isinstance(event, Usage)]
     if not (recorded or usage or is_gate_test(item)):
         return
-    phase = _Phase(item, report, call.excinfo.value if call.excinfo else None)
+    phase = _Phase(audit, item, report, call.excinfo.value if call.excinfo else None)
     try:
-        rules = audit.rules
+        blank, baseline = audit.blank_results, audit.baseline
     except InputError as mistake:
-        findings, ending = [], phase.stop(mistake) if call.when != "teardown" else {}
+        findings, ending = [], phase.stop(mistake) if call.when != "teardown" else Ending()
     else:
-        findings = [judge(finding_of(event, item.nodeid), rules) for event in recorded]
+        rules = RulesForTest(audit.config, item.nodeid, scope_of(item))
+        findings = [judge_alone(rules.finding_of(event), blank, baseline) for event in recorded]
         ending = phase.end(findings, events)
+    # A user's own result may not say what it is of. The fixtures that the test was given do.
     results = [event.result for event in recorded]
-    message = PhaseRecord(
+    datasets = [r.dataset_info or audit.dataset_in_use for r in results]
+    models = [r.model_info or audit.model_in_use(scope_of(item).model) for r in results]
+    record = PhaseRecord(
+        ending=ending,
         findings=findings,
-        datasets=[result.dataset_info for result in results if result.dataset_info],
-        models=[result.model_info for result in results if result.model_info],
+        datasets=list(filter(None, datasets)),
+        models=list(filter(None, models)),
         usage=usage,
-        **ending,
     )
-    report.fairtest = message.model_dump_json()  # type: ignore[attr-defined]
+    report.fairtest = record.model_dump_json()  # type: ignore[attr-defined]
 
 
 class _Phase:
-    """The setup, call or teardown of a test. Each ending returns its fields of the message."""
+    """The setup, call or teardown of a test."""
 
     def __init__(
-        self, item: pytest.Item, report: pytest.TestReport, error: BaseException | None
+        self,
+        audit: Audit,
+        item: pytest.Item,
+        report: pytest.TestReport,
+        error: BaseException | None,
     ) -> None:
-        self._item, self._report, self._error = item, report, error
+        self._audit, self._item, self._report, self._error = audit, item, report, error
 
-    def end(self, findings: list[Finding], events: list[object]) -> dict[str, Any]:
+    def end(self, findings: list[Finding], events: list[object]) -> Ending:
         error, report = self._error, self._report
-        verdicts = [event for event in events if isinstance(event, Verdict)]
         if report.when == "setup":
             self._item.stash[MADE_IN_SETUP] = _has_unjudged(events)
         if isinstance(error, PlannedError):
             self._set("skipped", "planned", "planned, not run")
-            return {"outcome": "skipped"}
+            return Ending(outcome="skipped")
         if isinstance(error, NotApplicableError):
             return self._not_applicable(error, events)
         if isinstance(error, FairtestError):
             return self.stop(error)
-        if error and failed_on_verdict(error, verdicts):
+        if error and findings and failed_on_verdict(error):
             if not any(f.blocks for f in findings) and not was_last_statement(error, self._item):
                 return self._fault(CUT_SHORT)
         elif error or not report.passed:
@@ -85,59 +106,57 @@ class _Phase:
             if forgot and not any(f.blocks for f in findings):
                 return self._fault(NEVER_JUDGED)
             self._show(findings)
-        return {}
+        return Ending()
 
-    def stop(self, error: FairtestError) -> dict[str, Any]:
+    def stop(self, error: FairtestError) -> Ending:
         stop = Stop(text=str(error), is_mistake=isinstance(error, InputError))
         self._set("failed", "stopped", stop.for_reports)
         self._item.session.shouldfail = "fairtest stopped the audit"
-        return {"outcome": "unfinished", "stop": stop}
+        return Ending(outcome="unfinished", stop=stop)
 
     def _show(self, findings: list[Finding]) -> None:
         blocking = [f for f in findings if f.blocks]
-        tolerated = [f for f in findings if f.verdict in ("fail", "inconclusive")]
+        let_through = [f for f in findings if f.verdict in ("fail", "inconclusive")]
         if blocking:
             undecided = all(f.verdict == "inconclusive" for f in blocking)
-            self._set("failed", "inconclusive" if undecided else "", _text(blocking))
-        elif tolerated:
+            self._set("failed", "inconclusive" if undecided else "blocking", _text(blocking))
+        elif let_through:
             # As a skip, since JUnit XML keeps no text for a pass.
-            waived = any(f.waiver for f in tolerated)
-            self._set("skipped", "waived" if waived else "inconclusive", _text(tolerated))
+            self._set("skipped", LET_THROUGH[let_through[0].state], _text(let_through))
         elif self._error:
-            # The assert was of a baseline model, which is shown and not judged.
-            self._set("skipped", "baseline", _text(findings))
+            # The assert was of a result that is shown and not judged.
+            status = "off" if findings[-1].role == "off" else "baseline"
+            self._set("skipped", status, _text(findings))
 
-    def _not_applicable(self, error: NotApplicableError, events: list[object]) -> dict[str, Any]:
+    def _not_applicable(self, error: NotApplicableError, events: list[object]) -> Ending:
         if _has_unjudged(events) or left_checks_unrun(error, self._item):
             return self._fault(f"met a check that does not apply ({error}) and {CUT_SHORT}")
+        of_test = scope_of(self._item)
+        scope = Scope(error.check or of_test.check, error.model, error.label, error.by)
+        scope = scope.within(of_test)
+        if isinstance(error, SwitchedOffError):
+            why = terms_of(self._audit.config, scope).why
+            self._set("skipped", "off", ": ".join(filter(None, ["switched off by a rule", why])))
+            entry = Planned(**scope._asdict(), role="off", why=why)
+            return Ending(outcome="off", switched_off=entry)
         self._set("skipped", "not applicable", f"not applicable: {error}")
-        parameters = getattr(getattr(self._item, "callspec", None), "params", {})
-        entry = Inapplicable(
-            check=error.check or self._item.name.partition("[")[0].removeprefix("test_"),
-            model=error.model or parameters.get("fairtest_model"),
-            label=error.label or parameters.get("fairtest_label"),
-            by=error.by or parameters.get("fairtest_by"),
-            reason=str(error),
-        )
-        return {"outcome": "not applicable", "not_applicable": entry}
+        refusal = Inapplicable(**scope._asdict(), reason=str(error))
+        return Ending(outcome="not applicable", not_applicable=refusal)
 
-    def _went_wrong(self, findings: list[Finding]) -> dict[str, Any]:
+    def _went_wrong(self, findings: list[Finding]) -> Ending:
         error, report = self._error, self._report
         if isinstance(error, pytest.skip.Exception | pytest.xfail.Exception) or (
             report.skipped and not hasattr(report, "wasxfail")
         ):
-            return {"outcome": "skipped", "detail": "was skipped"}
-        report.outcome = "failed"
-        vars(report).pop("wasxfail", None)
-        if findings and hasattr(report.longrepr, "addsection"):
-            report.longrepr.addsection("fairtest", _text(findings))  # type: ignore[union-attr]
+            return Ending(outcome="skipped", detail="was skipped")
+        self._set("failed", "", "\n\n".join(filter(None, [report.longreprtext, _text(findings)])))
         # An exception's own words may hold a patient id or a key.
         detail = f"raised {type(error).__name__}" if error else "failed"
-        return {"outcome": "error", "detail": detail}
+        return Ending(outcome="error", detail=detail)
 
-    def _fault(self, detail: str) -> dict[str, Any]:
+    def _fault(self, detail: str) -> Ending:
         self._set("failed", "", f"This test {detail}.")
-        return {"outcome": "error", "detail": detail}
+        return Ending(outcome="error", detail=detail)
 
     def _set(self, outcome: Literal["failed", "skipped"], status: str, text: str) -> None:
         report = self._report

@@ -1,7 +1,9 @@
 """Where a run's results go besides the terminal: the report's folder and JUnit XML."""
 
 import pytest
+from _pytest.junitxml import xml_key
 
+from fairtest.errors import InputError
 from fairtest.gate.results import Results
 from fairtest.plugin.options import Options
 from fairtest.report.terminal import is_report_of, withdraw
@@ -18,21 +20,17 @@ def mark_unfinished(options: Options) -> None:
         )
     try:
         withdraw(options.report)
-    except OSError as error:
-        raise pytest.UsageError(
-            f"Cannot write the report to {options.report}: {error.strerror}. "
-            "Name another folder with --fairtest-report."
-        ) from None
+    except InputError as error:
+        raise pytest.UsageError(str(error)) from None
 
 
 def add_gate_to_junit(config: pytest.Config, results: Results) -> None:
     """Add a failed case for the gate itself, so that the XML of a blocked run is never green."""
-    for plugin in config.pluginmanager.get_plugins():
-        if type(plugin).__name__ == "LogXML":
-            location = ("fairtest", None, "gate")
-            text = "\n".join(["The gate blocked.", *results.reasons])
-            for report in (
-                pytest.TestReport("fairtest::gate", location, {}, "failed", text, "call"),
-                pytest.TestReport("fairtest::gate", location, {}, "passed", None, "teardown"),
-            ):
-                plugin.pytest_runtest_logreport(report)
+    if junit := config.stash.get(xml_key, None):
+        location = ("fairtest", None, "gate")
+        text = "\n".join(["The gate blocked.", *results.reasons])
+        for report in (
+            pytest.TestReport("fairtest::gate", location, {}, "failed", text, "call"),
+            pytest.TestReport("fairtest::gate", location, {}, "passed", None, "teardown"),
+        ):
+            junit.pytest_runtest_logreport(report)

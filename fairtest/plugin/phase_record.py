@@ -1,11 +1,11 @@
 """What one phase of a test tells the controller.
 
-It travels as one JSON string on the report: xdist drops a report that holds a NumPy scalar, and
+It travels as one JSON string: xdist drops a report that holds a NumPy scalar, and
 `user_properties` would leak into JUnit XML.
 """
 
 from fairtest.details import DatasetInfo, ModelInfo, Stored, Usage
-from fairtest.gate.results import Finding, Inapplicable, Outcome
+from fairtest.gate.results import Finding, Inapplicable, Outcome, Planned
 
 MISTAKE = "A mistake in the options, the config or the data stopped the audit. The log names it."
 
@@ -23,12 +23,17 @@ class Stop(Stored):
         return MISTAKE if self.is_mistake else self.text
 
 
-class PhaseRecord(Stored):
+class Ending(Stored):
     outcome: Outcome = "finished"
     detail: str = ""
-    findings: list[Finding] = []
     not_applicable: Inapplicable | None = None
+    switched_off: Planned | None = None
+    stop: Stop | None = None
+
+
+class PhaseRecord(Stored):
+    ending: Ending = Ending()
+    findings: list[Finding] = []
     datasets: list[DatasetInfo] = []
     models: list[ModelInfo] = []
     usage: list[Usage] = []
-    stop: Stop | None = None

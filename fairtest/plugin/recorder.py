@@ -3,17 +3,24 @@
 import os
 import sys
 from collections.abc import Generator
+from contextlib import suppress
+from dataclasses import asdict
 
 import pytest
 
 from fairtest import progress, recording
+from fairtest.errors import FairtestError, ModelError
 from fairtest.plugin.audit import Audit
-from fairtest.plugin.selection import Selection, is_gate_test
+from fairtest.plugin.selection import Selection, has_gate_tests, is_gate_test, scope_of
+from fairtest.plugin.tracebacks import without_values
 
 # pytest's category, letter and word for the outcomes that it has none of its own for.
 STATUSES: dict[str, tuple[str, str, tuple[str, dict[str, bool]]]] = {
     "inconclusive": ("inconclusive", "I", ("INCONCLUSIVE", {"yellow": True})),
     "waived": ("waived", "W", ("WAIVED", {"yellow": True})),
+    "screened": ("screened", "?", ("SCREENED", {"yellow": True})),
+    "reported": ("reported", "r", ("REPORTED", {"yellow": True})),
+    "off": ("off", "o", ("OFF", {"light": True})),
     "not applicable": ("not applicable", "-", ("NOT APPLICABLE", {"light": True})),
     "baseline": ("for comparison", "b", ("FOR COMPARISON", {"light": True})),
     "planned": ("planned", "p", ("PLANNED", {"light": True})),
@@ -24,7 +31,8 @@ STATUSES: dict[str, tuple[str, str, tuple[str, dict[str, bool]]]] = {
 class Recorder:
     """Runs wherever tests run: in the one process, or in each xdist worker."""
 
-    def __init__(self, audit: Audit, selection: Selection) -> None:
+    def __init__(self, config: pytest.Config, audit: Audit, selection: Selection) -> None:
+        self._config = config
         self._audit = audit
         self._selection = selection
         self._events: list[object] = []
@@ -46,9 +54,24 @@ class Recorder:
             progress.terminal.close()
             progress.terminal = None
 
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if not (self._audit.options.is_worker and self._selection.is_audit):
+            return
+        output = session.config.workeroutput  # type: ignore[attr-defined]
+        output["fairtest_left_out"] = asdict(self._selection.left_out)
+        # The controller imports no suite, so it knows none of the suites' own checks.
+        with suppress(FairtestError):
+            output["fairtest_blank_results"] = self._audit.blank_results.model_dump_json()
+
     @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_protocol(self) -> Generator[None, object, object]:
-        with recording.listen() as self._events:
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
+        rules = None
+        if self._selection.is_audit:
+            from fairtest.plugin.findings import RulesForTest
+
+            with suppress(FairtestError):  # the first gate test reports it
+                rules = RulesForTest(self._audit.config, item.nodeid, scope_of(item))
+        with recording.listen(rules) as self._events:
             return (yield)
 
     # First in, last out: it has the last word over xfail.
@@ -56,13 +79,41 @@ class Recorder:
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        report = yield
         events, self._events[:] = list(self._events), []
-        if self._selection.is_audit and (events or is_gate_test(item)):
+        is_ours = self._selection.is_audit and bool(events or is_gate_test(item))
+        error = call.excinfo.value if call.excinfo else None
+        is_guarded = is_ours or isinstance(error, ModelError)
+        if is_guarded:
+            # In place of pytest's traceback, which is also slow to make.
+            item.repr_failure = lambda excinfo, style=None: without_values(excinfo.value)  # type: ignore[method-assign]
+        report = yield
+        if is_guarded:
+            report.sections = []  # what a model printed or logged
+            has_traceback = not isinstance(report.longrepr, tuple | str)
+            if error and has_traceback and not isinstance(error, pytest.FixtureLookupError):
+                report.longrepr = without_values(error)
+        if is_ours:
             from fairtest.plugin.outcome import conclude
 
             conclude(self._audit, item, call, report, events)
         return report
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        report = yield
+        call = getattr(report, "call", None)
+        if report.failed and call and call.excinfo and has_gate_tests(collector.path):
+            error = call.excinfo.value
+            if not isinstance(error, pytest.Collector.CollectError):
+                report.longrepr, report.sections = without_values(error), []
+        return report
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_keyboard_interrupt(self) -> None:
+        if self._selection.is_audit:
+            self._config.option.fulltrace = False
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(

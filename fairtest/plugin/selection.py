@@ -1,13 +1,34 @@
 """Which tests make up the audit: their parameters, and those that are left out of this run."""
 
-from collections.abc import Callable, Generator, Iterable, Sequence
+from __future__ import annotations
+
+from collections.abc import Generator, Sequence
 from contextlib import suppress
-from functools import reduce
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pytest
 
 from fairtest.errors import FairtestError
 from fairtest.plugin.audit import Audit
+
+if TYPE_CHECKING:
+    from fairtest.measurement import Scope
+
+PARAMETERS = ("fairtest_check", "fairtest_model", "fairtest_label", "fairtest_by", "fairtest_swap")
+Row = tuple[str | None, ...]
+"""One value for each of the PARAMETERS."""
+
+
+@dataclass
+class LeftOutTests:
+    """The gate tests that this run does not run."""
+
+    outcomes: dict[str, str] = field(default_factory=dict)
+    uncounted: bool = False
+    """True if there may be more, which were never collected."""
 
 
 def is_gate_test(item: pytest.Item) -> bool:
@@ -16,37 +37,80 @@ def is_gate_test(item: pytest.Item) -> bool:
     return marked or "fairtest_audit" in getattr(item, "fixturenames", ())
 
 
+def has_gate_tests(file: Path) -> bool:
+    """For a file that was not collected, or could not be."""
+    with suppress(OSError):
+        source = file.read_bytes()
+        return b"mark.fairness" in source or b"fairtest" in source
+    return False
+
+
+def scope_of(item: pytest.Item) -> Scope:
+    """What a test is about, as far as its name and its parameters say."""
+    from fairtest.measurement import Scope
+
+    parameters = getattr(getattr(item, "callspec", None), "params", {})
+    check, model, label, by, swap = map(parameters.get, PARAMETERS)
+    return Scope(
+        check or item.name.partition("[")[0].removeprefix("test_"), model, label, by or swap
+    )
+
+
 class Selection:
     def __init__(self, audit: Audit) -> None:
         self._audit = audit
+        self._made: list[pytest.Item] = []
+        self._files_read: set[Path] = set()
         self.is_audit = audit.options.any_given
-        self.left_out: dict[str, str] = {}
-        """Gate tests that this run does not run, with their outcome."""
+        self.left_out = LeftOutTests()
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
-        audit = self._audit
-        parameters: dict[str, Callable[[], Iterable[str]]] = {
-            "fairtest_model": lambda: audit.model_names,
-            "fairtest_label": lambda: audit.config.labels,
-            "fairtest_by": lambda: audit.config.dataset.groups,
-        }
-        for fixture, values in parameters.items():
-            if fixture not in metafunc.fixturenames:
-                continue
-            try:
-                names = list(dict.fromkeys(values()))
-            except FairtestError as error:
-                if audit.options.only_lists:
-                    pytest.exit(str(error), pytest.ExitCode.USAGE_ERROR)
-                return  # the first test raises it again, by the road that all mistakes take
-            if names:
-                metafunc.parametrize(fixture, names, indirect=True)
+        asked = [fixture for fixture in PARAMETERS if fixture in metafunc.fixturenames]
+        mark = metafunc.definition.get_closest_marker("fairness")
+        try:
+            if "fairtest_check" in asked:
+                rows = self._planned_rows(mark.kwargs.get("each") if mark else None)
+            else:
+                rows = list(
+                    product(*(self._values(f) if f in asked else [None] for f in PARAMETERS))
+                )
+                asked = [f for f in asked if rows[0][PARAMETERS.index(f)] is not None]
+        except FairtestError as error:
+            if self._audit.options.only_lists:
+                pytest.exit(str(error), pytest.ExitCode.USAGE_ERROR)
+            return  # the first test raises it again, by the road that all mistakes take
+        cases = list(dict.fromkeys(tuple(row[PARAMETERS.index(f)] for f in asked) for row in rows))
+        if asked and cases:
+            ids = ["-".join(filter(None, case)) for case in cases]
+            metafunc.parametrize(asked, cases, indirect=True, ids=ids)
+
+    def _values(self, fixture: str) -> Sequence[str | None]:
+        if fixture == "fairtest_model":
+            return self._audit.model_names
+        config = self._audit.config
+        names = {"fairtest_label": list(config.labels), "fairtest_swap": list(config.swaps)}
+        return list(dict.fromkeys(names.get(fixture, config.dataset.groups))) or [None]
+
+    def _planned_rows(self, form: str | None) -> list[Row]:
+        from fairtest.catalogue import CHECKS
+
+        return [
+            (*each.scope, None)
+            for check in list(CHECKS.values())
+            if check.starter == "test_metrics.py" and check.form == form
+            for each in self._audit.planned(check)
+        ]
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_pycollect_makeitem(self) -> Generator[None, object, object]:
+    def pytest_pycollect_makeitem(
+        self, collector: pytest.Collector
+    ) -> Generator[None, object, object]:
         made = yield
+        self._files_read.add(collector.path)
         if isinstance(made, list):
-            return [node for node in made if self._is_switched_on(node)]
+            made = [node for node in made if self._is_switched_on(node)]
+            # Here, since test ids and --last-failed drop tests before any other hook sees them.
+            self._made += filter(is_gate_test, made)
         return made
 
     @pytest.hookimpl(wrapper=True)
@@ -58,34 +122,58 @@ class Selection:
         selected = [item for item in items if is_gate_test(item)]
         # `-m "not fairness"` is a run of other tests; a -k that leaves nothing is an empty audit.
         self.is_audit |= bool(selected or (collected and not items))
-        self._leave_out(set(collected) - set(selected), "deselected")
+        if not self.is_audit:
+            return
+        every = {item.nodeid for item in (*self._made, *collected)}
+        self._leave_out(every - {item.nodeid for item in selected}, "deselected")
+        self.left_out.uncounted = _picks_tests(config) or self._has_unread_suite(selected)
         if self._audit.options.shard:
             others = set(selected) - set(_shard_of(selected, *self._audit.options.shard))
-            self._leave_out(others, "other shard")
+            self._leave_out({item.nodeid for item in others}, "other shard")
             items[:] = [item for item in items if item not in others]
             config.hook.pytest_deselected(items=list(others))
 
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self._audit.options.is_worker and self.is_audit:
-            session.config.workeroutput["fairtest"] = self.left_out  # type: ignore[attr-defined]
+    def _leave_out(self, tests: set[str], outcome: str) -> None:
+        self.left_out.outcomes |= dict.fromkeys(sorted(tests), outcome)
 
-    def _leave_out(self, items: set[pytest.Item], outcome: str) -> None:
-        self.left_out |= dict.fromkeys(sorted(item.nodeid for item in items), outcome)
+    def _has_unread_suite(self, selected: list[pytest.Item]) -> bool:
+        folders = {item.path.parent for item in selected}
+        unread = {
+            path for folder in folders for path in folder.glob("test_*.py")
+        } - self._files_read
+        return any(map(has_gate_tests, unread))
 
     def _is_switched_on(self, item: pytest.Item) -> bool:
         mark = item.get_closest_marker("fairness")
         key = mark.kwargs.get("when") if mark else None
-        if key is None:
-            return True
         with suppress(FairtestError):  # a broken config is reported by the first test
+            if "fairtest_check" in getattr(item, "fixturenames", ()):
+                return bool(self._planned_rows(mark.kwargs.get("each") if mark else None))
             try:
-                return reduce(getattr, key.split("."), self._audit.config) is not None
+                return key is None or self._has(key, item)
             except AttributeError:
                 raise pytest.Collector.CollectError(
                     f"{item.nodeid}: when={key!r} is no key of the config. "
                     "Write it as table.key, such as 'limits.auc_gap'."
                 ) from None
         return True
+
+    def _has(self, key: str, item: pytest.Item) -> bool:
+        """A rule may give a check its limit for some findings only."""
+        from fairtest.catalogue import CHECKS
+
+        table, _, check = key.partition(".")
+        if self._audit.config.has(key) or table != "limits":
+            return self._audit.config.has(key)
+        scope = scope_of(item)._replace(check=check)
+        planned = self._audit.planned(CHECKS[check])
+        return any(each.limit is not None and scope.meets(each.scope) for each in planned)
+
+
+def _picks_tests(config: pytest.Config) -> bool:
+    cache = getattr(config, "cache", None)
+    last_failed = config.getoption("lf", False) and cache and cache.get("cache/lastfailed", None)
+    return bool(last_failed) or any("::" in argument for argument in config.args)
 
 
 def _shard_of(items: Sequence[pytest.Item], part: int, parts: int) -> Sequence[pytest.Item]:

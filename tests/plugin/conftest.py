@@ -1,4 +1,5 @@
 import json
+import sys
 import textwrap
 
 import pytest
@@ -35,6 +36,8 @@ class Gate:
 
     def __init__(self, pytester, arguments=()):
         self.pytester, self.arguments = pytester, arguments
+        self.apart = False
+        """True for a run that must have a process of its own."""
         self.folder = pytester.path / "fairtest-report"
 
     def write(self, tests="", config=None, preamble=PREAMBLE):
@@ -44,9 +47,13 @@ class Gate:
         (self.pytester.path / "fairtest.toml").write_text(textwrap.dedent(config or ""))
 
     def run(self, *arguments):
-        return self.pytester.runpytest_subprocess(
-            "suites", "-p", "no:hypothesispytest", *self.arguments, *arguments, timeout=300
+        run = (
+            self.pytester.runpytest_subprocess if self.apart else self.pytester.runpytest_inprocess
         )
+        paths = (
+            [] if any(argument.startswith("suites/test") for argument in arguments) else ["suites"]
+        )
+        return run(*paths, "-p", "no:hypothesispytest", *self.arguments, *arguments)
 
     def audit(self, tests="", *arguments, config=None):
         self.write(tests, config)
@@ -73,7 +80,12 @@ class Gate:
         assert self.results["gate"] == "passed"
 
 
-@pytest.fixture(params=[(), ("-n", "2")], ids=["serial", "xdist"])
+@pytest.fixture(autouse=True)
+def rewritten_suites_are_read_again(monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+
+@pytest.fixture(params=[(), ("-n", "1")], ids=["serial", "xdist"])
 def gate(request, pytester):
     return Gate(pytester, request.param)
 

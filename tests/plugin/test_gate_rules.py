@@ -21,9 +21,10 @@ def test_passing_verdicts_pass(gate):
 
 
 def test_a_failure_reads_as_a_sentence_over_the_groups(gate):
-    run = gate.audit(gate_test("assert biased().within(0.1)"))
+    run = gate.audit(gate_test("assert biased().within(0.1)"), "--junitxml=junit.xml")
     gate.assert_blocked(run, FAILURE)
-    run.stdout.fnmatch_lines(["*_ test_it _*", FAILURE.replace("[", "?"), "*PA*0.69*", "*AP*0.52*"])
+    junit = pytest.LineMatcher((gate.pytester.path / "junit.xml").read_text().splitlines())
+    junit.fnmatch_lines([f"*{FAILURE.replace('[', '?')}", "*PA*0.69*", "*AP*0.52*"])
 
 
 @pytest.mark.parametrize(

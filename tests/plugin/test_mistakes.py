@@ -26,9 +26,9 @@ def study(project):
     ("config", "arguments", "words"),
     [
         (GOOD + "[limits]\nyouden_gp = 0.1", [], "Did you mean 'youden_gap'? Valid choices:"),
-        (GOOD + "[limits]\nyouden_gp = 0.1", ["-n", "2"], "Did you mean 'youden_gap'?"),
+        (GOOD + "[limits]\nyouden_gp = 0.1", ["-n", "1"], "Did you mean 'youden_gap'?"),
         (GOOD.replace('"sex"', '"sx"'), [], "sex, effusion, score"),
-        (GOOD.replace('"score"', '"scor"'), ["-n", "2"], "sex, effusion, score"),
+        (GOOD.replace('"score"', '"scor"'), ["-n", "1"], "sex, effusion, score"),
         (GOOD, ["--model=candidat"], "Valid choices: candidate, demo:fair"),
         (GOOD, ["--fairtest-config=absent.toml"], "Cannot read the config"),
         (GOOD, ["--fairtest-baseline=absent.json"], "absent.json"),
@@ -49,7 +49,7 @@ def study(project):
 )
 def test_a_mistake_is_one_paragraph(study, config, arguments, words):
     study.makefile(".toml", fairtest=config)
-    run = study.runpytest_subprocess("suites", "--junitxml=junit.xml", *arguments)
+    run = study.runpytest_inprocess("suites", "--junitxml=junit.xml", *arguments)
     output = run.stdout.str() + run.stderr.str()
     assert run.ret == 4
     assert output.count(words) == 1
@@ -64,7 +64,7 @@ def test_a_mistake_is_one_paragraph(study, config, arguments, words):
 def test_the_config_is_found_from_another_folder_and_ids_are_readable(study, monkeypatch):
     (study.path / "conftest.py").rename(study.path / "suites" / "conftest.py")
     monkeypatch.chdir("suites")
-    run = study.runpytest_subprocess("-v")
+    run = study.runpytest_inprocess("-v")
     assert run.ret == 0
     run.stdout.fnmatch_lines(["*test_youden_gap?candidate-effusion-sex? PASSED*"])
     assert "DEMONSTRATION" not in run.stdout.str()
@@ -75,6 +75,6 @@ def test_the_config_is_found_from_another_folder_and_ids_are_readable(study, mon
 
 def test_a_limit_switches_an_optional_check_on(study):
     study.makefile(".toml", fairtest=GOOD + "[limits]\nauc_gap = 0.05")
-    run = study.runpytest_subprocess("suites", "--collect-only", "-q")
+    run = study.runpytest_inprocess("suites", "--collect-only", "-q")
     run.stdout.fnmatch_lines(["*test_auc_gap?candidate-effusion-sex?"])
     assert not (study.path / "fairtest-report").exists()

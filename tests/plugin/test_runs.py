@@ -41,6 +41,7 @@ def test_a_run_of_other_tests_is_no_audit(serial):
     ids=["killed", "interrupted", "broken suite"],
 )
 def test_a_run_that_dies_leaves_no_earlier_pass(serial, death):
+    serial.apart = True
     serial.assert_passed(serial.audit())
     serial.audit(death)
     assert serial.results["gate"] == "blocked"

@@ -48,11 +48,9 @@ def config_keys(section=Config, prefix=""):
     """Each key of the config, with its default."""
     found = {}
     for name, field in section.model_fields.items():
-        tables = list(_tables_in(field.annotation))
-        for table in tables:
+        found[prefix + name] = None if field.is_required() else repr(field.default)
+        for table in _tables_in(field.annotation):
             found |= config_keys(table, f"{prefix}{name}.")
-        if not tables:
-            found[prefix + name] = None if field.is_required() else repr(field.default)
     return found
 
 

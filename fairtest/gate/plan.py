@@ -1,0 +1,128 @@
+"""The findings that a config asks for, each with its limit and its role."""
+
+from collections.abc import Sequence
+from itertools import product
+
+from fairtest.catalogue import CHECKS
+from fairtest.collate import distinct
+from fairtest.config import Config
+from fairtest.config.gate import Rule
+from fairtest.config.terms import is_previous, matches, terms_of
+from fairtest.errors import InputError, unknown
+from fairtest.gate.results import Demand, Plan, Planned
+from fairtest.measurement import Scope
+from fairtest.registry import Axis, Check
+
+
+def plan_of(config: Config, models: Sequence[str]) -> Plan:
+    """The plan for an audit of `models`. Raises if a rule or `previous` is a mistake."""
+    previous = config.gate.previous
+    if previous is not None and previous not in config.models:
+        raise unknown("model", previous, config.models, "`previous` under [gate]")
+    left_out = [name for name in config.models if name not in models]
+    findings = [each for check in CHECKS.values() for each in planned(config, check, models)]
+    elsewhere = [
+        each for check in CHECKS.values() if left_out for each in planned(config, check, left_out)
+    ]
+    for number, rule in enumerate(config.rules, 1):
+        _refuse_mistaken(rule, number, findings + elsewhere)
+
+    demands = [Demand(source="limit", name=check) for check in config.given_limits]
+    demands += [Demand(source="swap", name=swap) for swap in config.swaps]
+    demands += [Demand(source="previous", name=previous)] if previous else []
+    demands += [demand for each in findings for demand in each.demands]
+    return Plan(
+        findings=findings,
+        demands=list(dict.fromkeys(demands)),
+        labels=list(config.labels),
+        models_left_out=[name for name in left_out if name != previous],
+    )
+
+
+def planned(config: Config, check: Check, models: Sequence[str]) -> list[Planned]:
+    """One check's part of the plan."""
+    runs_anyway = check.informs or check.name in config.gate.require
+    has_rule = any(check.name in (rule.check or ()) for rule in config.rules)
+    if not (runs_anyway or has_rule or config.limits[check.name] is not None):
+        return []
+    if check.needs and not config.has(check.needs):
+        return []
+    found = []
+    for scope in _scopes(config, check, models):
+        terms = terms_of(config, scope)
+        if terms.limit is not None or runs_anyway:
+            demands = _demands(config, check, scope)
+            role, why = terms.role, terms.why
+            found.append(
+                Planned(**scope._asdict(), limit=terms.limit, role=role, why=why, demands=demands)
+            )
+    return found
+
+
+def _scopes(config: Config, check: Check, models: Sequence[str]) -> list[Scope]:
+    def along(axis: Axis, names: Sequence[str], *, any_named: object) -> Sequence[str | None]:
+        return names if axis in check.per and any_named else [None]
+
+    labels = [name for name, label in config.labels.items() if label.kind in check.label_kinds]
+    compared = [m for m in models if check.form != "decline" or not is_previous(config, m)]
+    groups = distinct(config.dataset.groups)
+    return [
+        Scope(check.name, *rest)
+        for rest in product(
+            along("model", compared, any_named=models),
+            along("label", labels, any_named=config.labels),
+            list(config.swaps) if "swap" in check.per else along("by", groups, any_named=groups),
+        )
+    ]
+
+
+def _demands(config: Config, check: Check, scope: Scope) -> list[Demand]:
+    demands = [
+        Demand(source="rule", name=str(number))
+        for number, rule in enumerate(config.rules, 1)
+        if matches(rule, scope)
+    ]
+    if check.name in config.given_limits:
+        demands.append(Demand(source="limit", name=check.name))
+    if "swap" in check.per and scope.by:
+        demands.append(Demand(source="swap", name=scope.by))
+    if check.form == "decline" and config.gate.previous:
+        demands.append(Demand(source="previous", name=config.gate.previous))
+    return demands
+
+
+def _refuse_mistaken(rule: Rule, number: int, findings: list[Planned]) -> None:
+    """Each name in a rule must match something: a typo in a list would otherwise go unseen."""
+    place = f"rule {number} of [[rules]]"
+    matched = [each for each in findings if matches(rule, each.scope)]
+    for key in ("model", "label", "by", "check"):
+        for name in getattr(rule, key) or ():
+            alone = Rule.model_validate({key: name, "role": "off"})
+            if any(matches(alone, each.scope) for each in findings):
+                continue
+            if key == "check":
+                raise InputError(
+                    f"The check {name} in {place} matches nothing, since this config does not "
+                    "ask for it. Give it a limit, in the rule or under [limits]."
+                )
+            known = distinct(filter(None, (getattr(each, key) for each in findings)))
+            kind = "attribute" if key == "by" else key
+            raise InputError(f"{unknown(kind, name, known, place)} So the rule matches nothing.")
+    if not matched:
+        raise InputError(
+            f"{place.capitalize()} matches nothing: no finding has all that it names. Some checks "
+            "have no label, or no attribute. `fairtest plan` lists the findings."
+        )
+    if rule.limit is None:
+        return
+    checks = distinct(CHECKS[each.check] for each in matched if each.limit is not None)
+    if len({check.form == "floor" for check in checks}) > 1:
+        raise InputError(
+            f"The limit in {place} would be both a floor and the largest gap. "
+            "Name the checks that it is for, with `check`."
+        )
+    for check in checks:
+        try:
+            check.refuse_out_of_range(rule.limit)
+        except InputError as error:
+            raise InputError(f"In {place}: {error}") from None
