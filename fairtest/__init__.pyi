@@ -10,14 +10,18 @@ from .checks.few_shot.icl_tradeoff import icl_tradeoff as icl_tradeoff
 from .checks.few_shot.majority_label_sensitivity import (
     majority_label_sensitivity as majority_label_sensitivity,
 )
+from .checks.scores.decline import decline as decline
 from .checks.scores.gaps import auc_gap as auc_gap
 from .checks.scores.gaps import calibration_gap as calibration_gap
 from .checks.scores.gaps import f1_gap as f1_gap
 from .checks.scores.gaps import fpr_gap as fpr_gap
+from .checks.scores.gaps import gap as gap
 from .checks.scores.gaps import ppv_gap as ppv_gap
 from .checks.scores.gaps import selection_rate_gap as selection_rate_gap
 from .checks.scores.gaps import tpr_gap as tpr_gap
 from .checks.scores.gaps import youden_gap as youden_gap
+from .checks.scores.outputs import Outputs as Outputs
+from .checks.scores.outputs import outputs as outputs
 from .checks.scores.worst_group import worst_group as worst_group
 from .config.gate import Limits as Limits
 from .data import Dataset as Dataset
@@ -31,6 +35,7 @@ from .icl.prompt import Demonstration as Demonstration
 from .icl.prompt import Prompt as Prompt
 from .loading import load_dataset as load_dataset
 from .loading import load_model as load_model
+from .metrics import Metric as Metric
 from .models.base import Model as Model
 from .plugin.audit import Audit as Audit
 from .registry import Check as Check

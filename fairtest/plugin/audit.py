@@ -85,6 +85,12 @@ class Audit:
     def model_in_use(self, name: str | None) -> ModelInfo | None:
         return self._models[name].info if name in self._models else None
 
+    def sample_requests(self) -> dict[str, str]:
+        from fairtest.models.hosted.model import HostedModel
+
+        hosted = [model for model in self._models.values() if isinstance(model, HostedModel)]
+        return {model.name: text for model in hosted if (text := model.sample_request())}
+
     def planned(self, check: Check) -> list[Planned]:
         from fairtest.gate.plan import planned
 

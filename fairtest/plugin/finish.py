@@ -18,6 +18,7 @@ from fairtest.plugin.controller import Controller
 from fairtest.plugin.output import add_gate_to_junit
 from fairtest.plugin.phase_record import PhaseRecord
 from fairtest.report.terminal import Line, plan_lines, publish
+from fairtest.report.words import one_line
 
 Records = dict[str, list[PhaseRecord]]
 HARMLESS = ("not applicable", "off")
@@ -37,14 +38,20 @@ def finish(run: Controller, session: pytest.Session) -> list[Line]:
     if options.plan and stop:
         session.exitstatus = _status(session, run, is_mistake)
         return [(stop.text, {"red": True})]
+    usage = total_usage(entry for record in heard for entry in record.usage)
+    is_verbose = session.config.get_verbosity() > 0
     if options.plan:
-        usage = total_usage(entry for record in heard for entry in record.usage)
-        return plan_lines(usage, run.audit.config.hosted.budget)
+        return _forecast(run, is_verbose) + plan_lines(usage, run.audit.config.hosted.budget)
 
     problems = [stop.for_reports] if stop else []
     problems += ["The audit was interrupted."] if run.interrupted else []
     info = _run_info(run, session.config, distinct(problems + run.problems))
     results = decide(_gathered(run, records, info), is_shard=options.shard is not None)
+    is_whole = not info.problems and all(test.outcome != "unfinished" for test in results.tests)
+    if usage and is_whole and not options.offline:
+        from fairtest.models.hosted.reply_cache import finish_run
+
+        finish_run(run.audit.config.cache, run.audit.run_id)
 
     if results.gate == "blocked":
         session.exitstatus = _status(session, run, is_mistake)
@@ -54,11 +61,19 @@ def finish(run: Controller, session: pytest.Session) -> list[Line]:
     elif options.shard and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
         session.exitstatus = pytest.ExitCode.OK  # more shards than tests
     try:
-        lines = publish(results, options.report, verbose=session.config.get_verbosity() > 0)
+        lines = publish(results, options.report, verbose=is_verbose)
     except InputError as error:
         session.exitstatus = pytest.ExitCode.USAGE_ERROR
         return [(str(error), {"red": True})]
     return [(stop.text, {"red": True})] if stop and is_mistake else lines
+
+
+def _forecast(run: Controller, is_verbose: bool) -> list[Line]:
+    """What the audit could decide and, if asked, what each model would be sent."""
+    texts: list[str] = []
+    for name, request in run.audit.sample_requests().items() if is_verbose else ():
+        texts += [f"One request to {name}:", *(f"  {line}" for line in request.splitlines()), ""]
+    return [(one_line(text), {}) for text in texts]
 
 
 def _status(session: pytest.Session, run: Controller, is_mistake: bool) -> int:

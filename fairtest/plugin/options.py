@@ -35,7 +35,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add(
         "--fairtest-plan",
         action="store_true",
-        help="print the requests, tokens and cost that hosted models would take; audit nothing",
+        help="print what the audit could decide and would cost, with -v one request; audit nothing",
     )
     add("--fairtest-offline", action="store_true", help="replay cached replies; call no provider")
     add(
