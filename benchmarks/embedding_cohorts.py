@@ -5,7 +5,8 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri
+from scipy.optimize import brentq
+from scipy.special import ndtr, ndtri
 
 from fairtest.config import StatisticsConfig
 from fairtest.stats.distributions import distributions
@@ -70,3 +71,51 @@ class Cohort:
         # Two normal distributions are furthest apart halfway between their means: here at 0.
         values = normal + ndtri((1 + self.shift) / 2) * np.where(shifted, 1, -1)
         return np.clip(np.floor(values), -2, 2) if self.shape == "tied" else values
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """Embeddings of two equal groups, whose true modes have these variances."""
+
+    variances: tuple[float, ...]
+    shift: float
+    """The KS statistic on the true mode number `mode`."""
+    mode: int = 4
+    patients: int = 2000
+    """Per group."""
+    most_rows: int = 1
+    shape: Literal["mean", "spread", "two values"] = "mean"
+
+    def draw(self, rng: np.random.Generator) -> tuple[NDArray[np.float64], Codes, Codes]:
+        """Each row's embedding, group and patient."""
+        rows_of = np.minimum(rng.zipf(2.0, 2 * self.patients), self.most_rows)
+        patients = np.repeat(np.arange(len(rows_of)), rows_of)
+        codes = patients % 2
+        values = rng.standard_normal((len(rows_of), len(self.variances)))[patients]
+        if self.most_rows > 1:
+            values = np.sqrt(0.7) * values + np.sqrt(0.3) * rng.standard_normal(values.shape)
+        values[:, self.mode - 1] = self._shifted(values[:, self.mode - 1], 2 * codes - 1)
+        return values * np.sqrt(self.variances), codes, patients
+
+    def _shifted(self, normal: NDArray[np.float64], side: Codes) -> NDArray[np.float64]:
+        """With a variance of 1 over both groups, so that the mode keeps its place."""
+        if self.shape == "spread":
+            ratio = brentq(lambda r: _ks_of_spreads(r) - self.shift, 1.001, 100)
+            return np.asarray(normal * np.where(side > 0, ratio, 1) / np.sqrt((1 + ratio**2) / 2))
+        half = ndtri((1 + self.shift) / 2)
+        moved = normal + side * half
+        return np.asarray(
+            np.sign(moved) if self.shape == "two values" else moved / np.hypot(1, half)
+        )
+
+
+def falling(step: float, start: int = 4, dimensions: int = 32) -> tuple[float, ...]:
+    """Variances that halve up to the mode number `start`, and then fall by `step` a mode."""
+    after = np.arange(1, dimensions + 1) - start
+    return tuple(np.where(after < 0, 0.5, 1 - step) ** after)
+
+
+def _ks_of_spreads(ratio: float) -> float:
+    """Of two normal distributions with one mean: the distance where their densities cross."""
+    crossing = np.sqrt(2 * np.log(ratio) / (1 - ratio**-2))
+    return float(ndtr(crossing) - ndtr(crossing / ratio))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 import fairtest
+from benchmarks import embedding_tied_modes
 from benchmarks.embedding_cohorts import Cohort
 from benchmarks.simulation import Scenario, main
 from fairtest.result import Result
@@ -79,6 +80,7 @@ SCENARIOS = [
         partial(through_pca, Cohort((1000, 1000), 0.10, most_rows=10)),
         0.10,
     ),
+    *embedding_tied_modes.SCENARIOS,
     Scenario(
         "Probe, no signal: 3 groups, 600 patients",
         partial(probe_of_noise, Cohort((200,) * 3, 0.0, most_rows=100)),

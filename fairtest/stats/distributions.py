@@ -1,10 +1,15 @@
 """Each group's distribution function on each mode, and how patients make them vary."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
@@ -30,11 +35,20 @@ class Distributions:
     """Pairs x modes: the exact Kolmogorov-Smirnov statistic."""
     curves: Floats
     """Groups x modes x grid: the distribution functions."""
-    moments: Floats
-    """(Groups x modes x grid), twice: the sum over patients of the products of their parts of
-    `curves`. A patient with rows in two groups ties those groups together here."""
+    products: "csr_array"
+    """(Groups x modes x grid), twice: the sum over patients of the products of their histograms.
+    Sparse, since only a patient with rows in two groups ties those groups together."""
     clustered: bool
     """Whether any patient has several rows."""
+
+    def moments(self, group: int) -> Floats:
+        """(Modes x grid) x (groups x modes x grid): the sum over patients of the products of their
+        parts of one group's curves and of every group's."""
+        size = self.curves[group].size
+        products = self.products[group * size : (group + 1) * size].toarray()
+        moments = np.reshape(products, (*self.curves.shape[1:], *self.curves.shape))
+        rows = np.array([values.shape[1] for values in self.values])
+        return np.asarray(moments.cumsum(1).cumsum(4) / (rows[group] * rows)[:, None, None])
 
     def variance_of_difference(self, centres_a: Floats, centres_b: Floats) -> Floats:
         """Pairs x modes x grid: the variance of the difference between two curves, with patients
@@ -48,13 +62,24 @@ class Distributions:
         )
 
     def _covariance(self, a: Codes, b: Codes, centres_a: Floats, centres_b: Floats) -> Floats:
-        within_mode = np.einsum("amsbmt->abmst", self.moments)[a, b]
+        alike, with_last = self._moments_within_modes
         return np.asarray(
-            np.einsum("pmtt->pmt", within_mode)
-            - centres_b * within_mode[:, :, :, -1]
-            - centres_a * within_mode[:, :, -1, :]
-            + centres_a * centres_b * within_mode[:, :, -1:, -1]
+            alike[a, b]
+            - centres_b * with_last[a, b]
+            - centres_a * with_last[b, a]
+            + centres_a * centres_b * alike[a, b, :, -1:]
         )
+
+    @cached_property
+    def _moments_within_modes(self) -> tuple[Floats, Floats]:
+        """Groups x groups x modes x grid: each point's moment with the same point of the other
+        group's curve, and with its last."""
+        alike, with_last = np.empty((2, len(self.codes), *self.curves.shape))
+        for group in range(len(self.codes)):
+            moments = self.moments(group)
+            alike[group] = np.einsum("mtbmt->bmt", moments)
+            with_last[group] = np.einsum("mtbm->bmt", moments[..., -1])
+        return alike, with_last
 
 
 def distributions(modes: Floats, codes: Codes, patients: Codes) -> Distributions:
@@ -86,7 +111,7 @@ def distributions(modes: Floats, codes: Codes, patients: Codes) -> Distributions
             [list(map(ks_statistic, values[a], values[b])) for a, b in pairs]
         ).reshape(len(pairs), modes.shape[1]),
         curves=counts.cumsum(axis=2) / group_rows[:, None, None],
-        moments=_moments(cells, patients[rows], shares, group_rows),
+        products=_products(cells, patients[rows], shares, counts.size),
         clustered=bool(np.bincount(patients[rows]).max() > 1),
     )
 
@@ -114,20 +139,15 @@ def _cells(modes: Floats, values: list[Floats], groups: Codes) -> Codes:
     return np.asarray((groups[:, None] * len(cuts) + np.arange(len(cuts))) * GRID + within)
 
 
-def _moments(cells: Codes, patients: Codes, shares: Floats, group_rows: Codes) -> Floats:
+def _products(cells: Codes, patients: Codes, shares: Floats, size: int) -> "csr_array":
     from scipy.sparse import csr_array
 
     # A patient with a large share of a group pulls its curve along, which hides their own
     # deviation (Bell and McCaffrey, 2002). Rounded weights sum exactly, in any row order.
     weights = np.ceil(1024 / np.sqrt(1 - np.minimum(shares, MOST_LEVERAGE))) / 1024
     modes = cells.shape[1]
-    shape = (len(group_rows), modes, GRID)
     histograms = csr_array(
         (np.repeat(weights, modes), (np.repeat(patients, modes), cells.ravel())),
-        shape=(int(patients.max()) + 1, int(np.prod(shape))),
+        shape=(int(patients.max()) + 1, size),
     )
-    moments = (histograms.T @ histograms).toarray().reshape(shape + shape)
-    np.cumsum(moments, axis=2, out=moments)
-    np.cumsum(moments, axis=5, out=moments)
-    moments /= np.outer(group_rows, group_rows)[:, None, None, :, None, None]
-    return np.asarray(moments)
+    return csr_array(histograms.T @ histograms)

@@ -10,9 +10,16 @@ Floats = NDArray[np.float64]
 Matrix = NDArray[np.floating]
 Rows = NDArray[np.intp]
 
-BLOCK_CELLS = 2**22
+BLOCK_CELLS = 2**19
+# Each block adds to the whole covariance, so few large ones are quicker there.
+COVARIANCE_BLOCKS = 8
 # A mode with less than this share of the first mode's variance is rounding error.
 LEAST_RELATIVE_VARIANCE = 1e-9
+# With more rows and more columns than this, only the leading modes are found.
+LARGEST_DECOMPOSED = 2048
+LEADING_MODES = 64
+KRYLOV_BLOCK = 16
+KRYLOV_TOLERANCE = 1e-7
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,15 +30,18 @@ class Components:
     directions: Floats
     """One column a mode; its largest loading is positive."""
     variances: Floats
+    total_variance: float
+    """With that of any modes that were not looked for."""
 
     @property
     def shares(self) -> Floats:
         """Each mode's share of the variance."""
-        return np.asarray(self.variances / self.variances.sum())
+        return np.asarray(self.variances / self.total_variance)
 
-    def modes_for(self, share: float) -> int:
-        """The fewest modes that keep `share` of the variance."""
-        return min(int(np.searchsorted(np.cumsum(self.shares), share)) + 1, len(self.variances))
+    def modes_for(self, share: float) -> int | None:
+        """The fewest modes that keep `share` of the variance; None if those found keep less."""
+        count = int(np.searchsorted(np.cumsum(self.shares), share)) + 1
+        return count if count <= len(self.variances) else None
 
     def project(self, matrix: Matrix, rows: Rows, modes: int) -> Floats:
         """`matrix[rows]` on the first `modes` modes, without whitening."""
@@ -42,26 +52,40 @@ class Components:
             projected[part] = (block - self.mean) @ directions
         # BLAS rounds a row by its place in the block. Equal rows must stay tied, or a table
         # sorted by group would show a shift.
-        return _rounded(projected, np.sqrt(self.variances[:modes]), bits=24)[positions]
+        for values, variance in zip(projected.T, self.variances, strict=False):
+            values[:] = _rounded(values, np.sqrt(variance), bits=24)
+        return projected[positions]
 
 
-def blocks(matrix: Matrix, rows: Rows) -> Iterator[tuple[slice, Matrix]]:
+def blocks(matrix: Matrix, rows: Rows, joined: int = 1) -> Iterator[tuple[slice, Matrix]]:
     """`matrix[rows]`, a few megabytes at a time, each with its place in `rows`."""
-    step = max(1, BLOCK_CELLS // matrix.shape[1])
+    step = max(1, joined * BLOCK_CELLS // matrix.shape[1])
     for start in range(0, len(rows), step):
         part = slice(start, start + step)
-        yield part, np.asarray(matrix[rows[part]])
+        chosen = rows[part]
+        in_a_run = (np.diff(chosen) == 1).all()  # then nothing need be copied
+        yield part, np.asarray(matrix[chosen[0] : chosen[-1] + 1] if in_a_run else matrix[chosen])
 
 
-def principal_components(matrix: Matrix, rows: Rows) -> Components:
-    """The PCA of `matrix[rows]`. A row that is named twice counts twice."""
+def principal_components(matrix: Matrix, rows: Rows, exact: int = 4) -> Components:
+    """The PCA of `matrix[rows]`. A row that is named twice counts twice.
+
+    Of a large matrix, only the leading modes are found, and those after the first `exact` roughly.
+    """
     distinct, repeats = np.unique(rows, return_counts=True)
     weights = repeats / len(rows)
     # Summing from one of the rows gives a constant column its exact mean.
     first = np.asarray(matrix[distinct[0]], dtype=np.float64)
     mean = first + sum(weights[part] @ (block - first) for part, block in blocks(matrix, distinct))
-    decompose = _by_svd if len(distinct) < matrix.shape[1] else _by_covariance
-    variances, directions = decompose(_centred_blocks(matrix, distinct, mean, weights))
+    total = None
+    if min(len(distinct), len(mean)) > LARGEST_DECOMPOSED:
+        variances, directions = _by_krylov(matrix, distinct, mean, weights, exact)
+        centred = _centred_blocks(matrix, distinct, mean, weights)
+        total = sum(float(np.vdot(block, block)) for block in centred)
+    else:
+        decompose = _by_svd if len(distinct) < len(mean) else _by_covariance
+        centred = _centred_blocks(matrix, distinct, mean, weights, COVARIANCE_BLOCKS)
+        variances, directions = decompose(centred)
 
     precision = min(np.finfo(np.result_type(matrix.dtype, np.float16)).eps, 2.0**-23)
     storage_noise = (4 * float(precision)) ** 2 * (mean**2 @ directions**2)
@@ -69,7 +93,7 @@ def principal_components(matrix: Matrix, rows: Rows) -> Components:
     variances, directions = variances[varies], directions[:, varies]
     largest = np.abs(directions).round(9).argmax(axis=0)
     signs = np.sign(directions[largest, np.arange(len(variances))])
-    return Components(mean, directions * signs, variances)
+    return Components(mean, directions * signs, variances, total or float(variances.sum()))
 
 
 def ruled_by_outliers(modes: Floats) -> NDArray[np.bool_]:
@@ -79,15 +103,49 @@ def ruled_by_outliers(modes: Floats) -> NDArray[np.bool_]:
     return np.asarray(furthest.sum(axis=1) > 0.9 * squares.sum(axis=1))
 
 
-def _centred_blocks(matrix: Matrix, rows: Rows, mean: Floats, weights: Floats) -> Iterator[Floats]:
-    for part, block in blocks(matrix, rows):
+def _centred_blocks(
+    matrix: Matrix, rows: Rows, mean: Floats, weights: Floats, joined: int = 1
+) -> Iterator[Floats]:
+    for part, block in blocks(matrix, rows, joined):
         centred = block - mean
         centred *= np.sqrt(weights[part, None])
         yield centred
 
 
 def _by_covariance(centred: Iterator[Floats]) -> tuple[Floats, Floats]:
-    covariance = np.asarray(sum(block.T @ block for block in centred))
+    return _eigenvectors(np.asarray(sum(block.T @ block for block in centred)))
+
+
+def _by_krylov(
+    matrix: Matrix, rows: Rows, mean: Floats, weights: Floats, exact: int
+) -> tuple[Floats, Floats]:
+    """The leading modes, in a few passes over the rows (block Lanczos).
+
+    Each pass multiplies some directions by the covariance, and what is new in the product joins
+    the basis. The modes within the basis are taken once the first are modes of the whole too.
+    """
+    width = len(mean)
+    basis = images = np.empty((0, width))
+    fresh = np.random.default_rng(0).standard_normal((KRYLOV_BLOCK, width))
+    while len(basis) < width:
+        fresh = fresh[: width - len(basis)]
+        for _ in range(2):  # once leaves rounding error where little is new
+            fresh = np.linalg.qr((fresh - fresh @ basis.T @ basis).T)[0].T
+        image = np.zeros_like(fresh)
+        for part, block in blocks(matrix, rows):
+            centred = block - mean
+            image += (fresh @ centred.T * weights[part]) @ centred
+        basis, images, fresh = np.vstack([basis, fresh]), np.vstack([images, image]), image
+        variances, blends = _eigenvectors(basis @ images.T)
+        first, sizes = blends[:, :exact].T, variances[:exact]
+        missed = np.linalg.norm(first @ images - sizes[:, None] * (first @ basis), axis=1)
+        # The second term is the rounding of the covariance, below which nothing converges.
+        if (missed <= KRYLOV_TOLERANCE * sizes + 2.0**-34 * sizes[0]).all():
+            break
+    return variances[:LEADING_MODES], basis.T @ blends[:, :LEADING_MODES]
+
+
+def _eigenvectors(covariance: Floats) -> tuple[Floats, Floats]:
     # Rounding drops the trace of the rows' order, which would pick among modes of equal variance.
     variances, directions = np.linalg.eigh(_rounded(covariance, covariance.max(), bits=40))
     return variances[::-1], directions[:, ::-1]

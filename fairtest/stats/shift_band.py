@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtest.stats.distributions import GRID, Distributions, Floats
+from fairtest.stats.distributions import Codes, Distributions, Floats
 
 LEVEL = 0.95
 # A random walk's maximum falls short of the continuous one by this many step deviations
@@ -17,13 +17,18 @@ UNSEEN_PATIENTS = 3
 
 @dataclass(frozen=True, repr=False)
 class Band:
-    """Each statistic's bounds are `statistic - below` and `statistic + above`; pairs x modes."""
+    """Each statistic's bounds are `statistic - below` and `statistic + above + hidden`.
+
+    These are pairs x modes.
+    """
 
     groups: Distributions
     below: Floats
     """Holds for all pairs and modes at once. Infinite for a pair with too small a group."""
     above: Floats
     """Holds for one at a time, which is enough: a pass needs the worst one's bound too."""
+    hidden: Floats | float
+    """What a blend of nearly tied modes may hide."""
     noise: NDArray[np.float32]
     """Groups x modes x grid x resamples: how far each resample moves the curves."""
     large: NDArray[np.bool_]
@@ -35,14 +40,34 @@ class Band:
 
     @property
     def low(self) -> float:
-        return max(float((self.groups.statistics - self.below).max()), 0.0)
+        return float(self.lows.max())
 
     @property
     def high(self) -> float:
+        return float(self.highs.max())
+
+    @property
+    def lows(self) -> Floats:
+        return np.maximum(self.groups.statistics - self.below, 0.0)
+
+    @property
+    def highs(self) -> Floats:
+        return np.minimum(self.groups.statistics + self.above + self.hidden, 1.0)
+
+    @property
+    def high_on_fitted_modes(self) -> float:
+        """`high`, if the sample's modes were the true ones."""
         return min(float((self.groups.statistics + self.above).max()), 1.0)
 
 
-def shift_band(groups: Distributions, *, resamples: int, seed: int, min_patients: int) -> Band:
+def shift_band(
+    groups: Distributions,
+    *,
+    resamples: int,
+    seed: int,
+    min_patients: int,
+    hidden: Floats | float = 0.0,
+) -> Band:
     """Bound the largest distance between two groups' distribution functions on any mode."""
     from scipy.special import ndtr, stdtrit
 
@@ -71,7 +96,7 @@ def shift_band(groups: Distributions, *, resamples: int, seed: int, min_patients
     unseen = one_patient[:, None, None] * (UNSEEN_PATIENTS * (1 - 2 * groups.curves)) ** 2
     deviation = np.sqrt((variance + unseen[a] + unseen[b]).max(axis=2))
     above = stdtrit(freedom, LEVEL) * deviation
-    return Band(groups, below, above, noise, large)
+    return Band(groups, below, above, hidden, noise, large)
 
 
 def overshoot(difference: NDArray[np.float32]) -> Floats:
@@ -87,13 +112,45 @@ def _resampled_curves(groups: Distributions, resamples: int, seed: int) -> NDArr
     normal with the patients' covariance, and is drawn from that directly, at a cost that does not
     grow with the rows.
     """
-    curves = groups.curves
-    covariance = groups.moments - groups.moments[..., -1:] * curves
-    covariance -= covariance[:, :, -1:] * curves[..., None, None, None]
-    covariance = covariance.reshape(curves.size, curves.size)
-    # Ties and the grid's last point make it singular; this adds a thousandth of a deviation.
-    jitter = np.repeat(1e-6 / groups.effective_patients, curves.shape[1] * GRID)
-    covariance[np.diag_indices_from(covariance)] += jitter
-    root = np.linalg.cholesky(covariance).astype(np.float32)
-    normal = np.random.default_rng(seed).standard_normal((curves.size, resamples), np.float32)
-    return (root @ normal).reshape(*curves.shape, resamples)
+    from scipy.sparse.csgraph import connected_components
+
+    shape = groups.curves.shape
+    noise = np.random.default_rng(seed).standard_normal((*shape, resamples), np.float32)
+    size = groups.curves[0].size
+    # Groups that share no patient are independent, which keeps the covariances small.
+    shared = np.zeros((len(noise), len(noise)), dtype=bool)
+    for start, linked in zip(range(0, groups.curves.size, size), shared, strict=True):
+        linked[groups.products[start : start + size].indices // size] = True
+    count, sets = connected_components(shared)
+    for members in (np.flatnonzero(sets == number) for number in range(count)):
+        normal = noise[members].reshape(-1, resamples)
+        for group, root in zip(members, _root_of_covariance(groups, members), strict=True):
+            drawn = root.astype(np.float32) @ normal[: root.shape[1]]
+            noise[group] = drawn.reshape(noise.shape[1:])
+    return noise
+
+
+def _root_of_covariance(groups: Distributions, members: Codes) -> list[Floats]:
+    """The Cholesky factor for these groups' curves: each group's rows, up to the diagonal.
+
+    Built a group at a time, it takes a quarter of the memory of a covariance and its factor.
+    """
+    from scipy.linalg import solve_triangular
+
+    size = groups.curves[0].size
+    roots: list[Floats] = []
+    for count, group in enumerate(members.tolist(), start=1):
+        moments = groups.moments(group)[:, :, members[:count]]
+        moments -= moments[..., -1:] * groups.curves[members[:count]]
+        moments -= moments[:, -1:] * groups.curves[group][..., None, None, None]
+        rows = moments.reshape(size, -1)
+        for earlier in roots:
+            done, end = earlier.shape[1] - size, earlier.shape[1]
+            left = rows[:, done:end] - rows[:, :done] @ earlier[:, :done].T
+            rows[:, done:end] = solve_triangular(earlier[:, done:], left.T, lower=True).T
+        # Ties and the grid's last point make it singular; this adds a thousandth of a deviation.
+        jitter = 1e-6 / groups.effective_patients[group] * np.eye(size)
+        before = rows[:, :-size]
+        rows[:, -size:] = np.linalg.cholesky(rows[:, -size:] + jitter - before @ before.T)
+        roots.append(rows)
+    return roots

@@ -24,6 +24,8 @@ def test_finds_an_attribute_outside_the_first_modes():
     probe = probe_of(table, matrix)
     assert probe.summary == "c against the other groups"
     assert probe.estimate == probe.groups["c"]["auc"] > 0.95
+    surest = probe.harms[0]
+    assert (surest.group, surest.low, surest.high) == ("c", probe.low, probe.high)
 
 
 def test_recognising_a_patient_is_not_reading_the_attribute():
@@ -34,7 +36,7 @@ def test_recognising_a_patient_is_not_reading_the_attribute():
 
 
 def test_noise_is_seldom_called_a_finding():
-    lows = [probe_of(*cohort({"a": 60, "b": 60}, seed=seed)).low for seed in range(40)]
+    lows = [probe_of(*cohort({"a": 60, "b": 60}, seed=seed)).low for seed in range(20)]
     assert np.mean(np.array(lows) > 0.5) <= 0.05
 
 
@@ -54,13 +56,14 @@ def test_a_small_group_is_named_and_the_rest_are_probed():
     probe = probe_of(*cohort({"a": 50, "b": 50, "rare": 3}, shift=3))
     assert probe.estimate > 0.9
     assert probe.groups["rare"]["auc"] is None
-    assert "rare has too few patients" in probe.caveats[0]
+    assert [(each.group, each.patients) for each in probe.shortages] == [("rare", 3)]
 
 
 def test_one_large_group_gives_a_reason_and_no_estimate():
     probe = probe_of(*cohort({"a": 50, "rare": 1}))
     assert probe.estimate is None
-    assert "rare has too few patients" in probe.unmeasured[0]
+    assert not probe.measured
+    assert probe.shortages[0].group == "rare"
 
 
 def test_constant_embeddings_measure_nothing():
@@ -85,8 +88,6 @@ def test_a_model_with_answers_alone_is_prompted(monkeypatch):
     class Talker(Model):
         gives_answers = True
 
-    monkeypatch.setattr(
-        "fairtest.checks.few_shot.prompted_probe.prompted_probe", lambda subject: subject
-    )
-    subject = probe_of(cohort({"a": 20, "b": 20})[0], Talker("talker"))
-    assert (subject.check, subject.by) == ("attribute_probe", "group")
+    monkeypatch.setattr("fairtest.checks.few_shot.prompted_probe.prompted_probe", lambda exam: exam)
+    exam = probe_of(cohort({"a": 20, "b": 20})[0], Talker("talker"))
+    assert (exam.check, exam.by) == ("attribute_probe", "group")

@@ -6,7 +6,7 @@ from sklearn.decomposition import PCA
 import fairtest
 from benchmarks.embedding_cohorts import Cohort
 from fairtest.checks.embeddings import charts as embedding_charts
-from fairtest.checks.embeddings import modes as embedding_space
+from fairtest.checks.embeddings import modes as embedding_modes
 from fairtest.models.base import Embeddings, Model
 from tests.embedding.cohorts import cohort, interval, shift_of
 
@@ -89,7 +89,7 @@ def test_a_small_group_is_shown_and_neither_passes_nor_fails(size):
     verdict = shift.within(0.10)
     assert verdict.status == "inconclusive"
     assert "rare has too few patients" in repr(verdict)
-    assert "more patients in rare would" in verdict.advice
+    assert shift.advise(0.10).fair.groups.keys() == {"rare"}
     assert shift.groups["rare"]["patients"] == size
     assert not shift.within(1.0)
 
@@ -172,14 +172,17 @@ def test_fewer_modes_than_asked_for_are_noted():
 
 
 def test_advice_names_only_the_groups_that_lack_patients():
-    advice = shift_of(*cohort({"few": 300, "many": 5000})).within(0.10).advice
-    assert "more patients in few" in advice
-    assert "many" not in advice
+    advice = shift_of(*cohort({"few": 300, "many": 5000})).advise(0.10)
+    assert advice.fair.groups.keys() == {"few"}
+    assert advice.now == {"few": 300, "many": 5000}
 
 
-def test_advice_at_the_limit_says_that_no_sample_will_do():
-    shift = shift_of(*cohort({"a": 3000, "b": 3000}, shift=0.3))
-    assert "no practical sample" in shift.within(shift.estimate).advice
+def test_harms_name_the_groups_that_differ_surest_first():
+    shift = shift_of(*cohort({"a": 1000, "b": 1000, "c": 1000, "rare": 2}, shift=1))
+    first, *_, last = shift.harms
+    assert "a" in (first.group, first.against)
+    assert (first.low, last.group, last.low) == (shift.low, "rare", 0)
+    assert max(harm.high for harm in shift.harms) == shift.high
 
 
 def test_charts_are_capped_and_show_small_groups():
@@ -197,7 +200,7 @@ def test_charts_are_capped_and_show_small_groups():
 
 
 def test_pca_runs_once_a_dataset_and_tsne_once_for_good(monkeypatch, empty_cache):
-    pcas = calls_of(monkeypatch, embedding_space, "principal_components")
+    pcas = calls_of(monkeypatch, embedding_modes, "principal_components")
     tsnes = calls_of(monkeypatch, embedding_charts, "_tsne")
     table, matrix = cohort({"a": 20, "b": 20})
     for _ in range(2):

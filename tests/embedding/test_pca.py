@@ -25,6 +25,30 @@ def test_matches_scikit_learn_with_repeated_rows_and_many_blocks(shape, monkeypa
     assert found.project(matrix, rows, 4) == pytest.approx(projected, abs=1e-6)
 
 
+@pytest.mark.parametrize("fall", [0.9, 1.0], ids=["falling", "flat"])
+@pytest.mark.parametrize("shape", [(500, 300), (200, 400), (300, 30)])
+def test_the_leading_modes_of_a_large_matrix_are_scikit_learns(shape, fall, monkeypatch):
+    monkeypatch.setattr(pca, "LARGEST_DECOMPOSED", 10)
+    rng = np.random.default_rng(0)
+    matrix = 5 + rng.standard_normal(shape) * fall ** np.arange(shape[1])
+    rows = rng.integers(len(matrix), size=600)
+    found = principal_components(matrix, rows, exact=6)
+    expected = PCA(6, svd_solver="full").fit(matrix[rows])
+    assert found.shares[:6] == pytest.approx(expected.explained_variance_ratio_)
+    assert found.project(matrix, rows, 6) == pytest.approx(
+        expected.transform(matrix[rows]), abs=1e-4
+    )
+    assert (found.modes_for(0.99) is None) == (fall == 1 and shape[1] > pca.LEADING_MODES)
+
+
+@pytest.mark.parametrize("rank", [0, 2])
+def test_a_large_matrix_has_no_more_modes_than_its_rank(rank, monkeypatch):
+    monkeypatch.setattr(pca, "LARGEST_DECOMPOSED", 10)
+    rng = np.random.default_rng(0)
+    matrix = 3 + rng.standard_normal((200, rank)) @ rng.standard_normal((rank, 100))
+    assert len(principal_components(matrix, np.arange(200)).variances) == rank
+
+
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
 @pytest.mark.parametrize("value", [0.0, 0.1, 1000.7])
 def test_equal_rows_have_no_modes(dtype, value):
@@ -54,7 +78,7 @@ def test_row_order_does_not_choose_among_modes_of_equal_variance(copies):
 
 
 def test_a_memory_mapped_matrix_is_read_in_blocks(tmp_path, monkeypatch):
-    monkeypatch.setattr(pca, "BLOCK_CELLS", 2**14)
+    monkeypatch.setattr(pca, "BLOCK_CELLS", 2**11)
     np.save(tmp_path / "big.npy", random_matrix(20_000, 100))
     matrix, rows = np.load(tmp_path / "big.npy", mmap_mode="r"), np.arange(20_000)
     tracemalloc.start()

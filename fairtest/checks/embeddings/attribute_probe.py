@@ -1,23 +1,25 @@
 """How well a protected attribute can be read from a model."""
 
-from typing import Any
-
 import numpy as np
 
-from fairtest.checks.embeddings.modes import CONSTANT, EmbeddingModes, space_of
+from fairtest.advice import Advice
+from fairtest.checks.embeddings.modes import CONSTANT, EmbeddingModes, modes_of
 from fairtest.checks.examination import Examination, examine
 from fairtest.data import Attribute, Dataset
+from fairtest.details import Cell
 from fairtest.errors import NotApplicableError
 from fairtest.loading import DatasetLike, ModelLike
+from fairtest.measurement import Harm
 from fairtest.result import Result
-from fairtest.stats.advice import growth_to_settle, more_patients
-from fairtest.stats.intervals import largest
+from fairtest.shortage import Shortage
+from fairtest.stats.intervals import largest, max_t
 from fairtest.stats.pca import Rows
 from fairtest.stats.probe import CHANCE, probe_aucs
 from fairtest.stats.sampling import balanced_sample, numbered_by_content, shuffled_by_content
 
 TITLE = "Attribute probe"
 MOST_ROWS = 3000
+MODES_TO_ORDER_BY = 4
 MEANING = (
     "An AUC of 0.5 means that a linear probe cannot tell the group from the others, and 1 "
     "that it always can. A model may carry an attribute without its predictions depending on it."
@@ -33,45 +35,49 @@ def attribute_probe(model: ModelLike, dataset: DatasetLike, *, by: str) -> Resul
     with examine("attribute_probe", model, dataset, by=by) as exam:
         attribute = exam.dataset.attribute(by)
         try:
-            space = space_of(exam)
+            modes = modes_of(exam, MODES_TO_ORDER_BY)
         except NotApplicableError:
             if not exam.model.gives_answers:
                 raise
         else:
-            return _linear_probe(exam, space, attribute)
+            return _linear_probe(exam, modes, attribute)
         from fairtest.checks.few_shot.prompted_probe import prompted_probe
 
         return prompted_probe(exam)
 
 
-def _linear_probe(exam: Examination, space: EmbeddingModes, attribute: Attribute) -> Result:
+def _linear_probe(exam: Examination, modes: EmbeddingModes, attribute: Attribute) -> Result:
     dataset, statistics = exam.dataset, exam.dataset.config.statistics
-    candidates = _one_row_a_patient_and_group(dataset, space, attribute)
+    candidates = _one_row_a_patient_and_group(dataset, modes, attribute)
     patients = np.bincount(attribute.codes[candidates], minlength=len(attribute.groups))
     large = patients >= statistics.min_patients
-    groups: dict[str, dict[str, Any]] = {
+    groups: dict[str, dict[str, Cell]] = {
         name: {"patients": count, "patients_probed": 0, **_auc(None, None, None)}
         for name, count in zip(attribute.groups, patients.tolist(), strict=True)
     }
-    too_small = [
-        f"{name} has too few patients to probe ({count}; "
-        f"at least {statistics.min_patients} are needed)"
-        for name, count in zip(attribute.groups, patients, strict=True)
+    shortages = [
+        Shortage(group=name, patients=count, needed=statistics.min_patients)
+        for name, count in zip(attribute.groups, patients.tolist(), strict=True)
         if count < statistics.min_patients
     ]
-    obstacles = too_small if large.sum() < 2 else []
-    if not np.ptp(space.first_modes(4), axis=0).any():
-        obstacles = [CONSTANT]
-    if obstacles:
-        nothing = dict.fromkeys(["estimate", "low", "high"])
-        return exam.result(**nothing, title=TITLE, groups=groups, unmeasured=obstacles)
+    constant = not np.ptp(modes.values, axis=0).any()
+    if constant or large.sum() < 2:
+        return exam.result(
+            estimate=None,
+            low=None,
+            high=None,
+            title=TITLE,
+            groups=groups,
+            shortages=shortages,
+            unmeasured=[CONSTANT if constant else "fewer than two groups have enough patients"],
+        )
 
     candidates = candidates[large[attribute.codes[candidates]]]
     rows = balanced_sample(candidates, [attribute.codes], MOST_ROWS)
     probed, codes, counts = np.unique(
         attribute.codes[rows], return_inverse=True, return_counts=True
     )
-    features = np.asarray(space.embeddings.matrix[space.embeddings.rows[rows]], dtype=np.float64)
+    features = np.asarray(modes.embeddings.matrix[modes.embeddings.rows[rows]], dtype=np.float64)
     aucs = probe_aucs(
         features,
         codes,
@@ -84,12 +90,23 @@ def _linear_probe(exam: Examination, space: EmbeddingModes, attribute: Attribute
     for name, count, *figures in zip(names, counts, aucs.value, lows, highs, strict=True):
         groups[name] |= {"patients_probed": count, **_auc(*figures)}
     estimate, low, high = np.clip(largest(aucs), CHANCE, 1).tolist()
+    sure_lows = np.clip(aucs.bounds(max_t(aucs.noise))[0], CHANCE, 1)
+    harms = [
+        Harm(group=names[each], estimate=aucs.value[each], low=sure_lows[each], high=highs[each])
+        for each in np.lexsort((-aucs.value, -sure_lows))
+    ]
 
-    def advise(limit: float) -> str | None:
-        growth = growth_to_settle(estimate, low, high, limit)
+    def advise(limit: float) -> Advice:
         if len(rows) == MOST_ROWS and counts.min() >= counts.max() - 1:
-            return f"The probe takes at most {MOST_ROWS:,} patients, so more would not settle this."
-        return more_patients(dict(zip(names, counts.tolist(), strict=True)), growth)
+            capped = f"The probe takes at most {MOST_ROWS:,} patients, so more would not help."
+            return Advice(obstacle=capped, shortages=shortages)
+        return Advice.from_interval(
+            high - estimate,
+            limit - CHANCE,
+            patients=dict(zip(names, counts.tolist(), strict=True)),
+            either_way=False,
+            shortages=shortages,
+        )
 
     rest = names[1] if len(names) == 2 else "the other groups"
     return exam.result(
@@ -103,17 +120,18 @@ def _linear_probe(exam: Examination, space: EmbeddingModes, attribute: Attribute
         facts={"rows_probed": len(rows), "dimensions": features.shape[1]},
         settings=statistics.model_dump(include={"seed", "resamples", "min_patients"}),
         notes=[MEANING, *_sample_notes(len(rows), len(dataset))],
-        caveats=too_small,
+        harms=harms,
+        shortages=shortages,
         advise=advise,
     )
 
 
 def _one_row_a_patient_and_group(
-    dataset: Dataset, space: EmbeddingModes, attribute: Attribute
+    dataset: Dataset, modes: EmbeddingModes, attribute: Attribute
 ) -> Rows:
     """Shuffled. With one row each, no patient outweighs the others in the fit or in the AUC."""
     identity = [dataset.patients] if dataset.has_patients else []
-    content = np.column_stack([*identity, space.first_modes(4)])
+    content = np.column_stack([*identity, modes.values])
     keys = np.column_stack([numbered_by_content(attribute.codes, content), content])
     order = shuffled_by_content(keys, dataset.config.statistics.seed)
     order = order[attribute.codes[order] >= 0]

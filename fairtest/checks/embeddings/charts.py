@@ -28,9 +28,8 @@ class PlottedRows:
     tsne: Floats | None
 
 
-def draw_sample(
-    space: EmbeddingModes,
-    modes: Floats,
+def rows_to_plot(
+    modes: EmbeddingModes,
     partitions: Sequence[Attribute],
     config: Config,
     *,
@@ -38,11 +37,11 @@ def draw_sample(
 ) -> PlottedRows:
     """One sample for all of a model's charts, in which the groups of `partitions` take turns."""
     seed, codes = config.statistics.seed, [partition.codes for partition in partitions]
-    order = shuffled_by_content(np.column_stack([*codes, modes]), seed)
+    order = shuffled_by_content(np.column_stack([*codes, modes.values]), seed)
     rows = balanced_sample(order, codes, POINTS)
-    if not tsne or space.size < 2:
+    if not tsne or modes.size < 2:
         return PlottedRows(rows, None)
-    points = space.modes(max(space.main_modes, 2), rows)
+    points = modes.project(max(modes.main_modes, 2), rows)
     if len(np.unique(points, axis=0)) < FEWEST_FOR_TSNE:
         return PlottedRows(rows, None)
     key = content_key("t-SNE", version("scikit-learn"), TSNE_ITERATIONS, seed, points)
@@ -60,19 +59,19 @@ def _tsne(points: Floats, seed: int) -> Arrays:
 
 
 def charts_of(
-    partition: Attribute, modes: Floats, sample: PlottedRows, section: str
+    partition: Attribute, modes: Floats, plotted: PlottedRows, section: str
 ) -> list[Chart]:
     """Each group's distribution on each mode, and scatters of the modes and the t-SNE."""
     names = [f"Mode {number + 1}" for number in range(modes.shape[1])]
-    drawn = Attribute(partition.name, partition.groups, partition.codes[sample.rows])
+    drawn = Attribute(partition.name, partition.groups, partition.codes[plotted.rows])
     charts = [_densities(name, modes[:, i], partition) for i, name in enumerate(names)]
     for i in range(0, len(names) - 1, 2):
         title = f"PCA, modes {i + 1} and {i + 2}"
-        charts.append(_scatter(title, names[i : i + 2], modes[sample.rows, i : i + 2], drawn))
-    if sample.tsne is not None and (drawn.codes >= 0).any():
+        charts.append(_scatter(title, names[i : i + 2], modes[plotted.rows, i : i + 2], drawn))
+    if plotted.tsne is not None and (drawn.codes >= 0).any():
         axes = ["t-SNE axis 1", "t-SNE axis 2"]
-        charts.append(_scatter("t-SNE", axes, sample.tsne, drawn))
-        charts += [_densities(name, sample.tsne[:, i], drawn) for i, name in enumerate(axes)]
+        charts.append(_scatter("t-SNE", axes, plotted.tsne, drawn))
+        charts += [_densities(name, plotted.tsne[:, i], drawn) for i, name in enumerate(axes)]
     return [chart.model_copy(update={"section": section}) for chart in charts if chart.series]
 
 

@@ -1,6 +1,6 @@
 """A model's embeddings of a dataset, checked, and reduced to modes once for all attributes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 
@@ -10,7 +10,9 @@ from fairtest.checks.examination import Examination
 from fairtest.data.column import describe_rows
 from fairtest.errors import InputError
 from fairtest.models.base import Embeddings
+from fairtest.stats.distributions import Distributions
 from fairtest.stats.pca import Components, Floats, Rows, blocks, principal_components
+from fairtest.stats.tied_modes import MODES_SEARCHED, hidden_shifts, leeway_of
 
 VARIANCE_KEPT = 0.99
 CONSTANT = "the model gives every row the same embedding"
@@ -21,13 +23,17 @@ class EmbeddingModes:
     """Finite embeddings, and their modes."""
 
     embeddings: Embeddings
-    _first_modes: dict[int, Floats] = field(default_factory=dict)
+    patients: Rows
+    compared: int
+    """How many modes are asked for."""
 
     @cached_property
     def components(self) -> Components | None:
         """None if the embeddings were given as modes."""
         given = self.embeddings
-        return None if given.projected else principal_components(given.matrix, given.rows)
+        if given.projected:
+            return None
+        return principal_components(given.matrix, given.rows, self.compared)
 
     @property
     def size(self) -> int:
@@ -37,27 +43,41 @@ class EmbeddingModes:
 
     @property
     def main_modes(self) -> int:
-        """How many modes keep 99% of the variance; all, if they were given."""
-        return self.components.modes_for(VARIANCE_KEPT) if self.components else self.size
+        """How many modes keep 99% of the variance; all that there are, if that is unknown."""
+        return (self.components and self.components.modes_for(VARIANCE_KEPT)) or self.size
 
-    def first_modes(self, count: int) -> Floats:
-        """Rows x modes: the first `count` modes of all rows, or as many as there are."""
-        if count not in self._first_modes:
-            self._first_modes[count] = self.modes(count, slice(None))
-        return self._first_modes[count]
+    @property
+    def values(self) -> Floats:
+        """Rows x the modes that are asked for, or as many as there are."""
+        return self._searched[:, : self.compared]
 
-    def modes(self, count: int, rows: Rows | slice) -> Floats:
+    def hidden_shifts(self, groups: Distributions, codes: Rows) -> Floats | float:
+        """What nearly tied modes may hide. Modes that were given are taken as the true ones."""
+        if not self.components:
+            return 0.0
+        return hidden_shifts(groups, self._searched, codes, self.patients, self._leeway)
+
+    @cached_property
+    def _searched(self) -> Floats:
+        return self.project(MODES_SEARCHED if self.components else self.compared, slice(None))
+
+    @cached_property
+    def _leeway(self) -> Floats:
+        return leeway_of(self._searched, self.patients, self.compared)
+
+    def project(self, count: int, rows: Rows | slice) -> Floats:
+        """These rows on the first `count` modes."""
         matrix, positions = self.embeddings.matrix, self.embeddings.rows[rows]
         if self.components:
             return self.components.project(matrix, positions, count)
         return np.asarray(matrix[positions, :count], dtype=np.float64)
 
 
-def space_of(exam: Examination) -> EmbeddingModes:
-    """The model's embeddings. Equal ones share their PCA."""
-    embeddings = exam.model.embeddings(exam.dataset)
-    key = _key_if_finite(exam, embeddings)
-    return exam.dataset.remember(("embedding space", key), lambda: EmbeddingModes(embeddings))
+def modes_of(exam: Examination, count: int) -> EmbeddingModes:
+    """The first `count` modes of the model's embeddings. Equal embeddings share their PCA."""
+    dataset, embeddings = exam.dataset, exam.model.embeddings(exam.dataset)
+    key = ("embedding modes", count, _key_if_finite(exam, embeddings))
+    return dataset.remember(key, lambda: EmbeddingModes(embeddings, dataset.patients, count))
 
 
 def _key_if_finite(exam: Examination, embeddings: Embeddings) -> str:

@@ -3,55 +3,73 @@
 import numpy as np
 
 from fairtest.checks.embeddings.charts import POINTS, PlottedRows
-from fairtest.checks.embeddings.modes import EmbeddingModes
+from fairtest.checks.embeddings.modes import VARIANCE_KEPT, EmbeddingModes
 from fairtest.config.embedding import EmbeddingShiftConfig
 from fairtest.data import Attribute
 from fairtest.details import Cell, Table
 from fairtest.stats.pca import Floats, ruled_by_outliers
+from fairtest.stats.shift_band import Band
+
+NOTED_WIDENING = 0.005
 
 
-def pca_facts(space: EmbeddingModes) -> dict[str, Cell]:
-    if not space.components:
+def pca_facts(modes: EmbeddingModes) -> dict[str, Cell]:
+    if not modes.components:
         return {}
-    dimensions = len(space.components.mean)
-    return {"dimensions": dimensions, "modes_with_99_percent_of_variance": space.main_modes}
+    facts: dict[str, Cell] = {"dimensions": len(modes.components.mean)}
+    if main_modes := modes.components.modes_for(VARIANCE_KEPT):
+        facts["modes_with_99_percent_of_variance"] = main_modes
+    return facts
 
 
-def variance_tables(space: EmbeddingModes, modes: int) -> list[Table]:
-    if not space.components:
+def variance_tables(modes: EmbeddingModes) -> list[Table]:
+    if not modes.components:
         return []
-    shares = space.components.shares[:modes]
+    shares = modes.components.shares[: modes.compared]
     rows: list[list[Cell]] = [
         [mode + 1, round(shares[mode], 4), round(shares[: mode + 1].sum(), 4)]
-        for mode in range(modes)
+        for mode in range(len(shares))
     ]
     columns = ["Mode", "Share of the variance", "With the modes before it"]
     return [Table(title="Variance explained", columns=columns, shares=columns[1:], rows=rows)]
 
 
 def notes_on(
-    space: EmbeddingModes,
-    values: Floats,
+    modes: EmbeddingModes,
     options: EmbeddingShiftConfig,
     contrast: Attribute | None,
-    sample: PlottedRows,
+    plotted: PlottedRows,
 ) -> list[str]:
+    values = modes.values
     notes = {
         "The modes were computed elsewhere, so their share of the variance is unknown.": (
-            not space.components
+            not modes.components
         ),
         f"{options.modes} modes were asked for, but the embeddings have {values.shape[1]}.": (
             values.shape[1] < options.modes
         ),
         "There is no disease contrast: it needs a label with positive and negative rows, or "
         "`contrast` under [embedding_shift].": not contrast,
-        f"The scatters{'' if sample.tsne is None else ' and the t-SNE'} show {POINTS} of the rows, "
-        "chosen so that small groups are seen. The statistics use all rows.": len(values) > POINTS,
+        f"The scatters{'' if plotted.tsne is None else ' and the t-SNE'} show {POINTS} of the "
+        "rows, chosen so that small groups are seen. The statistics use all rows.": (
+            len(values) > POINTS
+        ),
         "There is no t-SNE: it needs two modes and more distinct embeddings.": (
-            options.tsne and sample.tsne is None
+            options.tsne and plotted.tsne is None
         ),
     }
     return [note for note, applies in notes.items() if applies]
+
+
+def notes_on_ties(band: Band) -> list[str]:
+    if band.high - band.high_on_fitted_modes < NOTED_WIDENING:
+        return []
+    mode = int(band.highs.max(axis=0).argmax()) + 1
+    return [
+        f"This sample cannot tell mode {mode} exactly from the modes of similar variance, and a "
+        "shift may be spread over them. Allowing for that raises the interval's upper end from "
+        f"{band.high_on_fitted_modes:.3f} to {band.high:.3f}. attribute_probe looks at all modes."
+    ]
 
 
 def outlier_findings(values: Floats) -> tuple[list[str], list[str]]:

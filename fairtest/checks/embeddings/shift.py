@@ -1,34 +1,43 @@
 """Whether a model's features tell the groups apart (Glocker et al., 2023)."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fairtest.checks.embeddings.charts import charts_of, draw_sample
-from fairtest.checks.embeddings.contrast import disease_contrast
-from fairtest.checks.embeddings.modes import CONSTANT, EmbeddingModes, space_of
-from fairtest.checks.embeddings.notes import notes_on, outlier_findings, pca_facts, variance_tables
+from fairtest.advice import Advice
+from fairtest.checks.embeddings.charts import charts_of, rows_to_plot
+from fairtest.checks.embeddings.modes import CONSTANT, EmbeddingModes, modes_of
+from fairtest.checks.embeddings.notes import (
+    notes_on,
+    notes_on_ties,
+    outlier_findings,
+    pca_facts,
+    variance_tables,
+)
 from fairtest.checks.examination import Examination, examine
-from fairtest.config.embedding import EmbeddingShiftConfig
+from fairtest.config.embedding import Contrast, EmbeddingShiftConfig
 from fairtest.config.section import override
 from fairtest.data import Attribute, Dataset
 from fairtest.details import Cell
 from fairtest.errors import InputError
 from fairtest.loading import DatasetLike, ModelLike
+from fairtest.measurement import Harm
 from fairtest.result import Result
-from fairtest.stats.advice import NO_PRACTICAL_SAMPLE, more_patients
+from fairtest.shortage import Shortage
 from fairtest.stats.distributions import Distributions, Floats, distributions
+from fairtest.stats.forecast_shift import shift_reruns
 from fairtest.stats.ks_tests import adjusted_together, p_by_patients, p_by_rows
-from fairtest.stats.shift_advice import patients_to_settle
 from fairtest.stats.shift_band import Band, shift_band
 
 TITLE = "Embedding shift"
-AT_THE_LIMIT = 0.005
-# Groups times modes. The band's memory grows with its square, to over 1 GB here.
+# Groups times modes. The pairs grow with its square, as does the memory if groups share patients.
 MOST_CURVES = 400
+TIES_IN_THE_WAY = (
+    "Only the allowance for nearly tied modes keeps it from passing, and that takes more patients."
+)
 
 
 def embedding_shift(
@@ -52,13 +61,12 @@ def embedding_shift(
         rows = exam.dataset
         options = override(rows.config.embedding_shift, modes=modes, contrast=contrast, tsne=tsne)
         attribute = rows.attribute(by)
-        space = space_of(exam)
-        values = space.first_modes(options.modes)
-        if not np.ptp(values, axis=0).any():
+        fitted = modes_of(exam, options.modes)
+        if not np.ptp(fitted.values, axis=0).any():
             return _unmeasured(exam, CONSTANT)
         if not _has_two_groups(attribute):
             return _unmeasured(exam, f"only one group of {by} has rows")
-        return _measure(exam, attribute, space, values, options)
+        return _measure(exam, attribute, fitted, options)
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,6 +78,15 @@ class _Tests:
     p_rows: Floats
     p_patients: Floats
 
+    @property
+    def present(self) -> list[str]:
+        """The groups that have rows, in the order of `groups`."""
+        return [self.partition.groups[code] for code in self.groups.codes]
+
+    @property
+    def patients(self) -> dict[str, int]:
+        return dict(zip(self.present, self.groups.patients.tolist(), strict=True))
+
     def names(self, pair: int) -> list[str]:
         codes = sorted(self.groups.codes[group] for group in self.groups.pairs[pair])
         return [self.partition.groups[code] for code in codes]
@@ -78,18 +95,18 @@ class _Tests:
 def _measure(
     exam: Examination,
     attribute: Attribute,
-    space: EmbeddingModes,
-    values: Floats,
+    modes: EmbeddingModes,
     options: EmbeddingShiftConfig,
 ) -> Result:
     dataset, statistics = exam.dataset, exam.dataset.config.statistics
-    contrast = disease_contrast(dataset, options.contrast)
+    values = modes.values
+    contrast = _disease_contrast(dataset, options.contrast)
     contrasts = [contrast] if contrast else []
     configured = [dataset.attribute(name) for name in dataset.attributes]
     others = [other for other in configured if other.name != attribute.name]
 
     def tests_of(partition: Attribute) -> _Tests:
-        key = (space, "tests", options.modes, partition.groups, partition.codes.tobytes())
+        key = (modes, "tests", partition.groups, partition.codes.tobytes())
         return dataset.remember(key, lambda: _test(partition, values, dataset))
 
     family = [tests_of(p) for p in [attribute, *contrasts, *others] if _has_two_groups(p)]
@@ -101,20 +118,24 @@ def _measure(
         comparisons += _comparisons(family[1], p_rows[1], p_patients[1], contrast=True)
 
     band_settings = statistics.model_dump(include={"seed", "resamples", "min_patients"})
-    band = shift_band(own.groups, **band_settings)
+    hidden = modes.hidden_shifts(own.groups, attribute.codes)
+    band = shift_band(own.groups, hidden=hidden, **band_settings)
     pair, mode = divmod(int(own.groups.statistics.argmax()), values.shape[1])
-    groups = _group_figures(own)
+    patients = dict.fromkeys(attribute.groups, 0) | own.patients
+    shortages = [
+        Shortage(group=name, patients=count, needed=statistics.min_patients)
+        for name, count in patients.items()
+        if count < statistics.min_patients
+    ]
     outlier_notes, unmeasured = outlier_findings(values)
 
-    sample = dataset.remember(
-        (space, "sample", options),
-        lambda: draw_sample(
-            space, values, configured + contrasts, dataset.config, tsne=options.tsne
-        ),
+    plotted = dataset.remember(
+        (modes, "plotted", options),
+        lambda: rows_to_plot(modes, configured + contrasts, dataset.config, tsne=options.tsne),
     )
-    charts = charts_of(attribute, values, sample, f"Features by {attribute.name}")
+    charts = charts_of(attribute, values, plotted, f"Features by {attribute.name}")
     for disease in contrasts:
-        charts += charts_of(disease, values, sample, f"Features by {disease.name} (never gates)")
+        charts += charts_of(disease, values, plotted, f"Features by {disease.name} (never gates)")
 
     return exam.result(
         estimate=band.estimate,
@@ -123,29 +144,25 @@ def _measure(
         title=TITLE,
         summary=f"{' against '.join(own.names(pair))} on mode {mode + 1}",
         quantity="KS statistic",
-        groups=groups,
+        groups=_group_figures(own),
+        harms=_harms(own, band),
         comparisons=comparisons,
         facts={
             "modes_compared": values.shape[1],
             "tests_adjusted_together": sum(part.size for part in p_rows),
         }
-        | pca_facts(space),
+        | pca_facts(modes),
         settings={
             "modes": options.modes,
             "contrast": list(contrast.groups) if contrast else None,
             **band_settings,
         },
-        tables=variance_tables(space, values.shape[1]),
+        tables=variance_tables(modes),
         charts=charts,
-        notes=notes_on(space, values, options, contrast, sample) + outlier_notes,
+        notes=notes_on(modes, options, contrast, plotted) + notes_on_ties(band) + outlier_notes,
         unmeasured=unmeasured,
-        caveats=[
-            f"{name} has too few patients ({figures['patients']}; "
-            f"at least {statistics.min_patients} are needed)"
-            for name, figures in groups.items()
-            if figures["patients"] < statistics.min_patients
-        ],
-        advise=partial(_advice, band, attribute, statistics.min_patients),
+        shortages=shortages,
+        advise=partial(_advice, band, own.patients, _patients_in(dataset, attribute), shortages),
     )
 
 
@@ -188,9 +205,9 @@ def _comparisons(
     ]
 
 
-def _group_figures(tests: _Tests) -> dict[str, dict[str, Any]]:
+def _group_figures(tests: _Tests) -> dict[str, dict[str, Cell]]:
     groups, names = tests.groups, tests.partition.groups
-    figures: dict[str, dict[str, Any]] = {
+    figures: dict[str, dict[str, Cell]] = {
         name: {"rows": 0, "patients": 0, "largest_shift": None} for name in names
     }
     for group, code in enumerate(groups.codes):
@@ -202,20 +219,60 @@ def _group_figures(tests: _Tests) -> dict[str, dict[str, Any]]:
     return figures
 
 
-def _advice(band: Band, attribute: Attribute, min_patients: int, limit: float) -> str | None:
-    size = patients_to_settle(band, limit)
-    if size is None:
-        return (
-            "Allowing for the noise that raises it, the estimate sits at the limit. "
-            "Unless it moves, no practical sample would settle this."
+def _harms(tests: _Tests, band: Band) -> list[Harm]:
+    """Each group's shift from the group that it most surely differs from."""
+    pairs, names = tests.groups.pairs, tests.present
+    estimates, lows, highs = (
+        x.max(axis=1) for x in (band.groups.statistics, band.lows, band.highs)
+    )
+    harms = []
+    for group, name in enumerate(names):
+        own = np.flatnonzero((pairs == group).any(axis=1))
+        surest = own[np.lexsort((estimates[own], lows[own]))[-1]]
+        harms.append(
+            Harm(
+                group=name,
+                against=names[pairs[surest].sum() - group],
+                estimate=estimates[surest],
+                low=lows[surest],
+                high=highs[own].max(),
+            )
         )
-    present = dict(zip(band.groups.codes, band.groups.patients.tolist(), strict=True))
-    lacking = {
-        name: max(size, min_patients) - present.get(code, 0)
-        for code, name in enumerate(attribute.groups)
-    }
-    # Doubling the patients that are lacking words the advice for a group of any size.
-    advice = more_patients({name: max(count, 0) for name, count in lacking.items()}, 2.0)
-    if abs(band.estimate - limit) < AT_THE_LIMIT:
-        return f"{NO_PRACTICAL_SAMPLE} It may well move, since noise raises it. {advice}"
+    return sorted(harms, key=lambda harm: (harm.low, harm.estimate), reverse=True)
+
+
+def _patients_in(dataset: Dataset, attribute: Attribute) -> int:
+    return len(np.unique(dataset.patients[attribute.codes >= 0]))
+
+
+def _advice(
+    band: Band, patients: dict[str, int], total: int, shortages: list[Shortage], limit: float
+) -> Advice:
+    advice = Advice.from_reruns(
+        shift_reruns(band), limit, patients=patients, total=total, shortages=shortages
+    )
+    if band.high_on_fitted_modes <= limit < band.high:
+        return replace(advice, obstacle=TIES_IN_THE_WAY)
     return advice
+
+
+def _disease_contrast(dataset: Dataset, configured: Contrast | None) -> Attribute | None:
+    """The configured contrast, or the first label's negatives against its positives.
+
+    None if there is no label, or if it has rows of one kind only.
+    """
+    if configured:
+        first, second = (dataset.matches(configured.column, value) for value in configured.between)
+        if (first & second).any():
+            raise InputError(
+                f"The two values of the contrast on {configured.column!r} match the same rows. "
+                "Give `between` two different values of that column."
+            )
+        names = tuple(str(value) or "blank" for value in configured.between)
+        return Attribute(configured.column, names, np.select([first, second], [0, 1], -1))
+    if not dataset.labels:
+        return None
+    label = dataset.label(dataset.labels[0])
+    if not np.isin([0, 1], label.truth).all():
+        return None
+    return Attribute(label.name, (f"no {label.name}", label.name), label.truth.astype(np.intp))

@@ -1,0 +1,129 @@
+"""How much larger a shift may be on the population's modes than on a sample's.
+
+A sample's mode is a blend of the true ones whose variance is near its own, so a shift on one true
+mode is spread thinly over several. Here each mode is turned, as far as the sample allows, towards
+the direction in which two groups differ most in their mean, and in their spread.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairtest.stats.distributions import Codes, Distributions, Floats
+
+MODES_SEARCHED = 64
+STANDARD_ERRORS = 2.0
+# Modes that can make up this much of one another are searched as one for a difference in spread.
+TIED = 0.25
+# The KS statistic for each unit by which two standardised means differ: that of a mode with two
+# equally common values, which is above a normal mode's 0.4.
+KS_PER_MEAN = 0.5
+# The same for the variances of a normal mode: the largest value of x phi(x) / 2.
+KS_PER_VARIANCE = 0.121
+ROUNDS = 30
+
+
+def leeway_of(modes: Floats, patients: Codes, compared: int) -> Floats:
+    """Compared x all modes: the largest loading that each true mode may have on the sample's.
+
+    The true mode is uncorrelated with the others, so it can be turned towards one only by the
+    error of their covariance over the gap between their variances (Anderson, 1963). That error is
+    taken by patient. Noise pushes variances apart, so it also comes off the gap.
+    """
+    variances = np.einsum("rm,rm->m", modes, modes)
+    errors = [
+        [np.linalg.norm(np.bincount(patients, mode * other)) for other in modes.T]
+        for mode in modes.T[:compared]
+    ]
+    reach = STANDARD_ERRORS * np.array(errors)
+    gap = np.abs(variances[:compared, None] - variances) - reach
+    return np.asarray(np.divide(reach, gap, out=np.ones_like(gap), where=gap > reach))
+
+
+def hidden_shifts(
+    groups: Distributions, modes: Floats, codes: Codes, patients: Codes, leeway: Floats
+) -> Floats:
+    """Pairs x compared modes: what to add to the upper bound of each of `groups.statistics`.
+
+    `modes` are all the searched principal components, of all rows.
+    """
+    members = [np.flatnonzero(codes == code) for code in groups.codes]
+    moments = [_mean_and_covariance(modes[rows]) for rows in members]
+    means, covariances = (np.array(part) for part in zip(*moments, strict=True))
+    deviations = np.sqrt(np.einsum("rm,rm->m", modes, modes) / len(modes))
+    mean_errors, variance_errors = _errors(modes, members, patients, groups.pairs)
+    a, b = groups.pairs.T
+
+    hidden = np.empty_like(groups.statistics)
+    for mode, loadings in enumerate(leeway):
+        by_mean = _mean_gained(means[a] - means[b], mean_errors, loadings, mode) / deviations[mode]
+        tied = np.flatnonzero(loadings >= TIED)
+        spreads = covariances[:, tied[:, None], tied] / np.outer(deviations[tied], deviations[tied])
+        errors = variance_errors[:, tied] / deviations[tied] ** 2
+        by_spread = [
+            _variance_gained(spreads[first] - spreads[second], error, tied == mode)
+            for first, second, error in zip(a, b, errors, strict=True)
+        ]
+        hidden[:, mode] = KS_PER_MEAN * by_mean + KS_PER_VARIANCE * np.array(by_spread)
+    # Rounding drops the trace of the rows' order.
+    return hidden.round(4)
+
+
+def _mean_and_covariance(values: Floats) -> tuple[Floats, Floats]:
+    mean = values.mean(axis=0)
+    return mean, values.T @ values / len(values) - np.outer(mean, mean)
+
+
+def _errors(
+    modes: Floats, members: list[Codes], patients: Codes, pairs: Codes
+) -> tuple[Floats, Floats]:
+    """Pairs x modes: the standard errors, by patient, of differences in mean and in variance."""
+    from scipy.sparse import csr_array
+
+    rows, sizes = np.concatenate(members), np.array([len(own) for own in members])
+    group = np.repeat(np.arange(len(members)), sizes)
+    cells, cell = np.unique(patients[rows] * len(members) + group, return_inverse=True)
+    parts = csr_array((np.ones(len(cells)), np.divmod(cells, len(members))))
+    a, b = pairs.T
+
+    def centred(values: Floats) -> Floats:
+        return np.asarray(values - (np.bincount(group, values) / sizes)[group])
+
+    def error(values: Floats) -> Floats:
+        parts.data = np.bincount(cell, values / sizes[group]).astype(np.float64)
+        products = (parts.T @ parts).toarray()
+        variances: Floats = products[a, a] + products[b, b] - 2 * products[a, b]
+        return np.sqrt(variances.clip(0))
+
+    columns = (centred(mode[rows]) for mode in modes.T)
+    both = np.array([(error(column), error(centred(column**2))) for column in columns])
+    return both[:, 0].T, both[:, 1].T
+
+
+def _mean_gained(differences: Floats, errors: Floats, loadings: Floats, mode: int) -> Floats:
+    """Per pair, how much further apart the means lie on the worst direction that `loadings` allow.
+
+    On it, the squared distance is the mode's own plus Huber's function of each other mode's, bent
+    where that mode's loading runs out. What noise alone would add is taken off.
+    """
+    from scipy.special import erfc
+
+    own = np.abs(differences[:, mode])
+    others = np.arange(len(loadings)) != mode
+    seen, errors = np.abs(differences[:, others]), errors[:, others]
+    distance = np.linalg.norm(differences, axis=1)
+    for _ in range(ROUNDS):
+        bend = distance[:, None] * loadings[others]
+        huber = seen**2 - np.maximum(seen - bend, 0) ** 2
+        z = np.divide(bend, errors, out=np.zeros_like(bend), where=errors > 0)
+        past_bend = (1 + z**2) * erfc(z / np.sqrt(2)) - z * np.sqrt(2 / np.pi) * np.exp(-(z**2) / 2)
+        by_chance = errors**2 * (1 - past_bend)
+        distance = np.sqrt(own**2 + np.maximum((huber - by_chance).sum(axis=1), 0))
+    return np.asarray(distance - own)
+
+
+def _variance_gained(difference: Floats, errors: Floats, own: NDArray[np.bool_]) -> float:
+    """How much more the variances differ on the worst blend of the tied modes than on `own`."""
+    largest = np.abs(np.linalg.eigvalsh(difference)).max()
+    # The square of the largest eigenvalue that noise alone gives (Wigner's semicircle).
+    by_chance = 2 * errors @ errors
+    return float(max(np.sqrt(max(largest**2 - by_chance, 0)) - abs(difference[own, own][0]), 0))
