@@ -20,7 +20,7 @@ YOUDEN_J = _Rate(
     higher_is_better=True,
     range=(-1, 1),
 )
-TPR = _Rate(
+TPR: Metric = _Rate(
     "tpr",
     BuiltIn(
         lambda t: t.share(t.tp, t.positives, "positive"),
@@ -29,13 +29,14 @@ TPR = _Rate(
         in_cases="{label} cases are missed",
         long_title="Sensitivity (TPR)",
         gap_limit=0.1,
+        has_decline_limit=True,
         released_gap="tpr_gap",
     ),
     title="TPR",
     higher_is_better=True,
     needs=["positive"],
 )
-FPR = _Rate(
+FPR: Metric = _Rate(
     "fpr",
     BuiltIn(
         lambda t: t.share(t.fp, t.negatives, "negative"),
@@ -44,6 +45,7 @@ FPR = _Rate(
         in_cases="cases without {label} are flagged",
         long_title="False alarm (FPR)",
         gap_limit=0.1,
+        has_decline_limit=True,
         released_gap="fpr_gap",
     ),
     title="FPR",
@@ -53,9 +55,10 @@ FPR = _Rate(
 AUC = _Rate(
     "auc",
     BuiltIn(
-        lambda t: t.area_under_curve(),
+        lambda t: t.rate(t.auc, "positive", "negative"),
         asks="Does it rank cases equally well in every group, whatever the threshold?",
         fault="{model} ranks cases of {label} less well {lower} than {higher}.",
+        has_decline_limit=True,
         released_gap="auc_gap",
     ),
     title="AUC",

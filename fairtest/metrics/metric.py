@@ -180,16 +180,15 @@ class Metric:
             Check,
             metric=self.name,
             metric_rises=self.higher_is_better,
+            metric_title=title,
+            in_cases=own.in_cases,
+            parts=own.parts,
             label_kinds=self.label_kinds or get_args(LabelKind),
             per=("model", "label", "by") if self.label_kinds else ("model", "by"),
             topic=own.topic,
             starter="test_metrics.py" if self.built_in else None,
         )
-        differs = (
-            "lower {} {{lower}} than {{higher}}"
-            if self.low_is_bad
-            else "higher {} {{higher}} than {{lower}}"
-        )
+        way, other = ("lower", "higher") if self.low_is_bad else ("higher", "lower")
         check(
             self.check_name("gap"),
             form="gap",
@@ -197,7 +196,7 @@ class Metric:
             range=(0, self.scale),
             title=f"{title} gap",
             asks=own.asks or f"Is its {named} the same in every group?",
-            fault=own.fault or f"{{model}} has a {differs.format(subject)}.",
+            fault=own.fault or f"{{model}} has a {way} {subject} {{{way}}} than {{{other}}}.",
             starter="test_subgroups.py" if own.released_gap else check.keywords["starter"],
         )
         too = "low" if self.low_is_bad else "high" if self.ideal is None else "large"
@@ -207,7 +206,7 @@ class Metric:
             range=self.range if self.ideal is None else (0, self.scale),
             title=f"{title} in the worst group",
             asks=f"Is its {named} good enough even in the group that is served worst?",
-            fault=f"{{model}} has too {too} a {subject} in at least one {{by}} group.",
+            fault=f"The {subject} of {{model}} is too {too} in at least one {{by}} group.",
         )
         check(
             self.check_name("decline"),

@@ -96,12 +96,17 @@ class Estimates:
         )
 
 
-def rates(value: Floats, resampled: Floats, patients: Floats) -> Estimates:
+def rates(
+    value: Floats, resampled: Floats, patients: Floats, heavy: Floats | None = None
+) -> Estimates:
     """Estimates of a figure between 0 and 1 that rests on so many effective `patients`.
 
     Two things widen the bootstrap's interval. Student's t allows for few patients. Towards 1/2,
     Wilson's interval allows for the variance that a less extreme rate would have, so that a rate
     of 0 or 1, which no resample moves, still gets an interval.
+
+    Where a few `heavy` patients carry the variance, it is itself in doubt. Towards 1/2 it is then
+    raised by Student's t on half their number, at most to that of patients whose rows all agree.
     """
     plain = Estimates.of(value, resampled)
     seen = plain.variance
@@ -110,12 +115,17 @@ def rates(value: Floats, resampled: Floats, patients: Floats) -> Estimates:
     variance = seen * patients / freedom
     t_squared = stdtrit(freedom, 0.975) ** 2
     pull = t_squared / patients
+    doubted = variance
+    if heavy is not None:
+        raised = variance * (stdtrit(np.maximum(heavy / 2, 1.0), 0.975) / Z) ** 2
+        doubted = np.maximum(variance, np.minimum(raised, value * (1 - value) / freedom))
 
     def unseen(towards_half: Floats, room: Floats) -> Floats:
         # The root of reach^2 = t^2 * (variance + growth of p(1 - p) over that reach / patients).
         lean = pull * towards_half
-        wilson = (lean + np.sqrt(lean**2 + (1 + pull) * t_squared * variance)) / (1 + pull)
-        reach = np.minimum(np.maximum(wilson, np.sqrt(t_squared * variance)), room)
+        plain_reach = np.sqrt(t_squared * np.where(lean >= 0, doubted, variance))
+        wilson = (lean + np.sqrt(lean**2 + (1 + pull) * plain_reach**2)) / (1 + pull)
+        reach = np.minimum(np.maximum(wilson, plain_reach), room)
         return np.maximum((reach / Z) ** 2 - seen, 0.0)
 
     below, above = unseen(value - 0.5, value), unseen(0.5 - value, 1 - value)
@@ -147,7 +157,8 @@ def paired_difference(
 
     def unseen(seen: Floats) -> Floats:
         # Differences that were seen are no reason to doubt them, unless nearly all differ.
-        return np.maximum(rare - np.clip(np.minimum(seen, reach - seen), 0, None), 0)
+        left: Floats = rare - np.clip(np.minimum(seen, reach - seen), 0, rare)
+        return left
 
     return padded(plain, effective, unseen(plain.value), unseen(-plain.value))
 

@@ -30,14 +30,15 @@ class Target:
         falling = -np.sort(-scores[positive == self.of_positives])
         rows = np.clip(rates, 0, 1) * len(falling)
         if self.of_positives:
-            return np.append(np.inf, falling)[np.ceil(rows - _ROUNDING).astype(np.intp)]
+            return np.append(np.inf, falling).take(np.ceil(rows - _ROUNDING).astype(np.intp))
         first_unflagged = np.append(falling, -np.inf)[np.floor(rows + _ROUNDING).astype(np.intp)]
         rising = np.append(np.sort(scores), np.inf)
-        return rising[np.searchsorted(rising, first_unflagged, "right")]
+        return rising.take(np.searchsorted(rising, first_unflagged, "right"))
 
     def choose(self, flagged: Floats, total: Floats) -> Indices:
         """Each resample's choice among falling thresholds, given the rows that each flags."""
         aim = self.rate * total[:, None]
+        chosen: Indices
         if self.of_positives:
             chosen = np.count_nonzero(flagged < aim - _ROUNDING, axis=1)
         else:
@@ -60,7 +61,8 @@ def placements(scores: Floats, positive: NDArray[np.bool_], groups: Indices) -> 
     )
     negatives_below = negatives[:-1] + negatives[1:] - 2 * negatives[first]
     positives_above = 2 * positives[last] - positives[:-1] - positives[1:]
-    return np.where(positive, negatives_below[tie], positives_above[tie])
+    placed: Indices = np.where(positive, negatives_below[tie], positives_above[tie])
+    return placed
 
 
 def overall_auc(scores: Floats, positive: NDArray[np.bool_]) -> float:

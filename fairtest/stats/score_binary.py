@@ -68,9 +68,6 @@ class BinaryTallies(Tallies):
             return self.flagged
         return self.cases.output >= float(self.thresholds[resample])
 
-    def area_under_curve(self) -> Estimates:
-        return rates(self.auc[0], self.auc[1:], self.effective("positive", "negative"))
-
     def calibration_error(self) -> Estimates:
         """The expected calibration error with the noise taken out. `bias_above` is what was.
 

@@ -61,7 +61,8 @@ def bootstrap_function(
     def unseen(this_way: Floats, other_way: Floats) -> Floats:
         lean, seen = np.maximum(this_way - other_way, 0) / 2, Z**2 * plain.variance
         reach = np.maximum(lean + np.sqrt(lean**2 + seen), this_way)
-        return np.sqrt(np.maximum(reach**2 - seen, 0))
+        more: Floats = np.sqrt(np.maximum(reach**2 - seen, 0))
+        return more
 
     patients = np.minimum(tallies.effective(*needs), len(resampled))
     return padded(plain, patients, unseen(down, up), unseen(up, down))

@@ -49,11 +49,12 @@ class Cases:
         everyone = max(self.resamples.patients, 1)
         pairs = self.groups[rows] * everyone + self.patients[rows]
         pairs, owned = np.unique(pairs, return_counts=True)
-        total, patients, squares = (
+        total, patients, squares, fourths = (
             np.bincount(pairs // everyone, weights, self.group_count)
-            for weights in (owned, None, owned**2)
+            for weights in (owned, None, owned**2.0, owned**4.0)
         )
-        return Sizes(total.astype(np.intp), patients, total**2 / np.maximum(squares, 1))
+        effective, heavy = total**2 / np.maximum(squares, 1), squares**2 / np.maximum(fourths, 1)
+        return Sizes(total.astype(np.intp), patients, effective, heavy)
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,8 @@ class Sizes:
     patients: Indices
     effective: Floats
     """How many patients of equal weight they are worth (Kish)."""
+    heavy: Floats
+    """How many of them carry the variance (Satterthwaite)."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -97,8 +100,12 @@ class Tallies:
 
     def share(self, part: Floats, whole: Floats, *kinds: str) -> Estimates:
         """A figure from 0 to 1 that rests on these kinds of patient. NaN where it is undefined."""
-        values = ratio(part, whole)
-        return rates(values[0], values[1:], self.effective(*kinds))
+        return self.rate(ratio(part, whole), *kinds)
+
+    def rate(self, values: Floats, *kinds: str) -> Estimates:
+        """The same, given its value in the sample and in each resample."""
+        heavy = np.min([self.sizes(kind).heavy for kind in kinds], axis=0)
+        return rates(values[0], values[1:], self.effective(*kinds), heavy)
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         if key not in self._remembered:

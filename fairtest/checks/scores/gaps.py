@@ -13,7 +13,7 @@ from fairtest.loading import DatasetLike, ModelLike
 from fairtest.measurement import Harm
 from fairtest.metrics import METRICS, Metric, as_metric
 from fairtest.result import Result
-from fairtest.stats.intervals import max_t
+from fairtest.stats.intervals import Floats, max_t
 from fairtest.stats.score_largest import Largest
 
 MOST_PAIRS_SHOWN = 15
@@ -89,7 +89,7 @@ def _comparisons(
     higher, lower = (order[side] for side in np.triu_indices(len(order), 1))
     built_in = values.metric.built_in
     parts = {f"{name}_difference": METRICS[name] for name in (built_in.parts if built_in else ())}
-    columns = {}
+    columns: dict[str, Floats] = {}
     for key, metric in ({"difference": values.metric} | parts).items():
         of_metric = GroupValues(values.performance, metric)
         pairs = of_metric.figures(lambda groups: groups.take(higher) - groups.take(lower))
