@@ -83,6 +83,8 @@ class InputColumn:
     @cached_property
     def holds_lists(self) -> bool:
         """Whether a cell has several numbers, as a list or written out as one."""
+        if is_numeric_dtype(self.cells):
+            return False
         sample = [cell for cell in self.cells.iloc[:_SAMPLE] if typed_text(cell)]
         if not sample or not isinstance(sample[0], str):
             return bool(sample) and isinstance(sample[0], list | tuple | np.ndarray)

@@ -3,10 +3,11 @@
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import groupby, islice
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,20 +15,25 @@ import pyarrow.csv
 
 from fairtest.data.column import TEXT
 from fairtest.data.layout import ROWS_SAMPLED, header_position, is_empty, under_header
+from fairtest.data.limits import refuse_shape, refuse_size
 from fairtest.errors import InputError
 
 DELIMITERS = "\t;,|"  # a tie goes to the first: commas also occur inside cells
+FEWEST_STREAMED_FEATURES = 128
+_QUOTED = re.compile(r'(?<![^\t;,|\n ])"(?:[^"]|"")*+"')
 _LONGEST_CELL = 1 << 24
+_BLOCK_BYTES = 1 << 22
 _CELLS_PER_BATCH = 200_000
 
 
 def read_delimited(data: bytes, name: str) -> tuple[pd.DataFrame, list[str], str]:
     """The table in UTF-8 text, notes on lines that were passed over, and the delimiter."""
+    refuse_shape(data.count(b"\n") - 1, 0, name)
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     if declared := re.match(rb'"?sep=([ -~\t])"?.*\n', data):  # Excel's hint
         delimiter, data = declared[1].decode(), b"\n" + data[declared.end() :]
     else:
-        delimiter = max(DELIMITERS, key=lambda candidate: _regularity(data, candidate, name))
+        delimiter = _delimiter(data)
     sample = list(islice(_records(data, delimiter, name), ROWS_SAMPLED))
     if not sample:
         raise InputError(f"{name} is empty. It needs a header and a row per image.")
@@ -35,6 +41,7 @@ def read_delimited(data: bytes, name: str) -> tuple[pd.DataFrame, list[str], str
     header_end, header = sample[position]
     while not header[-1].strip() and len(header) > 1:
         header = header[:-1]
+    refuse_shape(0, len(header), name)
     below = [row for _, row in sample[position + 1 :]]
     if below and all(len(row) == len(header) + 1 for row in below) and _has_row_names(data, below):
         header = ["", *header]
@@ -42,7 +49,54 @@ def read_delimited(data: bytes, name: str) -> tuple[pd.DataFrame, list[str], str
     if body is None:
         body = _read_carefully(data, delimiter, header_end, len(header), name)
     frame = body.to_pandas(types_mapper=lambda _: TEXT)
-    return *under_header(frame, header, position), delimiter
+    return *under_header(frame, header, position, name), delimiter
+
+
+def read_features(path: Path) -> pd.DataFrame | None:
+    """A plain CSV or TSV file with a run of numbered columns of fractions; None for any other.
+
+    As text, embeddings would take several times their size, so these columns are read block by
+    block into one matrix. The others stay as typed.
+    """
+    with path.open("rb") as file:
+        start = [file.readline(_LONGEST_CELL).decode("utf-8-sig", "replace") for _ in range(2)]
+        delimiter = "\t" if "\t" in start[0] else ","
+        header, first = (line.rstrip("\r\n").split(delimiter) for line in start)
+        header = [re.sub(r'^"(.*)"$', r"\1", title) for title in header]
+        runs = groupby(range(len(header)), lambda place: re.sub("[0-9]+$", "0", header[place]))
+        run = max((list(places) for _, places in runs), key=len)
+        fractions = sum("." in cell for cell in first)
+        if min(len(run), 4 * fractions) < FEWEST_STREAMED_FEATURES or re.search(
+            '["\r\ufffd]', "".join(header)
+        ):
+            return None
+        count = 1 + sum(not line.isspace() for line in file)
+    refuse_shape(count, len(header), path.name)
+    refuse_size(path.stat().st_size, count * len(run) * 8, path.name)
+    names = [str(place) for place in range(len(header))]
+    features = names[run[0] : run[-1] + 1]
+    types = dict.fromkeys(names, pa.large_string()) | dict.fromkeys(features, pa.float64())
+    matrix, others, done = np.empty((count, len(run))), [], 0
+    try:
+        with path.open("rb") as file:
+            file.readline()
+            while block := b"".join(file.readlines(_BLOCK_BYTES)):
+                rows = pyarrow.csv.read_csv(
+                    pa.BufferReader(block),
+                    pyarrow.csv.ReadOptions(
+                        column_names=names, use_threads=False, block_size=len(block) + 1
+                    ),
+                    pyarrow.csv.ParseOptions(delimiter=delimiter),
+                    pyarrow.csv.ConvertOptions(column_types=types, null_values=[]),
+                )
+                matrix[done : done + len(rows)] = np.column_stack(rows.select(features).columns)
+                others.append(rows.drop_columns(features).to_pandas(types_mapper=lambda _: TEXT))
+                done += len(rows)
+    except ValueError:  # Arrow's too
+        return None
+    rest = pd.concat(others, ignore_index=True)
+    parts = [rest.iloc[:, : run[0]], pd.DataFrame(matrix, copy=False), rest.iloc[:, run[0] :]]
+    return pd.concat(parts, axis=1).set_axis(header, axis=1) if done == count else None
 
 
 def _records(
@@ -64,16 +118,19 @@ def _records(
         ) from None
 
 
-def _regularity(data: bytes, delimiter: str, name: str) -> float:
-    """How evenly this delimiter cuts the first rows, and how well it fits their quotes."""
-    sample = data[: 1 << 22]
-    sample = sample[: sample.rfind(b"\n") + 1] or sample.decode(errors="ignore").encode()
-    rows = [row for _, row in islice(_records(sample, delimiter, name), ROWS_SAMPLED)]
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    # Rows of other widths count too, so that a ragged file is refused for being ragged.
-    even = max(widths.values(), default=0) + 2 * widths.total()
-    stray_quotes = sum(any(cell.endswith('"') for cell in row) for row in rows)
-    return (even - stray_quotes / 2) / max(1, len(rows))
+def _delimiter(data: bytes) -> str:
+    sample = _QUOTED.sub("", data[: 1 << 20].decode(errors="ignore")).split("\n", 40)[:40]
+    lines = [
+        re.sub(f"[^{DELIMITERS}]+", "x", line) for line in sample if line.strip()[:1] not in "#"
+    ]
+    # A row from the middle, repeated, outweighs a title and a ragged line.
+    lines += lines[len(lines) // 2 :][:1] * 20 * len(lines)
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(DELIMITERS)
+    try:
+        return sniffer.sniff("\n".join(lines), DELIMITERS).delimiter
+    except csv.Error:  # one column
+        return ","
 
 
 def _has_row_names(data: bytes, rows: list[list[str]]) -> bool:

@@ -18,9 +18,9 @@ from fairtest.data.alignment import (
     id_columns,
     second_table,
 )
-from fairtest.data.column import describe_rows
+from fairtest.data.column import InputColumn, describe_rows
 from fairtest.data.dataset import Dataset
-from fairtest.data.formats import refuse_bomb
+from fairtest.data.limits import MOST_FEATURES, refuse_size
 from fairtest.data.order import check_order
 from fairtest.data.patients import looks_like_id
 from fairtest.data.tables import InputTable, frame_table
@@ -116,7 +116,7 @@ def _load_arrays(path: Path) -> dict[str, NDArray[Any]]:
             return {"embeddings": np.lib.format.open_memmap(path, mode="r")}
         with zipfile.ZipFile(path) as archive:
             unpacked = sum(entry.file_size for entry in archive.infolist())
-        refuse_bomb(path.stat().st_size, unpacked, path.name)
+        refuse_size(path.stat().st_size, unpacked, path.name)
         with np.load(path, allow_pickle=False) as stored:
             return {key: np.asarray(array) for key, array in stored.items()}
     except InputError:
@@ -140,7 +140,16 @@ def _as_matrix(array: NDArray[Any], what: str) -> Matrix:
             f"There is an array of shape {array.shape} and type {array.dtype} in {what}. "
             "Embeddings are numbers: a row for each image and a column for each feature."
         )
+    _refuse_width(array.shape[1], what)
     return array if array.dtype.kind == "f" else array.astype(np.float32)
+
+
+def _refuse_width(width: int, what: str) -> None:
+    if width > MOST_FEATURES:
+        raise InputError(
+            f"The embeddings in {what} are {width:,} wide, and the limit is {MOST_FEATURES:,}. "
+            "Pool them, such as by the mean over patches or tokens."
+        )
 
 
 def _named_columns(table: InputTable, source: Any) -> list[str]:
@@ -152,7 +161,7 @@ def _named_columns(table: InputTable, source: Any) -> list[str]:
 
 def _feature_columns(dataset: Dataset, table: InputTable, id: str | None) -> list[str]:
     """A file's column of vectors, else its columns that are no id and not the dataset's too."""
-    if vectors := [name for name in table.names if table.column(name).holds_objects]:
+    if vectors := [name for name in table.names if _holds_vectors(table.column(name))]:
         return vectors
     own = dataset._source.table
     named = id_columns(dataset, id)[1] if id else dataset.config.dataset.image
@@ -170,20 +179,36 @@ def _feature_columns(dataset: Dataset, table: InputTable, id: str | None) -> lis
     return names
 
 
+def _holds_vectors(column: InputColumn) -> bool:
+    return column.holds_objects or column.holds_lists
+
+
 def _from_columns(table: InputTable, names: list[str], rows: Rows) -> tuple[Matrix, Rows]:
+    columns = [table.column(name) for name in names]
+    if len(columns) == 1 and _holds_vectors(columns[0]):
+        return _as_matrix(_vectors(columns[0], rows), str(columns[0])), np.unique(
+            rows, return_inverse=True
+        )[1]
+    _refuse_width(len(columns), table.name)
+    if all(column.cells.dtype == np.float64 for column in columns):
+        return table.frame[names].to_numpy(), rows  # no copy, where they lie in one matrix
     used, rows = np.unique(rows, return_inverse=True)
-    if len(names) == 1 and (column := table.column(names[0])).holds_objects:
-        try:
-            vectors = np.stack([np.asarray(cell, np.float32) for cell in column.cells.iloc[used]])
-        except (ValueError, TypeError):
-            raise InputError(
-                f"The {column} must hold a list of numbers, of one length, in every row."
-            ) from None
-        return _as_matrix(vectors, str(column)), rows
     matrix = np.empty((len(used), len(names)))
-    for position, name in enumerate(names):
-        matrix[:, position] = table.column(name).finite(used)
-    return _as_matrix(matrix, table.name), rows
+    for position, column in enumerate(columns):
+        matrix[:, position] = column.finite(used)
+    return matrix, rows
+
+
+def _vectors(column: InputColumn, rows: Rows) -> NDArray[np.floating]:
+    used = np.unique(rows)
+    if not column.holds_objects:
+        return column.vectors[used]
+    try:
+        return np.stack([np.asarray(cell, np.float32) for cell in column.cells.iloc[used]])
+    except (ValueError, TypeError):
+        raise InputError(
+            f"The {column} must hold a list of numbers, of one length, in every row."
+        ) from None
 
 
 def _refuse_non_finite(dataset: Dataset, matrix: Matrix, rows: Rows) -> None:

@@ -1,25 +1,35 @@
 """A table file of any format, told by its content and not by its name, into a frame."""
 
+import fnmatch
 import gzip
 import io
 import json
 import re
 import zipfile
 import zlib
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+from charset_normalizer import from_bytes
 
 from fairtest.data.column import TEXT, typed_text
-from fairtest.data.delimited import read_delimited
-from fairtest.data.encodings import as_utf8
+from fairtest.data.delimited import read_delimited, read_features
 from fairtest.data.layout import ROWS_SAMPLED, header_position, is_empty, under_header
+from fairtest.data.limits import (
+    ALWAYS_UNPACKED_PARQUET,
+    MOST_SHEET_CELLS,
+    refuse_shape,
+    refuse_size,
+)
 from fairtest.errors import InputError
 
-MOST_EXPANSION = 200
-ALWAYS_UNPACKED = 100_000_000
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"]
+_BYTES_PER_CELL = 8
 
 
 class Content(NamedTuple):
@@ -29,7 +39,12 @@ class Content(NamedTuple):
 
 
 def read_file(path: Path) -> Content:
+    name = path.name
     try:
+        size = path.stat().st_size
+        refuse_size(size, size, name)
+        if (features := read_features(path)) is not None:
+            return Content(features, [])
         data = path.read_bytes()
     except OSError as error:
         raise InputError(
@@ -37,33 +52,43 @@ def read_file(path: Path) -> Content:
             "starts at the config's folder."
         ) from None
     if data.startswith(b"\x1f\x8b"):
-        data = _gunzipped(data, path.name)
+        data = _gunzipped(data, name)
     if data.startswith(b"PAR1") and b"\0" in data:
-        return _read_parquet(data, path.name)
+        return _read_parquet(data, name)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return _read_workbook(data, path.name)
-    data, notes = as_utf8(data, path.name)
+        return _read_workbook(data, name)
+    data, notes = _as_utf8(data, name)
     if data.startswith(b"version https://git-lfs"):
-        raise InputError(f"{path.name} is only a Git LFS pointer. Fetch it with `git lfs pull`.")
+        raise InputError(f"{name} is only a Git LFS pointer. Fetch it with `git lfs pull`.")
     if re.match(rb'\s*((//|```).*\s+)?(\[\s*)?\{\s*"', data):
-        try:
-            return Content(_read_json(data.decode(), path.name), notes)
-        except (RecursionError, UnicodeError):
-            raise _damaged(path.name, "JSON") from None
-    frame, passed_over, delimiter = read_delimited(data, path.name)
+        return Content(_read_json(data, name), notes)
+    frame, passed_over, delimiter = read_delimited(data, name)
     return Content(frame, notes + passed_over, delimiter)
 
 
-def refuse_bomb(packed: int, unpacked: int, name: str) -> None:
-    if unpacked > _most_unpacked(packed):
+def _as_utf8(data: bytes, name: str) -> tuple[bytes, list[str]]:
+    """The text with \\n for line ends, and a note if it is not Unicode."""
+    # A table is no prose, so only its start is judged, leniently, and valid UTF-8 comes first.
+    readings = from_bytes(
+        data,
+        steps=1,
+        chunk_size=128,
+        threshold=3,
+        cp_isolation=_ENCODINGS,
+        preemptive_behaviour=False,
+    )
+    reading = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
+    data = str(reading).replace("\ufeff", "").rstrip("\0\x1a").encode()
+    if reading is None or b"\0" in data:
         raise InputError(
-            f"{name} unpacks to more than {MOST_EXPANSION} times its size, which is the limit "
-            f"beyond {ALWAYS_UNPACKED // 10**6} MB. If it is sound, save it uncompressed."
+            f"{name} is not a table that fairtest reads. Save it as CSV, TSV or JSON Lines in "
+            "UTF-8, or as Parquet or xlsx; of compressed files, only gzip is read."
         )
-
-
-def _most_unpacked(packed: int) -> int:
-    return max(ALWAYS_UNPACKED, MOST_EXPANSION * packed)
+    note = (
+        "The table is not in UTF-8 and was read as cp1252. If names look wrong, save it as UTF-8."
+    )
+    notes = [note] if reading.encoding == "cp1252" else []
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n"), notes
 
 
 def _gunzipped(data: bytes, name: str) -> bytes:
@@ -72,7 +97,7 @@ def _gunzipped(data: bytes, name: str) -> bytes:
         with gzip.open(io.BytesIO(data)) as file:
             while block := file.read(1 << 24):
                 unpacked.write(block)
-                refuse_bomb(len(data), unpacked.tell(), name)
+                refuse_size(len(data), unpacked.tell(), name)
     except (OSError, EOFError, zlib.error):
         raise _damaged(name, "gzip") from None
     return unpacked.getvalue()
@@ -80,9 +105,34 @@ def _gunzipped(data: bytes, name: str) -> bytes:
 
 def _read_parquet(data: bytes, name: str) -> Content:
     try:
+        for size in _parquet_sizes(data, name):
+            refuse_size(len(data), size, name, ALWAYS_UNPACKED_PARQUET)
         return Content(pd.read_parquet(pa.BufferReader(data)), [])
+    except InputError:
+        raise
     except (pa.ArrowException, OSError, ValueError):
         raise _damaged(name, "Parquet") from None
+
+
+def _parquet_sizes(data: bytes, name: str) -> Iterator[int]:
+    """Its size in memory, known better at each step. Each is safe if the last was allowed."""
+    import pyarrow.parquet
+
+    layout = pyarrow.parquet.read_metadata(pa.BufferReader(data))
+    refuse_shape(layout.num_rows, layout.num_columns, name)
+    groups = map(layout.row_group, range(layout.num_row_groups))
+    chunks = [group.column(place) for group in groups for place in range(layout.num_columns)]
+    size = sum(max(c.total_uncompressed_size, _BYTES_PER_CELL * c.num_values) for c in chunks)
+    yield size
+    # A text that is stored once may stand in every row.
+    texts = {chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"}
+    file = pyarrow.parquet.ParquetFile(pa.BufferReader(data), read_dictionary=list(texts))
+    for column in texts & set(file.schema_arrow.names):
+        for cells in file.read([column]).column(0).chunks:
+            if pa.types.is_dictionary(cells.type):
+                lengths = pc.binary_length(cells.dictionary).take(cells.indices)
+                size += pc.sum(lengths, min_count=0).as_py()
+        yield size
 
 
 def _read_workbook(data: bytes, name: str) -> Content:
@@ -92,14 +142,16 @@ def _read_workbook(data: bytes, name: str) -> Content:
     try:
         if data.startswith(b"PK"):
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
-                refuse_bomb(len(data), sum(entry.file_size for entry in archive.infolist()), name)
+                refuse_size(len(data), sum(entry.file_size for entry in archive.infolist()), name)
+                for sheet in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+                    _refuse_far_cell(archive.read(sheet), name)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         grids = {
             sheet.name: _text_rows(book.get_sheet_by_name(sheet.name).to_python())
             for sheet in book.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible
         }
-    except (CalamineError, zipfile.BadZipFile):
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
         raise InputError(
             f"{name} cannot be read as a workbook: it is damaged, has a password, or is another "
             "kind of archive. Save the table again as xlsx or CSV."
@@ -117,10 +169,27 @@ def _read_workbook(data: bytes, name: str) -> Content:
             "one to audit as a file of its own."
         )
     body = pd.DataFrame(rows[position + 1 :], columns=range(len(header)), dtype=TEXT)
-    frame, notes = under_header(body, header, position)
+    frame, notes = under_header(body, header, position, name)
     if grids:
         notes.append(f"Of the workbook's sheets, only the largest, {title!r}, was read.")
     return Content(frame, notes)
+
+
+def _refuse_far_cell(sheet: bytes, name: str) -> None:
+    """A sheet is read as a full grid, so one stray value can ask for more memory than there is."""
+    rows = width = 0
+    for cell in re.finditer(rb'<c r="([A-Z]{1,3})([0-9]{1,7})"[^>/]*>', sheet):
+        rows, width = max(rows, int(cell[2])), max(width, _column_number(cell[1]))
+    if rows * width > MOST_SHEET_CELLS:
+        raise InputError(
+            f"A sheet of {name} spans {rows:,} rows and {width:,} columns, and the limit is "
+            f"{MOST_SHEET_CELLS:,} cells. Delete stray cells, or save the table as CSV."
+        )
+
+
+@cache
+def _column_number(letters: bytes) -> int:
+    return sum(26**place * (letter - 64) for place, letter in enumerate(reversed(letters)))
 
 
 def _text_rows(grid: list[list[Any]]) -> list[list[str]]:
@@ -128,37 +197,37 @@ def _text_rows(grid: list[list[Any]]) -> list[list[str]]:
     return [row for row in rows if not is_empty(row)]
 
 
-def _read_json(text: str, name: str) -> pd.DataFrame:
+def _read_json(data: bytes, name: str) -> pd.DataFrame:
     """JSON Lines, or one array of objects. Numbers stay text, so that long ids keep every digit."""
 
     def record(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(dict(pairs)) < len(pairs):
-            raise InputError(f"In {name}, data row {len(records) + 1} repeats a key. Keep one.")
+            raise InputError(f"In {name}, an object repeats a key. Keep one.")
         return dict(pairs)
 
-    decoder = json.JSONDecoder(parse_float=str, parse_int=str, object_pairs_hook=record)
-    records: list[Any] = []
-    gap = re.compile(r"[\s,]*")
-    position = len(text) - len(text.lstrip())
+    if not data.lstrip().startswith(b"["):
+        data = b"[" + re.sub(rb"\}(?=\s*\n\s*\{)", b"},", data.rstrip(b", \n")) + b"]"
     try:
-        while position < len(text):
-            value, end = decoder.raw_decode(text, position)
-            records += value if isinstance(value, list) else [value]
-            position = space.end() if (space := gap.match(text, end)) else end
+        rows = json.loads(data, parse_float=str, parse_int=str, object_pairs_hook=record)
+        by_column = len(rows) == 1 and all(isinstance(v, dict | list) for v in rows[0].values())
+        if by_column or not all(isinstance(row, dict) for row in rows):
+            raise InputError(
+                f"{name} does not hold one JSON object per row. From pandas, save it with "
+                'to_json(orient="records", lines=True).'
+            )
+        keys = len({key for row in rows for key in row})
+        refuse_shape(len(rows), keys, name)
+        refuse_size(len(data), len(rows) * keys * _BYTES_PER_CELL, name)
+        frame = pd.DataFrame(rows, dtype=object)
+        nested = {key for key in frame if any(isinstance(cell, dict | list) for cell in frame[key])}
+        return frame.astype({key: TEXT for key in frame if key not in nested})
     except json.JSONDecodeError as error:
         raise InputError(
             f"In {name}, line {error.lineno} is not valid JSON ({error.msg}). Write one object "
             "per line."
         ) from None
-    by_column = len(records) == 1 and all(isinstance(v, dict | list) for v in records[0].values())
-    if by_column or not all(isinstance(row, dict) for row in records):
-        raise InputError(
-            f"{name} does not hold one JSON object per row. From pandas, save it with "
-            'to_json(orient="records", lines=True).'
-        )
-    frame = pd.DataFrame(records, dtype=object)
-    nested = {key for key in frame if any(isinstance(cell, dict | list) for cell in frame[key])}
-    return frame.astype({key: TEXT for key in frame if key not in nested})
+    except (RecursionError, UnicodeError):
+        raise _damaged(name, "JSON") from None
 
 
 def _damaged(name: str, kind: str) -> InputError:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from fairtest.config.dataset import Value
 from fairtest.data.column import DICOM_AGE, TEXT, InputColumn
-from fairtest.data.spelling import fits, natural_order, spelling, toml_key, unmatched
+from fairtest.data.spelling import NO_VALUE, fits, natural_order, spelling, toml_key, unmatched
 from fairtest.errors import InputError
 from fairtest.phrases import counted, listed
 
@@ -24,7 +24,6 @@ MOST_NUMERIC_GROUPS = 12
 MOST_VALUES_MERGED = 10_000
 
 FILE_NAME = r"(?i)\.(?:png|jpe?g|tiff?|dcm|dicom|bmp|webp|npy|nii|nii\.gz)$"
-_NO_NUMBER = {"", MISSING, "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "-", "?", "."}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -132,10 +131,13 @@ def intersection(name: str, parts: Sequence[Attribute]) -> Attribute:
     _, first = np.unique(keys, return_index=True)
     if len(first) > MOST_GROUPS:
         raise _too_many(name, len(first))
-    groups = tuple(
-        " & ".join(part.groups[code] for part, code in zip(parts, codes, strict=True))
+    members = [
+        [part.groups[code] for part, code in zip(parts, codes, strict=True)]
         for codes in combinations[included][first]
-    )
+    ]
+    groups = tuple(" & ".join(names) for names in members)
+    if len(set(map(_key, groups))) < len(groups):  # a value holds " & " itself
+        groups = tuple(" & ".join(map(repr, names)) for names in members)
     codes = np.full(len(combinations), -1, dtype=np.intp)
     codes[included] = keys
     return Attribute(name, groups, codes)
@@ -159,9 +161,19 @@ def is_continuous(column: InputColumn) -> bool:
 
 def bands_line(name: str, column: InputColumn) -> str:
     """A line of config that cuts the column into thirds, at round numbers."""
-    thirds = np.nanquantile(column.measurements, [1 / 3, 2 / 3])
-    edges = ", ".join(dict.fromkeys(f"{float(f'{edge:.2g}'):g}" for edge in thirds))
-    return f"bands = {{ {toml_key(name)} = [{edges}] }}"
+    return f"bands = {{ {toml_key(name)} = {thirds(column)} }}"
+
+
+def thirds(column: InputColumn) -> list[float]:
+    """The roundest edges that cut the column about into thirds."""
+    numbers = column.measurements[np.isfinite(column.measurements)]
+    exact = np.quantile(numbers, [1 / 3, 2 / 3], method="higher")
+    for digits in range(2, 18):
+        edges = np.array([float(f"{edge:.{digits}g}") for edge in exact])
+        moved = (numbers[:, None] < edges) != (numbers[:, None] < exact)
+        if moved.mean(axis=0).max() < 0.1:
+            break
+    return [int(edge) if edge.is_integer() else edge for edge in sorted(set(edges.tolist()))]
 
 
 def identifier_error(name: str, content: str) -> InputError:
@@ -178,8 +190,11 @@ def _banded(
     merge: Mapping[str, Sequence[Value]],
     exclude: Sequence[Value],
 ) -> Attribute:
-    names = [f"under {edges[0]:g}", *(f"{a:g} to under {b:g}" for a, b in pairwise(edges))]
-    names += [f"{edges[-1]:g} and over", MISSING]
+    shown = [f"{edge:g}" for edge in edges]
+    if len(set(shown)) < len(shown) or any("e+" in s and float(s) not in edges for s in shown):
+        shown = [np.format_float_positional(edge, trim="-") for edge in edges]
+    names = [f"under {shown[0]}", *(f"{low} to under {high}" for low, high in pairwise(shown))]
+    names += [f"{shown[-1]} and over", MISSING]
     values = [value for value in exclude if not any(_is(band, [value]) for band in names)]
     used = np.ones(len(column.codes), dtype=bool)
     if values:
@@ -192,9 +207,7 @@ def _banded(
         )
     unread = ~np.isfinite(column.measurements)
     if unread.any():
-        odd = (
-            used & unread & ~column.texts.str.lower().isin(_NO_NUMBER).to_numpy(bool)[column.codes]
-        )
+        odd = used & unread & ~column.texts.str.lower().isin(NO_VALUE).to_numpy(bool)[column.codes]
         if odd.any():
             raise InputError(
                 f"The {column} has bands, but no number in {column.rows(odd)}. Correct or empty "

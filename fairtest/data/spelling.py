@@ -10,6 +10,7 @@ from fairtest.config.dataset import Value
 # With the words that spreadsheets write for TRUE and FALSE in other languages.
 TRUE_WORDS = {"1", "true", "yes", "y", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro"}
 FALSE_WORDS = {"0", "false", "no", "n", "falsch", "faux", "falso", "onwaar"}
+NO_VALUE = {"", "missing", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "-", "?", "."}
 
 
 def spelling(value: Value) -> str:

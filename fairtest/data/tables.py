@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from fairtest.data.column import INVISIBLE, InputColumn
 from fairtest.data.formats import read_file
+from fairtest.data.limits import refuse_shape
 from fairtest.data.spelling import fits, header_spelling
 from fairtest.errors import InputError, unknown
 
@@ -118,6 +119,7 @@ def _with_index_columns(frame: pd.DataFrame) -> pd.DataFrame:
 
 def frame_table(frame: pd.DataFrame, name: str) -> InputTable:
     """A frame under tidy headers, without the unnamed columns that a saved index leaves."""
+    refuse_shape(*frame.shape, name)
     frame = _with_index_columns(frame)
     if frame.empty:
         raise InputError(f"There are no rows in {name}. It needs a header and a row per image.")

@@ -251,3 +251,24 @@ def test_values_in_place_of_a_name_show_the_right_form(check, predictions):
             getattr(fairtest, check)(model, predictions, by=by, **label)
     with pytest.raises(InputError, match='label="effusion"'):
         fairtest.tpr_gap(model, predictions, label=predictions.effusion, by="sex")
+
+
+@pytest.mark.parametrize("edges", [[20240101, 20240108], [1.0000001, 1.0000002]])
+def test_bands_whose_edges_are_close_stay_apart(edges):
+    table = pd.DataFrame({"day": [edges[0] - 1, *edges]})
+    low, high = edges
+    assert load_dataset(table, bands={"day": edges}).attribute("day").groups == (
+        f"under {low}",
+        f"{low} to under {high}",
+        f"{high} and over",
+    )
+
+
+def test_the_bands_that_an_error_suggests_cut_the_column():
+    with pytest.raises(InputError, match=r"day = \[20240110, 20240120\]"):
+        load_dataset(pd.DataFrame({"day": 20240101 + np.arange(28).repeat(2)}), groups=["day"])
+
+
+def test_intersections_of_values_that_hold_an_ampersand_stay_apart():
+    table = pd.DataFrame({"a": ["x & y", "x"], "b": ["z", "y & z"]})
+    assert load_dataset(table).attribute("a*b").groups == ("'x' & 'y & z'", "'x & y' & 'z'")

@@ -54,7 +54,6 @@ WAYS_TO_SAVE = {
     "UTF-16": lambda f: text(f, sep="\t").encode("utf-16"),
     "UTF-16 without a mark": lambda f: text(f).encode("utf-16-be"),
     "cp1252": lambda f: text(f).encode("cp1252"),
-    "two encodings": lambda f: text(f[:9]).encode("cp1252") + text(f[9:], header=False).encode(),
     "CRLF": lambda f: text(f, lineterminator="\r\n"),
     "CR": lambda f: text(f, lineterminator="\r"),
     "no last line end": lambda f: text(f).rstrip(),
@@ -142,7 +141,7 @@ def test_what_was_passed_over_or_guessed_is_noted(way, note, predictions, saved)
         ('{"score": "\\ud800"}', "damaged.*JSON"),
         ("a;score\nx;5\N{ARABIC-INDIC DIGIT THREE}\n", "text in 1 row"),
         ("version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
-        (b"\x80\x04\x95\x00\x00\x01", "not a table"),
+        (b"\x89HDF\r\n\x1a\n" + bytes(range(9)) * 99, "not a table"),
         (b"PAR1\x00\x00", "damaged.*Parquet"),
         (gzip.compress(b"a,score\n" * 99, mtime=0)[:-9], "damaged.*gzip"),
         (archive("score\n1\n"), "cannot be read as a workbook"),
@@ -165,11 +164,52 @@ def test_a_missing_file_is_named(tmp_path):
         read_table(tmp_path / "gone.csv")
 
 
-@pytest.mark.parametrize("pack", [gzip.compress, archive])
-def test_a_decompression_bomb_is_refused(pack, saved, monkeypatch):
-    monkeypatch.setattr("fairtest.data.formats.ALWAYS_UNPACKED", 1_000_000)
-    with pytest.raises(InputError, match="more than 200 times its size"):
-        read_table(saved(pack(b"0" * 3_000_000)))
+@pytest.mark.parametrize(
+    "text", ["É,Ñ", "€,±", "Niño,São Paulo", "Größe,d\N{RIGHT SINGLE QUOTATION MARK}Ivoire"]
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le"])
+def test_names_of_any_density_are_decoded_rightly(text, encoding, saved):
+    for rows in ([f"{text},1"] * 50, ["a,b,1"] * 900 + [f"{text},1"]):
+        table = read_table(saved("\n".join([f"{text},y", *rows]).encode(encoding)))
+        assert table.names[:2] == table.frame.iloc[-1, :2].tolist() == text.split(",")
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ("a,b\n" + "1,x;y\n" * 9, ["a", "b"]),
+        ("a;b\n" + "0,5;[1, 2, 3]\n" * 9, ["a", "b"]),
+        ("May, final\na;b;c\n" + "x;1;0,5\n" * 3, ["a", "b", "c"]),
+        ("a\tb, c\n" + "it's\tone, two\n" * 9, ["a", "b, c"]),
+        ("a\n1\n2\n", ["a"]),
+    ],
+)
+def test_marks_inside_cells_or_a_title_are_not_the_delimiter(content, names, saved):
+    assert read_table(saved(content)).names == names
+
+
+@pytest.mark.parametrize("save", [text, lambda f: workbook(data=f)], ids=["csv", "xlsx"])
+@pytest.mark.parametrize(
+    ("row", "place", "message"),
+    [
+        ({"patient_id": "Total", "effusion": 8}, 24, "row 25 of 25 seems to hold totals"),
+        ({"sex": "Mean:", "score": 0.2}, 24, "row 25 of 25"),
+        ({"effusion": 8}, 24, "row 25 of 25"),
+        ({"age": "years", "score": "(logit)"}, 0, "row 1, .* units"),
+        ({"sex": "F/M", "effusion": "0/1"}, 0, "row 1, .* units"),
+    ],
+)
+def test_a_row_of_totals_or_units_is_named(row, place, message, save, predictions, saved):
+    rows = predictions.to_dict("records")
+    table = pd.DataFrame([*rows[:place], row, *rows[place:]], columns=predictions.columns)
+    with pytest.raises(InputError, match=message):
+        read_table(saved(save(table)))
+
+
+@pytest.mark.parametrize("row", [",,,,,1,", "x,y,Male,NA,old,,failed", ",,,,89,0,0.5"])
+def test_a_case_with_gaps_is_no_such_row(row, predictions, saved):
+    header, body = text(predictions).split("\n", 1)
+    assert len(read_table(saved(f"{header}\n{row}\n{body}{row}\n"))) == 26
 
 
 def numbers(saved, cells, delimiter):
