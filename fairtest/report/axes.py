@@ -1,7 +1,8 @@
 """An axis with round ticks."""
 
 import math
-from collections.abc import Iterable
+from bisect import bisect
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 MOST_STEPS = 5
@@ -13,9 +14,15 @@ class Axis:
     end: float
     ticks: tuple[float, ...]
     percentages: bool = False
+    stops: tuple[float, ...] = ()
+    """Rising values that stand equally far apart. Without them the axis is linear."""
 
     def share(self, value: float) -> float:
         """How far along the axis `value` lies, from 0 to 1."""
+        if stops := self.stops:
+            place = min(max(bisect(stops, value), 1), len(stops) - 1)
+            within = (value - stops[place - 1]) / (stops[place] - stops[place - 1])
+            return (place - 1 + min(max(within, 0), 1)) / (len(stops) - 1)
         return (value - self.start) / (self.end - self.start)
 
     def percent(self, value: float) -> str:
@@ -23,7 +30,14 @@ class Axis:
 
     def label(self, tick: float) -> str:
         text = f"{100 * tick:zg}%" if self.percentages else f"{tick:zg}"
+        text = f"{float(f'{tick:.2g}'):zg}" if self.stops else text
         return text.replace("-", "\N{MINUS SIGN}")
+
+
+def evenly_spaced(stops: Sequence[float]) -> Axis:
+    """An axis for quantiles, which may crowd into a sliver of their range."""
+    ticks = {stops[round(share * (len(stops) - 1))] for share in (0.05, 0.35, 0.65, 0.95)}
+    return Axis(stops[0], stops[-1], tuple(sorted(ticks)), stops=tuple(stops))
 
 
 def axis_for(

@@ -1,105 +1,197 @@
-"""The first screen: the decision, and why, in plain sentences."""
+"""The decision, in the parts that the terminal, the summary and the first screen all give."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
-from fairtest.gate.results import Finding, Results
-from fairtest.phrases import counted
-from fairtest.report.catalogue import describe
-from fairtest.report.words import (
-    FAIL,
-    INCONCLUSIVE,
-    UNMEASURED,
-    has_regressed,
-    is_waived,
-    standing,
-)
+from fairtest.collate import distinct, grouped
+from fairtest.gate.results import Finding, Planned, Results, State
+from fairtest.phrases import counted, listed, quoted
+from fairtest.report import cases
+from fairtest.report.catalogue import Catalogue
+from fairtest.report.words import figure, in_sentence, prompt_of, stopped, tally_sentence
 
 DEMONSTRATION = (
     "This run used synthetic data or a demo model. It says nothing about any real model or patient."
 )
+NOT_CERTIFIED: dict[State, str] = {
+    "tolerated": "Let through by the policy on inconclusive findings",
+    "screened": "Only screened",
+    "reported": "Only reported",
+}
+MOST_NAMES = 6
+VERDICTS = {"fail": "beyond the limit", "inconclusive": "inconclusive", "pass": "within the limit"}
 
 
 @dataclass(frozen=True)
-class Point:
-    """One of the gate's sentences, and the finding that it quotes, if any."""
+class Reservation:
+    """Findings that are not certified and did not block, for one reason."""
 
-    sentence: str
-    finding: Finding | None
-
-
-def headline(results: Results) -> str:
-    if results.gate == "blocked":
-        return "Release blocked"
-    waived = sum(map(is_waived, results.checks))
-    open_ended = sum(
-        finding.verdict == "inconclusive" and not is_waived(finding) for finding in results.checks
-    )
-    despite = [counted(waived, "waived finding")] if waived else []
-    despite += [counted(open_ended, "inconclusive finding")] if open_ended else []
-    passed = "Gate passed on a partial run" if results.partial else "Gate passed"
-    return passed + (f", with {' and '.join(despite)}" if despite else "")
+    state: State | None
+    """None for those that were not run."""
+    lead: str
+    text: str
 
 
-def points(sentences: list[str], findings: list[Finding]) -> list[Point]:
-    """Each sentence with the finding that it is about, so that it can link to the detail."""
-    return [Point(sentence, _quoted(sentence, findings)) for sentence in sentences]
+class Decision:
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        self.catalogue = Catalogue(results.own_checks)
+        self.blocking = [finding for finding in results.checks if finding.blocks]
+        self.waived = [finding for finding in results.checks if finding.state == "waived"]
+        self.gated = [finding for finding in results.checks if not self.is_previous(finding.model)]
+        self.models = sorted({finding.model for finding in results.checks if finding.model})
+        self.name_models = len(self.models) > 1
+        # Format 1 has only whole lists, with the findings' sentences among the others.
+        is_whole = results.format == 1 and not (results.problems or results.cautions)
+        unexplained = not (self.blocking or results.problems)
+        self.problems = results.reasons if is_whole or unexplained else results.problems
+        self.cautions = [*(results.warnings if is_whole else results.cautions), *self._wordings()]
+
+    def is_previous(self, model: str | None) -> bool:
+        previous = self.results.policy.previous
+        return bool(model and previous and previous in (model, model.rpartition("+")[0]))
+
+    def name(self, finding: Finding) -> str:
+        return self.catalogue.name(finding, name_model=self.name_models)
+
+    def opening(self, finding: Finding) -> str:
+        return cases.opening(finding, self.catalogue)
+
+    def remarks(self, finding: Finding) -> list[str]:
+        """What follows its figures: what is in doubt, a regression, its waiver, its prompt."""
+        prompt = prompt_of(finding)
+        is_said = finding.state == "regressed"
+        sentences = [
+            cases.waiver_of(finding),
+            "" if is_said else cases.regression(finding, self.catalogue),
+            cases.doubt(finding),
+            cases.adjusted(finding),
+            prompt and f"Prompt: {prompt}.",
+            *cases.obstacles(finding),
+        ]
+        return [sentence for sentence in sentences if sentence]
+
+    def needs_attention(self, finding: Finding) -> bool:
+        """Whether it blocks, or would have but for a waiver or a rule."""
+        let_through = finding.verdict == "fail" or finding.state == "waived"
+        return finding.blocks or (let_through and not self.is_previous(finding.model))
+
+    @cached_property
+    def headline(self) -> str:
+        if self.results.gate == "blocked":
+            return "Release blocked"
+        passed = "Gate passed on a partial run" if self.results.partial else "Gate passed"
+        return passed + (f", with {self.despite}" if self.despite else "")
+
+    @cached_property
+    def despite(self) -> str:
+        """What a pass does not vouch for."""
+        unproven = sum(finding.state in NOT_CERTIFIED for finding in self.gated)
+        parts = [counted(len(self.waived), "waived finding")] if self.waived else []
+        parts += [f"{counted(unproven, 'finding')} not certified"] if unproven else []
+        return " and ".join(parts)
+
+    @cached_property
+    def counts(self) -> str:
+        """`18 findings: 2 failed, 16 certified`. The previous release's are not among them."""
+        if not self.gated:
+            return ""
+        return f"{counted(len(self.gated), 'finding')}: {tally_sentence(self.gated)}"
+
+    @cached_property
+    def certified(self) -> str:
+        """What was certified, by name."""
+        findings = [finding for finding in self.gated if finding.state == "certified"]
+        return f"{self._scope(findings)}." if findings else ""
+
+    @cached_property
+    def reservations(self) -> list[Reservation]:
+        made = [
+            Reservation(state, f"{lead}, not certified", self._doubts(findings, why))
+            for state, lead in NOT_CERTIFIED.items()
+            for why, findings in grouped(
+                (each for each in self.gated if each.state == state), lambda each: each.why
+            ).items()
+        ]
+        off = (each for each in self.results.plan.findings if each.role == "off")
+        return made + [
+            Reservation(None, "Switched off, not run", f"{self._scope(planned)}. {_reason(why)}")
+            for why, planned in grouped(off, lambda each: each.why).items()
+        ]
+
+    @cached_property
+    def basis(self) -> list[str]:
+        """What was judged."""
+        previous = self.results.policy.previous
+        shown = [f"{previous} is the previous release: it is shown, and not gated."]
+        return [*self.results.basis, *(shown if previous else [])]
+
+    def _scope(self, entries: list[Finding] | list[Planned]) -> str:
+        """`9 findings, among: Youden J gap, AUC gap; effusion; by age, sex`."""
+        checks = sorted({e.check for e in entries}, key=lambda c: (self.catalogue[c].position, c))
+        models = sorted({e.model for e in entries if e.model and self.name_models})
+        labels = sorted({e.label for e in entries if e.label})
+        attributes = sorted({e.by for e in entries if e.by})
+        parts = [
+            f"{word}{listed(names, MOST_NAMES)}"
+            for word, names in (
+                ("", [self.catalogue[check].name for check in checks]),
+                ("of ", models),
+                ("for ", labels),
+                ("by ", attributes),
+            )
+            if names
+        ]
+        return f"{counted(len(entries), 'finding')} ({'; '.join(parts)})"
+
+    def _doubts(self, findings: list[Finding], why: str | None) -> str:
+        sentences = [f"{self._scope(findings)}."]
+        if findings[0].role != "certify":
+            is_decline = all(self.catalogue[each.check].form == "decline" for each in findings)
+            default = "Declines are screened unless a rule says otherwise."
+            sentences.append(default if is_decline and not why else _reason(why))
+        if failed := sum(finding.verdict == "fail" for finding in findings):
+            sentences.append(f"Beyond the limit: {failed}.")
+        doubted = [
+            f"{by or 'group'} {listed([quoted(name) for name in names], MOST_NAMES)}"
+            for by, alike in sorted(grouped(findings, lambda each: each.by or "").items())
+            if (names := sorted({name for each in alike for name in cases.uncertified(each)}))
+        ]
+        if doubted:
+            sentences.append(f"Groups in doubt: {'; '.join(doubted)}.")
+        worst = [
+            self._worst_of(alike) for alike in grouped(findings, lambda each: each.check).values()
+        ]
+        return " ".join([*sentences, f"Still possible: {'; '.join(worst)}."])
+
+    def _worst_of(self, alike: list[Finding]) -> str:
+        """Checks differ in their units, so each has a worst case of its own."""
+        name = in_sentence(self.catalogue[alike[0].check].name)
+        if not all(finding.measured for finding in alike):
+            return f"any {name}, which was not measured"
+        sign = -1 if alike[0].higher_is_better else 1
+        worst = max(alike, key=lambda finding: sign * (finding.worst_case or 0))
+        where = " ".join(filter(None, [worst.label, worst.by and f"by {worst.by}"]))
+        reach = "as low as" if worst.higher_is_better else "up to"
+        return f"{name} {reach} {figure(worst.worst_case)}" + (f" ({where})" if where else "")
+
+    def _wordings(self) -> list[str]:
+        """Where models that are asked in different words get different verdicts."""
+        prompted = (f for f in self.results.checks if f.prompt and f.verdict and f.measured)
+        split = [
+            alike
+            for alike in grouped(prompted, lambda each: (each.check, each.label, each.by)).values()
+            if len({each.prompt and each.prompt.template for each in alike}) > 1
+            and len({each.verdict for each in alike}) > 1
+        ]
+        return [
+            f"Models that differ in wording differ in verdict on "
+            f"{self.catalogue.name(alike[0], name_model=False)}: "
+            + ", ".join(distinct(f"{f.model} is {VERDICTS[f.verdict or '']}" for f in alike))
+            + "."
+            for alike in split
+        ]
 
 
-def meaning(finding: Finding, *, name_model: bool) -> str:
-    """What a finding amounts to, for a reader who knows no statistics."""
-    check, shown = describe(finding.check), standing(finding)
-    model = finding.model if name_model else None
-    if shown is FAIL and check.fault:
-        return _fault(finding, model or "The model")
-    parts = {"of": model, "for": finding.label and f"“{finding.label}”", "by": finding.by}
-    subject = check.name + "".join(f" {word} {name}" for word, name in parts.items() if name)
-    if shown is FAIL:
-        return f"{subject} is beyond its limit."
-    if shown is UNMEASURED:
-        return f"{subject} could not be measured."
-    if has_regressed(finding):
-        return f"{subject} is worse than in the last release."
-    if shown is INCONCLUSIVE and finding.caveats:
-        return f"{subject} cannot be cleared on this data."
-    if shown is INCONCLUSIVE:
-        return f"{subject}: the data cannot tell whether it is within the limit."
-    return f"{subject}."
-
-
-def _fault(finding: Finding, model: str) -> str:
-    check, by = describe(finding.check), finding.by or "patient"
-    label = f"“{finding.label}”" if finding.label else "the condition"
-    words = {"model": model, "label": label, "by": by}
-    pair = _surest_pair(finding)
-    if not pair:
-        first, second = sorted(["higher", "lower"], key=check.fault.find)
-        return check.fault.format(**words, **{first: f"in one {by} group", second: "in another"})
-    higher, lower = (f"when {by} is {name}" for name in pair)
-    fault = check.fault.format(**words, higher=higher, lower=lower)
-    high, low = (finding.groups.get(name, {}).get(check.metric or "") for name in pair)
-    if isinstance(high, float) and isinstance(low, float):
-        return f"{fault} {check.rates.format(high=high, low=low)}".strip()
-    return fault
-
-
-def _surest_pair(finding: Finding) -> list[str] | None:
-    """The higher and the lower group of the gap that is most surely there.
-
-    The widest gap will not do: it may be a small group's noise, while another pair causes the fail.
-    """
-    pairs = [
-        (low, names)
-        for row in finding.comparisons
-        if isinstance(low := row.get("difference_low"), float) and low > 0
-        if isinstance(names := row.get("groups"), list) and len(names) == 2
-    ]
-    return max(pairs)[1] if pairs else None
-
-
-def _quoted(sentence: str, findings: list[Finding]) -> Finding | None:
-    def named(finding: Finding) -> int:
-        names = (finding.model, finding.label)
-        return sum(len(name) if name in sentence else -len(sentence) for name in names if name)
-
-    quoted = [finding for finding in findings if finding.message and finding.message in sentence]
-    return max(quoted, key=named, default=None)
+def _reason(why: str | None) -> str:
+    return f"Reason: {stopped(why)}" if why else "Reason: not stated."

@@ -6,7 +6,7 @@ from math import ceil
 
 from fairtest.collate import grouped
 from fairtest.gate.results import Finding, Results
-from fairtest.report.catalogue import describe, position
+from fairtest.report.catalogue import Catalogue
 from fairtest.report.outline import attribute_order
 
 MOST_COLUMNS = 8
@@ -16,7 +16,8 @@ MOST_COLUMNS = 8
 class GridCell:
     findings: list[Finding]
     span: int
-    applies: bool
+    absence: str
+    """Why it has no finding, if it has none."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Grid:
     rows: list[GridRow]
 
 
-def grids(results: Results) -> list[Grid]:
+def grids(results: Results, catalogue: Catalogue) -> list[Grid]:
     """Models that took different checks, such as an encoder and its heads, get a grid each."""
     made = []
     ordered = sorted(results.checks, key=lambda f: (f.model is None, f.model or ""))
@@ -48,21 +49,25 @@ def grids(results: Results) -> list[Grid]:
         for start in range(0, len(models), at_once):
             some = models[start : start + at_once]
             findings = [finding for model in some for finding in by_model[model]]
-            made.append(Grid(some, attributes, _rows(results, findings, some, attributes)))
+            made.append(
+                Grid(some, attributes, _rows(results, catalogue, findings, some, attributes))
+            )
     return made
 
 
 def _rows(
     results: Results,
+    catalogue: Catalogue,
     findings: Sequence[Finding],
     models: list[str | None],
     attributes: list[str | None],
 ) -> list[GridRow]:
     def place(finding: Finding) -> tuple[object, ...]:
-        topic, check = position(finding.check)
+        topic, check = catalogue[finding.check].position
         return topic, finding.label or "", check, finding.by is None
 
-    inapplicable = {(e.check, e.model, e.label, e.by) for e in results.not_applicable}
+    absent = {(e.check, e.model, e.label, e.by): "does not apply" for e in results.not_applicable}
+    absent |= {each.scope: "switched off" for each in results.plan.findings if each.role == "off"}
     rows = []
     for members in grouped(sorted(findings, key=place), place).values():
         check, label = members[0].check, members[0].label
@@ -70,13 +75,13 @@ def _rows(
         span, columns = (1, attributes) if members[0].by else (len(attributes), [None])
         cells = [
             GridCell(
-                found.get((model, by), []), span, (check, model, label, by) not in inapplicable
+                found.get((model, by), []), span, absent.get((check, model, label, by), "not run")
             )
             for model in models
             for by in columns
         ]
         limits = sorted({each.limit for each in members if each.limit is not None})
         rows.append(
-            GridRow(describe(check).name, label, limits, members[0].higher_is_better, cells)
+            GridRow(catalogue[check].name, label, limits, members[0].higher_is_better, cells)
         )
     return rows

@@ -1,35 +1,40 @@
 """summary.md: the decision and the findings, for a CI job's page."""
 
 import re
-from collections.abc import Iterable
 
 from fairtest.gate.results import Finding, Results
-from fairtest.measurement import format_limit
-from fairtest.report.catalogue import describe
-from fairtest.report.decision import DEMONSTRATION, headline
-from fairtest.report.words import figure, is_waived, one_line, standing, tally_sentence
+from fairtest.report import cases
+from fairtest.report.decision import DEMONSTRATION, Decision
+from fairtest.report.words import badge, figure, limit_of, one_line, prompt_of
 
 # GitHub drops a summary of over 1 MiB.
 MOST_SENTENCES = 20
 MOST_ROWS = 100
-LONGEST_SENTENCE = 500
+LONGEST_SENTENCE = 900
 LONGEST_NAME = 80
 
 
 def summary(results: Results) -> str:
     """GitHub-flavoured Markdown, of bounded size."""
+    decision = Decision(results)
     sign = "✓" if results.gate == "passed" else "✕"
-    parts = [f"## {sign} fairtest: {headline(results)}"]
+    parts = [f"## {sign} fairtest: {decision.headline}"]
     if results.demonstration:
         parts.append(f"> **Demonstration.** {DEMONSTRATION}")
     if results.partial:
         parts.append(f"> **Partial run.** {escape(results.partial)}")
-    if results.checks:
-        parts.append(f"Findings: {tally_sentence(results.checks)}.")
-    parts += _list("Why it blocked", results.reasons)
-    parts += _list("Waivers and warnings" if results.waivers else "Warnings", results.warnings)
-    parts += _table(results.checks)
-    absent = dict.fromkeys(describe(entry.check).name for entry in results.not_applicable)
+    if decision.counts:
+        parts.append(f"{decision.counts}.")
+    problems = [escape(sentence) for sentence in decision.problems]
+    parts += _list("Why it blocked", problems, _points(decision.blocking, decision))
+    parts += _list("Waived: accepted for now, not resolved", _points(decision.waived, decision))
+    standing = [f"**Certified:** {escape(decision.certified)}"] if decision.certified else []
+    standing += [f"**{each.lead}:** {escape(each.text)}" for each in decision.reservations]
+    parts += _list("What is certified, and what is not", standing)
+    parts += _list("What was judged", [escape(sentence) for sentence in decision.basis])
+    parts += _list("Warnings", [escape(sentence) for sentence in decision.cautions])
+    parts += _table(results.checks, decision)
+    absent = dict.fromkeys(decision.catalogue[each.check].name for each in results.not_applicable)
     if absent:
         parts.append(f"Not applicable to some or all models: {escape(', '.join(absent))}.")
     return "\n\n".join(parts) + "\n"
@@ -45,37 +50,61 @@ def escape(text: str, longest: int = LONGEST_SENTENCE) -> str:
     return re.sub(r"^(\d+)([.)])", r"\1\\\2", text)
 
 
-def _list(title: str, sentences: Iterable[str]) -> list[str]:
-    items = [f"- {escape(sentence)}" for sentence in sentences]
-    if len(items) > MOST_SENTENCES:
-        items[MOST_SENTENCES:] = [f"- And {len(items) - MOST_SENTENCES} more, in report.html."]
-    return [f"### {title}", "\n".join(items)] if items else []
+def _list(title: str, *kinds: list[str]) -> list[str]:
+    """Many of one kind do not crowd out another."""
+    items = []
+    for kind in kinds:
+        items += kind[:MOST_SENTENCES]
+        if more := kind[MOST_SENTENCES:]:
+            items.append(f"And {len(more)} more, in report.html.")
+    return [f"### {title}", "\n".join(f"- {item}" for item in items)] if items else []
 
 
-def _table(findings: list[Finding]) -> list[str]:
-    if not findings:
+def _points(findings: list[Finding], decision: Decision) -> list[str]:
+    def point(finding: Finding) -> str:
+        said = [decision.opening(finding), cases.figures(finding), *decision.remarks(finding)]
+        lead = f"**{badge(finding).word}: {escape(decision.name(finding))}.**"
+        step = cases.next_step(finding)
+        text = " ".join([lead, *(escape(sentence) for sentence in said[:8] if sentence)])
+        return text + (f" *Next step:* {escape(step)}" if step else "")
+
+    return [point(finding) for finding in findings]
+
+
+def _table(findings: list[Finding], decision: Decision) -> list[str]:
+    rows = [_row(finding, decision) for finding in findings[:MOST_ROWS]]
+    if not rows:
         return []
+    titles = [title for title in rows[0] if any(row[title] for row in rows)]
+    numeric = ("Estimate", "95% interval", "Limit")
     lines = [
-        "| Verdict | Check | Model | Label | By | Estimate | 95% interval | Limit |",
-        "|---|---|---|---|---|--:|--:|--:|",
-        *(f"| {' | '.join(_row(finding))} |" for finding in findings[:MOST_ROWS]),
+        titles,
+        ["--:" if title in numeric else "---" for title in titles],
+        *([row[title] for title in titles] for row in rows),
     ]
     more = len(findings) - MOST_ROWS
     rest = [f"And {more} more, in report.html."] if more > 0 else []
-    return ["### Findings, worst first", "\n".join(lines), *rest]
+    table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return ["### Findings, worst first", table, *rest]
 
 
-def _row(finding: Finding) -> list[str]:
-    shown = standing(finding)
-    verdict = f"{shown.sign} {shown.word}" + (", waived" if is_waived(finding) else "")
-    if finding.change and finding.change.regression:
-        verdict += ", regressed"
-    names = [describe(finding.check).name, finding.model, finding.label, finding.by]
-    floor = "≥ " if finding.higher_is_better else ""
-    return [
-        f"**{verdict}**" if finding.blocks else verdict,
-        *(escape(name or "", LONGEST_NAME) for name in names),
-        figure(finding.estimate),
-        "" if finding.estimate is None else f"{figure(finding.low)} to {figure(finding.high)}",
-        "" if finding.limit is None else floor + format_limit(finding.limit),
-    ]
+def _row(finding: Finding, decision: Decision) -> dict[str, str]:
+    state = f"{badge(finding).sign} {badge(finding).word}"
+    names = {
+        "Check": decision.catalogue[finding.check].name,
+        "Model": finding.model,
+        "Label": finding.label,
+        "By": finding.by,
+        "Prompt": prompt_of(finding),
+    }
+    listed = [*decision.blocking[:MOST_SENTENCES], *decision.waived[:MOST_SENTENCES]]
+    is_listed = any(each is finding for each in listed)
+    is_known = finding.measured
+    return {
+        "State": f"**{state}**" if finding.blocks else escape(state),
+        **{title: escape(name or "", LONGEST_NAME) for title, name in names.items()},
+        "Estimate": figure(finding.estimate) if is_known else "",
+        "95% interval": f"{figure(finding.low)} to {figure(finding.high)}" if is_known else "",
+        "Limit": limit_of(finding),
+        "Next step": "" if is_listed else escape(cases.next_step(finding)),
+    }

@@ -1,10 +1,11 @@
 """A result as a notebook shows it: its sentence, its table and its pictures."""
 
 from fairtest.measurement import Measurement
+from fairtest.report.catalogue import Catalogue
 from fairtest.report.evidence import gather
 from fairtest.report.outline import limit_axis
+from fairtest.report.page import environment
 from fairtest.report.palette import palette
-from fairtest.report.rendering import environment
 
 
 def result_html(result: Measurement, *, synthetic: bool) -> str:
@@ -16,7 +17,7 @@ def result_html(result: Measurement, *, synthetic: bool) -> str:
             result=result,
             synthetic=synthetic,
             axis=limit_axis([result], []),
-            evidence=gather([result], name_models=False),
+            evidence=gather([result], Catalogue(), name_models=False),
             styles=palette([result]),
         )
     )

@@ -1,15 +1,25 @@
-"""The order of the page: a section a topic, and in it a block for each label and attribute."""
+"""The order of the page: what needs attention first, and the rest in an appendix.
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+Both parts have a section a topic, and in it a block for each label and attribute.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 from fairtest.collate import distinct, grouped
 from fairtest.details import Cell
 from fairtest.gate.results import Finding
 from fairtest.measurement import Measurement
+from fairtest.registry import Topic
 from fairtest.report.axes import Axis, axis_for
-from fairtest.report.catalogue import CheckWords, Topic, describe, position
+from fairtest.report.catalogue import Catalogue, CheckWords
+from fairtest.report.decision import Decision
 from fairtest.report.evidence import Evidence, gather, lift_common
+from fairtest.report.words import number
+
+ROOM_UP_FRONT = 150
+"""In rows of a table: about seven printed pages."""
+ROWS_A_FINDING, ROWS_OF_PICTURES = 4, 10
 
 
 @dataclass(frozen=True)
@@ -18,8 +28,27 @@ class Block:
 
     label: str | None
     by: str | None
-    findings: list[Finding]
     evidence: list[Evidence]
+    pressing: list[Finding] = field(default_factory=list)
+    """Those that need attention, worst first."""
+    others: list[Finding] = field(default_factory=list)
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [*self.pressing, *self.others]
+
+    @property
+    def shows_evidence(self) -> bool:
+        """An inconclusive finding needs more data, not a closer look."""
+        return any(finding.state != "inconclusive" for finding in self.pressing)
+
+    @property
+    def rows(self) -> int:
+        """About how much room it takes."""
+        figures = ROWS_OF_PICTURES + sum(3 * len(each.groups) for each in self.evidence)
+        return (
+            ROWS_A_FINDING * len(self.pressing) + len(self.others) + figures * self.shows_evidence
+        )
 
     def evidence_of(self, finding: Finding) -> Evidence:
         return next(each for each in self.evidence if any(m is finding for m in each.members))
@@ -38,19 +67,17 @@ class TopicSection:
     checks: list[CheckWords]
     findings: list[Finding]
     """Worst first."""
-    blocks: list[Block]
-
-    def axis(self, finding: Finding) -> Axis:
-        """One axis for all the ceilings of the section, and another for its floors."""
-        alike = [f for f in self.findings if f.higher_is_better == finding.higher_is_better]
-        return limit_axis(alike, (each.limit for each in alike))
+    axes: dict[int, Axis]
+    """By the id of a finding."""
+    front: list[Block] = field(default_factory=list)
+    appendix: list[Block] = field(default_factory=list)
 
 
-def in_reading_order(findings: Iterable[Finding]) -> list[Finding]:
+def in_reading_order(findings: Iterable[Finding], catalogue: Catalogue) -> list[Finding]:
     """An order that does not depend on the verdicts, so that two releases' reports line up."""
 
     def place(finding: Finding) -> tuple[object, ...]:
-        topic, check = position(finding.check)
+        topic, check = catalogue[finding.check].position
         return topic, finding.label or "", attribute_order(finding.by), check, finding.model or ""
 
     return sorted(findings, key=place)
@@ -61,31 +88,64 @@ def attribute_order(by: str | None) -> tuple[int, str]:
     return (by or "").count("*"), by or ""
 
 
-def sections(worst_first: Sequence[Finding], *, name_models: bool) -> list[TopicSection]:
-    made = []
-    for topic, findings in grouped(worst_first, lambda each: describe(each.check).topic).items():
-        ordered = in_reading_order(findings)
-        checks = distinct(describe(each.check) for each in ordered)
-        labels = grouped(ordered, lambda each: each.label).values()
-        blocks = [block for labelled in labels for block in _blocks(labelled, name_models)]
-        made.append(TopicSection(topic, checks, findings, blocks))
-    return sorted(made, key=lambda section: position(section.findings[0].check))
+def sections(decision: Decision) -> list[TopicSection]:
+    """In reading order. The worst blocks stand up front, worst first, while there is room."""
+    catalogue, worst_first = decision.catalogue, decision.results.checks
+    rank = {id(finding): place for place, finding in enumerate(worst_first)}
+    made, pressing = [], []
+    for topic, findings in grouped(worst_first, lambda each: catalogue[each.check].topic).items():
+        ordered = in_reading_order(findings, catalogue)
+        checks = distinct(catalogue[each.check] for each in ordered)
+        section = TopicSection(topic, checks, findings, _axes(findings))
+        for labelled in grouped(ordered, lambda each: each.label).values():
+            section.appendix.extend(_blocks(labelled, decision, rank))
+        pressing += [(block, section) for block in section.appendix if block.pressing]
+        made.append(section)
+    room = ROOM_UP_FRONT
+    for block, section in sorted(pressing, key=lambda item: rank[id(item[0].pressing[0])]):
+        if room <= 0:
+            break
+        room -= block.rows
+        section.front.append(block)
+        section.appendix[:] = [other for other in section.appendix if other is not block]
+    return sorted(made, key=lambda section: section.checks[0].position)
 
 
 def limit_axis(measurements: Iterable[Measurement], limits: Iterable[float | None]) -> Axis:
     """An axis for the intervals, with room to see both sides of each limit."""
-    values = [x for each in measurements for x in (each.estimate, each.low, each.high)]
+    values: list[float | None] = []
+    for each in measurements:
+        adjusted = (number(each.facts.get(key)) for key in ("adjusted_low", "adjusted_high"))
+        values += [each.estimate, each.low, each.high, *adjusted]
     room = [x * (1.5 if x <= 0.5 else 1) for x in limits if x is not None]
-    return axis_for([0.0, *values, *room], least_span=0.1)
+    return axis_for([0.0, *values, *room], least_span=0.01 if room else 0.1)
 
 
-def _blocks(findings: list[Finding], name_models: bool) -> list[Block]:
+def _axes(findings: list[Finding]) -> dict[int, Axis]:
+    """Findings with one limit share an axis. Others may be in other units."""
+    axes = {}
+    alike = grouped(
+        findings, lambda f: (f.higher_is_better, f.check if f.limit is None else f.limit)
+    )
+    for members in alike.values():
+        axis = limit_axis(members, [members[0].limit])
+        axes |= {id(finding): axis for finding in members}
+    return axes
+
+
+def _blocks(findings: list[Finding], decision: Decision, rank: dict[int, int]) -> list[Block]:
     label = findings[0].label
     blocks = [
-        Block(label, by, members, gather(members, name_models=name_models))
+        Block(
+            label,
+            by,
+            gather(members, decision.catalogue, name_models=decision.name_models),
+            sorted(filter(decision.needs_attention, members), key=lambda each: rank[id(each)]),
+            [each for each in members if not decision.needs_attention(each)],
+        )
         for by, members in grouped(findings, lambda each: each.by).items()
     ]
     by_name = grouped((each for block in blocks for each in block.evidence), lambda e: e.name)
     lifted = [lift_common(alike) for alike in by_name.values() if len(alike) == len(blocks) > 1]
     common = [each for each in lifted if each.listings or each.charts]
-    return [*blocks, Block(label, None, [], common)] if common else blocks
+    return [*blocks, Block(label, None, common)] if common else blocks

@@ -1,40 +1,96 @@
 """report.html: one file, with no script and nothing to fetch."""
 
 import hashlib
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fairtest.gate.results import Results
-from fairtest.report import decision, grid, outline, record, words
+from fairtest.measurement import format_limit
+from fairtest.phrases import counted
+from fairtest.report import (
+    cases,
+    evidence,
+    galleries,
+    grid,
+    outline,
+    panels,
+    plots,
+    record,
+    tables,
+    words,
+)
+from fairtest.report.decision import DEMONSTRATION, Decision
 from fairtest.report.palette import palette
-from fairtest.report.rendering import environment
+
+LARGE_AUDIT = 60
+"""With more findings than this, the appendix is printed without its pictures."""
 
 
 def render(results: Results, stored: str) -> str:
     """The page. `stored` is the text of results.json, whose digest the reviewer signs."""
-    findings = outline.in_reading_order(results.checks)
+    decision = Decision(results)
+    catalogue = decision.catalogue
+    findings = outline.in_reading_order(results.checks, catalogue)
     anchors = {id(finding): f"finding-{n}" for n, finding in enumerate(findings, 1)}
-    models = sorted({finding.model for finding in findings if finding.model})
-    name_models = len(models) > 1
-    warnings = decision.points(results.warnings, findings)
+    sections = outline.sections(decision)
+    in_appendix = {id(f) for each in sections for block in each.appendix for f in block.pressing}
+    references = {model.name for model in results.models if model.reference}
+    references.update(filter(decision.is_previous, decision.models))
     template = environment().get_template("report.html")
     return template.render(
         results=results,
+        decision=decision,
+        catalogue=catalogue,
         digest=hashlib.sha256(stored.encode()).hexdigest(),
-        headline=decision.headline(results),
-        demonstration=decision.DEMONSTRATION,
-        reasons=decision.points(results.reasons, findings),
-        warnings=[
-            each for each in warnings if not (each.finding and words.is_waived(each.finding))
-        ],
-        meaning=lambda finding: decision.meaning(finding, name_model=name_models),
+        demonstration=DEMONSTRATION,
+        is_large=len(findings) > LARGE_AUDIT,
         anchor=lambda finding: anchors[id(finding)],
-        models=models,
-        name_models=name_models,
-        references=[model.name for model in results.models if model.reference],
+        references=sorted(references),
         styles=palette(findings),
-        grids=grid.grids(results),
-        sections=outline.sections(results.checks, name_models=name_models),
-        ruled_out=record.ruled_out(results),
-        limits=record.limits(results),
-        settings=record.settings(results),
-        answers=record.answers(results),
+        grids=grid.grids(results, catalogue),
+        sections=sections,
+        overflow=[finding for finding in results.checks if id(finding) in in_appendix],
+        overall=record.overall(decision),
+        ruled_out=record.ruled_out(results, catalogue),
+        limits=record.limits(results, catalogue),
+        settings=record.settings(results, catalogue),
+        answers=record.answers(results, catalogue),
     )
+
+
+@cache
+def environment() -> Environment:
+    made = Environment(
+        loader=PackageLoader("fairtest.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    made.globals.update(
+        words=words,
+        cases=cases,
+        galleries=galleries.galleries,
+        sheets=evidence.sheets,
+        notes=evidence.notes,
+        since_baseline=evidence.since_baseline,
+        Sheet=tables.Sheet,
+        columns_of=tables.columns_of,
+        panels=panels.panels,
+        sheet_of=tables.sheet_of,
+        frame=plots,
+        id=id,
+    )
+    made.filters.update(
+        commit=words.short_commit,
+        counted=counted,
+        exact=words.exact,
+        figure=words.figure,
+        heading=words.heading,
+        limit=format_limit,
+        moment=words.moment,
+        stopped=words.stopped,
+    )
+    return made

@@ -29,13 +29,13 @@ class Style:
 
 
 def palette(measurements: Iterable[Measurement]) -> dict[str, Style]:
-    """A style for each group and series. Two names that share a picture never share a style."""
-    pictures: set[tuple[str, ...]] = set()
-    for measurement in measurements:
-        pictures.add(tuple(measurement.groups))
-        pictures.update(tuple(each.name for each in chart.series) for chart in measurement.charts)
+    """A style for each group and series. Two names that one finding shows never share one."""
+    together: set[tuple[str, ...]] = set()
+    for found in measurements:
+        lines = (each.name for chart in found.charts for each in chart.series)
+        together.add(tuple(dict.fromkeys([*found.groups, *lines])))
     neighbours: defaultdict[str, set[str]] = defaultdict(set)
-    for names in sorted(pictures):
+    for names in sorted(together):
         for name in names:
             neighbours[name].update(names)
     numbers: dict[str, int] = {}

@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import ceil
 
 from fairtest.details import Cell
 from fairtest.report.axes import Axis, axis_for
 from fairtest.report.evidence import Evidence
 from fairtest.report.tables import interval_keys
-from fairtest.report.words import figure, heading
+from fairtest.report.words import RELATIVE, figure, heading
 
 Groups = Mapping[str, Mapping[str, Cell]]
 
-RELATIVE = "_relative"
+ROWS_AN_AXIS = 8
+LONGEST_SHORT_NAME = 18
 LEAST_SPAN = 0.2
 """Keeps a trivial difference from filling the picture."""
 
@@ -32,12 +34,30 @@ class Panel:
     relative: bool
     models: list[tuple[str, list[Dot]]]
 
+    @property
+    def is_wide(self) -> bool:
+        """Whether its names need a wide column, lest each wraps onto many lines."""
+        return any(len(dot.group) > LONGEST_SHORT_NAME for _, dots in self.models for dot in dots)
+
+    @property
+    def stretches(self) -> list[list[tuple[str, list[Dot]]]]:
+        """The rows in runs that are short enough to be read against one axis."""
+        if sum(len(dots) for _, dots in self.models) <= ROWS_AN_AXIS:
+            return [self.models]
+        runs = []
+        for model, dots in self.models:
+            size = ceil(len(dots) / ceil(len(dots) / ROWS_AN_AXIS))
+            runs += [[("" if i else model, dots[i : i + size])] for i in range(0, len(dots), size)]
+        return runs
+
 
 def panels(evidence: Sequence[Evidence]) -> list[Panel]:
-    """A panel for each figure that has an interval or is relative to the mean."""
+    """A panel for each figure that a finding rests on, or else for all that have an interval."""
     models = [(each.name, each.groups) for each in evidence]
     keys = list(dict.fromkeys(key for _, groups in models for g in groups.values() for key in g))
     drawn = [key for key in keys if interval_keys(key, keys) or key.endswith(RELATIVE)]
+    judged = {metric for each in evidence for metric in each.metrics}
+    drawn = [key for key in drawn if key.removesuffix(RELATIVE) in judged] or drawn
     drawn.sort(key=lambda key: key.endswith(RELATIVE))
     return [_panel(key, models) for key in drawn]
 

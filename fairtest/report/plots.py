@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 from fairtest.details import Chart, Series
-from fairtest.report.axes import Axis, axis_for
+from fairtest.report.axes import Axis, axis_for, evenly_spaced
 from fairtest.report.palette import Style
 
 WIDTH, HEIGHT = 260, 180
@@ -40,6 +40,7 @@ class Plot:
     x_ticks: list[tuple[float, str]]
     y_ticks: list[tuple[float, str]]
     traces: list[Trace]
+    lines: list[tuple[float, str]]
 
     def layers(self, styles: Mapping[str, Style]) -> Iterator[tuple[str, str]]:
         """A scatter as paths, with the series interleaved so that none hides the others.
@@ -56,12 +57,20 @@ class Plot:
 
 def plot(chart: Chart, peers: Sequence[Chart] = ()) -> Plot:
     """`peers` are charts that a reader will compare with this one; they share its y axis."""
+    if chart.kind == "histogram":
+        chart = chart.model_copy(update={"series": [_steps(each) for each in chart.series]})
     xs = [x for series in chart.series for x in _reach(series, 0)]
+    thresholds = sorted(set(xs))
+    xs += chart.lines.values()
     ys = [y for each in (chart, *peers) for series in each.series for y in _reach(series, 1)]
     if chart.kind == "response":
         x_axis, y_axis = _design_axis(xs), axis_for([*ys, 0.0], least_span=0.4)
+    elif chart.kind == "thresholds" and thresholds[1:]:
+        x_axis, y_axis = evenly_spaced(thresholds), axis_for([0, 1], steps=4, percentages=True)
     else:
-        x_axis, y_axis = axis_for(xs), axis_for([*ys, 0.0] if chart.kind == "curve" else ys)
+        x_axis = axis_for(xs)
+        from_zero = ys if chart.kind == "scatter" else [*ys, 0.0]
+        y_axis = axis_for(from_zero, percentages=chart.kind == "histogram")
     spread = min(DODGE, 14 / max(len(chart.series), 1)) if chart.kind == "response" else 0
     middle = (len(chart.series) - 1) / 2
     return Plot(
@@ -72,7 +81,14 @@ def plot(chart: Chart, peers: Sequence[Chart] = ()) -> Plot:
             _trace(series, x_axis, y_axis, shift=spread * (i - middle))
             for i, series in enumerate(chart.series)
         ],
+        [(_x(x_axis, x), name) for name, x in sorted(chart.lines.items(), key=lambda i: i[1])],
     )
+
+
+def _steps(bins: Series) -> Series:
+    """The outline of a histogram."""
+    x = [edge for edge in bins.x for _ in range(2)]
+    return Series(name=bins.name, x=x, y=[0.0, *(y for y in bins.y for _ in range(2)), 0.0])
 
 
 def _reach(series: Series, coordinate: int) -> list[float]:

@@ -5,9 +5,14 @@ from dataclasses import dataclass
 from fairtest.collate import distinct, grouped
 from fairtest.details import Cell
 from fairtest.gate.results import Finding, Results
-from fairtest.report.catalogue import describe, position
+from fairtest.measurement import OperatingPoint, format_limit
+from fairtest.report.catalogue import Catalogue
+from fairtest.report.decision import Decision
 from fairtest.report.outline import in_reading_order
-from fairtest.report.tables import listing_of
+from fairtest.report.tables import Record, Sheet, columns_of
+from fairtest.report.words import exact
+
+OVERALL = ("sensitivity", "specificity", "overall_auc")
 
 
 @dataclass(frozen=True)
@@ -21,21 +26,32 @@ class RuledOut:
 
 
 @dataclass(frozen=True)
+class AppliedLimit:
+    """One limit of a check, with its reason and the findings that were held to it."""
+
+    check: str
+    limit: float | None
+    source: str
+    reason: str | None
+    findings: list[Finding]
+
+
+@dataclass(frozen=True)
 class Answers:
     finding: Finding
     asked: int
     unanswered: int
 
 
-def ruled_out(results: Results) -> list[RuledOut]:
+def ruled_out(results: Results, catalogue: Catalogue) -> list[RuledOut]:
     """One entry for each reason and set of checks, however many models, labels and attributes."""
-    entries = sorted(results.not_applicable, key=lambda entry: position(entry.check))
+    entries = sorted(results.not_applicable, key=lambda entry: catalogue[entry.check].position)
     by_model = grouped(entries, lambda entry: (entry.reason, entry.model)).values()
     alike = grouped(by_model, lambda own: (own[0].reason, *distinct(e.check for e in own)))
     return [
         RuledOut(
             reason,
-            [describe(check).name for check in checks],
+            [catalogue[check].name for check in checks],
             sorted(own[0].model for own in models if own[0].model),
             sorted({name for own in models for e in own for name in (e.label, e.by) if name}),
         )
@@ -43,42 +59,74 @@ def ruled_out(results: Results) -> list[RuledOut]:
     ]
 
 
-def limits(results: Results) -> list[tuple[str, float | None, list[float]]]:
-    """Each check's limit in the config, and those that tests applied, which may differ."""
-    configured = results.policy.limits
-    found = grouped(results.checks, lambda finding: finding.check)
-    checks = {check for check, limit in configured.items() if limit is not None} | set(found)
-    return [
-        (
-            check,
-            configured.get(check),
-            sorted({each.limit for each in found.get(check, []) if each.limit is not None}),
-        )
-        for check in sorted(checks, key=position)
+def limits(results: Results, catalogue: Catalogue) -> list[AppliedLimit]:
+    """Each limit that was applied, and those of the config that no test applied."""
+    policy = results.policy
+    judged = [finding for finding in results.checks if finding.limit is not None]
+    applied = []
+    for (check, limit, why), alike in grouped(
+        judged, lambda each: (each.check, each.limit, each.limit_why)
+    ).items():
+        configured = policy.limits.get(check)
+        if configured is None:
+            source = "a rule or a test"
+        elif limit != configured:
+            source = f"a rule or a test, in place of {format_limit(configured)}"
+        elif check in policy.given_limits:
+            source = "the config"
+        elif catalogue[check].form == "decline":
+            source = "the regression margin"
+        else:  # format 1 does not say which limits were given
+            source = "the default" if catalogue[check].limit in (None, limit) else "the config"
+        applied.append(AppliedLimit(check, limit, source, why, alike))
+    applied += [
+        AppliedLimit(check, policy.limits.get(check), "the config", None, [])
+        for check in policy.given_limits
+        if all(finding.check != check for finding in judged)
     ]
+    return sorted(applied, key=lambda each: (catalogue[each.check].position, each.limit or 0))
 
 
-def settings(results: Results) -> dict[str, dict[str, list[Cell]]]:
+def overall(decision: Decision) -> Sheet:
+    """How each model does on each label, on all patients together."""
+    keys = [key + end for key in OVERALL for end in ("", "_low", "_high")]
+    records: dict[tuple[str, str, str], Record] = {}
+    for finding in decision.results.checks:
+        figures = {key: finding.facts[key] for key in keys if key in finding.facts}
+        if "sensitivity" in figures and finding.operating_point:
+            where = finding.model or "", finding.label or "", _threshold(finding.operating_point)
+            records[where] = {**records.get(where, {}), **figures}
+    rows = [
+        {"model": model, "label": label, "threshold": threshold, **figures}
+        for (model, label, threshold), figures in sorted(records.items())
+    ]
+    columns = [c for c in columns_of(rows) if c.key != "model" or decision.name_models]
+    return Sheet("Performance on all patients, with 95% intervals", columns)
+
+
+def _threshold(point: OperatingPoint) -> str:
+    if point.source == "answers":
+        return "its own yes or no"
+    if point.by_group:
+        return ", ".join(f"{group} {exact(value)}" for group, value in point.by_group.items())
+    value = "none" if point.threshold is None else f"{point.threshold:.4g}"
+    return f"{value} ({'deployed' if point.source == 'deployed' else 'automatic'})"
+
+
+def settings(results: Results, catalogue: Catalogue) -> dict[str, dict[str, list[Cell]]]:
     """For each topic, the values that each setting took."""
-    topics = grouped(in_reading_order(results.checks), lambda f: describe(f.check).topic.title)
+    ordered = in_reading_order(results.checks, catalogue)
     taken: dict[str, dict[str, list[Cell]]] = {}
-    for title, members in topics.items():
+    for title, members in grouped(ordered, lambda f: catalogue[f.check].topic.title).items():
         for key, value in distinct(item for each in members for item in each.settings.items()):
             taken.setdefault(title, {}).setdefault(key, []).append(value)
     return taken
 
 
-def answers(results: Results) -> list[Answers]:
+def answers(results: Results, catalogue: Catalogue) -> list[Answers]:
     """The totals of each finding's first table of answer rates. Others split the same queries."""
-    totals = []
-    for finding in in_reading_order(results.checks):
-        for table in finding.tables:
-            if {"Asked", "Answered"} <= set(table.columns):
-                records = listing_of(table).records
-                asked, answered = (
-                    sum(count for record in records if isinstance(count := record.get(key), int))
-                    for key in ("Asked", "Answered")
-                )
-                totals.append(Answers(finding, asked, asked - answered))
-                break
-    return totals
+    return [
+        Answers(finding, count.asked, count.asked - count.answered)
+        for finding in in_reading_order(results.checks, catalogue)
+        if (count := next((table.answers for table in finding.tables if table.answers), None))
+    ]

@@ -8,7 +8,10 @@ from collections.abc import Iterator
 
 from fairtest.details import Cell, Table
 from fairtest.gate.results import Finding, Results
+from fairtest.report import cases
+from fairtest.report.catalogue import Catalogue
 from fairtest.report.tables import record_of
+from fairtest.report.words import prompt_of
 
 Row = list[tuple[str, Cell]]
 
@@ -25,17 +28,23 @@ def files(results: Results) -> dict[str, str]:
 
 
 def _rows(results: Results) -> Iterator[tuple[str, Row]]:
+    catalogue = Catalogue(results.own_checks)
     for finding in results.checks:
         which: Row = [(key, getattr(finding, key)) for key in ("check", "model", "label", "by")]
-        yield "checks", which + _verdict(finding)
+        yield "checks", which + _verdict(finding, catalogue)
         for group, figures in finding.groups.items():
             yield "groups", [*which, ("group", group), *figures.items()]
         for comparison in finding.comparisons:
             yield "comparisons", [*which, *comparison.items()]
+        for change in finding.change.groups if finding.change else []:
+            yield "baseline-groups", [*which, *change]
         for table in finding.tables:
             title: Row = [("table", table.title)]
             for row in _table_rows(table):
                 yield f"table-{_stem(table.title)}", which + title + row
+    for off in results.plan.findings:
+        if off.role == "off":
+            yield "switched-off", [*off.scope._asdict().items(), ("why", off.why)]
     for dataset in results.datasets:
         which = [("dataset", dataset.fingerprint)]
         for row in _table_rows(dataset.cohort) if dataset.cohort else []:
@@ -44,12 +53,25 @@ def _rows(results: Results) -> Iterator[tuple[str, Row]]:
             yield "left-out", [*which, ("reason", left_out.reason), ("rows", left_out.rows)]
 
 
-def _verdict(finding: Finding) -> Row:
+def _verdict(finding: Finding, catalogue: Catalogue) -> Row:
     keys = ("estimate", "low", "high", "limit", "higher_is_better", "verdict", "blocks", "message")
     row: Row = [(key, getattr(finding, key)) for key in keys]
-    row.append(("waiver", finding.waiver.state if finding.waiver else None))
+    waiver = finding.waiver or finding.lapsed_waiver
+    row += [
+        ("waiver", waiver.state if waiver else None),
+        ("role", finding.role),
+        ("state", finding.state),
+        ("why", finding.why),
+        ("limit_why", finding.limit_why),
+        ("in_cases", cases.opening(finding, catalogue)),
+        ("uncertified_groups", cases.uncertified(finding) if finding.verdict else []),
+        ("next_step", cases.next_step(finding)),
+        ("prompt", prompt_of(finding)),
+    ]
+    if adjusted := cases.span_of(finding.facts, "adjusted"):
+        row += zip(("adjusted", "adjusted_low", "adjusted_high"), adjusted, strict=True)
     if finding.change:
-        row += [(f"baseline_{key}", value) for key, value in finding.change]
+        row += [(f"baseline_{key}", value) for key, value in finding.change if key != "groups"]
     return row
 
 

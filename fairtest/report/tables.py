@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import ceil
 
-from fairtest.details import Cell, Table
-from fairtest.report.words import figure, heading, is_share
+from fairtest.collate import grouped
+from fairtest.details import Cell, Chart, Table
+from fairtest.report.words import figure, heading, number
 
 MOST_COLUMNS = 12
 """What fits across a printed page."""
@@ -21,6 +22,8 @@ class Listing:
     records: Sequence[Record]
     minor: bool = False
     """True for detail that few readers want, which starts folded."""
+    shares: Sequence[str] = ()
+    is_confusion: bool = False
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Entry:
     interval: str = ""
     share: float | None = None
     """Drawn as a bar."""
+    shade: float | None = None
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,7 @@ def record_of(pairs: Iterable[tuple[str, Cell]]) -> dict[str, Cell]:
 
 def listing_of(table: Table) -> Listing:
     rows = [record_of(zip(table.columns, row, strict=False)) for row in table.rows]
-    return Listing(table.title, rows)
+    return Listing(table.title, rows, shares=table.shares, is_confusion=table.is_confusion)
 
 
 def interval_keys(key: str, keys: Iterable[str]) -> tuple[str, str] | None:
@@ -82,12 +86,16 @@ def interval_keys(key: str, keys: Iterable[str]) -> tuple[str, str] | None:
     return ends if set(ends) <= set(keys) else None
 
 
-def columns_of(records: Sequence[Record]) -> list[ShownColumn]:
+def columns_of(records: Sequence[Record], shares: Sequence[str] = ()) -> list[ShownColumn]:
     """One column a key, with `<key>_low` and `<key>_high` folded into the column of `<key>`."""
     keys = list(dict.fromkeys(key for record in records for key in record))
     intervals = {key: ends for key in keys if (ends := interval_keys(key, keys))}
     folded = {end for ends in intervals.values() for end in ends}
-    return [_column(key, records, intervals.get(key)) for key in keys if key not in folded]
+    return [
+        _column(key, records, intervals.get(key), is_share=key in shares)
+        for key in keys
+        if key not in folded
+    ]
 
 
 def name_column(title: str, names: Iterable[str]) -> ShownColumn:
@@ -95,10 +103,48 @@ def name_column(title: str, names: Iterable[str]) -> ShownColumn:
 
 
 def sheet_of(table: Table) -> Sheet:
-    return Sheet(table.title, columns_of(listing_of(table).records))
+    return Sheet(table.title, columns_of(listing_of(table).records, table.shares))
 
 
-def _column(key: str, records: Sequence[Record], ends: tuple[str, str] | None) -> ShownColumn:
+def confusions(listing: Listing) -> list[Sheet]:
+    """A sheet a group. Each count is shaded by its share of the true class."""
+    by, truth, *classes = listing.records[0]
+    sheets = []
+    for group, rows in grouped(listing.records, lambda row: figure(row[by])).items():
+        totals = [sum(number(row[name]) or 0 for name in classes) or 1 for row in rows]
+        columns = [name_column("True class ↓, called →", (figure(row[truth]) for row in rows))]
+        for name in classes:
+            entries = [
+                Entry(figure(row[name]), shade=(number(row[name]) or 0) / total)
+                for row, total in zip(rows, totals, strict=True)
+            ]
+            columns.append(ShownColumn("", name, numeric=True, entries=entries))
+        sheets.append(Sheet(f"{listing.title}: {group}", columns))
+    return sheets
+
+
+def chart_listing(chart: Chart) -> Listing:
+    """The figures that a picture is drawn from."""
+    x_key, y_key = record_of([(chart.x_label, None), (chart.y_label, None)])
+    records = []
+    for series in chart.series:
+        for place, (x, y) in enumerate(zip(series.x, series.y, strict=False)):
+            whole = x is not None and all(each is None or each.is_integer() for each in series.x)
+            record: dict[str, Cell] = {"line": series.name, x_key: int(x or 0) if whole else x}
+            record[y_key] = y
+            if series.low and series.high:
+                record[f"{y_key}_low"] = series.low[place]
+                record[f"{y_key}_high"] = series.high[place]
+            records.append(record)
+    return Listing(f"{chart.title}, in figures", records, minor=True)
+
+
+def _column(
+    key: str, records: Sequence[Record], ends: tuple[str, str] | None, *, is_share: bool
+) -> ShownColumn:
+    def text(value: Cell) -> str:
+        return f"{value:.1%}" if is_share and isinstance(value, float) else figure(value, key)
+
     def entry(record: Record) -> Entry:
         if key not in record:
             return Entry("")
@@ -106,9 +152,9 @@ def _column(key: str, records: Sequence[Record], ends: tuple[str, str] | None) -
         bounds = [record.get(end) for end in ends or ()]
         known = any(bound is not None for bound in bounds)
         return Entry(
-            figure(value, key),
-            " to ".join(figure(bound, key) for bound in bounds) if known else "",
-            value if isinstance(value, float) and is_share(key) else None,
+            text(value),
+            " to ".join(map(text, bounds)) if known else "",
+            value if isinstance(value, float) and is_share else None,
         )
 
     numeric = not any(isinstance(record.get(key), str | list | bool) for record in records)

@@ -1,6 +1,7 @@
 """Makes a decision known: in the report's folder, on the terminal and to GitHub."""
 
 import os
+import re
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -9,17 +10,20 @@ from fairtest.details import Usage
 from fairtest.gate.decision import decide
 from fairtest.gate.reading import RESULTS
 from fairtest.gate.results import Finding, Results, RunInfo
-from fairtest.measurement import format_limit
 from fairtest.phrases import counted, listed
-from fairtest.report.files import write_report
+from fairtest.report import cases
+from fairtest.report.decision import Decision
+from fairtest.report.files import PAGE, write_report
 from fairtest.report.markdown import summary
-from fairtest.report.words import one_line
+from fairtest.report.text import aligned, baseline_table, groups_table
+from fairtest.report.words import badge, limit_of, one_line, prompt_of, tally_sentence
 
 Line = tuple[str, dict[str, bool]]
 """Text, and its markup as pytest's terminal writer takes it."""
 
-COLOURS = {"fail": "red", "inconclusive": "yellow", "pass": "green"}
-MOST_REASONS = 12
+COLOURS = {"fail": "red", "inconclusive": "yellow", "open": "yellow", "pass": "green"}
+MOST_IN_FULL = 12
+MOST_ROWS = 30
 UNFINISHED = "The audit started and did not finish: it is still running, or it died."
 DEMONSTRATION = (
     "DEMONSTRATION: synthetic data or a demo model. It clears no real model for release."
@@ -40,7 +44,8 @@ def is_report_of(path: Path, folder: Path) -> bool:
 def publish(results: Results, folder: Path, *, verbose: bool = False) -> list[Line]:
     """Write the report and GitHub's step summary. Returns the lines for the terminal."""
     write_report(results, folder)
-    warnings = list(results.warnings)
+    decision = Decision(results)
+    warnings = list(decision.cautions)
     if step_summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             with Path(step_summary).open("a", encoding="utf-8") as file:
@@ -48,20 +53,11 @@ def publish(results: Results, folder: Path, *, verbose: bool = False) -> list[Li
         except OSError as error:
             warnings.append(f"Cannot write to GITHUB_STEP_SUMMARY: {error.strerror}.")
 
-    lines = _table(results.checks) + [(text, {}) for text in _accounts(results)]
+    lines = _findings(decision, verbose) + [(text, {}) for text in _accounts(results)]
+    lines += [(text, {}) for text in decision.basis]
     lines += [(f"Warning: {text}", {"yellow": True}) for text in warnings]
-    if results.partial:
-        lines.append((f"PARTIAL RUN: {results.partial}", {"yellow": True}))
-    if results.demonstration:
-        lines.append((DEMONSTRATION, {"yellow": True}))
-    if results.gate == "passed":
-        lines.append(("GATE PASSED", {"green": True, "bold": True}))
-    else:
-        lines.append(("GATE BLOCKED", {"red": True, "bold": True}))
-        lines += [(f"  {reason}", {}) for reason in results.reasons[:MOST_REASONS]]
-        if more := results.reasons[MOST_REASONS:]:
-            lines.append((f"  And {len(more)} more in the report.", {}))
-    lines.append((f"Report: {folder / 'report.html'}", {"bold": True}))
+    lines += _outcome(decision)
+    lines.append((f"Report: {folder / PAGE}", {"bold": True}))
     return [(one_line(text), markup) for text, markup in lines]
 
 
@@ -92,34 +88,86 @@ def _usage(usage: Usage, verb: str, about: str = "") -> str:
     )
 
 
+def _outcome(decision: Decision) -> list[Line]:
+    results = decision.results
+    lines = [(f"{each.lead}: {each.text}", {"yellow": True}) for each in decision.reservations]
+    if results.partial:
+        lines.append((f"PARTIAL RUN: {results.partial}", {"yellow": True}))
+    if results.demonstration:
+        lines.append((DEMONSTRATION, {"yellow": True}))
+    colour = "green" if results.gate == "passed" else "red"
+    lines.append((f"GATE {results.gate.upper()}", {colour: True, "bold": True}))
+    said = [f"{decision.counts}."] if decision.counts else []
+    said += decision.problems[:MOST_IN_FULL]
+    if more := decision.problems[MOST_IN_FULL:]:
+        said.append(f"And {len(more)} more in the report.")
+    return lines + [(f"  {text}", {}) for text in said]
+
+
+def _findings(decision: Decision, verbose: bool) -> list[Line]:
+    """Each once, worst first: in full while it needs attention, and then as a row."""
+    findings = decision.results.checks
+    in_full = findings if verbose else [*filter(decision.needs_attention, findings)][:MOST_IN_FULL]
+    said: set[str] = set()
+    lines = [line for each in in_full for line in _in_full(each, decision, said, verbose)]
+    shown = set(map(id, in_full))
+    rest = [finding for finding in findings if id(finding) not in shown]
+    lines += [("", {})] if lines and rest else []
+    lines += _table(rest[:MOST_ROWS])
+    if more := rest[MOST_ROWS:]:
+        lines.append((f"And {len(more)} more ({tally_sentence(more)}): -v lists them.", {}))
+    return [*lines, ("", {})] if lines else []
+
+
+def _in_full(finding: Finding, decision: Decision, said: set[str], verbose: bool) -> list[Line]:
+    about = ", ".join(filter(None, [finding.model, finding.label]))
+    subject = f"{finding.check} ({about})" if about else finding.check
+    # Advice ends alike for every finding, and once is enough.
+    step = [s for s in re.split(r"(?<=\.) (?=[A-Z])", cases.next_step(finding)) if s]
+    step = step[:1] + [sentence for sentence in step[1:] if sentence not in said]
+    said.update(step)
+    details = [
+        " ".join(filter(None, [decision.opening(finding), *decision.remarks(finding)])),
+        f"Next step: {' '.join(step)}" if step else "",
+    ]
+    is_decline = decision.catalogue[finding.check].form == "decline"
+    if verbose or is_decline:
+        details += groups_table(finding, decision.catalogue).splitlines()
+    if finding.change and (verbose or finding.change.regression):
+        details += baseline_table(finding.change, decision.catalogue).splitlines()
+    first = f"{finding.state}  {subject}: {cases.figures(finding)}"
+    return [(first, _colour(finding)), *((f"    {text}", {}) for text in details if text)]
+
+
+def _colour(finding: Finding) -> dict[str, bool]:
+    colour = COLOURS.get(badge(finding).style)
+    return {colour: True} if colour else {}
+
+
 def _table(findings: list[Finding]) -> list[Line]:
-    if not findings:
+    rows = [_row(finding) for finding in findings]
+    if not rows:
         return []
-    header = ["verdict", "check", "model", "label", "by", "estimate [95%]", "limit"]
-    rows = [header, *map(_row, findings)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    markups = [{"bold": True}] + [{COLOURS[f.verdict]: True} if f.verdict else {} for f in findings]
-    texts = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    return [*zip(texts, markups, strict=True), ("", {})]
+    titles = [title for title in rows[0] if any(row[title] for row in rows)]
+    texts = aligned([titles, *([row[title] or "-" for title in titles] for row in rows)])
+    return list(zip(texts, [{"bold": True}, *map(_colour, findings)], strict=True))
 
 
-def _row(finding: Finding) -> list[str]:
-    verdict: str = finding.verdict or "info"
-    if finding.change and finding.change.regression:
-        verdict += ", regressed"
-    elif finding.waiver:
-        verdict += ", waived"
+def _row(finding: Finding) -> dict[str, str | None]:
     figures = (finding.estimate, finding.low, finding.high)
     interval = "{} [{}, {}]".format(*("?" if x is None else f"{x:z.3f}" for x in figures))
-    return [
-        verdict,
-        finding.check,
-        finding.model or "-",
-        finding.label or "-",
-        finding.by or "-",
-        interval if finding.measured else "not measured",
-        "-" if finding.limit is None else format_limit(finding.limit),
-    ]
+    before = finding.change.previous_estimate if finding.change else None
+    return {
+        "state": finding.state,
+        "check": finding.check,
+        "model": finding.model,
+        "label": finding.label,
+        "by": finding.by,
+        "estimate [95%]": interval if finding.measured else "not measured",
+        "limit": limit_of(finding).replace("≥ ", ">="),
+        "baseline": None if before is None else f"{before:z.3f}",
+        "prompt": prompt_of(finding),
+    }
 
 
 def _accounts(results: Results) -> list[str]:

@@ -1,33 +1,55 @@
-"""A result's groups as plain text, for the terminal."""
+"""Tables as plain text, for the terminal."""
 
+from collections.abc import Sequence
+
+from fairtest.gate.results import Change
 from fairtest.measurement import Measurement
-from fairtest.report.catalogue import describe
-from fairtest.report.tables import ShownColumn, columns_of, name_column
-from fairtest.report.words import SPELLINGS, one_line
+from fairtest.report.catalogue import Catalogue
+from fairtest.report.evidence import changes, since_baseline
+from fairtest.report.tables import Record, ShownColumn, columns_of, name_column
+from fairtest.report.words import RELATIVE, SPELLINGS, one_line
 
 WIDTH = 110
 GAP = "  "
 
 
-def groups_table(measurement: Measurement) -> str:
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [GAP.join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def groups_table(found: Measurement, catalogue: Catalogue | None = None) -> str:
     """One row a group, with the columns that fit a terminal. Empty if there are no groups."""
-    if not measurement.groups:
+    catalogue = catalogue or Catalogue()
+    if before_and_after := changes(found, catalogue):
+        return _whole(before_and_after)
+    if not found.groups:
         return ""
-    metric = describe(measurement.check).metric
-    columns = columns_of(list(measurement.groups.values()))
-    columns = [column for column in columns if not column.key.endswith("_relative")]
+    metric = found.metric or catalogue[found.check].metric
+    columns = columns_of(list(found.groups.values()))
+    columns = [column for column in columns if not column.key.endswith(RELATIVE)]
     columns.sort(key=lambda column: column.key != metric)
-    shown = [_lines(name_column(measurement.by or "group", measurement.groups), intervals=False)]
+    shown = [_cells(name_column(found.by or "group", found.groups), intervals=False)]
     for column in columns:
-        lines = _lines(column, intervals=metric in (None, column.key))
-        too_wide = sum(len(each[0]) + len(GAP) for each in shown) + len(lines[0]) > WIDTH
+        cells = _cells(column, intervals=metric in (None, column.key))
+        too_wide = sum(len(each[0]) + len(GAP) for each in shown) + len(cells[0]) > WIDTH
         if too_wide and len(shown) > 1:
             break
-        shown.append(lines)
-    return "\n".join(GAP.join(row).rstrip() for row in zip(*shown, strict=True))
+        shown.append(cells)
+    return "\n".join(aligned(list(zip(*shown, strict=True))))
 
 
-def _lines(column: ShownColumn, *, intervals: bool) -> list[str]:
+def baseline_table(change: Change, catalogue: Catalogue) -> str:
+    """Each group's figures in the last release and in this one."""
+    return _whole(since_baseline(change, catalogue))
+
+
+def _whole(records: list[Record]) -> str:
+    columns = [_cells(column, intervals=True) for column in columns_of(records)]
+    return "\n".join(aligned(list(zip(*columns, strict=True))))
+
+
+def _cells(column: ShownColumn, *, intervals: bool) -> list[str]:
     cells = [SPELLINGS.get(column.key, column.heading)]
     for entry in column.entries:
         ends = entry.interval.replace(" to ", ", ")

@@ -4,6 +4,7 @@ from html.parser import HTMLParser
 
 from fairtest.report.files import as_json
 from fairtest.report.page import render
+from fairtest.report.terminal import publish
 
 INLINE = {"a", "b", "code", "i", "small", "span"}
 
@@ -37,6 +38,10 @@ class Page(HTMLParser):
     @property
     def first_screen(self):
         return self.text.partition("All findings")[0]
+
+
+def terminal_of(results, folder, **options):
+    return [text for text, _ in publish(results, folder, **options)]
 
 
 def page_of(results):

@@ -2,18 +2,37 @@
 
 from datetime import UTC, date, datetime
 
-from fairtest.details import Chart, DatasetInfo, LeftOut, ModelInfo, Series, Table, Usage
+from fairtest.catalogue import CHECKS
+from fairtest.details import (
+    AnswerCount,
+    Chart,
+    DatasetInfo,
+    LeftOut,
+    ModelInfo,
+    Series,
+    Table,
+    Usage,
+    confusion_table,
+    histogram,
+    threshold_charts,
+)
 from fairtest.gate.results import (
     Baseline,
     Change,
     CollectedTest,
     Finding,
+    GroupChange,
     Inapplicable,
+    OwnCheck,
+    Plan,
+    Planned,
     Policy,
+    Product,
     Results,
     RunInfo,
     WaiverRecord,
 )
+from fairtest.measurement import Harm, OperatingPoint, PromptInfo
 
 STARTED = datetime(2026, 3, 2, 9, 30, tzinfo=UTC)
 
@@ -49,6 +68,7 @@ def finding(check="youden_gap", groups=("F", "M"), **fields):
         "high": 0.06,
         "limit": 0.1,
         "verdict": "pass",
+        "form": CHECKS[check].form if check in CHECKS else None,
         "groups": {name: figures(n / 20) for n, name in enumerate(groups)},
     }
     made = Finding(check=check, **defaults | fields)
@@ -60,6 +80,49 @@ def failure(check="youden_gap", **fields):
     return finding(check, **beyond | fields)
 
 
+def harm(group, against, estimate, low, high):
+    return Harm(group=group, against=against, estimate=estimate, low=low, high=high)
+
+
+def decline(**fields):
+    """F loses 0.06 of sensitivity, and M gains 0.04."""
+    changes = {"F": (0.80, 0.74, -0.09, -0.03), "M": (0.78, 0.82, 0.01, 0.07)}
+    keys = ("before", "after", "change_low", "change_high")
+    groups = {
+        name: dict(zip(keys, values, strict=True)) | {"change": values[1] - values[0]}
+        for name, values in changes.items()
+    }
+    harms = [harm("F", None, 0.06, 0.03, 0.09), harm("M", None, -0.04, -0.07, -0.01)]
+    own = {"estimate": 0.06, "low": 0.03, "high": 0.09, "limit": 0.02, "role": "screen"}
+    own |= {"harms": harms, "quantity": "decline", "facts": {"previous": "v1"}}
+    return failure("tpr_decline", **own | fields).model_copy(update={"groups": groups})
+
+
+def swapped_sides():
+    """Sensitivity was F 0.67, M 0.87, and is F 0.87, M 0.68: the gap has not moved."""
+    groups = [
+        GroupChange(group="F", metric="tpr", previous=0.67, now=0.87, low=0.12, high=0.28),
+        GroupChange(
+            group="M", metric="tpr", previous=0.87, now=0.68, low=-0.27, high=-0.11, regression=True
+        ),
+    ]
+    return Change(
+        previous_estimate=0.2,
+        previous_verdict="fail",
+        difference=-0.01,
+        low=-0.12,
+        high=0.1,
+        beyond_noise=False,
+        regression=True,
+        groups=groups,
+    )
+
+
+def waiver_for(check="youden_gap", **fields):
+    terms = {"reason": "AP is bedside.", "expires": date(2026, 6, 30), "state": "applied"}
+    return WaiverRecord(check=check, **terms | fields)
+
+
 def passed(*findings, **fields):
     checks = list(findings) or [finding()]
     return Results(gate="passed", checks=checks, runs=[RunInfo(started=STARTED)], **fields)
@@ -68,6 +131,7 @@ def passed(*findings, **fields):
 def blocked(*findings, **fields):
     checks = list(findings) or [failure()]
     reasons = [f"{each.model}, {each.label}: {each.message}" for each in checks if each.blocks]
+    reasons += fields.get("problems", [])
     return Results(checks=checks, reasons=reasons, runs=[RunInfo(started=STARTED)], **fields)
 
 
@@ -78,6 +142,8 @@ def everything(model="candidate", label="effusion", by="sex", groups=("F", "M"),
         check="tpr_gap",
         **names,
         test="suites/",
+        group=[groups[1]],
+        limit=0.25,
         reason=text,
         expires=date(2026, 6, 30),
         state="applied",
@@ -85,6 +151,15 @@ def everything(model="candidate", label="effusion", by="sex", groups=("F", "M"),
     response = Series(name=groups[0], x=[0, 8, 24], y=[0.1, None, 0.4], low=[0] * 3, high=[0.5] * 3)
     cloud = [Series(name=name, x=[n, 2, 3], y=[1, n, -2]) for n, name in enumerate(groups)]
     columns = [by, "Asked", "Answered", "Answer rate"]
+    rising = {name: [0, 0.1, 0.2 + n / 50, 1] for n, name in enumerate(groups)}
+    falling = {name: [1, 0.5, 0.2 + n / 50, 0] for n, name in enumerate(groups)}
+    answers = Table(
+        title=text,
+        columns=columns,
+        rows=[[name, 40, 30, 0.75] for name in groups],
+        shares=["Answer rate"],
+        answers=AnswerCount(asked=80, answered=60),
+    )
     shared = names | {"groups": groups, "dataset": "5f1c"}
     checks = [
         failure(
@@ -94,9 +169,16 @@ def everything(model="candidate", label="effusion", by="sex", groups=("F", "M"),
             summary=f"{groups[0]} 0.60, {groups[1]} 0.43",
             quantity="gap",
             comparisons=[{"groups": list(groups), **difference(0.17, 0.13, 0.21)}],
-            facts={"threshold": 0.10712269, "worst_group": groups[1]},
+            harms=[harm(groups[1], groups[0], 0.17, 0.13, 0.21)],
+            operating_point=OperatingPoint(source="target_fpr", threshold=0.10712269, target=0.2),
+            limit_why=text,
+            facts={"threshold": 0.10712269, "worst_group": groups[1], "sensitivity": 0.8}
+            | {"adjusted": 0.15, "adjusted_low": 0.11, "adjusted_high": 0.2},
             settings={"seed": 0, "target_fpr": 0.2, "reference": groups[0]},
-            charts=[curves(f"ROC curves by {by}", groups, section=text)],
+            charts=[
+                curves(f"ROC curves by {by}", groups, section=text),
+                *threshold_charts([0.01, 0.02, 0.1, 0.9], rising, falling, {"in use": 0.107}),
+            ],
             notes=[text],
             change=Change(
                 previous_estimate=0.04,
@@ -118,7 +200,8 @@ def everything(model="candidate", label="effusion", by="sex", groups=("F", "M"),
             verdict="inconclusive",
             blocks=True,
             unmeasured=[text],
-            tables=[Table(title=text, columns=columns, rows=[[g, 40, 30, 0.75] for g in groups])],
+            tables=[answers],
+            prompt=PromptInfo(template="3fa9c1d2", examples=8),
             charts=[Chart(kind="response", title=text, x_label=by, y_label=by, series=[response])],
         ),
         finding(
@@ -134,7 +217,14 @@ def everything(model="candidate", label="effusion", by="sex", groups=("F", "M"),
             caveats=[text],
             advice=text,
         ),
-        finding("reading_time", **shared | {"groups": (), "by": None}),
+        finding(
+            "reading_time",
+            **shared | {"groups": (), "by": None},
+            role="screen",
+            why=text,
+            tables=[confusion_table(groups[:2], {groups[0]: [[9, 1], [2, 8]]}, by)],
+            charts=[histogram(text, label, [0, 1, 2], {name: [3, 1] for name in groups})],
+        ),
         finding(
             "attribute_probe",
             **shared | {"groups": (), "label": None},
@@ -162,6 +252,12 @@ def everything(model="candidate", label="effusion", by="sex", groups=("F", "M"),
     return blocked(
         *checks,
         warnings=[text],
+        problems=[text],
+        cautions=[text],
+        basis=[text],
+        product=Product(name=model, intended_use=text),
+        plan=Plan(findings=[Planned(check="auc_gap", **names, role="off", why=text)]),
+        own_checks=[OwnCheck(name="reading_time", title="Time to read", asks=text)],
         demonstration=True,
         partial=text,
         not_applicable=[Inapplicable(check="embedding_shift", **names, reason=text)],

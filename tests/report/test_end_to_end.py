@@ -1,19 +1,16 @@
 """From a user's files to every output: awkward names stay, and private values never arrive."""
 
 import json
-import os
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
 
-from tests.hosted.conftest import no_real_credentials, server  # noqa: F401
+from tests.hosted.conftest import loopback_only, no_real_credentials, server  # noqa: F401
 from tests.hosted.server import KEY
 from tests.report.reading import Page
 
-ROOT = Path(__file__).parents[2]
 GROUPS = ["=1+1", "<u>$x$</u>"]
 LABEL, MODEL = "<s>ill</s>", "<em>net</em>"
 PRIVATE = ["MRN-", "private-", KEY]
@@ -35,6 +32,9 @@ embeddings = "private-features.npy"
 [models.hosted]
 model = "openai:any"
 price = {{ input = 0, output = 0 }}
+
+[statistics]
+resamples = 200
 
 [embedding_shift]
 tsne = false
@@ -60,8 +60,7 @@ def test_broken():
 
 
 @pytest.fixture
-def audit(project, server, monkeypatch):  # noqa: F811
-    monkeypatch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
+def audit(project, server):  # noqa: F811
     random, rows = np.random.default_rng(0), np.arange(120)
     table = pd.DataFrame(
         {
@@ -80,8 +79,7 @@ def audit(project, server, monkeypatch):  # noqa: F811
     (project.path / "suites" / "test_own.py").write_text(OWN_TESTS)
 
     def run(*arguments):
-        guard = ("-p", "tests.hosted.loopback_only")
-        assert project.runpytest_subprocess("suites", *guard, *arguments, timeout=300).ret == 1
+        assert project.runpytest_inprocess("suites", *arguments).ret == 1
         folder = project.path / "fairtest-report"
         return {path.name: path.read_text() for path in folder.rglob("*") if path.is_file()}
 

@@ -26,8 +26,8 @@ def test_the_summary_gives_the_decision_and_each_finding():
     text = Page(MARKDOWN.render(summary(everything()))).text
     assert text.startswith("✕ fairtest: Release blocked Demonstration.")
     assert "Partial run. Some text." in text
-    assert "Fail, regressed Youden J gap candidate effusion sex 0.170 0.130 to 0.210 0.10" in text
-    assert "Fail, waived Sensitivity (TPR) gap" in text
+    assert "Fail Youden J gap candidate effusion sex 0.170 0.130 to 0.210 0.10" in text
+    assert "Waived Sensitivity (TPR) gap" in text
     assert "Worst group candidate effusion sex 0.550 0.450 to 0.650 ≥ 0.50" in text
 
 
@@ -57,10 +57,15 @@ def test_the_tables_hold_unrounded_figures():
     assert set(tables) == {
         f"{name}.csv"
         for name in ("checks", "groups", "comparisons", "cohort", "left-out", "table-some-text")
-    }
+    } | {"table-confusion-table.csv", "switched-off.csv"}
     first = tables["checks.csv"][0]
     assert (first["check"], first["verdict"], first["low"]) == ("youden_gap", "fail", "0.13")
     assert first["baseline_regression"] == "True"
+    assert [(row["role"], row["state"]) for row in tables["checks.csv"][3:5]] == [
+        ("certify", "inconclusive"),
+        ("screen", "screened"),
+    ]
+    assert tables["checks.csv"][3]["next_step"] == "Some text."
     assert tables["checks.csv"][2]["estimate"] == ""
     assert tables["groups.csv"][0]["youden_j_low"] == "0.56875"
     assert tables["left-out.csv"] == [{"dataset": "5f1c", "reason": "Some text.", "rows": "17"}]

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from pydantic import BaseModel
 
 from fairtest.errors import InputError
 from fairtest.gate.reading import read_results
@@ -13,7 +12,7 @@ from fairtest.gate.results import Results
 from fairtest.gate.schema import schema_text
 from fairtest.report import files, page
 from fairtest.report.files import write_report
-from tests.report.reading import Page
+from tests.report.reading import Page, page_of
 from tests.report.samples import blocked, everything, finding, passed
 
 SCHEMA = Path(__file__).parents[2] / "docs" / "results.schema.json"
@@ -132,19 +131,8 @@ def test_format_1_still_opens(tmp_path):
     assert "Youden J by sex: F 0.60, M 0.43; gap 0.17 [0.13, 0.21]" in text
 
 
-def test_the_sample_that_these_tests_render_uses_every_field():
-    fields, used = set(), {"Results.format", "Results.gate", "WaiverRecord.state"}
-
-    def visit(value):
-        if isinstance(value, BaseModel):
-            for name, field in type(value).model_fields.items():
-                fields.add(key := f"{type(value).__name__}.{name}")
-                if getattr(value, name) != field.default:
-                    used.add(key)
-                visit(getattr(value, name))
-        elif isinstance(value, list):
-            for item in value:
-                visit(item)
-
-    visit(everything())
-    assert fields - used == set()
+def test_format_1_shows_its_reasons_though_it_was_not_decided_again():
+    results = Results.model_validate_json(FORMAT_1.read_text())
+    screen = page_of(results).first_screen
+    assert results.reasons
+    assert all(sentence in screen for sentence in (*results.reasons, *results.warnings))

@@ -2,47 +2,22 @@ import hashlib
 
 import pytest
 
-from fairtest.details import Chart, ModelInfo, Series, Table
-from fairtest.gate.results import Change, Inapplicable
+from fairtest.details import Chart, ModelInfo, Series, Table, confusion_table
+from fairtest.gate.results import Change, Inapplicable, OwnCheck, Policy, Product
+from fairtest.measurement import OperatingPoint
 from fairtest.report.files import write_report
 from tests.report.reading import Page, page_of
 from tests.report.samples import (
     AWKWARD,
     blocked,
     curves,
-    difference,
     everything,
     failure,
     figures,
     finding,
+    harm,
     passed,
 )
-
-
-def test_the_first_screen_says_who_is_harmed_worst_first():
-    pair = [{"groups": ["F", "M"], **difference(0.05, 0.01, 0.09)}]
-    results = blocked(failure("tpr_gap", comparisons=pair), failure("embedding_shift", label=None))
-    screen = page_of(results).first_screen
-    misses = (
-        "The model misses “effusion” more often when sex is M than when sex is F. "
-        "It finds 75% of cases, against 80%."
-    )
-    assert screen.rindex("Release blocked") < screen.index(misses) < screen.index("represents")
-    assert all(reason in screen for reason in results.reasons)
-
-
-def test_the_group_that_is_blamed_is_not_a_small_groups_noise():
-    comparisons = [
-        {"groups": ["A", "tiny"], **difference(0.5, -0.2, 1.0)},
-        {"groups": ["A", "B"], **difference(0.2, 0.15, 0.25)},
-    ]
-    results = blocked(failure(by="race", groups=("A", "B", "tiny"), comparisons=comparisons))
-    assert "less well when race is B than when race is A." in page_of(results).first_screen
-
-
-@pytest.mark.parametrize("check", ["youden_gap", "fpr_gap"])
-def test_without_a_sure_pair_no_group_is_blamed(check):
-    assert "in one sex group than in another." in page_of(blocked(failure(check))).first_screen
 
 
 def test_each_reason_links_to_its_own_models_finding():
@@ -53,9 +28,9 @@ def test_each_reason_links_to_its_own_models_finding():
 
 
 def test_many_findings_do_not_fold_away_another_kind_of_reason():
-    results = blocked(*(failure(label=f"label {n:02}") for n in range(12)))
-    results.reasons.append("The waiver expired.")
-    shown, _, folded = page_of(results).first_screen.partition("6 more")
+    failures = (failure(label=f"label {n:02}") for n in range(12))
+    results = blocked(*failures, problems=["The waiver expired."])
+    shown, _, folded = page_of(results).first_screen.partition("9 more: 9 failed")
     assert "The waiver expired." in shown
     assert "label 11" in folded
 
@@ -64,18 +39,9 @@ def test_a_demonstration_a_partial_run_and_a_waiver_show_at_the_top():
     screen = page_of(everything()).first_screen
     assert "Demonstration. This run used synthetic data" in screen
     assert "Partial run. Some text." in screen
-    assert "Waived until 2026-06-30. Reason given: Some text." in screen
+    assert "Waived until 2026-06-30 (only for M and only as far as 0.25): Some text." in screen
     clean = page_of(passed()).first_screen
     assert not any(word in clean for word in ("Demonstration", "Partial", "Waived"))
-
-
-def test_a_pass_with_reservations_does_not_read_as_a_clean_one():
-    waived = next(each for each in everything().checks if each.waiver)
-    screen = page_of(passed(waived, finding(verdict="inconclusive"))).first_screen
-    assert "Gate passed, with 1 waived finding and 1 inconclusive finding" in screen
-    assert "Every check" not in screen
-    assert "Gate passed on a partial run" in page_of(passed(partial="Few ran.")).first_screen
-    assert "Every check that was judged is within its limit" in page_of(passed()).first_screen
 
 
 def test_every_finding_has_a_cell_in_the_grid_that_links_to_it(study):
@@ -96,7 +62,7 @@ def test_a_users_own_check_shows_with_its_figures():
         notes=["Timed twice."],
     ).model_copy(update={"groups": {"F": {"mean_seconds": 41.5}, "M": {"mean_seconds": None}}})
     text = page_of(blocked(own)).text
-    assert "Reading time for “effusion” by sex is beyond its limit." in text
+    assert "Reading time is beyond its limit. Reading time · effusion · by sex" in text
     assert "Group Mean seconds F 41.500 M undefined" in text
     assert "Slowest reader: 12.500 (11.000 to 14.000)" in text
     assert "first second short" in text
@@ -108,7 +74,7 @@ def test_what_an_auditor_asks_for_is_there():
     for expected in [
         "Attribute Group Patients Effusion sex F 900 300",
         "Rows that were left out Reason Rows Some text. 17",
-        "Asked Unanswered ICL bias growth candidate · effusion · sex 80 20",
+        "Asked Unanswered ICL bias growth · effusion · by sex 80 20",
         "blocks only if its estimate is beyond the limit",
         "These checks must apply: youden_gap",
         "Fingerprint 5f1c",
@@ -125,16 +91,9 @@ def test_what_an_auditor_asks_for_is_there():
         assert expected in text
 
 
-def test_every_caveat_is_given_once():
-    small = finding(verdict="inconclusive", caveats=["F is small.", "M is small"])
-    quoting = small.model_copy(update={"message": "It cannot pass: F is small."})
-    assert "Cannot pass. F is small. M is small." in page_of(passed(small)).text
-    assert "It cannot pass: F is small. Also: M is small." in page_of(passed(quoting)).text
-
-
 def test_a_limit_that_a_test_changed_shows_beside_the_configs():
     results = passed(finding(limit=0.5), policy=everything().policy)
-    assert "youden_gap 0.10 0.50" in page_of(results).text
+    assert "youden_gap 0.50 a rule or a test, in place of 0.10 not stated" in page_of(results).text
 
 
 @pytest.mark.parametrize(
@@ -236,3 +195,72 @@ def test_the_papers_full_study_is_under_3_mb(study):
     assert len(results.checks) == 4 * 4 * 2 * 3 + 2 * 2
     assert len(page.find("figure", "chart")) == 4 * 4 * 2 + 2 * 3 * 9
     assert len(page.html.encode()) < 3_000_000
+
+
+def test_what_a_submission_needs_is_there_or_said_to_be_missing():
+    overall = {"sensitivity": 0.81, "sensitivity_low": 0.78, "sensitivity_high": 0.84}
+    counts = {"tp": 240, "fp": 180, "fn": 60, "tn": 720, "ppv": 240 / 420, "npv": 720 / 780}
+    point = OperatingPoint(source="deployed", threshold=0.5)
+    audited = finding(facts=overall, operating_point=point, limit_why="Agreed with radiology.")
+    results = passed(
+        audited.model_copy(update={"groups": {"F": figures(0) | counts}}),
+        finding("tpr_gap", by="age"),
+        product=Product(name="EffusionCheck", reference_standard="Two radiologists"),
+        policy=Policy(limits={"youden_gap": 0.1, "tpr_gap": 0.1}, given_limits=["youden_gap"]),
+    )
+    text = page_of(results).text
+    assert "Product EffusionCheck Version not stated Intended use not stated" in text
+    assert "Reference standard Two radiologists" in text
+    assert "effusion 0.5 (deployed) 0.810 0.780 to 0.840" in text
+    assert "F 240 60 180 720 0.571 0.923" in text
+    assert "youden_gap 0.10 the config Agreed with radiology. 1 certified" in text
+    assert "tpr_gap 0.10 the default not stated" in text
+
+
+def test_a_users_metric_gets_its_section_from_the_results_alone():
+    own = OwnCheck(
+        name="unregistered_gap",
+        title="Brier gap",
+        asks="Is it as well calibrated for all?",
+        metric="unregistered",
+        metric_title="Brier score",
+        metric_rises=False,
+        form="gap",
+    )
+    found = failure(own.name, harms=[harm("F", "M", 0.17, 0.13, 0.21)])
+    text = page_of(blocked(found, own_checks=[own])).text
+    assert "Brier score in each group 1 failed What it asks Is it as well calibrated" in text
+    assert "When sex is F rather than M, Brier score is 0.170 higher (0.130 to 0.210)." in text
+
+
+def test_only_a_tables_own_share_columns_are_percentages():
+    columns = ["Kept", "Answer rate"]
+    table = Table(title="Rates", columns=columns, rows=[[0.25, 0.5]], shares=["Kept"])
+    assert "Kept Answer rate 25.0% 0.500" in page_of(passed(finding(tables=[table]))).text
+
+
+def test_a_confusion_table_is_shaded_by_the_true_class_for_each_group():
+    table = confusion_table(["NV", "MEL"], {"F": [[90, 10], [0, 0]], "M": [[5, 5], [0, 20]]})
+    page = page_of(passed(finding(tables=[table])))
+    assert "Confusion table: M True class ↓, called → NV MEL NV 5 5 MEL 0 20" in page.text
+    shades = [cell["style"].split("/ ")[1] for cell in page.find("td") if "style" in cell]
+    assert shades == ["40%)", "4%)", "22%)", "22%)", "45%)"]
+
+
+def test_a_few_shot_picture_has_its_table():
+    line = Series(name="F", x=[0, 8], y=[0.04, -0.2], low=[0, -0.3], high=[0.1, -0.1])
+    chart = Chart(kind="response", title="Gap", x_label="Shots", y_label="Gap", series=[line])
+    text = page_of(passed(finding("icl_bias_slope", charts=[chart]))).text
+    assert "F 0 0.040 0.000 to 0.100 F 8 -0.200 -0.300 to -0.100" in text
+
+
+def test_the_worst_evidence_comes_before_the_sign_off_and_the_rest_after_it():
+    fails = [failure(label=f"bad {n:02}") for n in reversed(range(30))]
+    text = page_of(blocked(*fails, finding(label="good"))).text
+    front, _, appendix = text.partition("Signature")
+    evidence = front.partition("Other findings that need attention")[0].rpartition("After a fail")
+    assert evidence[2].index("bad 29 · by sex") < evidence[2].index("bad 28 · by sex")
+    assert "bad 00" not in evidence[2]
+    assert "Fail Youden J gap · bad 00 · by sex 0.170" in front
+    assert "Certified Youden J gap · good · by sex" in appendix
+    assert "Certified Youden J gap · good" not in front

@@ -1,8 +1,10 @@
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairtest.details import Chart, Series
+from fairtest.details import Chart, Series, histogram, threshold_charts
 from fairtest.report.axes import axis_for
 from fairtest.report.palette import palette
 from fairtest.report.plots import plot
@@ -62,3 +64,32 @@ def test_a_group_keeps_its_style_and_shares_it_with_no_neighbour():
     assert styles["other"].marker != styles["group 0"].marker
     assert styles["other"].dash != styles["group 0"].dash
     assert palette(reversed(findings)) == styles
+
+
+def test_a_line_does_not_share_its_colour_with_a_group_beside_it():
+    line = Series(name="All queries", x=[0, 1], y=[0, 1])
+    chart = Chart(kind="response", title="", x_label="", y_label="", series=[line])
+    styles = palette([finding(charts=[chart])])
+    assert len({styles[name].colour for name in ("F", "M", "All queries")}) == 3
+
+
+def test_thresholds_stand_evenly_however_they_crowd():
+    shares = {"F": [0, 0.25, 0.5, 0.75, 1]}
+    misses, _ = threshold_charts([1e-5, 1e-4, 0.001, 0.003, 0.9], shares, shares, {"now": 0.002})
+    drawn = plot(misses)
+    xs = [x for x, _ in drawn.traces[0].points]
+    assert [b - a for a, b in pairwise(xs)] == pytest.approx([xs[1] - xs[0]] * 4)
+    assert drawn.lines == [(pytest.approx((xs[2] + xs[3]) / 2, abs=0.1), "now")]
+
+
+def test_a_histogram_draws_each_groups_shares_as_steps():
+    drawn = plot(histogram("Errors", "Years", [0, 5, 10], {"F": [6, 4], "none": [0, 0]}))
+    x, y = ({label: at for at, label in ticks} for ticks in (drawn.x_ticks, drawn.y_ticks))
+    assert drawn.traces[0].points[:2] == [(x["0"], y["0%"]), (x["0"], y["60%"])]
+    assert drawn.traces[0].points[-2:] == [(x["10"], y["40%"]), (x["10"], y["0%"])]
+    assert drawn.traces[1].line == ""
+
+
+def test_many_groups_get_more_than_one_axis():
+    page = page_of(blocked(failure("tpr_gap", groups=[f"group {n}" for n in range(12)])))
+    assert len(page.find("svg", "scale")) == 2 * len(page.find("figure", "panel"))
