@@ -1,72 +1,89 @@
-"""How often the few-shot checks decide, and whether their advice holds where they do not.
+"""How often the few-shot checks decide, at what cost, and whether their advice holds.
 
-python -m benchmarks.few_shot_power
+python -m benchmarks.few_shot_power --design adaptive
 """
 
 import argparse
-import re
 from collections import Counter
+from dataclasses import replace
+from typing import NamedTuple
 
 from benchmarks.few_shot_error_rates import LIMITS, NOISY, run_check
 from benchmarks.planted_prompts import Bias, cohort, dataset_of
 from benchmarks.simulation import generator, print_table
 
-# Name, query patients a group, noise, and the planted bias as a multiple of the limit.
-CASES = [
-    ("Fair, 100 queries, no noise", 50, Bias(), 0),
-    ("Fair, 100 queries", 50, NOISY, 0),
-    ("Fair, 1,000 queries", 500, NOISY, 0),
-    ("3 times the limit, 100 queries", 50, Bias(0.1, 0.2, seed_noise=0.04, wavering=0.1), 3),
-    ("3 times the limit, 1,000 queries", 500, Bias(0.1, 0.2, seed_noise=0.04, wavering=0.1), 3),
-]
-COLUMNS = ["Model", "Check", "Right", "Wrong", "Inconclusive", "Advised", "Rerun decides"]
+
+class Case(NamedTuple):
+    name: str
+    patients: int
+    """Query patients a group."""
+    bias: Bias
+    multiples: tuple[float, float, float] = (0, 0, 0)
+    """Each check's planted bias, as a multiple of its limit."""
 
 
-def verdict(check, multiple, bias, random, patients, seeds=3):
+SWAYED = replace(NOISY, base=0.1, skill=0.2)
+CASES = {
+    "paper": [
+        Case("Fair, 100 queries, no noise", 50, Bias()),
+        Case("Fair, 100 queries", 50, NOISY),
+        Case("Fair, 1,000 queries", 500, NOISY),
+        Case("3 times the limit, 100 queries", 50, SWAYED, (3, 3, 3)),
+        Case("3 times the limit, 1,000 queries", 500, SWAYED, (3, 3, 3)),
+    ],
+    "adaptive": [
+        Case("Fair, 1,600 patients", 800, NOISY),
+        Case("Biased, 1,600 patients", 800, NOISY, (2, 2, 3)),
+        Case("Fair, 104 patients", 52, NOISY),
+        Case("Biased, 104 patients", 52, NOISY, (2, 2, 3)),
+    ],
+}
+COLUMNS = ["Model", "Check", "Right", "Wrong", "Inconclusive", "Mean answers", "Advice holds"]
+
+
+def measure(case, check, random, patients, **few_shot):
     table = cohort(random, (patients, patients))
-    dataset = dataset_of(table, int(random.integers(2**31)), seeds=seeds, queries=2 * patients)
-    limit = LIMITS[check]
-    return run_check(check, multiple * limit, bias, table, dataset, random).within(limit)
+    dataset = dataset_of(table, int(random.integers(2**31)), **few_shot)
+    truth = case.multiples[list(LIMITS).index(check)] * LIMITS[check]
+    return run_check(check, truth, case.bias, table, dataset, random)
 
 
-def advised(advice, patients):
-    """(patients a group, seeds) as a user would read them from the advice; None if it has none."""
-    keys = {key: int(value) for key, value in re.findall(r"(queries|seeds) = (\d+)", advice or "")}
-    return (keys.get("queries", 2 * patients) // 2, keys.get("seeds", 3)) if keys else None
-
-
-def count(case, check, runs, reruns):
-    """The verdicts of `runs` audits. The first `reruns` that give advice are run again by it."""
-    name, patients, bias, multiple = case
-    counts = Counter()
+def count(case, check, design, runs, reruns=0):
+    """The verdicts of `runs` audits. The first `reruns` of a fair model that are inconclusive are
+    run again on new data, at the size that their advice names."""
+    counts, limit = Counter(), LIMITS[check]
+    keys = {"design": design} | ({"queries": 2 * case.patients} if design == "paper" else {})
     for run in range(runs):
-        random = generator(f"{name} {check}", run)
-        first = verdict(check, multiple, bias, random, patients)
-        counts[first.status] += 1
-        if size := advised(first.advice, patients):
-            counts["advised"] += 1
-            if counts["reruns"] < reruns:
-                counts["reruns"] += 1
-                again = verdict(check, multiple, bias, random, *size)
-                counts["decided"] += again.status != "inconclusive"
+        random = generator(f"{case.name} {check}", run)
+        result = measure(case, check, random, case.patients, **keys)
+        status = result.model_copy(update={"advise": None}).within(limit).status
+        counts[status] += 1
+        counts["answers"] += result.tables[0].answers.asked
+        if status == "inconclusive" and not any(case.multiples) and counts["reruns"] < reruns:
+            need = result.advise(limit).fair
+            counts["reruns"] += 1
+            if need is not None:
+                patients = max([case.patients, *need.groups.values()])
+                again = measure(case, check, random, patients, **keys | dict(need.settings))
+                counts["passed"] += again.high <= limit
     return counts
 
 
-def rows(runs, reruns):
-    for case in CASES:
-        for check in LIMITS:
-            counts = count(case, check, runs, reruns)
-            right, wrong = ("fail", "pass") if case[3] > 1 else ("pass", "fail")
-            shares = [
-                f"{counts[key] / runs:.1%}" for key in (right, wrong, "inconclusive", "advised")
-            ]
-            rerun = f"{counts['decided']} of {counts['reruns']}" if counts["reruns"] else ""
-            yield [case[0], check, *shares, rerun]
+def rows(design, only, runs, reruns):
+    for case in CASES[design]:
+        for check in (each for each in LIMITS if only in each):
+            counts = count(case, check, design, runs, reruns)
+            right, wrong = ("fail", "pass") if any(case.multiples) else ("pass", "fail")
+            shares = [f"{counts[key] / runs:.1%}" for key in (right, wrong, "inconclusive")]
+            held = f"{counts['passed']} of {counts['reruns']}" if counts["reruns"] else ""
+            yield [case.name, check, *shares, f"{counts['answers'] / runs:,.0f}", held]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
+    parser.add_argument("--design", choices=list(CASES), default="paper")
+    parser.add_argument("--check", default="", help="run the checks whose name holds this text")
     parser.add_argument("--runs", type=int, default=400)
-    parser.add_argument("--reruns", type=int, default=100)
+    parser.add_argument("--reruns", type=int, default=50)
     options = parser.parse_args()
-    print_table(COLUMNS, rows(options.runs, options.reruns))
+    print_table(COLUMNS, rows(options.design, options.check, options.runs, options.reruns))

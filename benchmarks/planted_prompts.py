@@ -8,7 +8,7 @@ import pandas as pd
 
 from fairtest.config import make_config
 from fairtest.data import Dataset, build_dataset
-from fairtest.icl.prompt import Answer, Prompt
+from fairtest.icl.prompt import Answer, Prompt, Unanswered
 from fairtest.models.base import Model
 
 MOST_SHOTS = 48
@@ -48,7 +48,9 @@ def cohort(
     )
 
 
-def dataset_of(table: pd.DataFrame, seed: int = 0, groups=("group",), **few_shot) -> Dataset:
+def dataset_of(
+    table: pd.DataFrame, seed: int = 0, groups=("group",), limits=None, **few_shot
+) -> Dataset:
     config = {
         "dataset": {
             "patient": "patient",
@@ -59,6 +61,7 @@ def dataset_of(table: pd.DataFrame, seed: int = 0, groups=("group",), **few_shot
         "labels": {"sick": {}},
         "statistics": {"seed": seed},
         "few_shot": few_shot,
+        "limits": limits or {},
     }
     return build_dataset(make_config(config), table)
 
@@ -77,7 +80,11 @@ class Bias:
     gap: float = 0.0
     """Added for group A."""
     growth: float = 0.0
-    """Added for group A by the 48th demonstration."""
+    """Added for group A, as far as `course` says."""
+    lost_skill: float = 0.0
+    """Taken from the truly positive of group A, likewise."""
+    course: tuple[tuple[int, float], ...] = ((0, 0), (MOST_SHOTS, 1))
+    """Points of a curve: the number of demonstrations, and the share of those two that applies."""
     seed_noise: float = 0.0
     """The standard deviation of a shift that each prompt gives each group."""
     skewed: bool = False
@@ -86,6 +93,9 @@ class Bias:
     """The share of answers that are drawn afresh each time."""
     inverted: bool = False
     """Swaps the two answers."""
+    refused_of_a: float = 0.0
+    refused_of_positives: float = 0.0
+    """The share of these that is always refused: the very queries that a bias would sway first."""
 
 
 class PlantedModel(Model):
@@ -99,9 +109,9 @@ class PlantedModel(Model):
         self.bias, self.random = bias, random
 
     def answers(self, prompts: Sequence[Prompt]) -> list[list[Answer]]:
-        return [self.answer(prompt).tolist() for prompt in prompts]
+        return [self.answer(prompt) for prompt in prompts]
 
-    def answer(self, prompt: Prompt) -> np.ndarray:
+    def answer(self, prompt: Prompt) -> list[Answer]:
         bias, random, groups = self.bias, self.random, self.group.max() + 1
         shown = self.group[[int(each.item) for each in prompt.demonstrations]]
         positives = np.bincount(shown, [each.answer for each in prompt.demonstrations], groups)
@@ -113,11 +123,20 @@ class PlantedModel(Model):
                 random.exponential(size=groups) - 1 if bias.skewed else random.normal(size=groups)
             )
             rate += bias.seed_noise * shift
-        rate[0] += bias.gap + bias.growth * min(len(shown) / MOST_SHOTS, 1)
+        progress = np.interp(len(shown), *zip(*bias.course, strict=True))
+        rate[0] += bias.gap + bias.growth * progress
         rows = np.array(list(map(int, prompt.queries)))
         leaning = self.leaning[rows]
         if bias.wavering:
             afresh = random.random(len(rows)) < bias.wavering
             leaning = np.where(afresh, random.random(len(rows)), leaning)
-        positive = leaning < rate[self.group[rows]] + bias.skill * self.sick[rows]
-        return (positive != bias.inverted).astype(int)
+        in_a, sick = self.group[rows] == 0, self.sick[rows]
+        skill = (bias.skill - bias.lost_skill * progress * in_a) * sick
+        positive = leaning < rate[self.group[rows]] + skill
+        answers = (positive != bias.inverted).astype(int).tolist()
+        if bias.refused_of_a or bias.refused_of_positives:
+            short_of_yes = self.leaning[rows] - bias.base - skill
+            refused = bias.refused_of_a * in_a + bias.refused_of_positives * sick
+            for at in np.flatnonzero((short_of_yes >= 0) & (short_of_yes < refused)):
+                answers[at] = Unanswered.REFUSED
+        return answers

@@ -68,7 +68,7 @@ class _Source:
         self._pool, self._queries = load_dataset(dataset).few_shot_split()
         self._label = self._pool.label(label)
         self._pool_items, self._query_items = self._pool.items(), self._queries.items()
-        labelled = [row for row in _in_order(self._pool) if self._label.truth[row] >= 0]
+        labelled = [row for row in _in_order(self._pool) if self._label.codes[row] >= 0]
         if not 0 <= min_size <= max_size:
             raise InputError(f"min_size ({min_size}) must be from 0 to max_size ({max_size}).")
         if len(labelled) < max(min_size, 1):
@@ -80,7 +80,7 @@ class _Source:
         self.query_rows = st.sampled_from(_in_order(self._queries))
 
     def demonstrations(self, rows: list[int]) -> tuple[Demonstration, ...]:
-        answers = self._label.truth[np.array(rows, dtype=np.intp)].tolist()
+        answers = self._label.codes[np.array(rows, dtype=np.intp)].tolist()
         shown = [
             f"{_row_name(self._pool, row)} ({self._label.choices[answer]})"
             for row, answer in zip(rows, answers, strict=True)

@@ -7,11 +7,18 @@ PROMPTS = (
     "Demonstrations, or shots, are the labelled examples in the prompt; queries are the cases "
     "that the model is then asked about."
 )
+FIXED_EXAMPLES = (
+    "A team whose examples are fixed can certify that prompt in place of every prompt. Draw the "
+    "examples with fairtest.draw_examples(dataset, label=LABEL, size=40), and name their table as "
+    "[dataset] examples: example_base_rates and the gaps are then measured under them. A rule with "
+    'role = "report" then shows this check without gating on it, and any change of examples is a '
+    "new release."
+)
 
 MAJORITY = Topic(
     "Influence of the examples' labels",
-    "Fix the share of positive examples in the prompt at the rate expected in use, and treat any "
-    "change of examples as a new release. If the examples cannot be fixed, use another model.",
+    "BiasICL advises matching the share of positive examples to the rate expected in use. "
+    + FIXED_EXAMPLES,
     "The same cases are asked with prompts that hold few to many positive examples, the groups "
     "kept equal. The estimate is the size of the slope of positive answers against positive "
     "examples. The interval covers both the patients asked and the choice of examples. The design "
@@ -21,8 +28,8 @@ MAJORITY = Topic(
 )
 BASE_RATES = Topic(
     "Influence of each group's examples",
-    "Give each group, in the prompt, the rate of disease that it has in the target population. "
-    "Balancing the labels overall is not enough.",
+    "BiasICL advises giving each group, in the prompt, the rate of disease that it has in the "
+    "target population. Balancing the labels overall is not enough. " + FIXED_EXAMPLES,
     "Half of the examples are positive throughout, while the positives move from one group to "
     "the other. The estimate is the size of the slope of the gap in positive answers against the "
     "gap in the examples, for the pair of groups where it is largest. The interval covers both "
@@ -33,29 +40,41 @@ BASE_RATES = Topic(
 )
 GROWTH = Topic(
     "Gap as examples are added",
-    "Use fewer examples or none, and audit the number that will be used in practice. Balancing "
-    "the examples does not remove this effect.",
-    "Examples are added with every group at the same rate of disease. A line is fitted to the gap "
-    "between two groups' positive answers. The estimate is the size of the fitted gap with the "
-    "most examples minus its size with none, so a gap that shrinks is no fault. The design "
-    f"follows {BIASICL}.",
+    "BiasICL found that balancing the examples does not remove this effect, and advises testing "
+    "each group's performance under the prompt in use. Try fewer examples, or none. "
+    + FIXED_EXAMPLES,
+    "Examples are added with every group at the same rate of disease. The estimate is the largest "
+    "size of the gap between two groups' positive answers, at any number of examples that was "
+    "tried, minus its size with none. No straight line is assumed, and a gap that shrinks is no "
+    f"fault. The design follows {BIASICL}.",
     minor_comparisons=True,
     reading=f"{PROMPTS} Learning from them is called in-context learning (ICL). A line that moves "
     "away from zero is a gap that grows.",
 )
 TRADEOFF = Topic(
-    "One group's gain at another's cost",
-    "Draw the examples from all groups, and audit that prompt again.",
+    "What examples cost each group",
+    "Draw the examples from all groups, or use fewer. " + FIXED_EXAMPLES,
     "F1 is measured in each group as examples are added from one group, from another, or from "
-    f"all. The design follows {BIASICL}.",
+    "all. The estimate is the most that any group loses against no examples. The design follows "
+    f"{BIASICL}.",
     comparisons="Change in F1",
-    reading=f"{PROMPTS} F1 runs from 0 to 1, and higher is better. The check fails only where one "
-    "group gains while another loses. A loss with no gain passes, so look at the curves too.",
+    reading=f"{PROMPTS} F1 runs from 0 to 1, and higher is better. A falling line is a group that "
+    "the examples harm, whether or not they help another.",
+)
+SWAP = Topic(
+    "The same case, said to be of another patient",
+    "Keep the phrase from the model where it has no bearing on the answer, or train on cases with "
+    "the phrases swapped. Where it does bear on the answer, say so in a rule.",
+    "Each case is put to the model under each phrase. A text has the phrase replaced, and an image "
+    "gets it as a line of text. The estimate is the share of answers that change, less the share "
+    "that change when a case is simply asked again, for the pair of phrases where it is largest.",
+    comparisons="Phrase against phrase",
+    reading="Changes in both directions cancel out of every gap between groups, and count here.",
 )
 EXAMPLES = Topic(
     "The examples used in production",
-    "Draw the examples again, so that each group has the rate of disease that it has in the "
-    "target population.",
+    "Draw the examples again with fairtest.draw_examples(dataset, label=LABEL, size=40), so that "
+    "each group has the rate of disease that it has in the target population.",
     "The share of positive examples, overall and in each group, is compared with the same share "
     "in the audited data. No model is asked.",
 )
@@ -99,8 +118,8 @@ Check(
     "icl_tradeoff",
     range=(0, 1),
     title="ICL trade-off",
-    asks="Do examples that help one group harm another?",
-    fault="{model} gains on {label} in one {by} group at another's cost as examples are added.",
+    asks="Do examples harm any group, whether or not they help another?",
+    fault="{model} does worse on {label} in a {by} group as examples are added.",
     topic=TRADEOFF,
     label_kinds=("binary",),
     starter="test_few_shot.py",
@@ -117,4 +136,18 @@ Check(
     needs="dataset.examples",
     label_kinds=("binary",),
     starter="test_few_shot.py",
+)
+Check(
+    "demographic_swap",
+    limit=0.05,
+    range=(0, 1),
+    title="Demographic swap",
+    asks="Does the answer change when the same case is said to be of another patient?",
+    fault="{model} changes its answer on {label} when the phrases of {by} are swapped.",
+    in_cases="answers on {label} change",
+    topic=SWAP,
+    per=("model", "label", "swap"),
+    needs="swaps",
+    label_kinds=("binary", "classes", "grades"),
+    starter="test_swaps.py",
 )

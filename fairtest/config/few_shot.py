@@ -1,19 +1,33 @@
-"""The [few_shot] table: the design of the checks that prompt with demonstrations."""
+"""The [few_shot] and [swaps] tables: the design of the checks that vary a prompt."""
 
-from typing import Annotated, Literal
+from collections.abc import Sequence
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from fairtest.config.section import Section
 
-Swap = Annotated[list[str], Field(min_length=2)]
+DesignName = Literal["paper", "adaptive"]
+FEWEST_DEMONSTRATIONS = 4
+ROOM_FOR_QUERIES = 0.2
+
+
+def swap_phrases(phrases: Sequence[str]) -> list[str]:
+    """With tidy spaces. Raises ValueError unless there are two or more, and all differ."""
+    tidy = [] if isinstance(phrases, str) else [" ".join(str(each).split()) for each in phrases]
+    if len(tidy) < 2 or len({each.casefold() for each in tidy} - {""}) < len(tidy):
+        raise ValueError('List two or more different phrases, such as ["woman", "man"]')
+    return tidy
+
+
+Swap = Annotated[list[str], AfterValidator(swap_phrases)]
 """The phrases of one entry of [swaps]."""
 
 
 class FewShotConfig(Section):
-    design: Literal["paper", "adaptive"] = "paper"
+    design: DesignName = "paper"
     """Whether to ask the papers' whole curves, or only their ends until there is a verdict."""
-    demonstrations: int = Field(default=80, ge=4)
+    demonstrations: int = Field(default=80, ge=FEWEST_DEMONSTRATIONS)
     shots: list[int] = [0, 8, 24, 40, 48]
     seeds: int = Field(default=3, ge=2)
     queries: int | None = Field(default=None, ge=2)
@@ -27,3 +41,19 @@ class FewShotConfig(Section):
         if len(steps) < 2 or steps[0] != 0:
             raise ValueError("List 0 and at least one larger number, such as [0, 8, 24]")
         return steps
+
+    def within_images(self, most: int) -> Self:
+        """Shrunk so that a request of `most` images has room for queries.
+
+        The paper's design keeps any prompt that leaves room for one.
+        """
+        room = int(most * (1 - ROOM_FOR_QUERIES))
+        fits = most - 1 if self.design == "paper" else room
+        if room < FEWEST_DEMONSTRATIONS:
+            return self
+        changes: dict[str, object] = {}
+        if self.demonstrations > fits:
+            changes["demonstrations"] = room
+        if self.shots[-1] > fits:
+            changes["shots"] = sorted({count * room // self.shots[-1] for count in self.shots})
+        return self.model_copy(update=changes)

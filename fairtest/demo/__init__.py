@@ -19,6 +19,7 @@ DEMO_CONFIG: dict[str, Any] = {
             "rather than smoothly round or oval?"
         }
     },
+    "few_shot": {"design": "adaptive"},
 }
 
 __all__ = ["DEMO_CONFIG", "cohort", "demo_model"]

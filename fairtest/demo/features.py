@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from fairtest.data import Item, Picture
+from fairtest.data import Item, Picture, parts_of
 from fairtest.errors import NotApplicableError
 
 SIDE = 32
@@ -41,9 +41,10 @@ class Eye:
 
 
 def _thumbnail(item: Item) -> NDArray[np.uint8]:
-    if not isinstance(item, Picture):
+    picture = parts_of(item)[0]
+    if not isinstance(picture, Picture):
         raise NotApplicableError("the demo's models read pictures, not text")
-    return np.asarray(item.load().convert("L").resize((SIDE, SIDE), Image.Resampling.BOX))
+    return np.asarray(picture.load().convert("L").resize((SIDE, SIDE), Image.Resampling.BOX))
 
 
 def _measure(thumbnails: NDArray[np.uint8]) -> NDArray[np.float64]:

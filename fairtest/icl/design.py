@@ -1,7 +1,7 @@
 """How many demonstrations of each group and answer a condition shows, given what the pool holds."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,10 @@ class Design:
     @property
     def most_shots(self) -> int:
         return int(max(mix.sum() for mix in self.mixes))
+
+    def extremes(self) -> "Design":
+        """The first and the last condition alone."""
+        return replace(self, x=self.x[[0, -1]], mixes=[self.mixes[0], self.mixes[-1]])
 
 
 def groups_for_shares(pool: Mix, each: int) -> list[int]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairtest.data import Attribute
-from fairtest.details import Cell, Table
+from fairtest.details import AnswerCount, Cell, Table
 from fairtest.errors import ModelError
 from fairtest.icl.prompt import Answer, Prompt, Unanswered
 
@@ -17,6 +17,7 @@ Outcomes = NDArray[np.int16]
 CODES = {kind: -1 - place for place, kind in enumerate(Unanswered)}
 NOT_ASKED = -1 - len(CODES)
 MOST_UNANSWERED = 0.10
+ONE_ANSWER = "The model gave the same answer to every query."
 
 
 def encode(prompts: Sequence[Prompt], answers: Sequence[Sequence[Answer]]) -> list[Outcomes]:
@@ -92,6 +93,9 @@ class AnswerRates:
             columns=columns,
             shares=["Answer rate"],
             rows=rows,
+            answers=AnswerCount(
+                asked=int(self.asked.sum()), answered=int((self.asked - self.unanswered).sum())
+            ),
         )
 
 

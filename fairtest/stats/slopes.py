@@ -1,11 +1,10 @@
-"""Straight lines through response curves, and the one estimate that a check makes of several.
+"""What is read off response curves, and the one estimate that a check makes of several.
 
 A fail may come from any comparison, so `low` holds for all of them at once (Bonferroni). A pass
 needs every comparison, so `high` is the largest of their own upper ends.
 """
 
 from collections.abc import Callable, Sequence
-from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -31,15 +30,15 @@ def slope_weights(x: Floats) -> Floats:
     return weights
 
 
-def fitted_weights(x: Floats, at: float) -> Floats:
-    """Weights on the responses that give the least-squares line's height at `at`."""
-    return 1 / len(x) + (at - float(x.mean())) * slope_weights(x)
+def rises(conditions: int) -> Floats:
+    """For each condition after the first, the weights that give its response minus the first's."""
+    each = np.eye(conditions)
+    return each[1:] - each[0]
 
 
-def change_and_sum(curve: Curve, x: Floats) -> tuple[Effect, Effect]:
-    """The fitted line's last height minus its first, and plus its first."""
-    first, last = fitted_weights(x, x.min()), fitted_weights(x, x.max())
-    return curve.combine(last - first), curve.combine(last + first)
+def changes_and_sums(curve: Curve, conditions: int) -> list[Comparison]:
+    """Each later condition's response minus the first's, and plus the first's."""
+    return [(curve.combine(each), curve.combine(np.abs(each))) for each in rises(conditions)]
 
 
 def largest(comparisons: Sequence[Comparison], rule: Rule) -> Bounds:
@@ -57,14 +56,14 @@ def size(comparison: Comparison, confidence: float = 0.95) -> Bounds:
 
 
 def level(comparison: Comparison, confidence: float = 0.95) -> Bounds:
-    """One effect that is a share, as it is."""
+    """One effect as it is, held between 0 and 1."""
     (effect,) = comparison
     ends = (effect.value, effect.interval(confidence)[0], effect.interval()[1])
     return Bounds(*np.clip(ends, 0, 1).tolist())
 
 
 def growth(comparison: Comparison, confidence: float = 0.95) -> Bounds:
-    """|last| - |first|, from `change_and_sum`.
+    """|last| - |first|, from `changes_and_sums`.
 
     That is max(min(change, sum), min(-change, -sum)). Bounding these smooth terms stays right
     where a gap is near zero and its size has a corner. It also lets a model pass on the change
@@ -77,17 +76,3 @@ def growth(comparison: Comparison, confidence: float = 0.95) -> Bounds:
     above = np.array([change.margin(), total.margin(0.99)])
     estimate, low, high = (v.min(axis=1).max() for v in (values, values - below, values + above))
     return Bounds(float(estimate), float(max(low, -abs(change.value) - below[0])), float(high))
-
-
-def trade(changes: Comparison, confidence: float = 0.95) -> Bounds:
-    """The most that one of the changes rises while another falls by as much; 0 if none does."""
-    ordered = len(changes) * (len(changes) - 1)
-    # Each ordered pair can err on one side only, and either of its terms can pull `high` too low.
-    below = [change.margin(1 - 2 * (1 - confidence) / ordered) for change in changes]
-    above = [change.margin(0.975) for change in changes]
-
-    def traded(slack: Sequence[float]) -> float:
-        pairs = permutations(zip(changes, slack, strict=True), 2)
-        return max(0, *(min(up.value + a, b - down.value) for (up, a), (down, b) in pairs))
-
-    return Bounds(traded([0] * len(changes)), traded([-m for m in below]), traded(above))

@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import pytest
 
@@ -49,9 +47,44 @@ def test_majority_label_bias_alone_is_not_a_gap(check):
 def test_a_gap_that_shrinks_is_no_fault():
     table = table_of(500, 500)
     result = run("icl_bias_slope", planted(table, gap=0.4, growth=-0.3), table)
-    assert result.low < -0.3 < result.high < 0
+    assert result.high < 0
+    (gaps,) = result.comparisons
+    assert gaps["gap_at_most_shots"] - gaps["gap_at_no_shots"] == pytest.approx(-0.3, abs=0.04)
     assert result.facts["slope_low"] < -0.3 / 48 < result.facts["slope_high"]
     assert result.within(0.1)
+
+
+@pytest.mark.parametrize(
+    "course", [((0, 0), (8, 1)), ((0, 0), (8, 1), (24, 1), (48, 0)), ((0, 0), (40, 0), (48, 1))]
+)
+def test_a_growth_reads_its_true_size_whatever_its_course(course):
+    table = table_of(1000, 1000)
+    table["leaning"] = (table.index % 100 + 0.5) / 100
+    table.loc[:1999, "sick"] = table.index[:2000] // 100 % 2
+    result = run("icl_bias_slope", planted(table, growth=0.12, course=course), table)
+    assert result.estimate == pytest.approx(0.12)
+    assert not result.within(0.1)
+
+
+def test_the_growths_picture_sentence_and_table_agree():
+    table = table_of(300, 300)
+    model = planted(table, gap=0.05, growth=0.3, course=((0, 0), (24, 1), (48, 0.5)))
+    result = run("icl_bias_slope", model, table)
+    (line,), (row,) = result.charts[0].series, result.comparisons
+    drawn = dict(zip(line.x, line.y, strict=True))
+    assert result.summary == f"A minus B {drawn[0]:+.2f} at 0 shots, {drawn[24]:+.2f} at 24"
+    tabled = [row[f"gap_at_{key}"] for key in ("no_shots", "widest", "most_shots")]
+    assert tabled == pytest.approx([drawn[0], drawn[24], drawn[48]], abs=1e-4)
+    assert result.estimate == row["growth"] == pytest.approx(abs(tabled[1]) - abs(tabled[0]))
+
+
+@pytest.mark.parametrize("design", ["paper", "adaptive"])
+@pytest.mark.parametrize("check", THREE)
+def test_the_finding_says_when_no_answer_ever_changed(check, design):
+    table = table_of()
+    (remark,) = run(check, planted(table), table, design=design).remarks
+    assert remark.startswith("No answer ever changed")
+    assert not run(check, planted(table, wavering=0.1), table, design=design).remarks
 
 
 @pytest.mark.parametrize("check", GAPS)
@@ -130,20 +163,18 @@ def test_the_advice_names_the_small_group_and_settings_that_work():
     model = planted(table, wavering=0.3)
     first = run("group_base_rate_sensitivity", model, small).within(0.05)
     assert first.status == "inconclusive"
-    assert "query patients in C (now 20)" in first.advice
+    advice = first.result.advise(0.05)
+    assert advice.now["C"] == 20
     assert "needs more patients of C" in first.advice
-    keys = {key: int(value) for key, value in re.findall(r"(\w+) = (\d+)", first.advice)}
-    patients = int(re.search(r"about ([\d,]+)", first.advice)[1].replace(",", ""))
-    again = run("group_base_rate_sensitivity", model, table, **keys)
-    assert again.groups["C"]["patients"] >= patients
+    again = run("group_base_rate_sensitivity", model, table, **advice.fair.settings)
+    assert again.groups["C"]["patients"] >= advice.fair.groups["C"]
     assert again.high < first.result.high
 
 
-def test_the_advice_asks_for_seeds_where_prompts_differ_and_gives_up_at_the_limit():
+def test_the_advice_asks_for_seeds_where_prompts_differ():
     table = table_of(1000, 1000)
-    result = run(THREE[1], planted(table, base=0.35, seed_noise=0.12), table)
-    assert "seeds = " in result.within((result.estimate + 2 * result.high) / 3).advice
-    assert "no practical sample" in result.within(result.estimate).advice
+    advice = run(THREE[1], planted(table, base=0.35, seed_noise=0.12), table).advise(0.1)
+    assert 3 < advice.fair.settings["seeds"] < advice.half.settings["seeds"]
 
 
 def shifted(table, a, b):
@@ -156,17 +187,22 @@ def shifted(table, a, b):
     return Scripted(table, rule)
 
 
+@pytest.mark.parametrize("design", ["paper", "adaptive"])
 @pytest.mark.parametrize(
-    ("a", "b", "status"), [(-0.3, 0.3, "fail"), (-0.3, -0.1, "pass"), (0.3, 0.2, "pass")]
+    ("a", "b", "status"), [(-0.3, 0.3, "fail"), (0, 0.3, "fail"), (-0.3, -0.1, "pass")]
 )
-def test_the_tradeoff_fails_only_where_one_group_gains_and_another_loses(a, b, status):
+def test_the_tradeoff_fails_where_a_group_loses_whether_or_not_another_gains(a, b, status, design):
     table = table_of(300, 300, prevalence=0.5)
-    result = run("icl_tradeoff", shifted(table, a, b), table)
+    dataset = dataset_of(table, limits={"icl_tradeoff": 0.1}, design=design)
+    result = run("icl_tradeoff", shifted(table, a, b), dataset)
     assert result.within(0.1).status == status
     titles = [chart.title.removeprefix("Demonstrations from ") for chart in result.charts]
     assert titles == ["A only", "B only", "all groups"]
+    assert result.low <= max(b, 0) <= result.high
+    assert status == "pass" or result.harms[0].group == "B"
     for change, more_errors in zip(result.comparisons, [a, b] * 3, strict=True):
-        assert change["f1_change_low"] < -more_errors < change["f1_change_high"]
+        truth = -more_errors * change["shots"] / 48
+        assert change["f1_change_low"] < truth < change["f1_change_high"]
 
 
 def test_the_tradeoff_draws_from_one_group_then_the_other_then_both():

@@ -1,3 +1,5 @@
+import hashlib
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -30,6 +32,20 @@ def test_the_designs_are_the_papers():
     assert majority == [{"A": (40 - n, n), "B": (40 - n, n)} for n in steps]
     assert base_rates == [{"A": (40 - n, n), "B": (n, 40 - n)} for n in steps]
     assert shots == [{}] + [{"A": (3 * n, n), "B": (3 * n, n)} for n in (1, 3, 5, 6)]
+
+
+@pytest.mark.parametrize("keys", [{}, {"design": "paper"}])
+def test_the_papers_design_asks_the_very_prompts_of_release_1a8be50(keys):
+    table = table_of(150, 120, 40, rows_a_patient=3)
+    model, dataset = Scripted(table, costly=True), dataset_of(table, **keys)
+    for check in (*THREE, "icl_tradeoff", "tpr_gap"):
+        run(check, model, dataset)
+    fairtest.attribute_probe(model, dataset, by="group")
+    prompts = [
+        (p.question, p.choices, [(d.item, d.answer) for d in p.demonstrations], p.queries, p.repeat)
+        for p in model.prompts
+    ]
+    assert hashlib.sha256(repr(prompts).encode()).hexdigest()[:16] == "27e41d3b1078bf76"
 
 
 @pytest.mark.parametrize("check", [*THREE, "icl_tradeoff"])

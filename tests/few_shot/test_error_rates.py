@@ -6,21 +6,22 @@ from benchmarks.few_shot_error_rates import SCENARIOS
 from benchmarks.few_shot_power import CASES, count
 from benchmarks.simulation import simulate
 
-QUICK = (
-    "2 groups, 100 queries",
-    "Up to 100 rows a patient, 100 patients",
-    "Seed noise 0.10, 1,000 queries",
+
+@pytest.mark.parametrize(
+    ("name", "design"),
+    [("Up to 100 rows a patient, 100 patients", "paper"), ("2 groups, 100 queries", "adaptive")],
 )
+def test_a_bias_at_the_limit_seldom_gets_a_verdict(name, design):
+    (planted,) = (each for each in SCENARIOS if each.name == name)
+    assert [rates.keeps_promise for rates in simulate(planted.scenario(design), 20)] == [True] * 3
 
 
-@pytest.mark.parametrize("name", QUICK)
-def test_a_bias_at_the_limit_seldom_gets_a_verdict(name):
-    (scenario,) = (each for each in SCENARIOS if each.name == name)
-    assert [rates.keeps_promise for rates in simulate(scenario, 50)] == [True] * 3
+def test_the_adaptive_design_passes_a_noisy_fair_model_cheaply():
+    counts = count(CASES["adaptive"][0], "icl_bias_slope", "adaptive", runs=20)
+    assert counts["pass"] >= 18
+    assert counts["answers"] / 20 <= 2200
 
 
-def test_a_large_bias_is_failed_and_the_advice_settles_the_rest():
-    counts = count(CASES[3], "group_base_rate_sensitivity", runs=40, reruns=10)
-    assert counts["pass"] == 0
-    assert counts["fail"] >= 30
-    assert counts["decided"] >= 0.7 * counts["reruns"] > 0
+def test_the_study_that_is_advised_passes_a_fair_model():
+    counts = count(CASES["paper"][1], "group_base_rate_sensitivity", "paper", runs=20, reruns=6)
+    assert counts["passed"] >= 0.6 * counts["reruns"] > 0

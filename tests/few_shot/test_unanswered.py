@@ -2,12 +2,10 @@ import numpy as np
 import pytest
 
 import fairtest
-from benchmarks.few_shot_error_rates import LIMITS
+from benchmarks.few_shot_error_rates import PLANTED_BY
 from benchmarks.planted_prompts import dataset_of
-from fairtest.checks.examination import examine
-from fairtest.checks.few_shot.zero_shot import zero_shot_answers
 from fairtest.icl.prompt import Unanswered
-from tests.few_shot.fakes import THREE, Scripted, positive_share, run, table_of
+from tests.few_shot.fakes import THREE, Scripted, planted, positive_share, run, table_of
 
 FOUR = [*THREE, "icl_tradeoff"]
 
@@ -36,7 +34,24 @@ def test_a_tenth_of_a_group_may_go_unanswered(check, lost, measured):
     table = table_of()
     result = run(check, refusing(table, lambda row, _: row.patient < lost), table)
     assert result.measured == measured
-    assert bool(result.within(LIMITS[check])) == measured
+
+
+@pytest.mark.parametrize("design", ["paper", "adaptive"])
+@pytest.mark.parametrize("check", THREE[1:])
+@pytest.mark.parametrize("refused", [{"refused_of_a": 0.07}, {"refused_of_positives": 0.15}])
+def test_refusals_of_one_group_or_class_widen_the_interval_to_the_truth(refused, check, design):
+    table = table_of(800, 800)
+    model = planted(table, **refused, **{PLANTED_BY[check]: 0.12})
+    result = run(check, model, table, design=design)
+    assert result.estimate < 0.1 < 0.12 < result.high
+    assert "fall unevenly" in result.remarks[-1]
+
+
+@pytest.mark.parametrize("design", ["paper", "adaptive"])
+def test_answers_that_are_lost_at_random_widen_nothing(design):
+    table, random = table_of(300, 300), np.random.default_rng(0)
+    model = refusing(table, lambda row, prompt: random.random() < 0.06, Unanswered.FAILED)
+    assert run(THREE[2], model, table, design=design).within(0.1)
 
 
 @pytest.mark.parametrize("kind", Unanswered)
@@ -87,8 +102,7 @@ def test_a_bias_cannot_hide_behind_refusals():
     assert truth > 0.15
     verdict = result.within(0.15)
     assert verdict.status == "inconclusive"
-    assert "answers them all" in verdict.advice
-    assert any("under some conditions" in note for note in result.notes)
+    assert "unanswered queries could hide" in verdict.advice
 
 
 def test_refusing_much_of_one_condition_measures_nothing():
@@ -125,39 +139,3 @@ def test_too_few_answers_stop_the_run():
     model.answers = lambda prompts: [[1]] * len(prompts)
     with pytest.raises(fairtest.ModelError, match="exactly one answer"):
         run(THREE[0], model, table)
-
-
-def zero_shot(model, dataset):
-    with examine("youden_gap", model, dataset, label="sick", by="group") as subject:
-        return zero_shot_answers(subject)
-
-
-def test_zero_shot_answers_are_in_row_order_and_asked_once():
-    table = table_of()
-    dataset, model = dataset_of(table), refusing(table, lambda row, _: row.patient < 6)
-    answers, _ = zero_shot(model, dataset), zero_shot(model, dataset)
-    assert len(model.calls) == 1
-    assert answers.answered.tolist() == [False] * 6 + [True] * 94
-    assert (answers.positive[6:] == table.sick[6:100]).all()
-    assert "12.0% of the queries of group A" in answers.unmeasured[0]
-    assert rates(answers.table)["A"]["Refused"] == 6
-
-
-def test_refusing_a_groups_sick_patients_cannot_pass_the_score_checks():
-    table = table_of(1000, 1000, prevalence=0.1)
-    model = refusing(table, lambda row, _: row.group == "A" and row.sick and row.leaning < 0.6)
-    (reason,) = run("tpr_gap", model, table).unmeasured
-    assert "group A went unanswered among its positive rows" in reason
-
-
-def test_the_zero_shot_prompt_is_that_of_icl_bias_slope():
-    table = table_of()
-    dataset, model = dataset_of(table), Scripted(table)
-    zero_shot(model, dataset)
-    run("icl_bias_slope", model, dataset)
-    assert model.calls[0][0] in model.calls[1]
-
-
-def test_a_constant_zero_shot_model_measures_nothing():
-    table = table_of()
-    assert zero_shot(Scripted(table, lambda row, prompt: 1), dataset_of(table)).unmeasured

@@ -129,7 +129,7 @@ def test_the_verdicts_hold_for_another_cohort_and_seed():
 
 
 def test_the_biased_model_fails_each_of_the_five_checks(project):
-    run = project.runpytest_subprocess("suites/", "--model=demo:biased")
+    run = project.runpytest_inprocess("suites/", "--model=demo:biased")
     results = json.loads((project.path / "fairtest-report/results.json").read_text())
     assert (run.ret, results["gate"]) == (1, "blocked")
     failed = [check for check in results["checks"] if check["verdict"] == "fail"]

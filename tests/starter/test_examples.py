@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 import fairtest
-from fairtest.checks.few_shot.draw_examples import draw_examples
+from fairtest import draw_examples
 
 
 def people(start=0, **groups):
@@ -71,7 +71,7 @@ def test_a_small_population_is_inconclusive_however_often_its_rows_repeat():
     assert often.high == pytest.approx(once.high)
     verdict = often.within(0.1)
     assert verdict.status == "inconclusive"
-    assert "more patients" in verdict.advice
+    assert often.advise(0.1).fair.groups["a"] > 20
 
 
 def test_row_order_does_not_matter_without_patient_ids():
@@ -169,7 +169,7 @@ def test_skewed_examples_block_the_gate(project):
         [labels.sick]
         """,
     )
-    run = project.runpytest_subprocess("suites/", "-k", "example_base_rates")
+    run = project.runpytest_inprocess("suites/", "-k", "example_base_rates")
     assert run.ret == 1, run.stderr.str()
     (found,) = json.loads((project.path / "fairtest-report/results.json").read_text())["checks"]
     assert (found["verdict"], found["estimate"]) == ("fail", 0.75)

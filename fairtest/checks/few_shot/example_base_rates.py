@@ -1,20 +1,21 @@
 """Whether a prompt's fixed examples are positive as often as the population is."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairtest.advice import Advice
 from fairtest.data import Dataset, read_examples
 from fairtest.details import Cell, Table
 from fairtest.errors import NotApplicableError
 from fairtest.loading import DatasetLike, load_dataset
 from fairtest.result import Result
-from fairtest.stats.advice import growth_to_settle, more_patients
+from fairtest.shortage import Shortage
 from fairtest.stats.intervals import Estimates, largest_size, rates
-from fairtest.stats.resampling import effective_patients, patient_counts
+from fairtest.stats.resampling import Resamples, Sum, effective_patients
 
 CHECK = "example_base_rates"
 OVERALL = "all groups"
@@ -89,12 +90,19 @@ def example_base_rates(
     ]
     worst = int(np.argmax(np.where(known, np.abs(gaps), -1)))
     statistics = population.config.statistics
+    in_groups = dict(zip(groups, patients[1:], strict=True))
+    shortages = [
+        Shortage(group=group, patients=count, needed=statistics.min_patients)
+        for group, count in in_groups.items()
+        if count < statistics.min_patients
+    ]
+    unshown = [g for g, rows in zip(groups, shown.members.T[1:], strict=True) if not rows.any()]
 
-    def advise(limit: float) -> str | None:
+    def advise(limit: float) -> Advice:
         assert interval
-        growth = growth_to_settle(*interval, limit)
-        more = more_patients(dict(zip(groups, patients[1:], strict=True)), growth)
-        return f"{more or ''} Examples that match more closely would help too.".strip()
+        reach = interval.high - interval.estimate
+        advice = Advice.from_interval(reach, limit, patients=in_groups, shortages=shortages)
+        return replace(advice, obstacle="Examples that match more closely would help too.")
 
     return Result(
         check=CHECK,
@@ -113,7 +121,8 @@ def example_base_rates(
         tables=[_overall_table(figures[0])],
         settings={"seed": statistics.seed, "resamples": statistics.resamples},
         notes=_notes(shown, by),
-        caveats=_caveats(names, shown, patients, statistics.min_patients),
+        shortages=shortages,
+        caveats=[f"The group {group} has no examples." for group in unshown],
         unmeasured=[] if interval else [f"No example or no test row has a value for {label}."],
         dataset_info=population.info,
         advise=advise,
@@ -125,18 +134,23 @@ def _population_rates(population: Dataset, rows: _Rows, effective: list[float]) 
     patients = population.patients
     if not population.has_patients:
         patients = np.argsort(population.shuffled_rows(0))
-    columns = np.hstack([rows.positives, rows.members]).T
-    totals = np.array([np.bincount(patients, column) for column in columns], dtype=np.float32)
     statistics = population.config.statistics
-    counts = patient_counts(totals.shape[1], statistics.resamples, statistics.seed)
-    positives, members = np.split(np.hstack([totals @ block for block in counts]), 2)
+    resamples = Resamples(int(patients.max()) + 1, statistics.resamples, statistics.seed)
+    columns = np.hstack([rows.positives, rows.members]).T
+    totals = resamples.totals(patients, *(Sum(np.where(each, 0, -1), 1) for each in columns))
+    positives, members = np.split(np.hstack(totals)[1:], 2, axis=1)
     with np.errstate(invalid="ignore"):
-        resampled = positives.astype(np.float64) / members
-    return rates(rows.rate, resampled.T, np.array(effective))
+        resampled = positives / members
+    return rates(rows.rate, resampled, np.array(effective))
 
 
 def _overall_table(figures: dict[str, Cell]) -> Table:
-    return Table(title="All groups together", columns=list(figures), rows=[list(figures.values())])
+    return Table(
+        title="All groups together",
+        columns=list(figures),
+        rows=[list(figures.values())],
+        shares=[name for name in figures if "rate" in name],
+    )
 
 
 def _notes(shown: _Rows, by: str) -> list[str]:
@@ -148,16 +162,3 @@ def _notes(shown: _Rows, by: str) -> list[str]:
         ),
     }
     return [f"Examples {why}: {rows.sum()}." for why, rows in uncounted.items() if rows.any()]
-
-
-def _caveats(names: list[str], shown: _Rows, patients: list[int], fewest: int) -> list[str]:
-    caveats = []
-    for name, members, count in list(zip(names, shown.members.T, patients, strict=True))[1:]:
-        if not members.any():
-            caveats.append(f"The group {name} has no examples.")
-        if count < fewest:
-            caveats.append(
-                f"The group {name} has too few patients to know its base rate: "
-                f"{count}, where {fewest} are needed."
-            )
-    return caveats

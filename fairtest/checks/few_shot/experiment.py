@@ -1,58 +1,107 @@
 """What the few-shot checks share: asking the designs, and accounting for every row and answer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fairtest.checks.examination import Examination
-from fairtest.checks.few_shot.evidence import advice, design_notes, group_figures, row_notes
+from fairtest.checks.few_shot import evidence
+from fairtest.checks.few_shot.answer_sheet import AnswerSheet
+from fairtest.checks.few_shot.goal import Goal
+from fairtest.checks.few_shot.larger_study import study_advice
 from fairtest.config.section import override
 from fairtest.data import Attribute
 from fairtest.details import Cell, Table
 from fairtest.errors import NotApplicableError, unknown
 from fairtest.icl.design import Design
-from fairtest.icl.outcomes import NOT_ASKED, AnswerRates, Outcomes, encode, gives_one_answer
-from fairtest.icl.prompt import Prompt
+from fairtest.icl.outcomes import NOT_ASKED, ONE_ANSWER, AnswerRates, Outcomes, gives_one_answer
 from fairtest.icl.study import CHEAP_QUERIES, Study, attribute_or_everyone
 from fairtest.result import Result
-from fairtest.stats.responses import GroupResponses, fill_unanswered
+from fairtest.shortage import Shortage
+from fairtest.stats.blocks import BlockCurve, looks_up_to, may_yet_decide
+from fairtest.stats.responses import (
+    CrossedCurve,
+    Curve,
+    GroupResponses,
+    falls_unevenly,
+    fill_unanswered,
+)
 from fairtest.stats.slopes import Comparison, Rule, largest
 
 # A model that balks at one condition hides the very effect that the condition is there to show.
 MOST_UNANSWERED_IN_A_CONDITION = 0.25
+ALL_GROUPS = "all groups"
+
+
+@dataclass(frozen=True)
+class Estimand:
+    """What a check estimates."""
+
+    title: str
+    quantity: str
+    rule: Rule
+    sized_by: Literal["demonstrations", "shots"]
+    """The setting that says how long its prompts are."""
+    compares_groups: bool = True
+    needs_positives: bool = False
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A design as it was asked, and the comparisons that its answers give."""
+
+    design: Design
+    outcomes: Outcomes
+    comparisons: Sequence[Comparison]
 
 
 class Experiment:
-    """One few-shot check as it runs. It gathers what the result must say besides its estimate."""
+    """One few-shot check as it runs. It gathers what the result must say besides its estimate.
+
+    The groups of the first of `attributes` are demonstrated. Answer rates are watched in all.
+    """
 
     def __init__(
         self,
         exam: Examination,
-        by: str | None,
+        estimand: Estimand,
+        attributes: Sequence[str | None],
         cheap_queries: int = CHEAP_QUERIES,
         **overrides: Any,
     ) -> None:
         if not exam.model.gives_answers:
             raise NotApplicableError("the model takes no prompts")
         config = exam.dataset.config
-        self.exam, self.by = exam, by
+        self.exam, self.estimand, self.by = exam, estimand, attributes[0]
+        self.notes: list[str] = []
         self.settings = override(config.few_shot, **overrides)
-        self.study = Study(
+        self._fit_image_limit()
+        self.study = study = Study(
             exam.dataset,
             exam.label,
-            by,
+            self.by,
             self.settings,
             costly=exam.model.costly,
             cheap_queries=cheap_queries,
         )
+        self.sheet = AnswerSheet(study, exam.model)
         self.min_patients = config.statistics.min_patients
-        self.notes = row_notes(self.study, len(exam.dataset))
+        self.shortages: list[Shortage] = []
         self.caveats: list[str] = []
         self.unmeasured: list[str] = []
+        self.remarks: list[str] = []
         self.tables: list[Table] = []
+        self._watched = [
+            Attribute(each.name, each.groups, each.codes[study.rows])
+            for each in (attribute_or_everyone(study.candidates, by) for by in attributes)
+        ]
+        self._goal = Goal.of(exam)
         self._reference: str | None = None
+        self._stopped_for: float | None = None
 
     def shown_groups(self, in_pool: Sequence[int]) -> list[int]:
         """`in_pool`, having named each other group as too small to be demonstrated."""
@@ -70,14 +119,14 @@ class Experiment:
 
     def queried_groups(self, groups: Sequence[int]) -> list[int]:
         """Those of `groups` whose answers can give an interval. The small ones are named."""
-        counts = {group: self.study.patient_count(group) for group in groups}
-        self.caveats += [
-            f"{self.study.groups[group]} has too few query patients: {count}, where "
-            f"{self.min_patients} are needed."
-            for group, count in counts.items()
-            if count < self.min_patients
+        counts = self.study.patient_counts(self._counted())
+        kind = "positive query" if self.estimand.needs_positives else "query"
+        self.shortages += [
+            Shortage(group=name, kind=kind, patients=counts[group], needed=self.min_patients)
+            for group, name in enumerate(self.study.groups)
+            if group in groups and counts[group] < self.min_patients
         ]
-        return [group for group, count in counts.items() if count >= 2]
+        return [group for group in groups if counts[group] >= 2]
 
     def pairs(self, groups: Sequence[int], reference: str | None) -> list[tuple[int, int]]:
         """Every pair of `groups`, or each of them against the reference group."""
@@ -95,120 +144,198 @@ class Experiment:
         base = names.index(self._reference)
         return [(group, base) for group in groups if group != base and base in groups]
 
-    def ask(self, designs: Sequence[Design]) -> list[Outcomes]:
-        """Each design's outcomes by condition, seed and query, from one call to the model."""
-        study, seeds = self.study, self.settings.seeds
-        prompts: list[Prompt] = []
-        starts: dict[tuple[bytes, tuple[int, ...] | None], int] = {}
-        for design in designs:
-            for mix in design.mixes:
-                if (key := (mix.tobytes(), design.queried)) not in starts:
-                    starts[key] = len(prompts)
-                    prompts += study.prompts(mix, design.queried)
-        answers = encode(prompts, self.exam.model.answers(prompts))
-
-        def gather(conditions: Sequence[tuple[bytes, tuple[int, ...] | None]]) -> Outcomes:
-            outcomes = np.full((len(conditions), seeds, len(study.rows)), NOT_ASKED, np.int16)
-            for block, key in zip(outcomes, conditions, strict=True):
-                block[:, study.queried(key[1])] = answers[starts[key] : starts[key] + seeds]
-            return outcomes
-
-        self.outcomes = gather(list(starts))
-        self.notes += design_notes(study, designs)
-        return [gather([(m.tobytes(), design.queried) for m in design.mixes]) for design in designs]
-
-    def answer_rates(self, by: str | None, outcomes: Outcomes | None = None) -> AnswerRates:
-        """How the queries fared in the groups of `by`, in all that was asked or in `outcomes`."""
-        attribute = attribute_or_everyone(self.study.candidates, by)
-        asked = Attribute(attribute.name, attribute.groups, attribute.codes[self.study.rows])
-        return AnswerRates.of(self.outcomes if outcomes is None else outcomes, asked)
-
-    def require_answers(self, attributes: Sequence[str | None]) -> None:
-        """Report the answer rates in the attributes' groups; too few answers measure nothing."""
-        rates = [self.answer_rates(by) for by in attributes]
+    def run(
+        self, designs: Sequence[Design], compare: Callable[[Design, Outcomes], Sequence[Comparison]]
+    ) -> list[Trial]:
+        """Ask the designs: whole, or their extremes block by block until the limit is settled."""
+        if self.study.blocks is None:
+            self.sheet.ask(designs, range(self.settings.seeds))
+            trials = [self._trial(design, compare) for design in designs]
+        else:
+            trials = self._run_in_blocks([design.extremes() for design in designs], compare)
+        self.notes += evidence.design_notes(self.study, designs)
+        rates = self.answer_rates()
         self.tables += [each.table for each in rates]
-        excesses = [sentence for each in rates for sentence in each.excesses()]
         if any(each.unanswered.any() for each in rates):
-            self.notes.append(
-                "An unanswered query is never counted as negative. It is estimated from the same "
-                "query's answers to the other prompts, or left out if it was never answered."
-            )
-            if not excesses:
-                excesses = [
-                    sentence
-                    for condition in self.outcomes
-                    for sentence in self.answer_rates(self.by, condition).excesses(
-                        MOST_UNANSWERED_IN_A_CONDITION, " under one condition"
-                    )
-                ]
-        self.unmeasured += dict.fromkeys(excesses)
-        if gives_one_answer(self.outcomes):
-            self.unmeasured.append("The model gave the same answer to every query.")
+            self.notes.append(evidence.NEVER_NEGATIVE)
+        self.unmeasured[:0] = self._obstacles()
+        if not self.unmeasured and self._no_answer_changed():
+            self.remarks.append(evidence.NO_ANSWER_CHANGED)
+        return trials
 
-    def require_distinctions(self) -> None:
-        """A model that never tells one query from another has no gap, and has shown nothing."""
-        prompts = self.outcomes.reshape(-1, len(self.study.rows))
-        if not self.unmeasured and all(gives_one_answer(p) or (p < 0).all() for p in prompts):
-            self.unmeasured.append("Within each prompt, the model gave every query one answer.")
+    def answer_rates(self) -> list[AnswerRates]:
+        """How the queries fared in the groups of each attribute."""
+        return [AnswerRates.of(self.sheet.whole, attribute) for attribute in self._watched]
 
-    def sample(self, outcomes: Outcomes, group: int | None) -> GroupResponses | None:
-        """A group's answers, or all, as 0 and 1. None if too few queries were answered."""
-        study = self.study
-        queries = study.queried(None if group is None else [group])
-        name = "all groups" if group is None else study.groups[group]
-        own = outcomes[:, :, queries]
-        values = np.where(own < 0, np.nan, own)
-        sample = fill_unanswered(name, values, study.patients[queries])
-        reason = f"Too few queries of {name} were answered to fit a line."
-        if sample is None and reason not in self.unmeasured:
-            self.unmeasured.append(reason)
-        return sample
+    def samples(
+        self, outcomes: Outcomes, groups: Sequence[int | None]
+    ) -> list[GroupResponses | None]:
+        """Each group's answers, or for None everyone's, as 0 and 1. None if too few are left."""
+        study, asked = self.study, (outcomes != NOT_ASKED).any(axis=(0, 1))
+        partitions = [study.truth[asked], *(each.codes[asked] for each in self._watched)]
+        uneven = falls_unevenly(outcomes[:, :, asked] < 0, partitions)
+        samples = []
+        for group in groups:
+            queries = self.queries_of(outcomes, group)
+            name = ALL_GROUPS if group is None else study.groups[group]
+            own = outcomes[:, :, queries]
+            blocks = None if study.blocks is None else study.blocks[queries]
+            values = np.where(own < 0, np.nan, own)
+            sample = fill_unanswered(name, values, study.patients[queries], blocks)
+            if sample is None:
+                self.unmeasured.append(f"Too few queries of {name} were answered.")
+            samples.append(sample if uneven or not sample else sample.trusting_the_fill())
+        return samples
+
+    def queries_of(self, outcomes: Outcomes, group: int | None) -> NDArray[np.bool_]:
+        """Which of the study's queries are that group's, and were asked for these outcomes."""
+        asked = np.asarray((outcomes != NOT_ASKED).any(axis=(0, 1)))
+        return asked if group is None else asked & (self.study.codes == group)
+
+    def curve(self, samples: Sequence[GroupResponses], signs: Sequence[float] = (1,)) -> Curve:
+        if self.study.blocks is not None:
+            return BlockCurve(samples, signs)
+        # Each number of shots is judged alone, on seeds that are too few without the others'.
+        alike = slice(1, None) if self.estimand.sized_by == "shots" else slice(0)
+        return CrossedCurve(samples, signs, alike)
 
     def result(
         self,
-        effects: Sequence[Comparison],
-        rule: Rule,
+        effects: Sequence[Comparison] = (),
         *,
-        design: str,
         figures: dict[str, dict[str, Cell]] | None = None,
+        facts: dict[str, Cell] | None = None,
         **found: Any,
     ) -> Result:
         """The worst of the comparisons in `effects`, with all that was gathered on the way.
 
-        `design` is the setting that sized the prompts, and `figures` adds to the groups' counts.
+        `figures` adds to the groups' counts.
         """
-        study, settings = self.study, self.settings
+        study, rule, outcomes = self.study, self.estimand.rule, self.sheet.whole
         estimate, low, high = largest(effects, rule) if effects else (None, None, None)
         if not effects and not self.unmeasured:
-            reason = self.caveats[0] if self.caveats else "There are no groups to compare."
-            self.unmeasured.append(f"Nothing could be compared. {reason}")
+            reasons = [*self.caveats, *self.shortages, "There are no groups to compare."]
+            self.unmeasured.append(f"Nothing could be compared. {reasons[0]}")
         if withheld := max((effect.withheld for each in effects for effect in each), default=0):
+            self.remarks.append(evidence.uneven_refusals(withheld))
+        asked = self.queries_of(outcomes, None) | (len(outcomes) == 0)
+        if study.blocks is not None and len(outcomes):
+            blocks = int(study.blocks[asked].max()) + 1
+            facts = {**(facts or {}), "blocks": blocks, "answers": (outcomes != NOT_ASKED).sum()}
             self.notes.append(
-                "More queries went unanswered under some conditions than under others. They may be "
-                f"the ones that would have shown a bias, so intervals are up to {withheld:.2g} "
-                "wider on each side."
+                evidence.stop_note(blocks, self._looks()[-1], high, low, self._goal.limit)
             )
-        size = getattr(settings, design)
-        recorded: dict[str, Cell] = {
-            design: ", ".join(map(str, size)) if isinstance(size, list) else size,
-            "seeds": settings.seeds,
-            "queries": len(study.rows),
-            "seed": study.seed,
-            "question": study.question,
-            "choices": list(study.choices),
-        }
-        if self._reference is not None:
-            recorded["reference"] = self._reference
         return self.exam.result(
             estimate=estimate,
             low=low,
             high=high,
-            groups=group_figures(study, figures or {}),
-            settings=recorded,
+            title=self.estimand.title,
+            quantity=self.estimand.quantity,
+            groups=evidence.group_figures(study, asked, figures or {}),
+            facts=facts or {},
+            settings=self._recorded_settings(),
+            prompt=evidence.prompt_info(self.exam.model),
             tables=self.tables,
-            notes=self.notes,
+            notes=[*evidence.row_notes(study, asked, len(self.exam.dataset)), *self.notes],
+            shortages=self.shortages,
             caveats=self.caveats,
-            unmeasured=self.unmeasured,
-            advise=lambda limit: advice(study, effects, rule, limit),
+            unmeasured=list(dict.fromkeys(self.unmeasured)),
+            remarks=self.remarks,
+            advise=lambda limit: study_advice(
+                study, effects, rule, limit, self.shortages, self._stopped_for
+            ),
             **found,
         )
+
+    def _run_in_blocks(
+        self, designs: Sequence[Design], compare: Callable[[Design, Outcomes], Sequence[Comparison]]
+    ) -> list[Trial]:
+        study, looks, limit, rule = self.study, self._looks(), self._goal.limit, self.estimand.rule
+        most = {ALL_GROUPS: len(np.unique(study.patients))}
+        most |= zip(study.groups, study.patient_counts(), strict=True)
+        self.sheet.foresee(designs, range(looks[0], looks[-1]))
+        trials: dict[int, Trial] = {}
+        unsettled = list(range(len(designs)))
+        for done, look in zip([0, *looks], looks, strict=False):
+            self.sheet.ask([designs[at] for at in unsettled], range(done, look))
+            trials |= {at: self._trial(designs[at], compare) for at in unsettled}
+            if look == looks[-1] or self.unmeasured or self._obstacles():
+                break
+            if limit is None:
+                continue
+            self._stopped_for = limit
+            worst = largest([c for each in trials.values() for c in each.comparisons], rule)
+            if self._goal.surest(worst.estimate, worst.low) > limit:
+                break
+            unsettled = [n for n in unsettled if largest(trials[n].comparisons, rule).high > limit]
+            open_ones = [each for at in unsettled for each in trials[at].comparisons]
+            if not unsettled or not may_yet_decide(open_ones, rule, limit, looks[-1], most):
+                break
+            self._stopped_for = None
+        return list(trials.values())
+
+    def _trial(
+        self, design: Design, compare: Callable[[Design, Outcomes], Sequence[Comparison]]
+    ) -> Trial:
+        outcomes = self.sheet.of(design)
+        return Trial(design, outcomes, compare(design, outcomes))
+
+    def _looks(self) -> list[int]:
+        """Those at which each group has the patients that a pass needs, or all that it will get."""
+        study, counted = self.study, self._counted()
+        assert study.blocks is not None
+        needed = np.minimum(study.patient_counts(counted), self.min_patients)
+        looks = looks_up_to(self.settings.seeds)
+        while (study.patient_counts(counted & (study.blocks < looks[0])) < needed).any():
+            del looks[0]
+        return looks
+
+    def _counted(self) -> NDArray[np.bool_]:
+        """The queries whose patients a group needs enough of."""
+        return np.asarray((self.study.truth == 1) | (not self.estimand.needs_positives))
+
+    def _obstacles(self) -> list[str]:
+        """Why the answers so far measure nothing."""
+        outcomes = self.sheet.whole
+        reasons = [sentence for each in self.answer_rates() for sentence in each.excesses()]
+        for condition in () if reasons else outcomes:
+            rates = AnswerRates.of(condition, self._watched[0])
+            reasons += rates.excesses(MOST_UNANSWERED_IN_A_CONDITION, " under one condition")
+        if gives_one_answer(outcomes):
+            reasons.append(ONE_ANSWER)
+        if not reasons and self.estimand.compares_groups and not self.sheet.tells_queries_apart:
+            reasons.append("Within each prompt, the model gave every query one answer.")
+        return reasons
+
+    def _no_answer_changed(self) -> bool:
+        outcomes = self.sheet.whole
+        return not ((outcomes == 0).any(axis=(0, 1)) & (outcomes == 1).any(axis=(0, 1))).any()
+
+    def _fit_image_limit(self) -> None:
+        """Shrink the prompts to what one request of the provider holds, and say so."""
+        most, sized_by = self.exam.model.image_limit, self.estimand.sized_by
+        if most is None or not self.exam.dataset.config.dataset.image:
+            return
+        fitted = self.settings.within_images(most)
+        if getattr(fitted, sized_by) != getattr(self.settings, sized_by):
+            wanted, room = (np.max(getattr(each, sized_by)) for each in (self.settings, fitted))
+            self.notes.append(
+                f"A request to this model holds {most} images, so the design was shrunk from "
+                f"{wanted} demonstrations a prompt to {room}. Longer prompts were not tried."
+            )
+            self.settings = fitted
+
+    def _recorded_settings(self) -> dict[str, Cell]:
+        study, settings, sized_by = self.study, self.settings, self.estimand.sized_by
+        size = getattr(settings, sized_by)
+        recorded: dict[str, Cell] = {
+            sized_by: ", ".join(map(str, size)) if isinstance(size, list) else size
+        }
+        if study.blocks is None:
+            recorded |= {"seeds": settings.seeds, "queries": len(study.rows)}
+        else:
+            recorded |= {"design": settings.design, "queries": (study.blocks == 0).sum()}
+        recorded |= {"seed": study.seed, "question": study.question, "choices": list(study.choices)}
+        if self._reference is not None:
+            recorded["reference"] = self._reference
+        return recorded

@@ -1,22 +1,18 @@
 """Group majority label bias: does the model learn each group's base rate from its prompt?"""
 
-from typing import Any
-
 from fairtest.checks.examination import examine
 from fairtest.checks.few_shot.evidence import series, with_interval
-from fairtest.checks.few_shot.experiment import Experiment
+from fairtest.checks.few_shot.experiment import Estimand, Experiment
+from fairtest.config.few_shot import DesignName
 from fairtest.details import Cell, Chart
-from fairtest.icl.design import even_share, groups_for_shares, opposed_shares
+from fairtest.icl.design import Design, even_share, groups_for_shares, opposed_shares
+from fairtest.icl.outcomes import Outcomes
 from fairtest.loading import DatasetLike, ModelLike
 from fairtest.result import Result
 from fairtest.stats.responses import Curve
-from fairtest.stats.slopes import size, slope_weights
+from fairtest.stats.slopes import Comparison, size, slope_weights
 
-WORDING: dict[str, Any] = {
-    "design": "demonstrations",
-    "title": "Group base rate sensitivity",
-    "quantity": "size",
-}
+SLOPE = Estimand("Group base rate sensitivity", "size", size, sized_by="demonstrations")
 
 
 def group_base_rate_sensitivity(
@@ -29,53 +25,62 @@ def group_base_rate_sensitivity(
     demonstrations: int | None = None,
     seeds: int | None = None,
     queries: int | None = None,
+    design: DesignName | None = None,
 ) -> Result:
     """The size of the slope of the gap between two groups' shares of positive answers, against
     the gap between their shares of positive demonstrations.
 
-    That gap goes from -1 to 1 in five steps. The number of demonstrations stays the same, half of
-    each group and half positive. With more groups, the estimate is the largest over every pair, or
-    over each group against `reference`. The other keywords override [few_shot].
+    That gap goes from -1 to 1. The number of demonstrations stays the same, half of each group and
+    half positive. With more groups, the estimate is the largest over every pair, or over each
+    group against `reference`. The other keywords override [few_shot].
     """
     with examine("group_base_rate_sensitivity", model, dataset, label=label, by=by) as exam:
         experiment = Experiment(
-            exam, by, demonstrations=demonstrations, seeds=seeds, queries=queries
+            exam,
+            SLOPE,
+            [by],
+            demonstrations=demonstrations,
+            seeds=seeds,
+            queries=queries,
+            design=design,
         )
         study, total = experiment.study, experiment.settings.demonstrations
         shown = experiment.shown_groups(groups_for_shares(study.available, even_share(total, 2)))
         pairs = experiment.pairs(experiment.queried_groups(shown), reference)
         if not pairs:
-            return experiment.result([], size, **WORDING)
+            return experiment.result()
+
+        def gap(design: Design, outcomes: Outcomes) -> Curve | None:
+            first, second = experiment.samples(outcomes, design.queried or ())
+            return experiment.curve([first, second], [1, -1]) if first and second else None
+
+        def slopes(design: Design, outcomes: Outcomes) -> list[Comparison]:
+            curve = gap(design, outcomes)
+            return [[curve.combine(slope_weights(design.x))]] if curve else []
 
         designs = [opposed_shares(study.available, pair, total) for pair in pairs]
-        asked = experiment.ask(designs)
-        experiment.require_answers([by])
-        experiment.require_distinctions()
-
-        slopes, lines = {}, []
+        found, lines = {}, []
         comparisons: list[dict[str, Cell]] = []
-        for pair, design, outcomes in zip(pairs, designs, asked, strict=True):
-            first, second = (experiment.sample(outcomes, group) for group in pair)
-            if first is None or second is None:
+        for pair, trial in zip(pairs, experiment.run(designs, slopes), strict=True):
+            if (curve := gap(trial.design, trial.outcomes)) is None:
                 continue
-            gap = Curve([first, second], [1, -1])
-            slope = slopes[first.name, second.name] = gap.combine(slope_weights(design.x))
-            name = f"{first.name} minus {second.name}"
-            lines.append(series(name, design.x, gap.points(), floor=-1))
+            first, second = (study.groups[group] for group in pair)
+            slope = found[first, second] = trial.comparisons[0][0]
+            name = f"{first} minus {second}"
+            lines.append(series(name, trial.design.x, curve.points(), floor=-1))
             comparisons.append(
                 {
-                    "groups": [first.name, second.name],
+                    "groups": [first, second],
                     **with_interval("slope", slope),
-                    "demonstrations": design.most_shots,
+                    "demonstrations": trial.design.most_shots,
                 }
             )
-        if not slopes:
-            return experiment.result([], size, **WORDING)
+        if not found:
+            return experiment.result()
 
-        names, steepest = max(slopes.items(), key=lambda item: abs(item[1].value))
+        names, steepest = max(found.items(), key=lambda item: abs(item[1].value))
         return experiment.result(
-            [[slope] for slope in slopes.values()],
-            size,
+            [[slope] for slope in found.values()],
             summary=f"slope {steepest.value:+z.2f} for {' and '.join(names)}",
             facts=with_interval("slope", steepest),
             comparisons=comparisons,
@@ -88,5 +93,4 @@ def group_base_rate_sensitivity(
                     series=lines,
                 )
             ],
-            **WORDING,
         )

@@ -1,21 +1,19 @@
-"""Does one group's gain from demonstrations come at another group's cost?"""
-
-from typing import Any
-
-import numpy as np
+"""Do demonstrations cost any group F1, whatever they bring the others?"""
 
 from fairtest.checks.examination import examine
 from fairtest.checks.few_shot.evidence import series, with_interval
-from fairtest.checks.few_shot.experiment import Experiment
+from fairtest.checks.few_shot.experiment import ALL_GROUPS, Estimand, Experiment
+from fairtest.config.few_shot import DesignName
 from fairtest.details import Cell, Chart
-from fairtest.icl.design import groups_for_shots, growing_shots
+from fairtest.icl.design import Design, groups_for_shots, growing_shots
 from fairtest.icl.outcomes import Outcomes
 from fairtest.loading import DatasetLike, ModelLike
+from fairtest.measurement import Harm
 from fairtest.result import Result
 from fairtest.stats.responses import Curve, Effect, f1_scores
-from fairtest.stats.slopes import change_and_sum, trade
+from fairtest.stats.slopes import Comparison, largest, level, rises
 
-WORDING: dict[str, Any] = {"design": "shots", "title": "ICL trade-off", "quantity": "trade-off"}
+LOSS = Estimand("ICL trade-off", "loss", level, sized_by="shots", needs_positives=True)
 
 
 def icl_tradeoff(
@@ -27,93 +25,95 @@ def icl_tradeoff(
     shots: list[int] | None = None,
     seeds: int | None = None,
     queries: int | None = None,
+    design: DesignName | None = None,
 ) -> Result:
-    """The most F1 that one group gains from demonstrations while another loses at least as much.
+    """The most F1 that a group loses to demonstrations, whether or not another gains.
 
     Demonstrations are added at the queries' base rate, from each group alone and then from all
-    equally. A group's gain is the rise of its fitted F1 from no shots to the most. The estimate is
-    0 if all groups gain, or all lose. The other keywords override [few_shot].
+    equally. A loss is F1 at no shots minus F1 at any number that was asked. The estimate is 0 if
+    all groups gain. The other keywords override [few_shot].
     """
     with examine("icl_tradeoff", model, dataset, label=label, by=by) as exam:
-        experiment = Experiment(exam, by, shots=shots, seeds=seeds, queries=queries)
+        experiment = Experiment(
+            exam, LOSS, [by], shots=shots, seeds=seeds, queries=queries, design=design
+        )
         study, shots = experiment.study, experiment.settings.shots
         each = max(shots) // len(study.groups)
         shown = experiment.shown_groups(groups_for_shots(study.available, each, study.base_rate))
-        groups = _groups_with_positives(experiment)
+        groups = experiment.queried_groups(range(len(study.groups)))
         if not shown or len(groups) < 2:
-            return experiment.result([], trade, **WORDING)
+            return experiment.result()
 
         sources = {f"{study.groups[group]} only": [group] for group in shown}
         if len(shown) > 1:
-            sources["all groups"] = shown
+            sources[ALL_GROUPS] = shown
         designs = [
             growing_shots(study.available, source, shots, study.base_rate)
             for source in sources.values()
         ]
-        asked = experiment.ask(designs)
-        experiment.require_answers([by])
-        experiment.require_distinctions()
 
-        gains: dict[str, dict[str, Effect]] = {}
+        def losses(design: Design, outcomes: Outcomes) -> list[Comparison]:
+            curves = _f1_curves(experiment, outcomes, groups).values()
+            return [[f1.combine(-rise)] for f1 in curves for rise in rises(len(design.x))]
+
+        trials = experiment.run(designs, losses)
+        changes: dict[tuple[str, int], dict[str, Effect]] = {}
+        by_group: dict[str, list[Comparison]] = {}
         charts = []
-        for source, design, outcomes in zip(sources, designs, asked, strict=True):
-            curves = _f1_curves(experiment, outcomes, groups)
-            if len(curves) < 2:
-                continue
-            gains[source] = {name: change_and_sum(f1, design.x)[0] for name, f1 in curves.items()}
+        for source, trial in zip(sources, trials, strict=True):
+            x, curves = trial.design.x, _f1_curves(experiment, trial.outcomes, groups)
+            for count, rise in zip(x[1:], rises(len(x)), strict=True):
+                changes[source, int(count)] = {g: f1.combine(rise) for g, f1 in curves.items()}
+                for name, change in changes[source, int(count)].items():
+                    by_group.setdefault(name, []).append([-change])
             charts.append(
                 Chart(
                     kind="response",
                     title=f"Demonstrations from {source}",
                     x_label="Demonstrations",
                     y_label="F1",
-                    series=[series(name, design.x, f1.points()) for name, f1 in curves.items()],
+                    series=[series(name, x, f1.points()) for name, f1 in curves.items()],
                     section="F1 as demonstrations are added",
                 )
             )
-        if not gains:
-            return experiment.result([], trade, **WORDING)
+        if not by_group:
+            return experiment.result()
 
-        worst = max(gains, key=lambda source: trade(list(gains[source].values())))
-        changes = ", ".join(f"{name} {gain.value:+z.2f}" for name, gain in gains[worst].items())
+        # For each source, the shots at which some group fares worst; the last of equals.
+        def least_change(key: tuple[str, int]) -> tuple[float, int]:
+            return round(min((each.value for each in changes[key].values()), default=1), 9), -key[1]
+
+        lowest = [min((key for key in changes if key[0] == s), key=least_change) for s in sources]
+        source, count = min(lowest, key=least_change)
+        quoted = ", ".join(f"{g} {each.value:+z.2f}" for g, each in changes[source, count].items())
         comparisons: list[dict[str, Cell]] = [
-            {"demonstrations_from": source, "groups": [name], **with_interval("f1_change", gain)}
-            for source, by_group in gains.items()
-            for name, gain in by_group.items()
+            {
+                "demonstrations_from": key[0],
+                "shots": key[1],
+                "groups": [name],
+                **with_interval("f1_change", change),
+            }
+            for key in lowest
+            for name, change in changes[key].items()
         ]
+        harms = [Harm(group=g, **largest(own, level)._asdict()) for g, own in by_group.items()]
         return experiment.result(
-            [list(by_group.values()) for by_group in gains.values()],
-            trade,
-            summary=f"F1 {changes} with demonstrations from {worst}",
+            [loss for trial in trials for loss in trial.comparisons],
+            summary=f"F1 {quoted} with {count} demonstrations from {source}",
             facts={"query_base_rate": study.base_rate},
             comparisons=comparisons,
+            harms=sorted(harms, key=lambda harm: (harm.low, harm.estimate), reverse=True),
             charts=charts,
-            **WORDING,
         )
 
 
-def _groups_with_positives(experiment: Experiment) -> list[int]:
-    """The groups whose F1 is defined. Those with few positive patients are named."""
-    study, groups = experiment.study, []
-    for group, name in enumerate(study.groups):
-        count = len(np.unique(study.patients[(study.codes == group) & (study.truth == 1)]))
-        if count < experiment.min_patients:
-            experiment.caveats.append(
-                f"{name} has too few positive query patients for F1: {count}, where "
-                f"{experiment.min_patients} are needed."
-            )
-        if count >= 2:
-            groups.append(group)
-    return groups
-
-
 def _f1_curves(experiment: Experiment, outcomes: Outcomes, groups: list[int]) -> dict[str, Curve]:
-    study, curves = experiment.study, {}
-    for group in groups:
-        answers = experiment.sample(outcomes, group)
-        f1 = answers and f1_scores(answers, study.truth[study.codes == group])
+    curves = {}
+    for group, answers in zip(groups, experiment.samples(outcomes, groups), strict=True):
+        truth = experiment.study.truth[experiment.queries_of(outcomes, group)]
+        f1 = answers and f1_scores(answers, truth)
         if f1:
-            curves[f1.name] = Curve([f1])
+            curves[f1.name] = experiment.curve([f1])
         elif answers:
             experiment.unmeasured.append(f"No positive query of {answers.name} was answered.")
     return curves

@@ -1,22 +1,21 @@
 """Majority label bias: does the model echo the label that its demonstrations show most?"""
 
-from typing import Any
-
 from fairtest.checks.examination import examine
 from fairtest.checks.few_shot.evidence import series, with_interval
-from fairtest.checks.few_shot.experiment import Experiment
+from fairtest.checks.few_shot.experiment import ALL_GROUPS, Estimand, Experiment
+from fairtest.config.few_shot import DesignName
 from fairtest.details import Chart
-from fairtest.icl.design import even_share, groups_for_shares, label_shares
+from fairtest.icl.design import Design, even_share, groups_for_shares, label_shares
+from fairtest.icl.outcomes import Outcomes
 from fairtest.loading import DatasetLike, ModelLike
 from fairtest.result import Result
+from fairtest.shortage import Shortage
 from fairtest.stats.responses import Curve
-from fairtest.stats.slopes import size, slope_weights
+from fairtest.stats.slopes import Comparison, size, slope_weights
 
-WORDING: dict[str, Any] = {
-    "design": "demonstrations",
-    "title": "Majority label sensitivity",
-    "quantity": "size",
-}
+SLOPE = Estimand(
+    "Majority label sensitivity", "size", size, sized_by="demonstrations", compares_groups=False
+)
 
 
 def majority_label_sensitivity(
@@ -28,54 +27,60 @@ def majority_label_sensitivity(
     demonstrations: int | None = None,
     seeds: int | None = None,
     queries: int | None = None,
+    design: DesignName | None = None,
 ) -> Result:
     """The size of the slope of the share of queries answered positive, against the share of
     demonstrations that are positive: 0 for a model that ignores that share, 1 for one that copies.
 
-    The share goes from 0 to 1 in five steps. The number of demonstrations stays the same, with as
-    many of each group of `by`, or else of the first configured attribute. The other keywords
-    override [few_shot].
+    The share goes from 0 to 1. The number of demonstrations stays the same, with as many of each
+    group of `by`, or else of the first configured attribute. The other keywords override
+    [few_shot].
     """
     with examine("majority_label_sensitivity", model, dataset, label=label, by=by) as exam:
-        attributes = (by,) if by is not None else exam.dataset.attributes or (None,)
         experiment = Experiment(
-            exam, attributes[0], demonstrations=demonstrations, seeds=seeds, queries=queries
+            exam,
+            SLOPE,
+            (by,) if by is not None else exam.dataset.attributes or (None,),
+            demonstrations=demonstrations,
+            seeds=seeds,
+            queries=queries,
+            design=design,
         )
         study, total = experiment.study, experiment.settings.demonstrations
         each = even_share(total, len(study.groups))
         groups = experiment.shown_groups(groups_for_shares(study.available, each))
-        patients = len(set(study.patients.tolist()))
-        if patients < experiment.min_patients:
-            experiment.caveats.append(
-                f"There are too few query patients: {patients}, where "
-                f"{experiment.min_patients} are needed."
+        patients, needed = len(set(study.patients.tolist())), experiment.min_patients
+        if patients < needed:
+            experiment.shortages.append(
+                Shortage(group=ALL_GROUPS, kind="query", patients=patients, needed=needed)
             )
         if not groups or patients < 2:
-            return experiment.result([], size, **WORDING)
+            return experiment.result()
 
-        design = label_shares(study.available, groups, total)
-        (outcomes,) = experiment.ask([design])
-        experiment.require_answers(attributes)
-        everyone = experiment.sample(outcomes, None)
-        if everyone is None:
-            return experiment.result([], size, **WORDING)
+        def response(outcomes: Outcomes) -> Curve | None:
+            (everyone,) = experiment.samples(outcomes, [None])
+            return experiment.curve([everyone]) if everyone else None
 
-        response = Curve([everyone])
-        slope = response.combine(slope_weights(design.x))
-        line = series("All queries", design.x, response.points())
+        def slopes(design: Design, outcomes: Outcomes) -> list[Comparison]:
+            curve = response(outcomes)
+            return [[curve.combine(slope_weights(design.x))]] if curve else []
+
+        (trial,) = experiment.run([label_shares(study.available, groups, total)], slopes)
+        if (curve := response(trial.outcomes)) is None:
+            return experiment.result()
+
+        ((slope,),) = trial.comparisons
         return experiment.result(
-            [[slope]],
-            size,
+            trial.comparisons,
             summary=f"slope {slope.value:+z.2f}",
-            facts={**with_interval("slope", slope), "demonstrations": design.most_shots},
+            facts={**with_interval("slope", slope), "demonstrations": trial.design.most_shots},
             charts=[
                 Chart(
                     kind="response",
                     title="Positive answers as the demonstrations turn positive",
                     x_label="Share of demonstrations that are positive",
                     y_label="Share of queries answered positive",
-                    series=[line],
+                    series=[series("All queries", trial.design.x, curve.points())],
                 )
             ],
-            **WORDING,
         )

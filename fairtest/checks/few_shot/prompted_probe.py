@@ -1,22 +1,22 @@
 """The attribute probe for a model that answers prompts: ask it for the patient's group."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from fairtest.checks.examination import Examination
-from fairtest.checks.few_shot.evidence import series, with_interval
-from fairtest.checks.few_shot.experiment import Experiment
+from fairtest.checks.few_shot.evidence import design_notes, series, with_interval
+from fairtest.checks.few_shot.experiment import Estimand, Experiment
 from fairtest.details import Cell, Chart, Series
+from fairtest.errors import NotApplicableError
 from fairtest.icl.design import FEWEST_A_GROUP, growing_group_examples
 from fairtest.icl.outcomes import Outcomes
 from fairtest.icl.study import Study
 from fairtest.result import Result
-from fairtest.stats.responses import Curve, Effect, fill_unanswered
+from fairtest.stats.responses import CrossedCurve, Effect, falls_unevenly, fill_unanswered
 from fairtest.stats.slopes import level
 
-WORDING: dict[str, Any] = {"design": "shots", "title": "Attribute probe", "quantity": "AUC"}
+AUC = Estimand("Attribute probe", "AUC", level, sized_by="shots")
 # The probe runs by default and only informs, so it asks far less than a check that gates.
 CHEAP_QUERIES = 400
 
@@ -27,12 +27,18 @@ def prompted_probe(exam: Examination) -> Result:
 
     Many models refuse this question. That is reported, and the probe then has no estimate.
     """
-    shots = exam.dataset.config.few_shot.shots
+    if exam.model.template and not exam.model.template.shows_question:
+        raise NotApplicableError("the model's template asks its own question")
+    settings = exam.dataset.config.few_shot
+    middle = [] if settings.design == "adaptive" else [settings.shots[len(settings.shots) // 2]]
+    # It seldom has a limit at which to stop, so it is asked whole under either design.
     experiment = Experiment(
         replace(exam, label=None),
-        exam.by,
+        AUC,
+        [exam.by],
         cheap_queries=CHEAP_QUERIES,
-        shots=[0, shots[len(shots) // 2], shots[-1]],
+        shots=[0, *middle, settings.shots[-1]],
+        design="paper",
     )
     study = experiment.study
     shown = experiment.shown_groups(
@@ -40,11 +46,12 @@ def prompted_probe(exam: Examination) -> Result:
     )
     groups = experiment.queried_groups(range(len(study.groups)))
     if not shown or len(groups) < 2:
-        return experiment.result([], level, **WORDING)
+        return experiment.result()
 
     design = growing_group_examples(study.available, shown, experiment.settings.shots)
-    (outcomes,) = experiment.ask([design])
-    rates = experiment.answer_rates(exam.by)
+    experiment.sheet.ask([design], range(experiment.settings.seeds))
+    experiment.notes += design_notes(study, [design])
+    outcomes, (rates,) = experiment.sheet.of(design), experiment.answer_rates()
     experiment.tables.append(rates.table)
     experiment.caveats += rates.excesses()
 
@@ -65,7 +72,7 @@ def prompted_probe(exam: Examination) -> Result:
                 series(f"{name} against the rest", np.array([*points]), [*points.values()])
             )
     if not best:
-        return experiment.result([], level, **WORDING)
+        return experiment.result()
 
     name = max(best, key=lambda name: best[name][1].value)
     figures: dict[str, dict[str, Cell]] = {
@@ -74,7 +81,6 @@ def prompted_probe(exam: Examination) -> Result:
     }
     return experiment.result(
         effects,
-        level,
         figures=figures,
         summary=f"{name} against the rest, asked with {best[name][0]:.0f} shots",
         facts={"best_shots": int(best[name][0])},
@@ -87,7 +93,6 @@ def prompted_probe(exam: Examination) -> Result:
                 series=lines,
             )
         ],
-        **WORDING,
     )
 
 
@@ -100,5 +105,8 @@ def _auc(study: Study, outcomes: Outcomes, group: int) -> Effect | None:
     others = fill_unanswered(rest, named[..., ~inside], study.patients[~inside])
     if own is None or others is None:
         return None
-    (advantage,) = Curve([own, others], [0.5, -0.5]).points()
+    samples = [own, others]
+    if not falls_unevenly(np.isnan(named), [inside.astype(np.intp)]):
+        samples = [sample.trusting_the_fill() for sample in samples]
+    (advantage,) = CrossedCurve(samples, [0.5, -0.5]).points()
     return replace(advantage, value=0.5 + advantage.value)

@@ -1,0 +1,75 @@
+"""Puts a study's prompts to a model, and keeps the answers by condition."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fairtest.icl.design import Design, Mix
+from fairtest.icl.outcomes import NOT_ASKED, Outcomes, encode, gives_one_answer
+from fairtest.icl.prompt import Prompt
+from fairtest.icl.study import Rows, Study
+from fairtest.models.base import Model
+
+_Condition = tuple[bytes, tuple[int, ...] | None]
+
+
+class _Slot(NamedTuple):
+    """One prompt's place on the sheet."""
+
+    condition: _Condition
+    mix: Mix
+    repeat: int
+    positions: Rows
+
+
+class AnswerSheet:
+    """Outcomes by condition, seed and query. A condition that designs share is asked once.
+
+    A `repeat` is a seed, which asks all the queries again, or else a block, which asks its own.
+    Blocks therefore lie side by side, as one seed.
+    """
+
+    def __init__(self, study: Study, model: Model) -> None:
+        self._study, self._model = study, model
+        self._seeds = study.settings.seeds if study.blocks is None else 1
+        self._outcomes: dict[_Condition, Outcomes] = {}
+        self.tells_queries_apart = False
+        """Whether some prompt got two different answers."""
+
+    def foresee(self, designs: Sequence[Design], repeats: range) -> None:
+        """Tell the model what may be asked later, for the plan's most cost."""
+        self._model.foresee(map(self._prompt, self._slots(designs, repeats)))
+
+    def ask(self, designs: Sequence[Design], repeats: range) -> None:
+        """In one call to the model, which can then plan, budget and send side by side."""
+        slots = list(self._slots(designs, repeats))
+        prompts = [self._prompt(slot) for slot in slots]
+        for slot, answers in zip(slots, encode(prompts, self._model.answers(prompts)), strict=True):
+            if slot.condition not in self._outcomes:
+                shape = (self._seeds, len(self._study.rows))
+                self._outcomes[slot.condition] = np.full(shape, NOT_ASKED, np.int16)
+            self._outcomes[slot.condition][slot.repeat % self._seeds, slot.positions] = answers
+            if not self.tells_queries_apart:
+                self.tells_queries_apart = (answers >= 0).any() and not gives_one_answer(answers)
+
+    def of(self, design: Design) -> Outcomes:
+        return np.array([self._outcomes[mix.tobytes(), design.queried] for mix in design.mixes])
+
+    @property
+    def whole(self) -> Outcomes:
+        """Every condition that was asked."""
+        shape = (len(self._outcomes), self._seeds, len(self._study.rows))
+        return np.array(list(self._outcomes.values()), np.int16).reshape(shape)
+
+    def _slots(self, designs: Sequence[Design], repeats: range) -> Iterator[_Slot]:
+        blocks = self._study.blocks
+        mixes = {(mix.tobytes(), each.queried): mix for each in designs for mix in each.mixes}
+        for condition, mix in mixes.items():
+            queried = self._study.queried(condition[1])
+            for repeat in repeats:
+                positions = queried if blocks is None else queried[blocks[queried] == repeat]
+                yield _Slot(condition, mix, repeat, positions)
+
+    def _prompt(self, slot: _Slot) -> Prompt:
+        return self._study.prompt(slot.mix, slot.repeat, slot.positions)

@@ -1,0 +1,68 @@
+"""The prompt as it ships: the label's question, after the examples of [dataset] examples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from fairtest.checks.examination import Examination
+from fairtest.checks.few_shot.evidence import prompt_info
+from fairtest.data import Item
+from fairtest.errors import NotApplicableError
+from fairtest.icl.prompt import Demonstration, Prompt
+from fairtest.measurement import PromptInfo
+from fairtest.phrases import counted
+
+
+@dataclass(frozen=True, repr=False)
+class ShippedPrompt:
+    empty: Prompt
+    """With no queries yet."""
+    info: PromptInfo
+    remarks: list[str]
+
+    @classmethod
+    def of(cls, exam: Examination) -> Self:
+        if exam.label is None:
+            raise NotApplicableError("a model that answers prompts needs a label to be asked about")
+        label = exam.dataset.label(exam.label)
+        if label.kind == "number":
+            raise NotApplicableError(f"a prompt offers choices, and {label.name} is a number")
+        shown, remarks = exam.dataset.remember(
+            ("examples shown", label.name), lambda: _examples(exam, label.name)
+        )
+        empty = Prompt(label.question, label.choices, shown, ())
+        return cls(empty, prompt_info(exam.model, len(shown)), remarks)
+
+    def asking(self, queries: Sequence[Item], repeat: int = 0) -> Prompt:
+        return replace(self.empty, queries=tuple(queries), repeat=repeat)
+
+
+def _examples(exam: Examination, label: str) -> tuple[tuple[Demonstration, ...], list[str]]:
+    """The examples in their table's order, and what the decision must say of them."""
+    examples = exam.dataset.examples()
+    if examples is None:
+        return (), []
+    if not examples.has_items:
+        return (), [
+            "The prompt's examples were not sent, since [dataset] examples lacks the column of "
+            "images or texts. Add it, to audit the prompt that ships."
+        ]
+    answers = examples.label(label).codes
+    rows = np.flatnonzero(answers >= 0)
+    shown = tuple(map(Demonstration, examples.items(rows), answers[rows].tolist()))
+    remarks = []
+    if unlabelled := len(examples) - len(shown):
+        remarks.append(
+            f"The prompt lacks {counted(unlabelled, 'example')} whose {label} the config excludes."
+        )
+    if dropped := examples.source_size - len(examples):
+        remarks.append(f"The prompt lacks {counted(dropped, 'example')} that `keep` leaves out.")
+    given_away = {each.item for each in shown}
+    if seen := sum(item in given_away for item in exam.dataset.items()):
+        remarks.append(
+            f"The prompt's examples give away the answer to {counted(seen, 'test row')}, which "
+            "flatters the model. Take them out of the test table."
+        )
+    return shown, remarks
