@@ -74,3 +74,14 @@ def project(pytester):
         target.parent.mkdir(exist_ok=True)
         target.write_bytes(source.read_bytes())
     return pytester
+
+
+@pytest.fixture
+def released_project(pytester):
+    """The same, with the files that `fairtest init` wrote in release 1a8be50."""
+    starter = Path(__file__).parent / "released" / "starter"
+    for source in starter.rglob("*.txt"):
+        target = pytester.path / source.relative_to(starter).with_suffix("")
+        target.parent.mkdir(exist_ok=True)
+        target.write_bytes(source.read_bytes())
+    return pytester

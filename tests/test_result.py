@@ -23,6 +23,12 @@ def test_a_verdict_follows_the_interval_and_a_floor_is_its_mirror(interval, limi
     assert floor.within(-limit).status == verdict.status
 
 
+@pytest.mark.parametrize("limit", [10, 1.01, -0.1])
+def test_a_limit_outside_the_checks_range_is_an_error(limit):
+    with pytest.raises(fairtest.InputError, match="The limit for tpr_gap must be"):
+        Result(check="tpr_gap", estimate=0.5, low=0.4, high=0.6).within(limit)
+
+
 @pytest.mark.parametrize("obstacle", ["caveats", "unmeasured"])
 def test_an_obstacle_stops_a_pass_and_only_what_was_measured_can_fail(obstacle):
     result = Result(check="c", estimate=0.3, low=0.2, high=0.4, **{obstacle: ["B is small."]})

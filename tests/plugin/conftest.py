@@ -2,6 +2,8 @@ import json
 import sys
 import textwrap
 
+import numpy as np
+import pandas as pd
 import pytest
 
 # Planted results, so that these tests are about the gate and not about statistics.
@@ -65,7 +67,7 @@ class Gate:
 
     def tests_with(self, outcome):
         return {
-            t["id"].split("::test_")[1] for t in self.results["tests"] if t["outcome"] == outcome
+            t["id"].rpartition("::test_")[2] for t in self.results["tests"] if t["outcome"] == outcome
         }
 
     def assert_blocked(self, run, reason):
@@ -93,3 +95,53 @@ def gate(request, pytester):
 @pytest.fixture
 def serial(pytester):
     return Gate(pytester)
+
+
+STUDY = """\
+[statistics]
+resamples = 200
+[dataset]
+table = "test.csv"
+groups = ["sex", "site"]
+[labels.effusion]
+[models.candidate]
+scores = { effusion = "score" }
+threshold = 0.5
+"""
+
+
+class Study(Gate):
+    """A project with starter files and a table, in which `biased` misses cases at site B."""
+
+    def __init__(self, pytester):
+        super().__init__(pytester)
+        row = np.arange(4000)
+        truth, site = row % 2, row // 2 % 2
+        score = 0.25 + 0.5 * (truth ^ (row // 8 % 10 == 0)) + row / 1e5
+        columns = {"sex": np.array(["F", "M"])[row // 4 % 2], "site": np.array(["A", "B"])[site]}
+        biased = np.where((site == 1) & (row // 8 % 10 > 5), 0.2, score)
+        columns |= {"effusion": truth, "edema": truth, "score": score, "biased": biased}
+        pd.DataFrame(columns).to_csv(pytester.path / "test.csv", index=False)
+
+    def audit(self, more="", *arguments, column="score"):
+        config = STUDY.replace('"score"', f'"{column}"') + textwrap.dedent(more)
+        (self.pytester.path / "fairtest.toml").write_text(config)
+        return self.run(*arguments)
+
+    def add(self, name, source):
+        (self.pytester.path / name).write_text(textwrap.dedent(source))
+
+    def finding(self, check, by, model="candidate"):
+        found = self.results["checks"]
+        (one,) = (f for f in found if (f["check"], f["by"], f["model"]) == (check, by, model))
+        return one
+
+
+@pytest.fixture
+def study(project):
+    return Study(project)
+
+
+@pytest.fixture
+def released_study(released_project):
+    return Study(released_project)

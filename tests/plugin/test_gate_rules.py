@@ -81,6 +81,7 @@ def test_a_tolerated_verdict_cannot_hide_what_follows_it(serial):
         "joined": "assert unclear().within(0.1) and biased().within(0.1)",
         "every": "assert all(r.within(0.1) for r in (unclear(), biased()))",
         "other": "unclear().within(0.1)\nassert 1 == 2",
+        "flag": "bool(unclear().within(0.1))\nflag = False\nassert flag",
         "last": "verdict = unclear().within(0.1)\nassert (\n    verdict\n), 'why'",
     }
     run = serial.audit("".join(gate_test(b, name=n) for n, b in bodies.items()), config=WARN)
@@ -172,6 +173,9 @@ def test_a_check_that_does_not_apply_cannot_hide_another(serial):
             return biased()
         def slope():
             assert icl_bias_slope().within(0.1)
+        def both():
+            slope()
+            assert biased().within(0.1)
         def gap():
             assert biased().within(0.1)
         """
@@ -180,8 +184,15 @@ def test_a_check_that_does_not_apply_cannot_hide_another(serial):
         "before": "results = [biased(), icl_bias_slope()]\nassert results[0].within(0.1)",
         "beside": "for result in [icl_bias_slope(), youden_gap()]:\n    assert result.within(0.1)",
         "helpers": "slope()\ngap()",
+        "joined": "assert icl_bias_slope().within(0.1) and biased().within(0.1)",
+        "listed": "for result in [icl_bias_slope(), biased()]:\n    assert result.within(0.1)",
+        "mixed": "first = icl_bias_slope()\nassert all(r.within(0.1) for r in (first, biased()))",
+        "looped": "for helper in (slope, gap):\n    helper()",
+        "mapped": "list(map(lambda helper: helper(), (slope, gap)))",
+        "nested": "both()",
     }
     harmless = "result = icl_bias_slope()\nverdict = result.within(0.1)\nassert verdict"
+    harmless += ", print(result.to_frame(), len('ab'))"
     tests = [gate_test(body, name=name) for name, body in (hiding | {"alone": harmless}).items()]
     run = serial.audit(textwrap.dedent(helpers) + "".join(tests))
     serial.assert_blocked(run, "ended before its later checks had run")

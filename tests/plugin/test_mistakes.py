@@ -15,7 +15,7 @@ scores = { effusion = "score" }
 
 
 @pytest.fixture
-def study(project):
+def small(project):
     rows = [f"{'FM'[i % 2]},{i // 2 % 2},{i // 2 % 2 + i / 5000}" for i in range(2000)]
     project.makefile(".csv", test="\n".join(["sex,effusion,score", *rows]))
     project.makefile(".toml", fairtest=GOOD)
@@ -47,24 +47,24 @@ def study(project):
         "no-group",
     ],
 )
-def test_a_mistake_is_one_paragraph(study, config, arguments, words):
-    study.makefile(".toml", fairtest=config)
-    run = study.runpytest_inprocess("suites", "--junitxml=junit.xml", *arguments)
+def test_a_mistake_is_one_paragraph(small, config, arguments, words):
+    small.makefile(".toml", fairtest=config)
+    run = small.runpytest_inprocess("suites", "--junitxml=junit.xml", *arguments)
     output = run.stdout.str() + run.stderr.str()
     assert run.ret == 4
     assert output.count(words) == 1
-    assert words not in (study.path / "junit.xml").read_text()  # it may name files
+    assert words not in (small.path / "junit.xml").read_text()  # it may name files
     assert "Traceback" not in output
     assert "Error" not in output
     assert (
-        json.loads((study.path / "fairtest-report/results.json").read_text())["gate"] == "blocked"
+        json.loads((small.path / "fairtest-report/results.json").read_text())["gate"] == "blocked"
     )
 
 
-def test_the_config_is_found_from_another_folder_and_ids_are_readable(study, monkeypatch):
-    (study.path / "conftest.py").rename(study.path / "suites" / "conftest.py")
+def test_the_config_is_found_from_another_folder_and_ids_are_readable(small, monkeypatch):
+    (small.path / "conftest.py").rename(small.path / "suites" / "conftest.py")
     monkeypatch.chdir("suites")
-    run = study.runpytest_inprocess("-v")
+    run = small.runpytest_inprocess("-v")
     assert run.ret == 0
     run.stdout.fnmatch_lines(["*test_youden_gap?candidate-effusion-sex? PASSED*"])
     assert "DEMONSTRATION" not in run.stdout.str()
@@ -73,8 +73,8 @@ def test_the_config_is_found_from_another_folder_and_ids_are_readable(study, mon
     run.stdout.fnmatch_lines(["*collected 8 items"])
 
 
-def test_a_limit_switches_an_optional_check_on(study):
-    study.makefile(".toml", fairtest=GOOD + "[limits]\nauc_gap = 0.05")
-    run = study.runpytest_inprocess("suites", "--collect-only", "-q")
+def test_a_limit_switches_an_optional_check_on(small):
+    small.makefile(".toml", fairtest=GOOD + "[limits]\nauc_gap = 0.05")
+    run = small.runpytest_inprocess("suites", "--collect-only", "-q")
     run.stdout.fnmatch_lines(["*test_auc_gap?candidate-effusion-sex?"])
-    assert not (study.path / "fairtest-report").exists()
+    assert not (small.path / "fairtest-report").exists()

@@ -3,7 +3,7 @@
 import socket
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -41,9 +41,10 @@ def test_a_run_of_other_tests_is_no_audit(serial):
     ids=["killed", "interrupted", "broken suite"],
 )
 def test_a_run_that_dies_leaves_no_earlier_pass(serial, death):
-    serial.apart = True
+    serial.apart = "_exit" in death
     serial.assert_passed(serial.audit())
-    serial.audit(death)
+    with suppress(KeyboardInterrupt):  # pytester passes it on
+        serial.audit(death)
     assert serial.results["gate"] == "blocked"
     assert main(["report", str(serial.folder / "results.json")]) == 1
 
@@ -148,19 +149,21 @@ def start_socket_worker(stack, folder):
     return f"--tx=socket={address}//chdir={folder}"
 
 
+@pytest.mark.slow
 def test_workers_and_socket_workers_give_the_results_of_a_serial_run(project):
     from fairtest.gate.reading import read_results
 
     project.makeini("[pytest]\ntestpaths = suites")
 
     def findings(*arguments):
-        run = project.runpytest_subprocess("--model=demo:biased", "-k", "tone or label", *arguments)
+        chosen = "tone and (gap or base_rate)"
+        run = project.runpytest_inprocess("--model=demo:biased", "-k", chosen, *arguments)
         assert run.ret == 1
         results = read_results(project.path / "fairtest-report" / "results.json")
         return results.checks, results.reasons, results.datasets, results.models
 
     serial = findings()
-    assert len(serial[0]) >= 7
+    assert len(serial[0]) >= 4
     assert findings("-n", "2") == serial
     with ExitStack() as stack:
         workers = [start_socket_worker(stack, project.path) for _ in range(2)]

@@ -45,7 +45,7 @@ def test_every_released_option_is_there(released_project, capsys):
 
 @pytest.mark.parametrize(("model", "status"), [("demo:fair", 0), ("demo:biased", 1)])
 def test_the_released_starter_files_audit_the_demo(released_project, model, status):
-    assert released_project.runpytest_subprocess("suites", f"--model={model}").ret == status
+    assert released_project.runpytest_inprocess("suites", f"--model={model}").ret == status
     results = json.loads((released_project.path / "fairtest-report/results.json").read_text())
     assert results["partial"] is None
     failed = {finding["check"] for finding in results["checks"] if finding["verdict"] == "fail"}

@@ -1,0 +1,211 @@
+"""What the config asks for, against what ran."""
+
+import pytest
+
+from fairtest.cli import main
+
+REQUIRE = '[gate]\nrequire = ["tpr_gap"]\n'
+TEST = "suites/test_subgroups.py::test_tpr_gap[candidate-effusion-{}]"
+OLD = '[models.old]\nscores = { effusion = "score" }\nthreshold = 0.5\n'
+
+
+def test_a_whole_fair_audit_passes_and_a_biased_one_blocks(study):
+    study.assert_passed(study.audit())
+    assert study.results["partial"] is None
+    study.assert_blocked(study.audit(column="biased"), "is over the limit 0.10")
+
+
+def test_a_label_that_no_model_scores_blocks(study):
+    study.assert_blocked(study.audit("[labels.edema]"), "No model was measured on the label edema")
+
+    other = '[labels.edema]\n[models.other]\nscores = { edema = "score" }\n'
+    run = study.audit(other)
+    study.assert_passed(run)
+    assert "candidate was not measured on edema" in run.stdout.str()
+
+    run = study.audit('[labels.edema]\n[[rules]]\nlabel = "edema"\nrole = "off"\nwhy = "Next year."')
+    study.assert_passed(run)
+    assert "Next year." in run.stdout.str()
+
+
+def test_test_ids_and_last_failed_cannot_get_round_require(study):
+    run = study.audit(REQUIRE, TEST.format("sex"), column="biased")
+    study.assert_blocked(run, "gave no verdict on tpr_gap (candidate, effusion, by site)")
+    study.assert_passed(study.audit(REQUIRE, TEST.format("sex"), TEST.format("site")))
+
+    failed = study.pytester.path / ".pytest_cache/v/cache/lastfailed"
+    failed.write_text(f'{{"{TEST.format("sex")}": true}}')
+    study.assert_blocked(study.audit(REQUIRE, "--lf", column="biased"), "by site")
+
+
+def test_require_covers_parameters_that_only_the_suite_knows(serial):
+    tests = """
+        @pytest.mark.fairness
+        @pytest.mark.parametrize("result", [fair, biased])
+        def test_mine(result):
+            assert result().within(0.1)
+        """
+    require = '[gate]\nrequire = ["youden_gap"]'
+    run = serial.audit(tests, "suites/test_gate.py::test_mine[fair]", config=require)
+    serial.assert_blocked(run, "Tests of the required check were deselected")
+
+
+def test_one_of_two_models_is_a_partial_run(study):
+    study.assert_passed(study.audit(OLD, "--model=old", column="biased"))
+    assert study.results["partial"] == "Models not audited: candidate."
+
+
+@pytest.mark.parametrize(
+    ("config", "file"),
+    [
+        ("[limits]\nworst_tpr = 0.5", "test_metrics.py"),
+        ('[[rules]]\ncheck = "specificity_gap"\nlimit = 0.2', "test_metrics.py"),
+        (OLD + '[gate]\nprevious = "old"', "test_metrics.py"),
+        ('[swaps]\nwho = ["he", "she"]', "test_swaps.py"),
+    ],
+    ids=["limit", "rule", "previous", "swap"],
+)
+def test_what_the_released_suites_cannot_apply_blocks(released_study, config, file):
+    released_study.assert_blocked(released_study.audit(config), f"starter file suites/{file}")
+
+
+def test_a_limit_that_a_test_ignores_blocks(serial):
+    run = serial.audit(config="[limits]\ntpr_gap = 0.01")
+    serial.assert_blocked(run, "Write .within(limits.tpr_gap)")
+    serial.assert_passed(serial.audit(config="[limits]\ntpr_gap = 0.2"))
+
+
+def test_a_run_of_one_file_is_partial_and_misses_no_limit(study):
+    study.assert_passed(study.audit("[limits]\nworst_tpr = 0.5", "suites/test_subgroups.py"))
+    assert "worst_tpr" in study.results["partial"]
+
+
+def test_rules_hold_under_the_released_suites(released_study):
+    study = released_study
+    rules = """
+        [[rules]]
+        check = "tpr_gap"
+        by = "site"
+        limit = 0.6
+        why = "Site B is a pilot."
+        [[rules]]
+        check = "youden_gap"
+        by = "site"
+        role = "report"
+        [[rules]]
+        check = "fpr_gap"
+        role = "off"
+        [[rules]]
+        check = "auc_gap"
+        by = "sex"
+        limit = 0.05
+        """
+    run = study.audit(rules, column="biased")
+    study.assert_passed(run)
+    assert "Site B is a pilot." in run.stdout.str()
+    assert {(f["check"], f["by"]): (f["limit"], f["verdict"]) for f in study.results["checks"]} == {
+        ("tpr_gap", "site"): (0.6, "pass"),
+        ("tpr_gap", "sex"): (0.1, "pass"),
+        ("youden_gap", "site"): (0.1, "fail"),
+        ("youden_gap", "sex"): (0.1, "pass"),
+        ("auc_gap", "sex"): (0.05, "pass"),
+    }
+    assert study.results["partial"] is None
+    assert study.audit('[[rules]]\nby = "stie"\nrole = "off"').ret == 4
+
+
+def test_a_release_that_got_worse_is_blocked_within_its_limits(study):
+    lax = '[[rules]]\ncheck = ["youden_gap", "tpr_gap"]\nlimit = 0.9\n'
+    previous = OLD + '[gate]\nprevious = "old"\n'
+    study.assert_passed(study.audit(previous + lax))
+    assert study.results["partial"] is None
+    assert study.audit(previous + lax, "--model=candidate", column="biased").ret == 1
+    assert study.finding("tpr_decline", "site")["blocks"]
+    assert study.finding("tpr_decline", "site")["estimate"] == pytest.approx(0.4)
+
+
+def test_a_biased_previous_release_is_shown_and_not_gated(study):
+    previous = OLD.replace('"score"', '"biased"') + '[gate]\nprevious = "old"\n'
+    study.assert_passed(study.audit(previous))
+    assert study.finding("tpr_gap", "site", "old")["verdict"] == "fail"
+    study.assert_blocked(study.audit(previous, "--model=old"), "No verdict was recorded")
+
+
+def test_a_score_file_that_changes_between_shards_blocks_the_merge(study):
+    table = study.pytester.path / "test.csv"
+    scores = table.with_name("scores.csv")
+    scores.write_text(table.read_text())
+    model = 'table = "scores.csv"\n'
+    for part in (1, 2):
+        study.audit(model, f"--fairtest-shard={part}/2", f"--fairtest-report=part{part}")
+    assert main(["report", "part1", "part2"]) == 0
+    scores.write_text(table.read_text().replace("0.75", "0.76"))
+    study.audit(model, "--fairtest-shard=2/2", "--fairtest-report=part2")
+    assert main(["report", "part1", "part2"]) == 1
+
+
+OWN = """
+    import pytest
+    from sklearn.metrics import brier_score_loss
+    import fairtest
+
+    brier = fairtest.Metric("brier", brier_score_loss, higher_is_better=False)
+    fairtest.Check("flag_rate", range=(0, 1), asks="Does it flag too many?")
+
+    @pytest.mark.fairness
+    def test_brier(model, dataset, label, by, limits):
+        gap = fairtest.gap(model, dataset, metric=brier, label=label, by=by)
+        assert gap.within(limits.brier_gap)
+
+    @pytest.mark.fairness(when="limits.flag_rate")
+    def test_flag_rate(model, dataset, label, limits):
+        rate = fairtest.outputs(model, dataset, label=label).decisions.mean()
+        result = fairtest.Result(check="flag_rate", estimate=rate, low=rate, high=rate)
+        assert result.within(limits.flag_rate)
+    """
+
+
+@pytest.mark.parametrize("workers", ["0", "1"])
+def test_a_users_metric_and_check_work_as_ours_do(study, workers):
+    for suite in study.pytester.path.glob("suites/*.py"):
+        suite.unlink()
+    study.add("suites/test_own.py", OWN)
+    config = """
+        [limits]
+        brier_gap = 0.02
+        flag_rate = 0.6
+        [gate]
+        require = ["brier_gap", "flag_rate"]
+        [[waivers]]
+        check = "brier_gap"
+        by = "site"
+        group = "B"
+        reason = "Known."
+        expires = 2999-01-01
+        """
+    study.assert_passed(study.audit(config, "-n", workers, column="biased"))
+    assert study.finding("brier_gap", "site")["waiver"]["state"] == "applied"
+    assert study.finding("flag_rate", None)["verdict"] == "pass"
+    assert "Does it flag too many?" in (study.folder / "report.html").read_text()
+
+
+def test_a_misspelt_limit_of_a_users_metric_suggests_it(study):
+    study.add("suites/test_own.py", OWN)
+    run = study.audit("[limits]\nbreir_gap = 0.02")
+    assert run.ret == 4
+    assert "Did you mean 'brier_gap'?" in run.stdout.str()
+
+
+def test_a_suite_of_own_checks_on_the_demo_is_a_demonstration(study):
+    study.add(
+        "suites/test_own.py",
+        """
+        import fairtest
+
+        def test_size(dataset):
+            size = len(dataset)
+            assert fairtest.Result(check="size", estimate=size, low=size, high=size).within(1e6)
+        """,
+    )
+    study.assert_passed(study.run("suites/test_own.py"))
+    assert study.results["demonstration"]
