@@ -88,7 +88,7 @@ class Recorder:
             item.repr_failure = lambda excinfo, style=None: without_values(excinfo.value)  # type: ignore[method-assign]
         report = yield
         if is_guarded:
-            report.sections = []  # what a model printed or logged
+            report.fairtest_guarded = True  # type: ignore[attr-defined]
             has_traceback = not isinstance(report.longrepr, tuple | str)
             if error and has_traceback and not isinstance(error, pytest.FixtureLookupError):
                 report.longrepr = without_values(error)
@@ -97,6 +97,12 @@ class Recorder:
 
             conclude(self._audit, item, call, report, events)
         return report
+
+    # Not sooner, since a subtest's output is added after its report is made.
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if hasattr(report, "fairtest_guarded"):
+            report.sections = []  # what a model printed or logged
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(

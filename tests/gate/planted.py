@@ -2,20 +2,12 @@
 
 from datetime import date, timedelta
 
-import numpy as np
-import pytest
-
 from fairtest import Result, recording
-from fairtest.catalogue import CHECKS
 from fairtest.config import make_config
-from fairtest.details import DatasetInfo, ModelInfo, Usage
 from fairtest.gate.baseline import describe_baseline
 from fairtest.gate.decision import decide
 from fairtest.gate.judging import blank_results, judge_alone
-from fairtest.gate.merging import merge, total_usage
 from fairtest.gate.plan import plan_of
-from fairtest.gate.provenance import command_line
-from fairtest.gate.results import CollectedTest, Inapplicable
 from fairtest.measurement import Scope
 from fairtest.plugin.findings import RulesForTest
 

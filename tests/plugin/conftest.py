@@ -67,7 +67,9 @@ class Gate:
 
     def tests_with(self, outcome):
         return {
-            t["id"].rpartition("::test_")[2] for t in self.results["tests"] if t["outcome"] == outcome
+            t["id"].rpartition("::test_")[2]
+            for t in self.results["tests"]
+            if t["outcome"] == outcome
         }
 
     def assert_blocked(self, run, reason):

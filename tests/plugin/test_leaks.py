@@ -75,7 +75,9 @@ def test_an_error_is_shown_as_its_type_and_place(gate):
     gate.assert_blocked(run, "raised KeyError")
     assert len(gate.tests_with("error")) == 9
     assert SECRET not in everything_shown(gate, run)
-    run.stdout.fnmatch_lines(["KeyError", "*test_gate.py:* in test_call", "*test_gate.py:* in read"])
+    run.stdout.fnmatch_lines(
+        ["KeyError", "*test_gate.py:* in test_call", "*test_gate.py:* in read"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -89,7 +91,7 @@ def test_an_error_is_shown_as_its_type_and_place(gate):
 )
 def test_nor_does_a_run_that_breaks_off_show_any(serial, source):
     serial.pytester.makefile(".txt", note=SECRET)
-    serial.apart = True
+    serial.apart = "KeyboardInterrupt" in source
     assert SECRET not in everything_shown(serial, serial.audit(source, *LOUD))
 
 
@@ -98,7 +100,9 @@ def test_a_model_that_raises_shows_no_input(study):
     table = study.pytester.path / "test.csv"
     header, *rows = table.read_text().splitlines()
     table.write_text("\n".join([f"{header},note", *(f"{row},{SECRET}" for row in rows)]))
-    study.add("fairtest.toml", '[dataset]\ntable="test.csv"\ntext="note"\ngroups="sex"\n[labels.edema]')
+    study.add(
+        "fairtest.toml", '[dataset]\ntable="test.csv"\ntext="note"\ngroups="sex"\n[labels.edema]'
+    )
     run = study.run("--model=python:own_model:Model", *LOUD)
     assert run.ret == 1
     assert "RuntimeError" in run.stdout.str()

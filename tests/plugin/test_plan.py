@@ -23,7 +23,9 @@ def test_a_label_that_no_model_scores_blocks(study):
     study.assert_passed(run)
     assert "candidate was not measured on edema" in run.stdout.str()
 
-    run = study.audit('[labels.edema]\n[[rules]]\nlabel = "edema"\nrole = "off"\nwhy = "Next year."')
+    run = study.audit(
+        '[labels.edema]\n[[rules]]\nlabel = "edema"\nrole = "off"\nwhy = "Next year."'
+    )
     study.assert_passed(run)
     assert "Next year." in run.stdout.str()
 
