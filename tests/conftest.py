@@ -25,8 +25,9 @@ def shared_cache(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def own_checks_are_forgotten():
+    before = set(CHECKS)
     yield
-    for name in [name for name, check in CHECKS.items() if check.starter is None]:
+    for name in CHECKS.keys() - before:
         del CHECKS[name]
 
 

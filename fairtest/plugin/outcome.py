@@ -4,6 +4,7 @@ from typing import Literal
 
 import pytest
 
+from fairtest.catalogue import CHECKS
 from fairtest.config.terms import terms_of
 from fairtest.details import Usage
 from fairtest.errors import (
@@ -132,8 +133,9 @@ class _Phase:
         if _has_unjudged(events) or left_checks_unrun(error, self._item):
             return self._fault(f"met a check that does not apply ({error}) and {CUT_SHORT}")
         of_test = scope_of(self._item)
-        scope = Scope(error.check or of_test.check, error.model, error.label, error.by)
-        scope = scope.within(of_test)
+        # What only serves a check, as outputs() does, goes by the name of the test.
+        check = error.check if error.check and error.check in CHECKS else of_test.check
+        scope = Scope(check, error.model, error.label, error.by).within(of_test)
         if isinstance(error, SwitchedOffError):
             why = terms_of(self._audit.config, scope).why
             self._set("skipped", "off", ": ".join(filter(None, ["switched off by a rule", why])))

@@ -17,7 +17,7 @@ def gate_test(body, *marks, name="it"):
 def test_passing_verdicts_pass(gate):
     run = gate.audit(gate_test("assert fair().within(0.1)"))
     gate.assert_passed(run)
-    run.stdout.fnmatch_lines(["pass *youden_gap*", "GATE PASSED", "Report: *report.html"])
+    run.stdout.fnmatch_lines(["certified *youden_gap*", "GATE PASSED", "Report: *report.html"])
 
 
 def test_a_failure_reads_as_a_sentence_over_the_groups(gate):
