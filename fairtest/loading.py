@@ -1,9 +1,10 @@
 """Turns what a user has (a name, a path, a DataFrame, an object) into a Dataset and a Model."""
 
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
 
@@ -19,9 +20,45 @@ ModelLike: TypeAlias = object
 
 DEMO_COHORT = "demo:cohort"
 DEMO_MODELS = ("demo:fair", "demo:biased")
-HOSTED_PREFIXES = ("gemini-", "gpt-", "claude-", "openai:", "anthropic:", "google:", "vertex:")
-LOCAL_PREFIXES = ("hf:", "python:")
-PREFIXES = (*HOSTED_PREFIXES, *LOCAL_PREFIXES)
+
+
+class BackEnd(NamedTuple):
+    """What the start of a model's name stands for. Its code is imported when it is needed."""
+
+    rest: str
+    """What follows that start, for a list of the valid names."""
+    load: Callable[[str, str, Config, Run], Model]
+
+
+def _hosted(name: str, target: str, config: Config, run: Run) -> Model:
+    from fairtest.models.hosted import hosted_model
+
+    return hosted_model(name, target, config, run)
+
+
+def _local(name: str, target: str | None, config: Config, run: Run) -> Model:
+    from fairtest.models.local import local_model
+
+    return local_model(name, target, config, run)
+
+
+def _demo(name: str, target: str, config: Config, run: Run) -> Model:
+    from fairtest.demo import demo_model
+
+    keys_of(name, config).allow_only((), name, "a demonstration")
+    return demo_model(name, target)
+
+
+BACK_ENDS = {
+    **dict.fromkeys(DEMO_MODELS, BackEnd("", _demo)),
+    **dict.fromkeys(["gemini-", "gpt-", "claude-"], BackEnd("…", _hosted)),
+    **dict.fromkeys(["openai:", "anthropic:", "google:", "vertex:"], BackEnd("NAME", _hosted)),
+    **dict.fromkeys(["azure:", "bedrock:"], BackEnd("NAME", _hosted)),
+    "hf:": BackEnd("REPO_OR_FOLDER", _local),
+    "python:": BackEnd("module:factory", _local),
+}
+# The start that a name most likely lacks.
+LIKELY_STARTS = {r"o\d.*|chatgpt-.*|ft:.*": "openai:", r"[\w.-]+/[\w.-]+": "hf:"}
 
 
 def load_dataset(
@@ -77,7 +114,7 @@ def as_model(source: ModelLike, dataset: Dataset) -> Model:
     if not isinstance(source, str):
         return load_model(source)
     config = dataset.config
-    if split_name(source, config)[0] in config.models or source.startswith((*PREFIXES, "demo:")):
+    if split_name(source, config)[0] in config.models or source.startswith((*BACK_ENDS, "demo:")):
         return dataset.remember(("model", source), lambda: named_model(source, config, Run()))
     return dataset.remember(("model", source), lambda: load_model(name=source, scores=source))
 
@@ -102,8 +139,8 @@ def audited_names(name: str, config: Config, beside: Sequence[str] = ()) -> list
 
     `beside` names the run's other models, which serve as the baseline if they have scores.
     """
-    target = _target(name, config)
-    if target is not None and not target.startswith(LOCAL_PREFIXES):
+    target = target_of(name, config)
+    if target is not None and not _runs_here(target):
         return [name]
     from fairtest.models.local import head_names
 
@@ -112,32 +149,32 @@ def audited_names(name: str, config: Config, beside: Sequence[str] = ()) -> list
 
 def named_model(name: str, config: Config, run: Run) -> Model:
     """The model that --model=NAME stands for. Weights are loaded only when it is asked."""
-    target = _target(name, config)
-    if target is not None and target.startswith(HOSTED_PREFIXES):
-        from fairtest.models.hosted import hosted_model
-
-        return hosted_model(name, target, config, run)
-    if target in DEMO_MODELS:
-        from fairtest.demo import demo_model
-
-        keys_of(name, config).allow_only((), name, "a demonstration")
-        return demo_model(name, target)
-    from fairtest.models.local import local_model
-
-    return local_model(name, target, config, run)
+    target = target_of(name, config)
+    if target is not None and (back_end := _back_end(target)):
+        return back_end.load(name, target, config, run)
+    return _local(name, None, config, run)
 
 
-def _target(name: str, config: Config) -> str | None:
+def _back_end(target: str) -> BackEnd | None:
+    fitting = (each for start, each in BACK_ENDS.items() if each.rest and target.startswith(start))
+    return BACK_ENDS.get(target) or next(fitting, None)
+
+
+def _runs_here(target: str) -> bool:
+    back_end = _back_end(target)
+    return back_end is not None and back_end.load is _local
+
+
+def target_of(name: str, config: Config) -> str | None:
     """The back end's own name for a model; None for stored outputs. A head has its encoder's."""
     base, suffix = split_name(name, config)
     keys = keys_of(base, config)
     # A table may go by the back end's own name, as in [models."hf:facebook/dinov2-small"].
     target = keys.model or base
-    has_outputs = keys.model_fields_set & {"scores", "embeddings", "modes"}
-    if keys.model is None and base in config.models:
-        runs_here = base.startswith(LOCAL_PREFIXES)
-        if not runs_here and (has_outputs or not base.startswith((*PREFIXES, *DEMO_MODELS))):
-            return None
+    has_outputs = keys.model_fields_set & {"scores", "per_case", "embeddings", "modes"}
+    is_stored = not _back_end(base) or (has_outputs and not _runs_here(base))
+    if keys.model is None and base in config.models and is_stored:
+        return None
     stem, plus, ending = target.rpartition("+")
     if keys.model and plus and ending in SUFFIXES:
         raise InputError(
@@ -146,13 +183,20 @@ def _target(name: str, config: Config) -> str | None:
         )
     if stem in config.models and not keys.model:
         raise unknown("head", ending, SUFFIXES, f"the name {name!r}")
-    if target not in DEMO_MODELS and not target.startswith(PREFIXES):
-        forms = ["gemini-…", "gpt-…", "claude-…", "openai:NAME", "anthropic:NAME", "google:NAME"]
-        forms += ["vertex:NAME", "hf:REPO_OR_FOLDER", "python:module:factory"]
-        raise unknown("model", target, [*config.models, *DEMO_MODELS, *forms])
-    if suffix and not target.startswith(LOCAL_PREFIXES):
+    if not _back_end(target):
+        raise _unknown_model(target, config)
+    if suffix and not _runs_here(target):
         raise InputError(f"Only stored outputs, hf: and python: models can take +{suffix}.")
     return target
+
+
+def _unknown_model(target: str, config: Config) -> InputError:
+    for pattern, start in LIKELY_STARTS.items():
+        if re.fullmatch(pattern, target):
+            return InputError(f"Unknown model {target!r}. Did you mean {start + target!r}?")
+    tables = [name for name, keys in config.models.items() if keys.model != target]
+    forms = [start + back_end.rest for start, back_end in BACK_ENDS.items()]
+    return unknown("model", target, [*tables, *forms])
 
 
 def _table_config(labels: Sequence[str] | Mapping[str, Any], keys: dict[str, Any]) -> Config:

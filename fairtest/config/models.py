@@ -36,6 +36,14 @@ class CaseFigure(Section):
     higher_is_better: bool
 
 
+class Training(Section):
+    """How `train` fits a backbone, end to end."""
+
+    epochs: int = Field(default=20, ge=1, le=1000)
+    patience: int = Field(default=3, ge=1)
+    learning_rate: float = Field(default=1e-4, gt=0)
+
+
 class ModelConfig(HostedOptions):
     """Either `model`, a name as --model takes it, or outputs that were computed elsewhere."""
 
@@ -52,6 +60,12 @@ class ModelConfig(HostedOptions):
     training_embeddings: File | None = None
     validation_embeddings: File | None = None
     revision: str | None = None
+    train: Training | None = None
+
+    @field_validator("train", mode="before")
+    @classmethod
+    def _by_default_or_not(cls, train: Any) -> Any:
+        return ({} if train else None) if isinstance(train, bool) else train
 
     @field_validator("threshold", mode="plain")
     @classmethod
@@ -84,7 +98,8 @@ class ModelConfig(HostedOptions):
 
     def allow_only(self, keys: Collection[str], name: str, kind: str) -> None:
         """Refuse the keys that a `kind` of model would otherwise ignore."""
-        stray = sorted(self.model_fields_set - {"model", *keys})
+        idle = [] if self.train else ["train"]
+        stray = sorted(self.model_fields_set - {"model", *idle, *keys})
         if stray:
             raise InputError(
                 f"The model {name!r} is {kind}, so it cannot take {' or '.join(map(repr, stray))}. "

@@ -12,6 +12,7 @@ from fairtest.data import Dataset
 from fairtest.details import ModelInfo
 from fairtest.errors import InputError, NotApplicableError
 from fairtest.icl.prompt import Answer, Prompt
+from fairtest.icl.template import Template
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,8 @@ class Scores:
     """A column for each of `label.classes`."""
     decided: bool = False
     """True if a binary label's values are the model's own yes (1) or no (0)."""
+    notes: tuple[str, ...] = ()
+    """What every result that rests on them must say."""
 
     def flagged(self, threshold: float | None = None) -> NDArray[np.bool_] | None:
         """The rows at or over a threshold, by default the deployed one. None if there is none."""
@@ -106,7 +109,7 @@ class Model:
     hosted = False
     reference = False
     """Whether it is a baseline, shown for comparison and never judged."""
-    template: Any = None
+    template: Template | None = None
     """The user's own prompt, if it is asked under one."""
     image_limit: int | None = None
     """The most images in one request, demonstrations included."""
@@ -124,12 +127,12 @@ class Model:
 
     def validation_scores(self, dataset: Dataset, label: str) -> tuple[Dataset, Scores]:
         """The rows that `dataset` sets aside for validation, and the scores for them."""
-        if not dataset.config.dataset.has("validation"):
+        rows = dataset.validation()
+        if rows is None:
             raise InputError(
                 f"The model {self.name!r} has no validation rows to find a threshold on. Under "
                 "[dataset], set `validation` to their table, or name them in `split`."
             )
-        rows = dataset.training_split()[1]
         return rows, self.scores(rows, label)
 
     def per_case(self, dataset: Dataset, name: str) -> CaseFigures:
@@ -153,6 +156,11 @@ class Model:
 
     def reads_text(self, dataset: Dataset) -> bool:
         """Whether its scores are computed from the rows' texts, so that other texts give others."""
+        return False
+
+    @property
+    def pinned(self) -> bool:
+        """Whether a version or a hash vouches for its outputs, so that they may outlive the run."""
         return False
 
     @property

@@ -1,6 +1,7 @@
 """The base of models that are run here on each row's image or text."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,99 +9,166 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from fairtest.config.models import ModelConfig
-from fairtest.data import Dataset, Item, item_digest
+from fairtest.data import Dataset, Item, PictureWithText, item_digest, path_digest
 from fairtest.data.column import describe_rows
 from fairtest.errors import InputError
 from fairtest.models.base import Embeddings, Model, Run
 from fairtest.models.output_cache import OutputCache
 
-Input = Image.Image | str
+Input = Image.Image | str | Path | tuple[Image.Image | Path, str]
 Forward = Callable[[list[Input]], Any]
-"""Takes a batch of inputs, and gives one number or one vector for each."""
+"""Takes a batch of inputs, and gives one number, vector or class for each."""
+
+MOST_NOISE = 0.01
+"""How far two embeddings of one input may lie apart, as a share of their length."""
 
 
 class BatchedModel(Model):
     """`run` is None for an object that its owner may change between two checks."""
 
-    def __init__(self, name: str, keys: ModelConfig, run: Run | None) -> None:
+    takes_paths = False
+
+    def __init__(self, name: str, keys: ModelConfig, run: Run | None, cache: OutputCache) -> None:
         super().__init__(name)
         self.keys = keys
         self.run = run
+        self.cache = cache
 
-    def cache(self, task: str) -> OutputCache:
-        """Where the outputs of a task are kept."""
-        raise NotImplementedError
+    @property
+    def pinned(self) -> bool:
+        return self.cache.pin() is not None
 
-    def outputs(self, dataset: Dataset, task: str, forward: Forward) -> Embeddings:
-        """A row of finite numbers for each input. `task` tells one `forward` from another."""
-        if self.run is None:
-            return self._outputs(dataset, task, forward)
-        return dataset.remember((self, task), lambda: self._outputs(dataset, task, forward))
+    def reads_text(self, dataset: Dataset) -> bool:
+        return bool(dataset.config.dataset.text)
 
-    def _outputs(self, dataset: Dataset, task: str, forward: Forward) -> Embeddings:
-        items = dataset.items()
-        # In the order of their content, so that batches and rounding do not follow row order.
-        digests, first, rows = np.unique(
-            [item_digest(item) for item in items], return_index=True, return_inverse=True
-        )
+    def predictions(self, dataset: Dataset, task: str, forward: Forward) -> NDArray[Any]:
+        """For each row, some finite numbers or a class. `task` tells one `forward` from another."""
+        found = self._outputs(dataset, task, forward, is_embedding=False)
+        return found.matrix[found.rows]
 
-        def compute(positions: list[int]) -> NDArray[np.floating]:
-            batch = first[positions]
-            returned = forward([load(items[row]) for row in batch])
-            return checked(
-                returned, f"{task} of the model {self.name!r}", dataset.source_rows[batch]
+    def features(self, dataset: Dataset, task: str, forward: Forward) -> Embeddings:
+        """As `predictions`, for vectors that must be the same whenever the input is."""
+        return self._outputs(dataset, task, forward, is_embedding=True)
+
+    def inputs(self, dataset: Dataset, rows: NDArray[np.intp]) -> list[Input]:
+        """What the model is given of some rows."""
+        if not self.takes_paths:
+            return [load(item) for item in dataset.items(rows)]
+        paths, texts = dataset.paths(rows), dataset.texts(rows)
+        return [*zip(paths, texts, strict=True)] if texts else [*paths]
+
+    def _digests(self, dataset: Dataset) -> list[str]:
+        if not self.takes_paths:
+            return [item_digest(item) for item in dataset.items()]
+        # With the path, by which the model may find other files: a header's data, a mask.
+        paths = dataset.paths()
+        of_path = {path: f"{path_digest(path)}{item_digest(str(path))}" for path in set(paths)}
+        texts = dataset.texts() or [""] * len(paths)
+        return [of_path[path] + item_digest(text) for path, text in zip(paths, texts, strict=True)]
+
+    def _outputs(
+        self, dataset: Dataset, task: str, forward: Forward, *, is_embedding: bool
+    ) -> Embeddings:
+        origin = f"{task} of the model {self.name!r}"
+
+        def all_rows() -> Embeddings:
+            # In the order of their content, so that batches and rounding do not follow row order.
+            found = dataset.remember(("digests", self.takes_paths), lambda: self._digests(dataset))
+            digests, first, rows = np.unique(found, return_index=True, return_inverse=True)
+            untried = [is_embedding]
+
+            def ask(batch: NDArray[np.intp]) -> NDArray[Any]:
+                returned = forward(self.inputs(dataset, batch))
+                return checked(returned, origin, dataset.source_rows[batch], words=not is_embedding)
+
+            def compute(positions: list[int]) -> NDArray[Any]:
+                if untried and untried.pop():
+                    _refuse_noise(ask(first[positions[:2]]), ask(first[positions[:2]]), origin)
+                return ask(first[positions])
+
+            outputs = self.cache.outputs(
+                task,
+                digests.tolist(),
+                compute,
+                batch_size=self.keys.batch,
+                description=f"Running {self.name}",
             )
+            matrix = _stacked(outputs, self.name)
+            wide = np.result_type(matrix.dtype, np.float32) if is_embedding else matrix.dtype
+            return Embeddings(matrix.astype(wide, copy=False), rows)
 
-        outputs = self.cache(task).outputs(
-            digests.tolist(),
-            compute,
-            batch_size=self.keys.batch,
-            description=f"Running {self.name}",
-        )
-        widths = sorted({len(output) for output in outputs})
-        if len(widths) > 1:
-            raise InputError(
-                f"The model {self.name!r} gave {widths[0]} numbers for one input and "
-                f"{widths[-1]} for another. Pool its output to one length."
-            )
-        return Embeddings(np.stack(outputs), rows)
+        return dataset.remember((self, task), all_rows) if self.run else all_rows()
 
 
-def checked(returned: Any, origin: str, source_rows: NDArray[np.intp]) -> NDArray[np.floating]:
-    """What a model returned for some rows, as a matrix of finite numbers with a line for each."""
+def checked(
+    returned: Any, origin: str, source_rows: NDArray[np.intp], *, words: bool = False
+) -> NDArray[Any]:
+    """What a model returned for some rows, as a matrix of finite numbers with a line for each.
+
+    With `words`, a line may be the name of a class.
+    """
     count = len(source_rows)
     wanted = "Return one number or one flat vector for each input, in order."
-    numbers = _as_numbers(returned)
-    if numbers is None:
+    found = _as_array(returned)
+    if found is None or (found.dtype.kind == "U" and not words):
         kind = type(returned).__name__
         raise InputError(f"{origin} gave a {kind} that is not an array of numbers. {wanted}")
-    if count == 1 and not numbers.ndim:  # a squeezed batch of one
-        numbers = numbers[None]
-    if numbers.ndim not in (1, 2) or len(numbers) != count or not numbers.size:
-        raise InputError(f"{origin} gave the shape {numbers.shape} for {count} inputs. {wanted}")
-    numbers = numbers.reshape(count, -1)
-    bad = np.sort(source_rows[~np.isfinite(numbers).all(axis=1)])
-    if len(bad):
+    if count == 1 and not found.ndim:  # a squeezed batch of one
+        found = found[None]
+    if found.ndim not in (1, 2) or len(found) != count or not found.size:
+        raise InputError(f"{origin} gave the shape {found.shape} for {count} inputs. {wanted}")
+    found = found.reshape(count, -1)
+    if found.dtype.kind == "f" and len(bad := source_rows[~np.isfinite(found).all(axis=1)]):
         raise InputError(
             f"{origin} gave NaN or infinity for {len(bad)} of a batch of {count} inputs "
-            f"({describe_rows(bad)}). Make it return finite numbers for every row."
+            f"({describe_rows(np.sort(bad))}). Make it return finite numbers for every row."
         )
-    return numbers
+    return found
 
 
 def load(item: Item) -> Input:
+    if isinstance(item, PictureWithText):
+        return item.picture.load(), item.text
     return item if isinstance(item, str) else item.load()
 
 
-def _as_numbers(returned: Any) -> NDArray[np.floating] | None:
-    """Lists, arrays and tensors on any device, as floats of at least 32 bits."""
+def image_of(given: Input) -> Image.Image | None:
+    first = given[0] if isinstance(given, tuple) else given
+    return first if isinstance(first, Image.Image) else None
+
+
+def _refuse_noise(once: NDArray[Any], again: NDArray[Any], origin: str) -> None:
+    once, again = once.astype(np.float64), again.astype(np.float64)
+    if once.shape != again.shape or np.linalg.norm(once - again) > MOST_NOISE * np.linalg.norm(
+        once
+    ):
+        raise InputError(
+            f"{origin} gave two different embeddings for the same input, and such noise would "
+            "hide a shift between groups. Switch off its dropout, random masking or augmentation."
+        )
+
+
+def _stacked(outputs: list[NDArray[Any]], name: str) -> NDArray[Any]:
+    widths = sorted({len(output) for output in outputs})
+    if len(widths) > 1:
+        raise InputError(
+            f"The model {name!r} gave {widths[0]} numbers for one input and {widths[-1]} for "
+            "another. Pool its output to one length."
+        )
+    return np.stack(outputs)
+
+
+def _as_array(returned: Any) -> NDArray[Any] | None:
+    """Lists, arrays and tensors on any device, as texts or as floats of their own precision."""
     try:
-        numbers = np.asarray(_off_device(returned))
+        found = np.asarray(_off_device(returned))
     except (ValueError, TypeError):
         return None
-    if numbers.dtype.kind not in "fiub":
-        return None
-    return numbers.astype(np.result_type(numbers.dtype, np.float32))
+    if found.dtype.kind in "OU":
+        return found.astype(str) if all(isinstance(cell, str) for cell in found.flat) else None
+    if found.dtype.kind in "iub":
+        return found.astype(np.float64)
+    return found if found.dtype.kind == "f" else None
 
 
 def _off_device(returned: Any) -> Any:
@@ -108,5 +176,5 @@ def _off_device(returned: Any) -> Any:
         return [_off_device(part) for part in returned]
     if hasattr(returned, "detach"):
         tensor = returned.detach().cpu()
-        return (tensor.float() if tensor.element_size() < 4 else tensor).numpy()
+        return (tensor.float() if str(tensor.dtype) == "torch.bfloat16" else tensor).numpy()
     return returned

@@ -33,7 +33,9 @@ def local_model(name: str, target: str | None, config: Config, run: Run) -> Mode
     from fairtest.models.heads.baselines import OnTestRows
     from fairtest.models.heads.head import Head
 
-    return OnTestRows(name, model) if suffix == TEST_ROWS else Head(name, model, suffix)
+    return (
+        OnTestRows(name, model) if suffix == TEST_ROWS else Head(name, model, suffix, config, run)
+    )
 
 
 def head_names(
@@ -42,7 +44,7 @@ def head_names(
     """The heads that come with an encoder, and their baseline, given the run's other models."""
     keys = keys_of(name, config)
     heads = keys.heads or []
-    if split_name(name, config)[1]:
+    if split_name(name, config)[1] or keys.train:
         return []
     if keys.heads is None and target and target.startswith("hf:") and config.labels:
         checkpoint = Checkpoint(target, keys.revision, config, any_commit=True)
@@ -63,6 +65,8 @@ def _baselines(name: str, config: Config, beside: Sequence[str]) -> list[str]:
     if scoring:
         # With rows set aside for training, every model is on the same test rows already.
         return [] if config.dataset.has("training") else [f"{n}+{TEST_ROWS}" for n in scoring]
+    if any(keys_of(other, config).train for other in beside):
+        return []
     return [f"{name}+{BASELINE}"] if config.dataset.image or config.dataset.text else []
 
 
@@ -79,14 +83,18 @@ def _load(name: str, target: str | None, config: Config, run: Run) -> Model:
 
 
 def _hub_model(name: str, target: str, keys: ModelConfig, config: Config, run: Run) -> Model:
-    from fairtest.models.hub.chat import HubChat
+    from fairtest.models.heads.end_to_end import EndToEnd
+    from fairtest.models.hub.chat import PROMPT_KEYS, HubChat
     from fairtest.models.hub.encoder import HubClassifier, HubEncoder
 
     checkpoint = Checkpoint(target, keys.revision, config, offline=run.offline)
     common = ("revision", "options")
     if checkpoint.is_chat:
-        keys.allow_only((*common, "system"), name, "a chat model")
-        return HubChat(name, checkpoint, keys, config)
+        keys.allow_only((*common, *PROMPT_KEYS), name, "a chat model")
+        return HubChat(name, checkpoint, keys, config, run)
+    if keys.train:
+        keys.allow_only((*common, "batch", "train", "threshold"), name, "trained end to end")
+        return EndToEnd(name, checkpoint, keys, config, run)
     if checkpoint.classifier_loader and keys.heads is None:
         keys.allow_only((*common, "batch", "scores", "threshold"), name, "a classifier")
     else:

@@ -5,99 +5,133 @@ import sqlite3
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, nullcontext, suppress
+from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+from uuid import uuid4
 
 import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from fairtest.cache import content_key, subfolder
+from fairtest.cache import Arrays, content_key, subfolder
+from fairtest.data import Item, item_digest
 from fairtest.errors import InputError
+from fairtest.icl.prompt import Prompt
 from fairtest.progress import progress
 
-OUTPUTS_FOLDER = "outputs-v1"
+OUTPUTS_FOLDER = "outputs-v2"
 RUN_PREFIX = "run-"
 RUN_LIFETIME_SECONDS = 2 * 24 * 3600
+THIS_PROCESS = uuid4().hex
 
 Output = NDArray[Any]
 Compute = Callable[[list[int]], Sequence[Output] | Output]
 """Takes positions in the list of keys, and gives an output for each."""
 
 
+class _Entry(NamedTuple):
+    output: Output
+    run: str
+    day: str
+
+
 class OutputCache:
-    """The outputs of one model. With `file=None` none are kept."""
+    """The outputs of one model.
 
-    def __init__(self, file: Path | None, spot_checks: int = 0) -> None:
-        self._file = file
+    They outlive the run only if `pin` gives what they depend on: a version or a checkpoint's hash.
+    Otherwise the run's workers share them, and without a `run_id` none are kept.
+    """
+
+    def __init__(
+        self,
+        cache: Path,
+        name: str,
+        run_id: str | None,
+        pin: Callable[[], object] = lambda: None,
+        *,
+        spot_checks: int = 0,
+    ) -> None:
+        """`spot_checks` pinned outputs are computed again; if one differs, all are thrown away."""
+        self.pin = pin
+        self.reused_from: date | None = None
+        """The day of the oldest output that it gave from an earlier run."""
+        self._cache, self._name, self._run_id = cache, name, run_id
         self._spot_checks = spot_checks
-
-    @classmethod
-    def lasting(cls, cache: Path, *identity: object, spot_checks: int = 0) -> "OutputCache":
-        """For a model that `identity` pins down.
-
-        `spot_checks` stored outputs are computed again, and if one differs all are thrown away.
-        """
-        return cls(_folder(cache) / f"{content_key(*identity)}.sqlite", spot_checks)
-
-    @classmethod
-    def of_run(cls, cache: Path, run_id: str, *name: object) -> "OutputCache":
-        """For a model that may have changed since the last run: only this run's workers share."""
-        folder = _folder(cache)
-        for file in folder.glob(f"{RUN_PREFIX}*.sqlite"):
-            with suppress(OSError):  # another worker is tidying too
-                if time.time() - file.stat().st_mtime > RUN_LIFETIME_SECONDS:
-                    file.unlink()
-                    file.with_suffix(".lock").unlink()
-        return cls(folder / f"{RUN_PREFIX}{content_key(run_id, *name)}.sqlite")
 
     def outputs(
         self,
+        task: object,
         keys: Sequence[str],
         compute: Compute,
         *,
-        batch_size: int,
+        batch_size: int = 1,
         description: str = "",
     ) -> list[Output]:
         """The output for each key. Those not yet stored are computed, in order and once each."""
         position = {key: at for at, key in enumerate(keys)}
+        pin, run = self.pin(), self._run_id or THIS_PROCESS
+        file = self._file(task, pin)
         # Locked while computing: a worker that wants the same outputs waits, and then reads them.
-        lock = FileLock(self._file.with_suffix(".lock")) if self._file else nullcontext()
+        lock = FileLock(file.with_suffix(".lock")) if file else nullcontext()
         with lock, ExitStack() as stack:
-            database, found = self._open(list(position))
+            database, stored = _open(file, list(position))
             stack.callback(database.close)
-            sample = list(found)[: min(self._spot_checks, batch_size)]
-            if sample:
+            doubted = [key for key, entry in stored.items() if entry.run != self._run_id]
+            if sample := doubted[: min(self._spot_checks, batch_size)]:
                 fresh = compute([position[key] for key in sample])
-                if not all(map(_same, fresh, [found[key] for key in sample])):
+                if not all(map(_same, fresh, [stored[key].output for key in sample])):
                     with database:
                         database.execute("DELETE FROM outputs")
-                    found = {}
+                    stored = {}
+            days = [date.fromisoformat(entry.day) for entry in stored.values() if entry.run != run]
+            self.reused_from = min(filter(None, [self.reused_from, *days]), default=None)
+            found = {key: entry.output for key, entry in stored.items()}
             missing = [key for key in position if key not in found]
             with progress(description, len(missing) if description else 0) as advance:
                 for start in range(0, len(missing), batch_size):
                     batch = missing[start : start + batch_size]
                     new = dict(zip(batch, compute([position[key] for key in batch]), strict=True))
-                    _write(database, new)
+                    _write(database, new, run)
                     found |= new
                     advance(len(batch))
         return [found[key] for key in keys]
 
-    def _open(self, keys: list[str]) -> tuple[sqlite3.Connection, dict[str, Output]]:
-        if self._file is None:
-            return _read("", keys)  # SQLite's name for a temporary file
-        try:
-            return _read(self._file, keys)
-        except (sqlite3.DatabaseError, ValueError, EOFError) as error:
-            if isinstance(error, sqlite3.OperationalError):  # a full disk, say
-                raise
-            self._file.unlink()  # damaged, and all that it held can be computed again
-            return _read(self._file, keys)
+    def arrays(self, task: object, compute: Callable[[], Arrays]) -> Arrays:
+        """Named arrays that are computed together, such as a head's weights."""
+
+        def packed(_: list[int]) -> list[Output]:
+            archive = io.BytesIO()
+            np.savez(archive, allow_pickle=False, **compute())
+            return [np.frombuffer(archive.getvalue(), np.uint8)]
+
+        [archive] = self.outputs(task, ["arrays"], packed)
+        with np.load(io.BytesIO(archive.tobytes()), allow_pickle=False) as stored:
+            return dict(stored)
+
+    def _file(self, task: object, pin: object) -> Path | None:
+        if pin is None and self._run_id is None:
+            return None
+        folder = writable(self._cache, OUTPUTS_FOLDER)
+        if pin is not None:
+            return folder / f"{content_key(pin, task)}.sqlite"
+        for file in folder.glob(f"{RUN_PREFIX}*.sqlite"):
+            with suppress(OSError):  # another worker is tidying too
+                if time.time() - file.stat().st_mtime > RUN_LIFETIME_SECONDS:
+                    file.unlink()
+                    file.with_suffix(".lock").unlink()
+        return folder / f"{RUN_PREFIX}{content_key(self._run_id, self._name, task)}.sqlite"
 
 
-def _folder(cache: Path) -> Path:
+def prompt_key(prompt: Prompt, queries: Sequence[Item] = (), repeat: int = 0) -> str:
+    shown = [(item_digest(each.item), int(each.answer)) for each in prompt.demonstrations]
+    return content_key(prompt.question, prompt.choices, shown, [*map(item_digest, queries)], repeat)
+
+
+def writable(cache: Path, name: str) -> Path:
+    """A folder of the cache, or an error that says how to move the cache."""
     try:
-        return subfolder(cache, OUTPUTS_FOLDER)
+        return subfolder(cache, name)
     except OSError as error:
         raise InputError(
             f"Cannot write to the cache folder {cache}: {error.strerror}. "
@@ -105,31 +139,44 @@ def _folder(cache: Path) -> Path:
         ) from None
 
 
-def _read(file: Path | str, keys: list[str]) -> tuple[sqlite3.Connection, dict[str, Output]]:
-    """The open database, and the outputs that it has for these keys."""
+def _open(file: Path | None, keys: list[str]) -> tuple[sqlite3.Connection, dict[str, _Entry]]:
+    if file is None:
+        return _read("", keys)  # SQLite's name for a temporary file
+    try:
+        return _read(file, keys)
+    except (sqlite3.DatabaseError, ValueError, EOFError) as error:
+        if isinstance(error, sqlite3.OperationalError):  # a full disk, say
+            raise
+        file.unlink()  # damaged, and all that it held can be computed again
+        return _read(file, keys)
+
+
+def _read(file: Path | str, keys: list[str]) -> tuple[sqlite3.Connection, dict[str, _Entry]]:
+    """The open database, and what it has for these keys."""
     found = {}
     with ExitStack() as on_error:
         database = on_error.enter_context(closing(sqlite3.connect(file)))
-        database.execute("CREATE TABLE IF NOT EXISTS outputs (key TEXT PRIMARY KEY, npy BLOB)")
+        database.execute("CREATE TABLE IF NOT EXISTS outputs (key TEXT PRIMARY KEY, npy, run, day)")
         for key in keys:
-            row = database.execute("SELECT npy FROM outputs WHERE key = ?", (key,)).fetchone()
-            if row:
-                found[key] = np.load(io.BytesIO(row[0]), allow_pickle=False)
+            query = database.execute("SELECT npy, run, day FROM outputs WHERE key = ?", (key,))
+            if row := query.fetchone():
+                found[key] = _Entry(np.load(io.BytesIO(row[0]), allow_pickle=False), *row[1:])
         on_error.pop_all()
     return database, found
 
 
-def _write(database: sqlite3.Connection, outputs: dict[str, Output]) -> None:
+def _write(database: sqlite3.Connection, outputs: dict[str, Output], run: str) -> None:
     with database:
         for key, output in outputs.items():
             npy = io.BytesIO()
             np.save(npy, output, allow_pickle=False)
-            database.execute("REPLACE INTO outputs VALUES (?, ?)", (key, npy.getvalue()))
+            row = (key, npy.getvalue(), run, date.today().isoformat())
+            database.execute("REPLACE INTO outputs VALUES (?, ?, ?, ?)", row)
 
 
 def _same(fresh: Output, stored: Output) -> bool:
     """Equal but for the rounding that another batch size brings."""
-    if stored.dtype.kind != "f":
+    if stored.dtype.kind != "f" or fresh.dtype.kind != "f":
         return np.array_equal(fresh, stored)
     tolerance = 1e-4 * float(np.abs(stored).max())
     return fresh.shape == stored.shape and np.allclose(fresh, stored, rtol=0, atol=tolerance)

@@ -1,23 +1,24 @@
 """Scores, embeddings or PCA modes that were computed elsewhere."""
 
+import hashlib
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fairtest.cache import content_key
 from fairtest.config import Config
 from fairtest.config.models import ModelArguments, ModelConfig
 from fairtest.config.section import parse
-from fairtest.data import Dataset, read_embeddings, read_scores
+from fairtest.data import Dataset, StoredOutputs, read_embeddings, read_outputs, read_scores
 from fairtest.details import ModelInfo
-from fairtest.errors import InputError
+from fairtest.errors import InputError, NotApplicableError
 from fairtest.models.base import CaseFigures, Embeddings, Model, Scores
 from fairtest.models.by_label import deployed, scores_for
 
-OUTPUT_KEYS = ("scores", "threshold", "per_case", "embeddings", "modes", "table", "id")
+OUTPUT_KEYS = ("scores", "threshold", "per_case", "embeddings", "modes", "table", "id", "version")
 HEAD_KEYS = ("heads", "training_embeddings", "validation_embeddings")
+BLOCK_ROWS = 1024
 
 
 class StoredModel(Model):
@@ -27,25 +28,40 @@ class StoredModel(Model):
         super().__init__(name)
         _refuse_misfits(name, keys)
         self.keys = keys
-        self._versions: list[str] = []
+        self._hash: str | None = None
+
+    @property
+    def pinned(self) -> bool:
+        return True
 
     def audited_rows(self, dataset: Dataset) -> Dataset:
         # Every check starts here, so each gets the same version whichever ran before it.
-        if self.keys.scores is not None:
-            self._versions = [dataset.remember((self, "version"), lambda: self._version(dataset))]
+        whole = dataset.whole
+        self._hash = whole.remember((self, "hash"), lambda: self._hash_of(whole))
         return dataset
 
     def scores(self, dataset: Dataset, label: str) -> Scores:
-        source = scores_for(self.name, self.keys, dataset, label)
-        if source is None:
+        if self.keys.scores is None:
             return super().scores(dataset, label)
-        return deployed(self.name, self.keys, dataset, label, Scores(self._read(dataset, source)))
+        return deployed(self.name, self.keys, dataset, label, self._read(dataset, label))
+
+    def validation_scores(self, dataset: Dataset, label: str) -> tuple[Dataset, Scores]:
+        if dataset.config.dataset.validation and self.keys.table is not None and not self.keys.id:
+            raise InputError(
+                f"Without `id`, the `table` of the model {self.name!r} follows the test rows, so "
+                "it has no scores for the validation table. Put both in it, and set `id`."
+            )
+        return super().validation_scores(dataset, label)
 
     def per_case(self, dataset: Dataset, name: str) -> CaseFigures:
         if name not in self.keys.per_case:
             return super().per_case(dataset, name)
-        figure = self.keys.per_case[name]
-        return CaseFigures(self._read(dataset, figure.column), figure.higher_is_better)
+        keys, figure = self.keys, self.keys.per_case[name]
+        values = dataset.remember(
+            (self, "per case", name),
+            lambda: read_scores(dataset, figure.column, table=keys.table, id=keys.id),
+        )
+        return CaseFigures(values, figure.higher_is_better)
 
     def embeddings(self, dataset: Dataset) -> Embeddings:
         keys = self.keys
@@ -86,18 +102,38 @@ class StoredModel(Model):
 
     @property
     def info(self) -> ModelInfo:
-        return ModelInfo(name=self.name, kind=self.kind, versions=self._versions)
+        versions = [*filter(None, [self.keys.version, self._hash])]
+        return ModelInfo(name=self.name, kind=self.kind, versions=versions)
 
-    def _read(self, dataset: Dataset, source: Any) -> NDArray[np.float64]:
-        # The keys keep an array alive, so its id stays its own.
+    def _read(self, dataset: Dataset, label: str) -> StoredOutputs:
+        keys, source = self.keys, scores_for(self.name, self.keys, dataset, label)
         return dataset.remember(
-            (self, "scores", source if isinstance(source, str) else id(source)),
-            lambda: read_scores(dataset, source, table=self.keys.table, id=self.keys.id),
+            (self, "scores", label),
+            lambda: read_outputs(dataset, source, label, table=keys.table, id=keys.id),
         )
 
-    def _version(self, dataset: Dataset) -> str:
-        columns = [np.sort(self._read(dataset, source)) for source in _score_sources(self.keys)]
-        return f"scores {content_key(*columns)[:12]}"
+    def _hash_of(self, dataset: Dataset) -> str:
+        """Of every output and the row that has it, whatever the order of the table."""
+        keys, order, digest = self.keys, dataset.shuffled_rows(0), hashlib.sha256()
+        # What cannot be read is an error of the check that needs it.
+        unread = suppress(InputError, NotApplicableError)
+        if keys.scores is not None:
+            labels = keys.scores if isinstance(keys.scores, Mapping) else dataset.labels
+            for label in sorted(labels):
+                with unread:
+                    digest.update(self._read(dataset, label).values[order].tobytes())
+            if not labels:
+                with unread:
+                    values = read_scores(dataset, keys.scores, table=keys.table, id=keys.id)
+                    digest.update(values[order].tobytes())
+        for name in sorted(keys.per_case):
+            with unread:
+                digest.update(self.per_case(dataset, name).values[order].tobytes())
+        with unread:
+            found = self.embeddings(dataset)
+            for rows in np.array_split(found.rows[order], 1 + len(order) // BLOCK_ROWS):
+                digest.update(np.ascontiguousarray(found.matrix[rows]).data)
+        return f"outputs {digest.hexdigest()[:12]}"
 
 
 def stored_model(name: str, **keys: Any) -> StoredModel:

@@ -14,11 +14,10 @@ from fairtest.data import Dataset
 from fairtest.details import ModelInfo
 from fairtest.errors import InputError, NotApplicableError
 from fairtest.models.base import Embeddings, Run, Scores
-from fairtest.models.batched import Input, load
-from fairtest.models.by_label import deployed, scores_for
+from fairtest.models.batched import Input, image_of
+from fairtest.models.by_label import deployed, picked_outputs, scores_for
 from fairtest.models.device import best_device, memory_advice
-from fairtest.models.identity import identity
-from fairtest.models.user_object import PythonModel
+from fairtest.models.user_object import COMMON_KEYS, PythonModel
 
 # Fewer outputs than this may as well be classes, so the user must say which they are.
 NARROWEST_UNDECLARED_EMBEDDING = 128
@@ -32,7 +31,7 @@ class TorchModule(PythonModel):
         self, name: str, source: Any, keys: ModelConfig, config: Config, run: Run | None
     ) -> None:
         super().__init__(name, source, keys, config, run)
-        allowed = ["options", "batch", *([] if run else ["preprocess"])]
+        allowed = [*COMMON_KEYS, *([] if run else ["preprocess"])]
         if keys.heads is None:
             keys.allow_only([*allowed, "scores", "threshold"], name, "a torch module")
         else:
@@ -40,8 +39,8 @@ class TorchModule(PythonModel):
         self._preprocess = getattr(keys, "preprocess", None) or getattr(source, "preprocess", None)
         self._declared_classifier = keys.scores is not None or keys.threshold is not None
 
-    def find_identity(self) -> str | None:
-        return identity(self.source, self._preprocess, torch.__version__)
+    def reads_text(self, dataset: Dataset) -> bool:
+        return bool(self._preprocess) and super().reads_text(dataset)
 
     def scores(self, dataset: Dataset, label: str) -> Scores:
         if self.keys.heads is not None:
@@ -52,41 +51,46 @@ class TorchModule(PythonModel):
             raise NotApplicableError(
                 f"the module's {width} outputs are read as an embedding, since `scores` is not set"
             )
-        binary = width == 1 or (width == 2 and len(dataset.labels) < 2)
-        if output is None and not binary:
+        is_binary = dataset.label(label).kind == "binary"
+        classes = 2 if is_binary else len(dataset.label(label).classes)
+        plain = width == 1 or (width == classes and not (is_binary and len(dataset.labels) > 1))
+        if output is None and not plain:
+            which = "which one is the score" if classes <= 2 else "which ones are the classes"
+            example = 0 if classes <= 2 else list(range(classes))
             raise InputError(
                 f"The model {self.name!r} gives {width} numbers for each input. If it is a "
-                f'classifier, say which one is the score, from 0: scores = {{ "{label}" = 0 }}. '
+                f'classifier, say {which}, from 0: scores = {{ "{label}" = {example} }}. '
                 "If it is an encoder, set heads = true, or heads = false to train none."
             )
-        if output is not None and not (isinstance(output, int) and 0 <= output < width):
-            raise InputError(
-                f"The model {self.name!r} has no output {output!r}. In its `scores`, give the "
-                f"number of an output, from 0 to {width - 1}."
-            )
-        found = self.outputs(dataset, "forward()", self._forward)
-        matrix = found.matrix.astype(np.float64)
-        values = _positive_class(matrix) if output is None else matrix[:, output]
-        return deployed(self.name, self.keys, dataset, label, Scores(values[found.rows]))
+        for each in output if isinstance(output, list) else [] if output is None else [output]:
+            if not (isinstance(each, int) and 0 <= each < width):
+                raise InputError(
+                    f"The model {self.name!r} has no output {each!r}. In its `scores`, give the "
+                    f"number of an output, from 0 to {width - 1}."
+                )
+        matrix = self.predictions(dataset, "forward()", self._forward)
+        if not isinstance(output, int) and width > 1:
+            matrix = _probabilities(matrix, output, summed=is_binary)
+        output = 1 if output is None and is_binary and width == 2 else output
+        outputs = picked_outputs(dataset, label, matrix, output)
+        return deployed(self.name, self.keys, dataset, label, outputs)
 
     def embeddings(self, dataset: Dataset) -> Embeddings:
-        if self._declared_classifier or (self.keys.heads is None and self._width(dataset) <= 2):
+        if self._declared_classifier or (self.keys.heads is None and self._classifies(dataset)):
             raise NotApplicableError("the module is a classifier, and gives no embeddings")
-        return self.outputs(dataset, "forward()", self._forward)
+        return self.features(dataset, "forward()", self._forward)
 
     @property
     def info(self) -> ModelInfo:
-        known = self.identity
-        return ModelInfo(
-            name=self.name,
-            kind=self.kind,
-            versions=[f"weights and code {known[:12]}"] if known else [],
-            settings={"input": "its own preprocessing" if self._preprocess else SCALED_PIXELS},
-        )
+        settings = {"input": "its own preprocessing" if self._preprocess else SCALED_PIXELS}
+        return super().info.model_copy(update={"settings": settings})
+
+    def _classifies(self, dataset: Dataset) -> bool:
+        widths = [len(dataset.label(label).classes) for label in dataset.labels]
+        return self._width(dataset) in (1, 2, *widths)
 
     def _width(self, dataset: Dataset) -> int:
-        [first] = dataset.items([0])
-        return len(self._forward([load(first)])[0])
+        return len(self._forward(self.inputs(dataset, np.arange(1)))[0])
 
     def _forward(self, inputs: list[Input]) -> list[torch.Tensor]:
         module = self.source
@@ -96,7 +100,12 @@ class TorchModule(PythonModel):
         device = best_device() if weight.device.type == "cpu" else weight.device
         tensors = [self._tensor(given) for given in inputs]
         outputs: dict[int, torch.Tensor] = {}
-        with _evaluating(module), torch.no_grad(), memory_advice(self.name):
+        with (
+            self.calling("forward()"),
+            _evaluating(module),
+            torch.no_grad(),
+            memory_advice(self.name),
+        ):
             for shape in {tensor.shape for tensor in tensors}:
                 alike = [at for at, tensor in enumerate(tensors) if tensor.shape == shape]
                 batch = torch.stack([tensors[at] for at in alike]).to(device)
@@ -106,15 +115,18 @@ class TorchModule(PythonModel):
 
     def _tensor(self, given: Input) -> torch.Tensor:
         if self._preprocess:
-            return torch.as_tensor(self._preprocess(given))
-        if isinstance(given, str):
+            with self.calling("preprocess()"):
+                return torch.as_tensor(self._preprocess(given))
+        image = image_of(given)
+        if image is None:
+            kind = "path" if self.takes_paths else "text"
             raise InputError(
-                f"The model {self.name!r} is a torch module, and the data is text. Give the "
-                "module a `preprocess` attribute that turns one text into a tensor."
+                f"The model {self.name!r} is a torch module, and its inputs are {kind}s. Give the "
+                f"module a `preprocess` attribute that turns one {kind} into a tensor."
             )
         first = next((m for m in self.source.modules() if isinstance(m, torch.nn.Conv2d)), None)
         mode = "L" if first and first.in_channels == 1 else "RGB"
-        pixels = np.atleast_3d(np.asarray(given.convert(mode), np.float32)) / 255
+        pixels = np.atleast_3d(np.asarray(image.convert(mode), np.float32)) / 255
         return torch.from_numpy(pixels).permute(2, 0, 1)
 
     def _rows(self, output: Any, count: int) -> torch.Tensor:
@@ -131,11 +143,14 @@ class TorchModule(PythonModel):
         )
 
 
-def _positive_class(outputs: NDArray[np.float64]) -> NDArray[np.float64]:
-    """A lone output as it is; of two, the probability of the second."""
-    if outputs.shape[1] == 1 or (outputs.min() >= 0 and np.allclose(outputs.sum(axis=1), 1, 1e-2)):
-        return outputs[:, -1]
-    probabilities: NDArray[np.float64] = torch.from_numpy(outputs).softmax(1)[:, 1].numpy()
+def _probabilities(outputs: NDArray[Any], picked: list[int] | None, summed: bool) -> NDArray[Any]:
+    """Through a softmax over the classes, unless they are probabilities already."""
+    classes = picked if picked and not summed else slice(None)
+    values = outputs[:, classes].astype(np.float64)
+    if values.min() >= 0 and np.allclose(values.sum(axis=1), 1, 1e-2):
+        return outputs
+    probabilities = outputs.astype(np.float64)
+    probabilities[:, classes] = torch.from_numpy(values).softmax(1).numpy()
     return probabilities
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from fairtest.config import Config
+from fairtest.config.hosted import HostedOptions
 from fairtest.errors import FairtestError, InputError, ModelError, NotApplicableError, unknown
 
 PACKAGE = Path(__file__).parent.parent
@@ -70,6 +71,11 @@ def call_factory(target: str, options: dict[str, Any], config: Config) -> object
         raise InputError(f"The `options` do not fit {target}: {error}.") from None
     with discreetly(f"Calling {target}", InputError):
         return factory(**options)
+
+
+def parser_of(keys: HostedOptions, config: Config) -> Callable[[str], object] | None:
+    """The user's function that reads a reply, if the keys give one."""
+    return import_function(keys.parser, config) if isinstance(keys.parser, str) else keys.parser
 
 
 def _import(module_name: str, target: str, config: Config) -> Any:

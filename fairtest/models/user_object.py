@@ -1,57 +1,64 @@
-"""A user's own object, with any of `score(inputs, label)`, `embed(inputs)` and `answer(prompt)`."""
+"""A user's own object, with any of the methods `score`, `embed`, `answer` and `reply`."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtest.cache import content_key
 from fairtest.config import Config
 from fairtest.config.models import ModelConfig
-from fairtest.data import Dataset, item_digest
+from fairtest.data import Dataset, Item
 from fairtest.details import ModelInfo
 from fairtest.errors import InputError
 from fairtest.icl.parsing import parse_answer
 from fairtest.icl.prompt import Answer, Prompt, Unanswered
+from fairtest.icl.reading import read_reply
+from fairtest.icl.template import Template
 from fairtest.models.base import Embeddings, Run, Scores
-from fairtest.models.batched import BatchedModel
-from fairtest.models.by_label import deployed
-from fairtest.models.identity import identity
-from fairtest.models.output_cache import OutputCache
+from fairtest.models.batched import BatchedModel, Input, load
+from fairtest.models.by_label import deployed, picked_outputs
+from fairtest.models.output_cache import OutputCache, prompt_key
+from fairtest.models.user_code import discreetly, parser_of
 
-METHODS = ("score", "embed", "answer")
+METHODS = ("score", "embed", "answer", "reply")
+COMMON_KEYS = ("options", "batch", "version")
+# How a reply is kept in the cache: as it came, so that another parser can read it anew.
+CHOICE, TEXT = "choice", "text"
 
 
 class PythonModel(BatchedModel):
-    """An object of the user's. Its outputs outlive the run only if it has an `identity`."""
+    """An object of the user's. Only its maker can tell when it changes, by a `version`."""
 
     def __init__(
         self, name: str, source: Any, keys: ModelConfig, config: Config, run: Run | None
     ) -> None:
-        super().__init__(name, keys, run)
+        cache = OutputCache(config.cache, name, run.id if run else None, self._pin, spot_checks=2)
+        super().__init__(name, keys, run, cache)
         self.source = source
-        self._config = config
-        self._identity: list[str | None] = []
+        self.takes_paths = bool(getattr(source, "takes_paths", False))
 
-    def find_identity(self) -> str | None:
-        """A hash that changes when the object does, if there is one."""
-        return None
+    def calling(self, method: str) -> AbstractContextManager[None]:
+        return discreetly(f"{method} of the model {self.name!r}")
 
     @property
-    def identity(self) -> str | None:
-        if self.run is None or not self._identity:
-            self._identity = [self.find_identity()]
-        return self._identity[0]
+    def info(self) -> ModelInfo:
+        reused = self.cache.reused_from
+        return ModelInfo(
+            name=self.name, kind=self.kind, versions=self._versions, reused_from=reused
+        )
 
-    def cache(self, task: str) -> OutputCache:
-        made_by = (self.keys.model, identity(self.keys.options), task)
-        if known := self.identity:
-            # A hash cannot see a file that the object reads, or a global of another module.
-            return OutputCache.lasting(self._config.cache, known, *made_by, spot_checks=2)
-        if self.run:
-            return OutputCache.of_run(self._config.cache, self.run.id, self.name, *made_by)
-        return OutputCache(None)
+    @property
+    def _versions(self) -> list[str]:
+        given = (self.keys.version, getattr(self.source, "version", None))
+        return [str(each) for each in given if isinstance(each, str | int | float) and each != ""]
+
+    def _pin(self) -> object:
+        maker = (
+            self.keys.model or f"{type(self.source).__module__}.{type(self.source).__qualname__}"
+        )
+        return [self._versions, self.name, maker, self.keys.options] if self._versions else None
 
 
 class UserObject(PythonModel):
@@ -61,108 +68,123 @@ class UserObject(PythonModel):
         self, name: str, source: Any, keys: ModelConfig, config: Config, run: Run | None
     ) -> None:
         super().__init__(name, source, keys, config, run)
-        self.gives_answers = has_method(source, "answer")
+        methods = [method for method in METHODS if has_method(source, method)]
+        if keys.template and "reply" not in methods:
+            raise InputError(
+                f"The model {name!r} has a `template`, and no method to send it to. Give the "
+                "object reply(message), which takes a list of texts and images and returns text."
+            )
+        if methods == ["reply"] and not keys.template:
+            raise InputError(f"reply(message) of the model {name!r} needs a `template`. Add one.")
+        self.gives_answers = "answer" in methods or bool(keys.template)
         self.costly = bool(getattr(source, "costly", False))
-        allowed = ["options", "batch"]
-        allowed += ["threshold"] if has_method(source, "score") else []
-        allowed += ["heads"] if has_method(source, "embed") else []
-        methods = " and ".join(method for method in METHODS if has_method(source, method))
-        keys.allow_only(allowed, name, f"an object with {methods}")
+        allowed = [*COMMON_KEYS]
+        allowed += ["threshold"] if "score" in methods else []
+        allowed += ["heads"] if "embed" in methods else []
+        allowed += ["template"] if "reply" in methods else []
+        allowed += ["answer_field", "parser"] if self.gives_answers else []
+        keys.allow_only(allowed, name, f"an object with {' and '.join(methods)}")
+        self.template = Template.of(keys, config)
+        self._parser = parser_of(keys, config)
 
-    def find_identity(self) -> str | None:
-        # Only its maker knows what else it depends on, so it takes their word: a version.
-        version = self._version()
-        return version and content_key(
-            version, identity(self.source) or identity(type(self.source))
-        )
+    def reads_text(self, dataset: Dataset) -> bool:
+        return any(has_method(self.source, m) for m in METHODS[:2]) and super().reads_text(dataset)
 
     def scores(self, dataset: Dataset, label: str) -> Scores:
         if not has_method(self.source, "score"):
             return super().scores(dataset, label)
-        task = f"score(inputs, {label!r})"
-        found = self.outputs(dataset, task, lambda inputs: self.source.score(inputs, label))
-        if found.matrix.shape[1] != 1:
+        task, truth = f"score(inputs, {label!r})", dataset.label(label)
+
+        def score(inputs: list[Input]) -> Any:
+            with self.calling(task):
+                return self.source.score(inputs, label)
+
+        matrix = self.predictions(dataset, task, score)
+        if matrix.shape[1] > 1 and truth.kind in ("binary", "number"):
             raise InputError(
-                f"{task} of the model {self.name!r} gave {found.matrix.shape[1]} numbers for each "
+                f"{task} of the model {self.name!r} gave {matrix.shape[1]} numbers for each "
                 "input. Return one: the score of that label."
             )
         return deployed(
-            self.name,
-            self.keys,
-            dataset,
-            label,
-            Scores(found.matrix[found.rows, 0].astype(np.float64)),
+            self.name, self.keys, dataset, label, picked_outputs(dataset, label, matrix)
         )
 
     def embeddings(self, dataset: Dataset) -> Embeddings:
         if not has_method(self.source, "embed"):
             return super().embeddings(dataset)
-        return self.outputs(dataset, "embed(inputs)", self.source.embed)
+
+        def embed(inputs: list[Input]) -> Any:
+            with self.calling("embed(inputs)"):
+                return self.source.embed(inputs)
+
+        return self.features(dataset, "embed(inputs)", embed)
 
     def answers(self, prompts: Sequence[Prompt]) -> list[list[Answer]]:
         if not self.gives_answers:
             return super().answers(prompts)
-        stored = self.cache("answer(prompt)").outputs(
-            [_prompt_key(prompt) for prompt in prompts],
+        if self.template:
+            for prompt in prompts:
+                self.template.check(prompt)
+        stored = self.cache.outputs(
+            ("answers", self.template and self.template.digest),
+            [prompt_key(prompt, prompt.queries, prompt.repeat) for prompt in prompts],
             lambda positions: [self._ask(prompts[at]) for at in positions],
-            batch_size=1,
             description=f"Asking {self.name}",
         )
         return [
-            [int(word) if word.isdigit() else Unanswered(word) for word in words.tolist()]
-            for words in stored
+            [self._read(form, reply, prompt.choices) for form, reply in replies.tolist()]
+            for prompt, replies in zip(prompts, stored, strict=True)
         ]
 
-    @property
-    def info(self) -> ModelInfo:
-        version = self._version()
-        return ModelInfo(name=self.name, kind=self.kind, versions=[version] if version else [])
-
-    def _version(self) -> str | None:
-        version = getattr(self.source, "version", None)
-        return str(version) if isinstance(version, str | int | float) else None
-
     def _ask(self, prompt: Prompt) -> NDArray[np.str_]:
-        returned = self.source.answer(prompt)
-        if hasattr(returned, "tolist"):
-            returned = returned.tolist()
-        listed = hasattr(returned, "__iter__") and not isinstance(returned, str | Mapping | set)
-        replies = list(returned) if listed else []
+        if self.template:
+            replies = [self._reply(self.template, prompt, query) for query in prompt.queries]
+        else:
+            replies = self._answer(prompt)
+        return np.array([self._kept(reply, prompt.choices) for reply in replies], str)
+
+    def _reply(self, template: Template, prompt: Prompt, query: Item) -> Any:
+        message = [load(part) for part in template.parts(prompt, query)]
+        with self.calling("reply(message)"):
+            return self.source.reply(message)
+
+    def _answer(self, prompt: Prompt) -> list[Any]:
+        with self.calling("answer(prompt)"):
+            returned = self.source.answer(prompt)
+            returned = returned.tolist() if hasattr(returned, "tolist") else returned
+            listed = hasattr(returned, "__iter__") and not isinstance(returned, str | Mapping | set)
+            replies = list(returned) if listed else []
         if not listed or len(replies) != len(prompt.queries):
             gave = f"{len(replies)} answers" if listed else f"a {type(returned).__name__}"
             raise InputError(
                 f"answer(prompt) of the model {self.name!r} gave {gave} for {len(prompt.queries)} "
                 "queries. Return a list with one answer for each, and None where there is none."
             )
-        answers = [self._understand(reply, prompt.choices) for reply in replies]
-        return np.array([a.value if isinstance(a, Unanswered) else str(a) for a in answers], str)
+        return replies
 
-    def _understand(self, reply: Any, choices: tuple[str, ...]) -> Answer:
+    def _kept(self, reply: Any, choices: tuple[str, ...]) -> tuple[str, str]:
         if hasattr(reply, "tolist"):
             reply = reply.tolist()
-        if reply is None:
-            return Unanswered.EMPTY
-        if isinstance(reply, str):
-            return parse_answer(reply, choices)
+        if reply is None or isinstance(reply, str):
+            return TEXT, reply or ""
         if isinstance(reply, int) and 0 <= reply < len(choices):
-            return int(reply)
+            return CHOICE, str(int(reply))
         gave = repr(reply) if isinstance(reply, int | float) else f"a {type(reply).__name__}"
         raise InputError(
-            f"answer(prompt) of the model {self.name!r} gave {gave} as an answer. An answer is an "
-            f"index into prompt.choices (0 to {len(choices) - 1}), a bool, a reply's text or None."
+            f"The model {self.name!r} gave {gave} as an answer. An answer is an index into the "
+            f"choices (0 to {len(choices) - 1}), a bool, a reply's text or None."
         )
+
+    def _read(self, form: str, reply: str, choices: tuple[str, ...]) -> Answer:
+        if form == CHOICE:
+            return int(reply)
+        if not reply:
+            return Unanswered.EMPTY
+        if self.template or self.keys.answer_field or self._parser:
+            return read_reply(reply, choices, field=self.keys.answer_field, parser=self._parser)
+        return parse_answer(reply, choices)
 
 
 def has_method(source: object, name: str) -> bool:
     method = getattr(source, name, None)
     return callable(method) and not hasattr(method, "forward")  # a torch layer of that name
-
-
-def _prompt_key(prompt: Prompt) -> str:
-    return content_key(
-        prompt.question,
-        prompt.choices,
-        [(item_digest(shown.item), int(shown.answer)) for shown in prompt.demonstrations],
-        [item_digest(query) for query in prompt.queries],
-        prompt.repeat,
-    )

@@ -1,5 +1,7 @@
+import io
 import sys
 import tomllib
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -8,6 +10,7 @@ from PIL import Image
 
 from fairtest.config import make_config
 from fairtest.loading import dataset_of, named_model
+from fairtest.models import local
 from fairtest.models.base import Run
 
 ROWS = 120
@@ -21,6 +24,25 @@ groups = ["sex"]
 [labels.old]
 exclude = [-1]
 """
+KINDS = """
+[labels.grade]
+kind = "grades"
+[labels.lesion]
+kind = "classes"
+[labels.size]
+kind = "number"
+[labels.severe]
+column = "grade"
+positive = [1, 2]
+negative = [0]
+"""
+
+
+@cache
+def png(pixels):
+    file = io.BytesIO()
+    Image.frombytes("L", (8, 8), pixels).save(file, "PNG")
+    return file.getvalue()
 
 
 class Study:
@@ -43,21 +65,29 @@ class Study:
                 "e2": rng.normal(size=ROWS).round(5),
             }
         )
+        grade = sick + (self.table.e1 > 1)
+        self.table = self.table.assign(
+            grade=grade, lesion=np.array(["nv", "bcc", "mel"])[grade], size=50 + 20 * self.table.e1
+        )
         self.pixels = (rng.integers(0, 150, (ROWS, 8, 8)) + 60 * sick[:, None, None]).astype("u1")
         for file, pixels in zip(self.table.file, self.pixels, strict=True):
-            Image.fromarray(pixels).save(folder / file)
+            (folder / file).write_bytes(png(pixels.tobytes()))
         self.table.to_csv(folder / "table.csv", index=False)
 
     def config(self, models="", dataset='image = "file"'):
         return make_config(tomllib.loads(CONFIG.format(dataset=dataset) + models), self.folder)
 
-    def dataset(self, dataset='image = "file"'):
-        return dataset_of(self.config("", dataset))
+    def dataset(self, dataset='image = "file"', kinds=False):
+        return dataset_of(self.config(KINDS if kinds else "", dataset))
 
-    def load(self, keys, name="m", dataset='image = "file"', run=None):
+    def load(self, keys, name="m", dataset='image = "file"', run=None, kinds=False):
         """The model with these keys in [models.m], and the dataset, as a fresh run sees them."""
-        config = self.config(f"[models.m]\n{keys}", dataset)
+        config = self.config(f"[models.m]\n{keys}\n{KINDS if kinds else ''}", dataset)
+        local._loaded.clear()
         return named_model(name, config, run or Run()), dataset_of(config)
+
+    def save(self):
+        self.table.to_csv(self.folder / "table.csv", index=False)
 
     def write_module(self, source):
         (self.folder / "mine.py").write_text(source)

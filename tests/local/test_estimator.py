@@ -74,6 +74,43 @@ def test_two_targets_are_not_taken_for_two_classes(study, estimator):
     assert np.corrcoef(scores(study, estimator, scores={"sick": 0}), study.table.sick)[0, 1] > 0.7
 
 
+@pytest.mark.parametrize(
+    ("estimator", "label"),
+    [
+        (LogisticRegression(), "lesion"),
+        (LinearSVC(), "lesion"),
+        (LogisticRegression(), "grade"),
+        (LinearRegression(), "size"),
+    ],
+)
+def test_classes_grades_and_numbers_are_its_own_predictions(study, estimator, label):
+    x, dataset = study.table[COLUMNS], study.dataset(kinds=True)
+    expected = estimator.fit(x, study.table[label]).predict(x)
+    found = fairtest.load_model(estimator).scores(dataset, label)
+    if label == "size":
+        assert found.values == pytest.approx(expected)
+    else:
+        assert list(np.array(dataset.label(label).classes)[found.values]) == [*map(str, expected)]
+    assert (found.probabilities is not None) == hasattr(estimator, "predict_proba")
+
+
+@pytest.mark.parametrize("keys", [{}, {"scores": {"severe": [1, 2]}}])
+def test_a_binary_label_sums_its_classes(study, keys):
+    x = study.table[COLUMNS]
+    estimator = LogisticRegression().fit(x, study.table.grade)
+    found = fairtest.load_model(estimator, **keys).scores(study.dataset(kinds=True), "severe")
+    assert found.values == pytest.approx(1 - estimator.predict_proba(x)[:, 0])
+
+
+def test_what_it_raises_is_not_quoted(study):
+    estimator = LogisticRegression().fit(
+        study.table[["e1"]].set_axis(["note"], axis=1), study.table.sick
+    )
+    with pytest.raises(fairtest.ModelError, match="raised ValueError") as error:
+        scores(study, estimator)
+    assert " day " not in str(error.value)
+
+
 def test_unusable_estimators(study):
     with pytest.raises(InputError, match="not fitted"):
         fairtest.load_model(LogisticRegression())

@@ -1,5 +1,8 @@
+from datetime import date
+
 import numpy as np
 import pytest
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
@@ -9,10 +12,22 @@ from fairtest.loading import audited_names
 
 torch = pytest.importorskip("torch", reason="needs the torch extra")
 
-from fairtest.models.base import Embeddings  # noqa: E402
+from fairtest.models.base import Embeddings, Run  # noqa: E402
 from fairtest.models.heads import head, training  # noqa: E402
+from fairtest.models.heads.targets import Target  # noqa: E402
 
 STORED = 'embeddings = ["e1", "e2"]\nheads = true\n'
+ENCODER = """
+import numpy as np
+class Encoder:
+    def embed(self, inputs): return [np.mean(image, axis=0) for image in inputs]
+"""
+
+
+@pytest.fixture(autouse=True)
+def short_training(monkeypatch):
+    monkeypatch.setattr(training, "LEARNING_RATES", (1e-2, 1e-3))
+    monkeypatch.setattr(training, "MOST_EPOCHS", 20)
 
 
 def audit(study, keys, name, **more):
@@ -22,14 +37,16 @@ def audit(study, keys, name, **more):
 
 
 def trained(x, truth, hidden_layers):
-    x, truth = x.astype(np.float32), truth.astype(np.int8)
+    x, truth = x.astype(np.float32), np.where(truth < 0, np.nan, truth).astype(np.float32)
+    targets = tuple(Target(str(at), "binary") for at in range(truth.shape[1]))
     weights = training.train_head(
-        (x[:300], truth[:300]), (x[300:400], truth[300:400]), hidden_layers, 0
+        (x[:300], truth[:300]), (x[300:400], truth[300:400]), targets, hidden_layers, 0
     )
-    return weights, head._predict(weights, Embeddings(x, np.arange(400, len(x))))
+    return weights, expit(head._predict(weights, Embeddings(x, np.arange(400, len(x)))))
 
 
-def test_the_linear_head_is_a_logistic_regression_that_ignores_excluded_values():
+def test_the_linear_head_is_a_logistic_regression_that_ignores_excluded_values(monkeypatch):
+    monkeypatch.setattr(training, "MOST_EPOCHS", 100)
     rng = np.random.default_rng(0)
     x = rng.normal(size=(1000, 4))
     truth = (rng.logistic(size=(1000, 2)) < 2 * x[:, :2]).astype(int)
@@ -48,7 +65,7 @@ def test_an_mlp_learns_what_no_line_can_and_reports_its_validation_loss():
     assert sum(name.startswith("weight") for name in weights) == 4
     assert roc_auc_score(truth[400:], found) > 0.95
     assert roc_auc_score(truth[400:], trained(x, truth, 0)[1]) < 0.7
-    chosen = head._predict(weights, Embeddings(x, np.arange(300, 400)))
+    chosen = expit(head._predict(weights, Embeddings(x, np.arange(300, 400))))
     loss = -np.log(np.where(truth[300:400], chosen, 1 - chosen)).mean()
     assert loss == pytest.approx(weights["loss"], abs=1e-4)
 
@@ -94,6 +111,28 @@ def test_a_file_of_embeddings_is_never_matched_to_another_tables_rows(study):
     assert roc_auc_score(test.label("sick").truth, found) > 0.9
 
 
+def test_one_head_learns_classes_grades_and_numbers(study, monkeypatch):
+    monkeypatch.setattr(training, "LEARNING_RATES", (0.1,))
+    monkeypatch.setattr(training, "MOST_EPOCHS", 100)
+    model, test, _ = audit(study, STORED, "m+linear", kinds=True)
+    for label in ("lesion", "grade"):
+        assert np.mean(model.scores(test, label).values == test.label(label).codes) > 0.7
+    assert np.abs(model.scores(test, "size").values - test.label("size").numbers).mean() < 2
+
+
+@pytest.mark.parametrize(("version", "reused_from"), [("", None), ('version = "1"', date.today())])
+def test_a_head_outlives_a_run_only_as_its_features_do(study, monkeypatch, version, reused_from):
+    study.write_module(ENCODER)
+    monkeypatch.setattr(training, "MOST_EPOCHS", 2)
+    trainings, train = [], training.train_head
+    monkeypatch.setattr(training, "train_head", lambda *a: trainings.append(1) or train(*a))
+    for run in ("1", "1", "2"):
+        model, *_ = audit(
+            study, f'model = "python:mine:Encoder"\n{version}', "m+linear", run=Run(run)
+        )
+    assert (len(trainings), model.info.reused_from) == (1 if version else 2, reused_from)
+
+
 def test_a_label_with_one_class_cannot_be_learnt(study):
     study.table.assign(sick=study.table.index == 0).to_csv(study.folder / "table.csv", index=False)
     with pytest.raises(InputError, match="cannot learn 'sick'"):
@@ -123,11 +162,7 @@ def test_baselines_share_the_heads_rows_and_do_not_gate(study, dataset):
 
 
 def test_a_head_on_a_python_encoder_by_name(study, monkeypatch):
-    study.write_module(
-        "import numpy as np\n"
-        "class Encoder:\n"
-        "    def embed(self, inputs): return [np.mean(image, axis=0) for image in inputs]"
-    )
+    study.write_module(ENCODER)
     monkeypatch.chdir(study.folder)
     model = fairtest.load_model("python:mine:Encoder+linear")
     result = fairtest.youden_gap(model, study.dataset(), label="sick", by="sex")

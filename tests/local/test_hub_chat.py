@@ -1,3 +1,4 @@
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +22,7 @@ pytestmark = pytest.mark.filterwarnings("error:.*gives other logits")
 
 def chat(study, kind, shots=4, keys=""):
     tiny.save(kind, study.folder)
-    column = 'image = "file"' if kind == "llava" else 'text = "note"'
+    column = 'image = "file"' if kind in ("llava", "gemma3") else 'text = "note"'
     model, dataset = study.load(NET + keys, dataset=column)
     items = dataset.items()
     shown = tuple(Demonstration(items[at], at % 2) for at in range(shots))
@@ -111,6 +112,74 @@ def test_a_prompt_beyond_the_context_window_is_refused_before_any_work(study, ki
         InputError, match=r"40 demonstrations takes [\d,]+ tokens.*holds 400. Lower"
     ):
         model.answers([replace(prompt, demonstrations=()), prompt])
+
+
+@pytest.mark.parametrize("written", ["", "<s>"])
+def test_the_tokens_are_those_that_transformers_makes(study, written):
+    _, prompt = chat(study, "llava", shots=0)
+    processor = tiny.llava_processor(written + tiny.TEMPLATE, adds_bos=True)
+    processor.save_pretrained(study.folder / "net")
+    reader, query = study.load(NET)[0].next_token, prompt.queries[0]
+    question = {"type": "text", "text": "Sick? Answer with Yes or No."}
+    turn = {"role": "user", "content": [{"type": "image", "image": query.load()}, question]}
+    [expected] = processor.apply_chat_template([turn], tokenize=True, add_generation_prompt=True)
+    assert expected.count(tiny.WORDS.index("<s>")) == 1
+    assert reader.plain_batch(prompt, query)["input_ids"].tolist() == [expected]
+    assert reader.quick_way_agrees(prompt, query)
+
+
+@pytest.mark.parametrize(("kind", "agrees"), [("gemma3", False), ("llava", True)])
+def test_in_16_bits_the_shortcut_is_judged_in_32(study, kind, agrees):
+    model, prompt = chat(study, kind)
+    reader = model.next_token
+    before = {name: t.clone() for name, t in reader._model.bfloat16().state_dict().items()}
+    assert [reader._try_quick_way(prompt, query) for query in prompt.queries] == [agrees] * 3
+    torch.testing.assert_close(dict(reader._model.state_dict()), before, atol=0, rtol=0)
+    assert reader.quick_logits(prompt, prompt.queries[0]).isfinite().all()
+
+
+def test_an_image_with_a_text_and_three_choices(study):
+    tiny.save("llava", study.folder)
+    model, dataset = study.load(NET, dataset='image = "file"\ntext = "note"')
+    first, second = dataset.items([0, 1])
+    prompt = Prompt("Grade?", ("0", "1", "2"), (Demonstration(first, 2),), (second,))
+    asked = "Grade? Answer with 2 or 1 or 0.\nassistant:"
+    text = f"user: <image>calm day 0\n{asked} 2\nuser: <image>fever day 1\n{asked}"
+    images = [item.picture.load().convert("RGB") for item in (first, second)]
+    batch = tiny.llava_processor()(text=text, images=images, return_tensors="pt")
+    expected = model.next_token._model(**batch).logits[0, -1].softmax(0).detach()
+    [[found]] = model.probabilities([prompt])
+    assert found == pytest.approx(expected[[*map(tiny.WORDS.index, "012")]].numpy(), rel=1e-3)
+
+
+@pytest.mark.parametrize("quick", [True, False])
+def test_under_a_template_the_reply_is_what_generate_writes(study, monkeypatch, quick):
+    source = "{{ input }} fever{% for e in examples %} {{ e.answer }} {{ e.input }}{% endfor %}"
+    (study.folder / "prompt.j2").write_text("calm : " + source)
+    study.write_module("SEEN = []\ndef read(text):\n    SEEN.append(text)\n    return 'Yes'")
+    keys = 'template = "prompt.j2"\nparser = "python:mine:read"\n'
+    model, prompt = chat(study, "llava", shots=1, keys=keys)
+    prompt = replace(prompt, queries=prompt.queries[:1])
+    net, processor = model.next_token._model, tiny.llava_processor()
+    images = [
+        item.load().convert("RGB") for item in (*prompt.queries, prompt.demonstrations[0].item)
+    ]
+    text = "user: calm : <image> fever No <image>\nassistant:"
+    batch = processor(text=text, images=images, return_tensors="pt")
+    written = net.generate(**batch, do_sample=False, max_new_tokens=9, eos_token_id=None)
+    written = written[0, batch["input_ids"].shape[1] :].tolist()
+    end = max(map(written.index, written))
+    assert end > 1
+    net.generation_config.eos_token_id = written[end]
+    assert model.next_token.quick_way_agrees(prompt, prompt.queries[0])
+    monkeypatch.setattr(NextToken, "quick_way_agrees", lambda *_: quick)
+    assert model.answers([prompt]) == [[1]]
+    assert [processor.tokenizer.decode(written[:end])] == sys.modules["mine"].SEEN
+    assert study.load(NET + keys + "max_tokens = 1")[0].answers([prompt]) == [
+        [Unanswered.TRUNCATED]
+    ]
+    with pytest.raises(InputError, match="only under a `template`"):
+        study.load(NET + 'answer_field = "sick"')
 
 
 def test_a_text_model_refuses_images(study):

@@ -1,9 +1,11 @@
 import json
+from datetime import date
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
 
-from fairtest import InputError, NotApplicableError
+from fairtest import InputError, ModelError, NotApplicableError
 from fairtest.loading import audited_names
 from fairtest.models import device
 from fairtest.models.base import Run
@@ -75,6 +77,78 @@ def test_a_classifier_scores_by_class_name_and_embeds_too(study, problem, activa
         model, dataset = study.load(NET + keys)
         assert model.scores(dataset, "sick").values == close(expected[:, at])
     assert embeddings(study) == close(net.vit(**batch).last_hidden_state[:, 0])
+
+
+def test_a_masked_autoencoder_sees_every_patch(study):
+    _, processor = tiny.save("mae", study.folder)
+    whole = tiny.hf.ViTMAEModel.from_pretrained(study.folder / "net", mask_ratio=0.0)
+    in_order = torch.arange(4.0).expand(len(study.table), 4)
+    expected = whole(**pixels(study, processor), noise=in_order).last_hidden_state[:, 0]
+    assert embeddings(study) == close(expected)
+
+
+@pytest.mark.parametrize(("kind", "longest"), [("t5", 450), ("roberta", 398)])
+def test_a_long_text_is_cut_where_the_model_ends(study, kind, longest):
+    net, tokenizer = tiny.save(kind, study.folder)
+    study.table = study.table[:4].assign(note=["fever calm " * 225, "a", "b", "c"])
+    study.save()
+    batch = tokenizer(study.table.note[0], truncation=True, max_length=longest, return_tensors="pt")
+    found = embeddings(study, dataset='text = "note"')
+    assert found[0] == close(net(**batch).last_hidden_state[0].mean(0))
+
+
+def test_classes_go_by_their_names_and_a_binary_label_sums_them(study):
+    net, processor = tiny.save("classifier", study.folder, id2label={0: "NV", 1: "MEL", 2: "BCC"})
+    expected = net(**pixels(study, processor)).logits.softmax(1)
+    keys = 'scores = {lesion = ["nv", "bcc", "mel"], severe = ["mel", "bcc"]}'
+    for each in ("", keys):
+        model, dataset = study.load(NET + each, kinds=True)
+        assert dataset.label("lesion").classes == ("bcc", "mel", "nv")
+        assert model.scores(dataset, "lesion").probabilities == close(expected.flip(1))
+    assert model.scores(dataset, "severe").values == close(1 - expected[:, 0])
+    with pytest.raises(InputError, match="is a number"):
+        study.load(NET)[0].scores(dataset, "size")
+
+
+def test_a_lone_output_is_a_number_as_it_is(study):
+    net, processor = tiny.save("classifier", study.folder, num_labels=1)
+    model, dataset = study.load(NET + "scores = {size = 0}", kinds=True)
+    expected = net(**pixels(study, processor)).logits[:, 0]
+    assert model.scores(dataset, "size").values == close(expected)
+
+
+def test_of_an_image_with_a_text_an_encoder_says_which_it_reads(study):
+    for kind, alone, word in [
+        ("vit", 'image = "file"', "image"),
+        ("bert", 'text = "note"', "text"),
+    ]:
+        tiny.save(kind, study.folder)
+        model, dataset = study.load(NET, dataset='image = "file"\ntext = "note"')
+        found = model.embeddings(dataset)
+        assert found.matrix[found.rows] == pytest.approx(embeddings(study, dataset=alone), abs=1e-4)
+        assert f"reads the {word} alone" in model.info.notes[0]
+        assert model.reads_text(dataset) == (word == "text")
+
+
+def test_weights_that_change_under_a_loaded_model_are_noticed(study):
+    tiny.save("vit", study.folder)
+    embeddings(study)
+    model, dataset = study.load(NET)
+    model.embeddings(dataset)
+    assert model.info.reused_from == date.today()
+    tiny.save("vit", study.folder, seed=1)
+    with pytest.raises(ModelError, match="changed since it was loaded"):
+        model.audited_rows(dataset)
+
+
+def test_a_timm_checkpoint_names_its_extra(study):
+    if find_spec("timm"):
+        pytest.skip("timm is installed")
+    tiny.save("vit", study.folder)
+    config = {"architecture": "resnet18", "num_classes": 2, "pretrained_cfg": {}}
+    (study.folder / "net/config.json").write_text(json.dumps(config))
+    with pytest.raises(InputError, match=r"pip install '\.\[vision\]'"):
+        embeddings(study)
 
 
 def test_a_classifier_of_other_classes_must_be_declared_an_encoder(study):

@@ -1,12 +1,14 @@
 import json
 import sys
+import traceback
+from datetime import date
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import fairtest
-from fairtest import Demonstration, InputError, NotApplicableError, Prompt
+from fairtest import Demonstration, InputError, ModelError, NotApplicableError, Prompt
 from fairtest.icl.prompt import Unanswered
 from fairtest.models.base import Run
 
@@ -61,13 +63,20 @@ def test_an_object_without_a_version_is_shared_within_a_run_only(study):
         assert inputs_seen(study) == expected
 
 
-def test_an_object_with_a_version_is_cached_until_it_changes(study):
+@pytest.mark.parametrize("key", ["options = {{version = {}}}", "version = {}"])
+def test_outputs_outlive_a_run_under_a_version_and_say_so(study, key):
     study.write_module(BRIGHTNESS)
-    for version, expected in [(1, ROWS), (1, 2), (2, ROWS)]:
-        scores(study, f"options = {{version = {version}}}")
-        assert inputs_seen(study) == expected
-    study.write_module(BRIGHTNESS.replace("self.gain *", "-self.gain *"))
-    assert (scores(study, "options = {version = 2}") < 0).all()
+    runs = [
+        (1, "a", ROWS, None),
+        (1, "a", 0, None),
+        (1, "b", 2, date.today()),
+        (2, "c", ROWS, None),
+    ]
+    for version, run, seen, reused_from in runs:
+        model, dataset = study.load(FACTORY + key.format(version), run=Run(run))
+        model.scores(dataset, "sick")
+        assert inputs_seen(study) == seen
+        assert (model.info.versions, model.info.reused_from) == ([str(version)], reused_from)
 
 
 def test_a_forgotten_version_is_caught_by_the_spot_check(study):
@@ -106,7 +115,7 @@ def test_texts_are_embedded(study):
     [
         (lambda n: [0.5] * (n - 1), r"shape \(49,\) for 50 inputs"),
         (lambda n: [np.nan] + [0.5] * (n - 1), r"NaN or infinity for 1 .*row"),
-        (lambda n: ["0.5"] * n, "not an array of numbers"),
+        (lambda n: ["0.5"] * n, "names no class"),
         (lambda n: [None] * n, "not an array of numbers"),
         (lambda n: None, "NoneType"),
         (lambda n: np.ones((n, 2)), "2 numbers for each input"),
@@ -157,8 +166,8 @@ def test_wrong_answers_are_refused(returned, message):
         ("", 'model = "python:nets/mine.py:build"', "not of the form"),
         ("", 'model = "python:no.such:build"', "no module 'no.such'"),
         ("def build(): ...", 'model = "python:mine:bild"', "Did you mean 'build'"),
-        ("import not_installed", 'model = "python:mine:build"', r"not_installed.*mine.py, line 1"),
-        ("def build(:", 'model = "python:mine:build"', "SyntaxError"),
+        ("import not_installed", 'model = "python:mine:build"', r"mine.py, line 1.*not_installed"),
+        ("def build(:", 'model = "python:mine:build"', r"SyntaxError \(mine.py, line 1"),
         ("def build():\n 1 / 0", 'model = "python:mine:build"', r"ZeroDivisionError.*line 2"),
         ("def build(): exit(0)", 'model = "python:mine:build"', "SystemExit"),
         ("def build(): ...", 'model = "python:mine:build"', "NoneType.*score"),
@@ -175,6 +184,110 @@ def test_a_wrong_factory_is_one_paragraph(study, source, keys, message):
     assert "\n" not in str(error.value)
 
 
+@pytest.mark.parametrize(
+    "raised", [ValueError, SystemExit, ModelError, InputError, NotApplicableError]
+)
+@pytest.mark.parametrize("method", ["score", "embed", "answer"])
+def test_what_a_model_raises_is_placed_and_not_quoted(study, method, raised):
+    def fail(given, *_):
+        raise raised(f"cannot read {getattr(given, 'queries', given)}")
+
+    def lazily(prompt):
+        yield fail(prompt)
+
+    model = fairtest.load_model(SimpleNamespace(score=fail, embed=fail, answer=lazily))
+    dataset = study.dataset('text = "note"')
+    asked = Prompt("Sick?", ("No", "Yes"), (), tuple(dataset.items()))
+    call = {
+        "score": lambda: model.scores(dataset, "sick"),
+        "embed": lambda: model.embeddings(dataset),
+        "answer": lambda: model.answers([asked]),
+    }[method]
+    place = rf"{raised.__name__} \(test_python_objects.py, line {fail.__code__.co_firstlineno + 1}"
+    with pytest.raises(fairtest.FairtestError, match=place) as error:
+        call()
+    assert " day " not in "".join(traceback.format_exception(error.value))
+    assert isinstance(error.value, NotApplicableError) == (raised is NotApplicableError)
+
+
+def test_a_random_embedding_is_refused(study):
+    rng = np.random.default_rng(0)
+    source = SimpleNamespace(embed=lambda inputs: 1 + rng.normal(0, 0.1, (len(inputs), 9)))
+    with pytest.raises(InputError, match="two different embeddings for the same input"):
+        fairtest.load_model(source).embeddings(study.dataset())
+
+
+def test_classes_grades_and_numbers(study):
+    table = study.table.set_index("note").assign(sick=np.array(["no", "yes"])[study.table.sick])
+    source = SimpleNamespace(score=lambda notes, label: table.loc[notes, label])
+    model, dataset = fairtest.load_model(source), study.dataset('text = "note"', kinds=True)
+    for label in ("lesion", "grade", "size", "sick"):
+        assert model.scores(dataset, label).values == pytest.approx(dataset.label(label).values)
+    source.score = lambda notes, label: np.eye(3)[table.grade[notes]] * 0.7 + 0.1
+    found = model.scores(dataset, "grade")
+    assert list(found.values) == list(found.probabilities.argmax(1)) == list(table.grade)
+    source.score = lambda notes, label: notes
+    with pytest.raises(InputError, match="names no class") as error:
+        model.scores(dataset, "lesion")
+    assert " day " not in str(error.value)
+
+
+def test_scores_keep_their_precision(study):
+    source = SimpleNamespace(score=lambda inputs, label: np.full(len(inputs), 0.7, np.float32))
+    assert (
+        fairtest.load_model(source, threshold=0.7).scores(study.dataset(), "sick").flagged().all()
+    )
+
+
+def test_a_model_that_takes_paths_gets_volumes_untouched(study):
+    study.table.file = study.table.file + ".npy"
+    study.save()
+    for row, file in enumerate(study.table.file):
+        np.save(study.folder / file, np.full((2, 2, 2), 40_000 + row, np.uint16))
+    source = SimpleNamespace(takes_paths=True, version="1")
+    source.score = lambda paths, label: [np.load(path).max() for path in paths]
+    model = fairtest.load_model(source)
+    assert list(model.scores(study.dataset(), "sick").values) == [*range(40_000, 40_000 + ROWS)]
+    np.save(study.folder / study.table.file[7], np.ones(1))
+    assert model.scores(study.dataset(), "sick").values[7] == 1
+
+
+@pytest.mark.parametrize(("takes_paths", "first"), [(False, "size"), (True, "suffix")])
+def test_an_image_comes_with_its_text(study, takes_paths, first):
+    def score(inputs, label):
+        return [len(text) if hasattr(image, first) else 0 for image, text in inputs]
+
+    model = fairtest.load_model(SimpleNamespace(score=score, takes_paths=takes_paths))
+    dataset = study.dataset('image = "file"\ntext = "note"')
+    assert model.reads_text(dataset)
+    assert list(model.scores(dataset, "sick").values) == list(study.table.note.str.len())
+    assert set(model.scores(dataset.with_texts(["abc"] * ROWS), "sick").values) == {3}
+
+
+def test_a_template_is_sent_to_reply_and_read_by_its_field(study):
+    file, sent = study.folder / "prompt.j2", []
+    file.write_text("{% for e in examples %}{{ e.input }}={{ e.answer }} {% endfor %}{{ input }}?")
+    source = SimpleNamespace(reply=lambda message: sent.append(message) or '{"sick": "yes"}')
+    first, second = study.dataset().items([0, 1])
+    asked = Prompt("Sick?", ("No", "Yes"), (Demonstration(first, 0),), (second,))
+    model = fairtest.load_model(source, template=file, answer_field="sick")
+    assert model.answers([asked]) == [[1]]
+    assert sent == [[first.load(), "=No ", second.load(), "?"]]
+    with pytest.raises(InputError, match="needs a `template`"):
+        fairtest.load_model(source)
+    with pytest.raises(InputError, match="no method to send it to"):
+        fairtest.load_model(SimpleNamespace(answer=list), template=file)
+
+
+def test_cached_replies_are_read_by_the_parser_of_today(study):
+    source = SimpleNamespace(answer=lambda prompt: ["risk 7"], version="1")
+    for cut, answer in [(5, 1), (9, 0)]:
+        model = fairtest.load_model(source, parser=lambda text, cut=cut: int(text[-1]) > cut)
+        asked = [prompt(1, repeat=repeat) for repeat in range(3)]
+        assert model.answers(asked) == [[answer]] * 3
+
+
+@pytest.mark.slow
 def test_xdist_workers_share_one_inference(study, project):
     pytest.importorskip("xdist")
     study.write_module(BRIGHTNESS)

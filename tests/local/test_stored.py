@@ -41,6 +41,7 @@ def test_embeddings_and_modes(study, key):
     assert found.projected == (key == "modes")
 
 
+@pytest.mark.filterwarnings("ignore:.*matched to the table")
 def test_arrays_and_series_give_the_result_of_the_column(study):
     dataset = fairtest.load_dataset(study.table, labels=["sick"], groups=["sex"])
     score = study.table.score
@@ -51,13 +52,66 @@ def test_arrays_and_series_give_the_result_of_the_column(study):
     assert fairtest.load_model(np.ones((len(score), 3))).embeddings(dataset).matrix.shape[1] == 3
 
 
-def test_the_version_follows_the_scores(study):
-    def version(column):
-        model, dataset = study.load(f'scores = "{column}"')
-        model.audited_rows(dataset)
+@pytest.mark.parametrize(
+    "keys",
+    [
+        'scores = "e1"',
+        'scores = {old = "e1", sick = "e2"}',
+        'per_case = {dice = "e1"}',
+        'modes = "e*"',
+    ],
+)
+def test_the_version_is_of_all_outputs_and_the_rows_that_have_them(study, keys):
+    def version(rows=None):
+        study.save()
+        model, dataset = study.load(keys)
+        model.audited_rows(dataset if rows is None else dataset.take(rows, "a part"))
         return model.info.versions
 
-    assert version("score") == version("score") != version("e1")
+    first = version()
+    assert version(np.arange(5)) == first
+    study.table = study.table[::-1]
+    assert version() == first
+    study.table["e1"] = np.roll(study.table.e1, 1)
+    assert version() != first
+
+
+def test_columns_of_classes(study):
+    study.table[["p_mel", "p_nv", "p_bcc"]] = np.eye(3)[(study.table.grade + 1) % 3] * 0.7 + 0.1
+    study.save()
+    keys = 'scores = {lesion = ["p_mel", "p_nv", "p_bcc"], grade = "grade", size = "e2"}\n'
+    model, dataset = study.load(keys + "threshold = 0.5", kinds=True)
+    found = model.scores(dataset, "lesion")
+    assert list(np.array(dataset.label("lesion").classes)[found.values]) == list(study.table.lesion)
+    assert found.probabilities.shape == (len(dataset), 3)
+    assert list(model.scores(dataset, "grade").values) == list(study.table.grade)
+    assert model.scores(dataset, "size").values == pytest.approx(study.table.e2.to_numpy())
+    model, dataset = study.load(keys + "threshold = {size = 0.5}", kinds=True)
+    with pytest.raises(InputError, match="no binary label"):
+        model.scores(dataset, "size")
+
+
+def test_scores_on_the_validation_rows(study):
+    whole, tables = study.table, 'validation = "validation.csv"'
+    whole[["file", "e2"]].to_csv(study.folder / "all.csv", index=False)
+    whole[["e2"]][:60].to_csv(study.folder / "test.csv", index=False)
+    whole[60:].to_csv(study.folder / "validation.csv", index=False)
+    study.table = whole[:60]
+    study.save()
+    for keys in ("", 'table = "all.csv"\nid = "file"'):
+        model, dataset = study.load(f'scores = "e2"\n{keys}', dataset=tables)
+        rows, found = model.validation_scores(dataset, "sick")
+        assert list(rows.frame.e2) == list(found.values) == list(whole.e2[60:])
+    for rows, message in [(tables, "follows the test rows"), ("", "no validation rows")]:
+        model, dataset = study.load('scores = "e2"\ntable = "test.csv"', dataset=rows)
+        with pytest.raises(InputError, match=message):
+            model.validation_scores(dataset, "sick")
+
+
+@pytest.mark.parametrize(("name", "meant"), [("o3", "openai:o3"), ("google/vit", "hf:google/vit")])
+def test_a_name_without_its_back_end(name, meant):
+    with pytest.raises(InputError, match=f"Did you mean '{meant}'"):
+        fairtest.load_model(name)
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,7 @@ import pytest
 from PIL import Image
 
 import fairtest
-from fairtest import InputError, NotApplicableError
-from fairtest.models.identity import identity
+from fairtest import InputError, ModelError, NotApplicableError
 
 from .conftest import ROWS
 
@@ -89,32 +88,41 @@ def test_an_unpooled_output_is_refused(study):
         scores(study, nn.Conv2d(3, 2, 3))
 
 
-def test_the_cache_outlives_the_object_and_follows_its_weights(study):
-    first = scores(study, Net(1))
-    SEEN.clear()
-    net = Net(1)
-    assert np.array_equal(scores(study, net), first)
-    assert len(SEEN) < ROWS / 10
-    with torch.no_grad():
-        net.layers[0].bias += 1
-    assert scores(study, net) == pytest.approx(first + 1, abs=1e-6)
+def test_outputs_outlive_a_module_only_under_a_version(study):
+    for keys, seen_again in [({}, ROWS + 1), ({"version": "1"}, 2 + 1)]:
+        first = scores(study, Net(1), **keys)
+        SEEN.clear()
+        assert np.array_equal(scores(study, Net(1), **keys), first)
+        assert len(SEEN) == seen_again
 
 
-def test_identity_follows_weights_attributes_and_closures():
-    def scaled(factor):
-        return lambda image: factor * image
+def test_classes_grades_and_numbers(study):
+    dataset, logits = study.dataset(kinds=True), by_hand(Net(3), study)
+    model = fairtest.load_model(Net(3))
+    assert model.scores(dataset, "grade").probabilities == pytest.approx(
+        logits.softmax(1).numpy(), abs=1e-6
+    )
+    with pytest.raises(NotApplicableError):
+        model.embeddings(dataset)
+    keys = {"grade": [2, 1, 0], "size": 1, "severe": [1, 2]}
+    model, logits = fairtest.load_model(Net(5), scores=keys), by_hand(Net(5), study)
+    found = {label: model.scores(dataset, label) for label in keys}
+    assert list(found["grade"].values) == logits[:, [2, 1, 0]].argmax(1).tolist()
+    assert found["size"].values == pytest.approx(logits[:, 1].numpy(), abs=1e-6)
+    assert found["severe"].values == pytest.approx(
+        logits.softmax(1)[:, 1:3].sum(1).numpy(), abs=1e-6
+    )
+    with pytest.raises(InputError, match="which ones are the classes"):
+        fairtest.load_model(Net(5)).scores(dataset, "grade")
 
-    changed = Net(1)
-    changed.layers[0].weight.data[0, 0, 0, 0] += 1e-6
-    objects = [Net(1), changed, Net(1, gain=2.0), Net(1).bfloat16(), scaled(1), scaled(2)]
-    found = [identity(each) for each in objects]
-    assert None not in found
-    assert len(set(found)) == len(objects)
-    assert identity(Net(1).eval()) == found[0]
 
+def test_what_preprocess_or_forward_raises_is_not_quoted(study):
+    def preprocess(text):
+        raise KeyError(text)
 
-def test_what_cannot_be_looked_into_has_no_identity(tmp_path):
-    for part in (tmp_path, iter([]), eval("lambda: 1")):
-        net = Net(1)
-        net.part = part
-        assert identity(net) is None
+    dataset = study.dataset('text = "note"')
+    with pytest.raises(ModelError, match=r"preprocess.* KeyError \(test_torch_module.py") as error:
+        fairtest.load_model(Net(1), preprocess=preprocess).scores(dataset, "sick")
+    assert " day " not in str(error.value)
+    with pytest.raises(ModelError, match=r"forward.* RuntimeError \(test_torch_module.py"):
+        fairtest.load_model(Net(1), preprocess=lambda text: [1.0]).scores(dataset, "sick")

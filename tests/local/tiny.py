@@ -2,14 +2,28 @@
 
 import torch
 import transformers as hf
-from tokenizers import Tokenizer, models, pre_tokenizers
+from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 TEMPLATE = (
     "{% for m in messages %}{{ m.role }}: {% if m.content is string %}{{ m.content }}{% else %}"
     "{% for p in m.content %}{{ p.text if p.type == 'text' else '<image>' }}{% endfor %}{% endif %}"
     "{{ '\n' }}{% endfor %}assistant:"
 )
-WORDS = ["[UNK]", "[PAD]", "<image>", "A", "B", "No", "Yes", "fever", "calm", "no", "yes", ":"]
+WORDS = [
+    "[UNK]",
+    "[PAD]",
+    "<image>",
+    "A",
+    "B",
+    "No",
+    "Yes",
+    "fever",
+    "calm",
+    "no",
+    "yes",
+    ":",
+    "<s>",
+]
 WORDS += map(str, range(20))
 SIZES = {
     "hidden_size": 16,
@@ -22,9 +36,14 @@ TEXT = SIZES | {"vocab_size": len(WORDS), "max_position_embeddings": 400}
 VISION = SIZES | {"image_size": 8, "patch_size": 4}
 
 
-def tokenizer(**keys):
+def tokenizer(adds_bos=False, **keys):
     words = Tokenizer(models.WordLevel({word: at for at, word in enumerate(WORDS)}, "[UNK]"))
     words.pre_tokenizer = pre_tokenizers.Whitespace()
+    if adds_bos:
+        words.post_processor = processors.TemplateProcessing(
+            single="<s> $A", special_tokens=[("<s>", WORDS.index("<s>"))]
+        )
+        keys["bos_token"] = "<s>"
     return hf.PreTrainedTokenizerFast(tokenizer_object=words, pad_token="[PAD]", **keys)
 
 
@@ -32,14 +51,14 @@ def image_processor():
     return hf.CLIPImageProcessorPil(size={"shortest_edge": 8}, crop_size=8)
 
 
-def llava_processor():
+def llava_processor(template=TEMPLATE, **keys):
     return hf.LlavaProcessor(
         image_processor(),
-        tokenizer(extra_special_tokens={"image_token": "<image>"}),
+        tokenizer(extra_special_tokens={"image_token": "<image>"}, **keys),
         patch_size=4,
         vision_feature_select_strategy="default",
         num_additional_image_tokens=1,
-        chat_template=TEMPLATE,
+        chat_template=template,
     )
 
 
@@ -47,6 +66,32 @@ def llava():
     vision, text = hf.CLIPVisionConfig(**VISION), hf.LlamaConfig(**TEXT)
     config = hf.LlavaConfig(vision_config=vision, text_config=text, image_token_index=2)
     return hf.LlavaForConditionalGeneration(config)
+
+
+def gemma3_processor():
+    marks = {"boi_token": "17", "image_token": "<image>", "eoi_token": "18"}
+    return hf.Gemma3Processor(
+        hf.Gemma3ImageProcessorPil(size={"height": 8, "width": 8}),
+        tokenizer(extra_special_tokens=marks),
+        chat_template=TEMPLATE.replace("<image>", " 17 "),
+        image_seq_length=4,
+    )
+
+
+def gemma3():
+    """An image's tokens all see each other, which the quick way does not allow for."""
+    text = TEXT | {"num_key_value_heads": 1, "head_dim": 8, "initializer_range": 0.05}
+    config = hf.Gemma3Config(
+        text_config=text, vision_config=VISION, mm_tokens_per_image=4, image_token_index=2
+    )
+    model = hf.Gemma3ForConditionalGeneration(config)
+    torch.nn.init.normal_(model.model.multi_modal_projector.mm_input_projection_weight, std=0.05)
+    return model
+
+
+def resnet():
+    sizes = {"embedding_size": 8, "hidden_sizes": [8], "depths": [1], "layer_type": "basic"}
+    return hf.ResNetForImageClassification(hf.ResNetConfig(**sizes))
 
 
 def vit_classifier(**keys):
@@ -71,6 +116,16 @@ BUILDERS = {
         image_processor,
     ),
     "bert": (lambda: hf.BertForMaskedLM(hf.BertConfig(**TEXT)), tokenizer),
+    "gemma3": (gemma3, gemma3_processor),
+    "mae": (lambda: hf.ViTMAEModel(hf.ViTMAEConfig(**VISION)), image_processor),
+    "roberta": (lambda: hf.RobertaModel(hf.RobertaConfig(**TEXT)), tokenizer),
+    "t5": (
+        lambda: hf.T5EncoderModel(
+            hf.T5Config(vocab_size=len(WORDS), d_model=8, d_ff=8, d_kv=4, num_layers=1)
+        ),
+        tokenizer,
+    ),
+    "resnet": (resnet, image_processor),
     "classifier": (vit_classifier, image_processor),
 }
 

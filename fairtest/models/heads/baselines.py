@@ -9,8 +9,9 @@ from fairtest.config import Config
 from fairtest.config.models import ModelConfig
 from fairtest.data import Dataset
 from fairtest.details import ModelInfo
-from fairtest.models.base import Embeddings, Model, Run, Scores
-from fairtest.models.batched import BatchedModel, Input
+from fairtest.errors import InputError, NotApplicableError
+from fairtest.models.base import CaseFigures, Embeddings, Model, Run, Scores
+from fairtest.models.batched import BatchedModel, Input, image_of
 from fairtest.models.heads.head import Head
 from fairtest.models.output_cache import OutputCache
 
@@ -33,6 +34,15 @@ class OnTestRows(Model):
     def scores(self, dataset: Dataset, label: str) -> Scores:
         return self._model.scores(dataset, label)
 
+    def validation_scores(self, dataset: Dataset, label: str) -> tuple[Dataset, Scores]:
+        return self._model.validation_scores(dataset, label)
+
+    def per_case(self, dataset: Dataset, name: str) -> CaseFigures:
+        return self._model.per_case(dataset, name)
+
+    def reads_text(self, dataset: Dataset) -> bool:
+        return self._model.reads_text(dataset)
+
     @property
     def info(self) -> ModelInfo:
         info = self._model.info
@@ -46,27 +56,33 @@ class RawInputBaseline(Head):
     reference = True
 
     def __init__(self, name: str, config: Config, run: Run) -> None:
-        super().__init__(name, _RawInput(config, run), "linear")
+        super().__init__(name, _RawInput(config, run), "linear", config, run)
         self.kind = f"baseline: {self.kind}"
+
+    def scores(self, dataset: Dataset, label: str) -> Scores:
+        try:
+            dataset.items()
+        except InputError:  # volumes, say, which the encoder reads by their paths
+            raise NotApplicableError("the inputs cannot be read as pictures") from None
+        return super().scores(dataset, label)
 
 
 class _RawInput(BatchedModel):
     def __init__(self, config: Config, run: Run) -> None:
-        name = "word counts" if config.dataset.text else f"{SIDE} by {SIDE} pixels"
-        super().__init__(name, ModelConfig(batch=256), run)
-        self._cache_folder = config.cache
+        name = f"{SIDE} by {SIDE} pixels" if config.dataset.image else "word counts"
+        super().__init__(name, ModelConfig(batch=256), run, OutputCache(config.cache, name, run.id))
 
-    def cache(self, task: str) -> OutputCache:
-        return OutputCache.lasting(self._cache_folder, task, SIDE, WORD_BUCKETS)
+    def reads_text(self, dataset: Dataset) -> bool:
+        return super().reads_text(dataset) and not dataset.config.dataset.image
 
     def embeddings(self, dataset: Dataset) -> Embeddings:
-        return self.outputs(dataset, "The raw input", _raw_features)
+        return self.features(dataset, "The raw input", _raw_features)
 
 
 def _raw_features(inputs: list[Input]) -> Any:
-    if images := [given for given in inputs if not isinstance(given, str)]:
+    if images := [image for image in map(image_of, inputs) if image]:
         small = (image.resize((SIDE, SIDE), Image.Resampling.BOX) for image in images)
-        return [np.asarray(image.convert("RGB")).ravel() for image in small]
+        return [np.asarray(image.convert("RGB")).ravel().astype(np.float32) for image in small]
     from sklearn.feature_extraction.text import HashingVectorizer
 
     return HashingVectorizer(n_features=WORD_BUCKETS, dtype=np.float32).transform(inputs).toarray()

@@ -1,29 +1,40 @@
 """A head on an encoder's features, audited as a model of its own."""
 
+from dataclasses import astuple
 from importlib.metadata import version
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
-from fairtest.cache import Arrays, computed_once, content_key
+from fairtest.cache import Arrays, content_key
+from fairtest.config import Config
+from fairtest.config.models import ModelConfig
 from fairtest.data import Dataset
 from fairtest.details import Cell, ModelInfo
 from fairtest.errors import InputError, NotApplicableError
-from fairtest.models.base import Embeddings, Model, Scores
+from fairtest.models.base import Embeddings, Model, Run, Scores
+from fairtest.models.by_label import deployed
 from fairtest.models.device import require_torch
+from fairtest.models.heads.targets import (
+    Targets,
+    read_label,
+    require_learnable,
+    targets_of,
+    thin_validation,
+    truths,
+)
+from fairtest.models.output_cache import OutputCache
 from fairtest.models.stored import StoredModel
 from fairtest.progress import progress
 
 HIDDEN_LAYERS = {"linear": 0, "mlp-3": 3, "mlp-5": 5}
 # Raise it when a change to training.py changes the weights.
-RECIPE = 1
+RECIPE = 2
 BLOCK_ROWS = 4096
-FEWEST_TO_CHOOSE_ON = 30
 
 
 class Head(Model):
-    def __init__(self, name: str, encoder: Model, shape: str) -> None:
+    def __init__(self, name: str, encoder: Model, shape: str, config: Config, run: Run) -> None:
         super().__init__(name)
         require_torch(f"The head {name}")
         self.kind = f"{shape} head on {encoder.name}"
@@ -31,31 +42,38 @@ class Head(Model):
         self._hidden_layers = HIDDEN_LAYERS[shape]
         self._split: tuple[Dataset, Dataset] | None = None
         self._choice: dict[str, Cell] = {}
+        # Its weights go by the content of its rows, and last as long as their features do.
+        self._cache = OutputCache(
+            config.cache, name, run.id, lambda: "head" if encoder.pinned else None
+        )
 
     def audited_rows(self, dataset: Dataset) -> Dataset:
-        training, validation, test = dataset.training_split()
+        training, validation, test = self._encoder.audited_rows(dataset).training_split()
         self._split = training, validation
         return test
 
+    def reads_text(self, dataset: Dataset) -> bool:
+        return self._encoder.reads_text(dataset)
+
     def scores(self, dataset: Dataset, label: str) -> Scores:
         if self._split is None:
-            raise RuntimeError("A head scores only the rows that audited_rows() gave.")
+            raise InputError(f"{self.name!r} scores only the rows that audited_rows() gave.")
         training, validation = self._split
-        for part, rows in (("training", training), ("validation", validation)):
-            self._require_both_classes(part, rows, label)
-        labels = tuple(sorted({*dataset.labels, label}))
+        require_learnable(self.name, label, training, validation)
+        targets = targets_of(training, label)
         weights = training.remember(
-            (self, labels), lambda: self._train(training, validation, labels)
+            (self, "weights", targets), lambda: self._train(training, validation, targets)
         )
         self._choice = {
             "learning rate": weights["learning_rate"].item(),
             "epochs": weights["epoch"].item(),
             "validation loss": round(weights["loss"].item(), 4),
         }
+        source = self._sources(dataset.config)[1] if dataset is validation else self._encoder
         found = dataset.remember(
-            (self, labels), lambda: _predict(weights, self._features(self._encoder, dataset))
+            (self, targets), lambda: _predict(weights, self._features(source, dataset))
         )
-        return Scores(found[:, labels.index(label)])
+        return deployed(self.name, ModelConfig(), dataset, label, read_label(targets, found, label))
 
     def embeddings(self, dataset: Dataset) -> Embeddings:
         raise NotApplicableError("a head's features are audited under its encoder's name")
@@ -65,29 +83,29 @@ class Head(Model):
         settings: dict[str, Cell] = {}
         notes = ["fairtest trained this head, on patients who are not among the audited rows."]
         if self._split:
-            notes += _thin_validation(self._split[1])
+            notes += thin_validation(self._split[1])
             settings = {
                 "training rows": len(self._split[0]),
                 "validation rows": len(self._split[1]),
             }
-        stored = isinstance(self._encoder, StoredModel)
+        encoder = self._encoder.info
         return ModelInfo(
             name=self.name,
             kind=self.kind,
             reference=self.reference,
-            versions=[] if stored else self._encoder.info.versions,
+            versions=encoder.versions,
+            reused_from=min(
+                filter(None, (encoder.reused_from, self._cache.reused_from)), default=None
+            ),
             settings=settings | self._choice,
             notes=notes,
         )
 
-    def _require_both_classes(self, part: str, rows: Dataset, label: str) -> None:
-        truth = rows.label(label).truth
-        for value, kind in ((1, "positive"), (0, "negative")):
-            if not (truth == value).any():
-                raise InputError(
-                    f"The head {self.name!r} cannot learn {label!r}: none of its {len(rows):,} "
-                    f"{part} rows is {kind}. Add rows, or set heads = false for the encoder."
-                )
+    def _sources(self, config: Config) -> tuple[Model, Model]:
+        """What gives the features of the training rows, and those of the validation rows."""
+        if isinstance(self._encoder, StoredModel):
+            return self._encoder.training_sources(config)
+        return self._encoder, self._encoder
 
     def _features(self, encoder: Model, rows: Dataset) -> Embeddings:
         try:
@@ -95,45 +113,29 @@ class Head(Model):
         except NotApplicableError as error:
             raise InputError(f"{self.name!r} has no features to train on: {error}.") from None
 
-    def _train(self, training: Dataset, validation: Dataset, labels: tuple[str, ...]) -> Arrays:
+    def _train(self, training: Dataset, validation: Dataset, targets: Targets) -> Arrays:
         config = training.config
         seed = config.statistics.seed
-        sources = self._encoder, self._encoder
-        if isinstance(self._encoder, StoredModel):
-            sources = self._encoder.training_sources(config)
+        sources = self._sources(config)
         sets = []
         for rows, source in zip((training, validation), sources, strict=True):
             found, order = self._features(source, rows), rows.shuffled_rows(seed)
             features = np.asarray(found.matrix[found.rows[order]], np.float32)
-            sets.append((features, np.column_stack([rows.label(n).truth[order] for n in labels])))
+            sets.append((features, truths(targets, rows)[order]))
         _require_same_width(sets[0][0], sets[1][0])
 
         def train() -> Arrays:
             from fairtest.models.heads.training import PROGRESS_STEPS, train_head
 
             with progress(f"Training {self.name}", PROGRESS_STEPS) as advance:
-                return train_head(sets[0], sets[1], self._hidden_layers, seed, advance)
+                return train_head(sets[0], sets[1], targets, self._hidden_layers, seed, advance)
 
-        key = content_key(
-            "head", RECIPE, version("torch"), self._hidden_layers, seed, *sum(sets, ())
-        )
-        return computed_once(config.cache, key, train)
-
-
-def _thin_validation(validation: Dataset) -> list[str]:
-    """Say so if the head was chosen on too few rows to tell a good epoch from a lucky one."""
-    truths = [validation.label(label).truth for label in validation.labels]
-    rarer = sum(min(np.sum(truth == 0), np.sum(truth == 1)) for truth in truths)
-    if not truths or rarer >= FEWEST_TO_CHOOSE_ON:
-        return []
-    return [
-        f"Its validation rows hold only {rarer} cases of the rarer answer, so its learning rate "
-        "and epochs were chosen largely by chance, and it may be undertrained."
-    ]
+        how = [RECIPE, version("torch"), self._hidden_layers, seed, [*map(astuple, targets)]]
+        return self._cache.arrays(content_key(how, *sum(sets, ())), train)
 
 
 def _predict(weights: Arrays, features: Embeddings) -> NDArray[np.float64]:
-    """Probabilities, a column a label. In NumPy, so that a trained head needs no torch."""
+    """The last layer's outputs. In NumPy, so that a trained head needs no torch."""
     _require_same_width(weights["weight0"], features.matrix)
     distinct, rows = np.unique(features.rows, return_inverse=True)
     layers = sum(name.startswith("weight") for name in weights)
@@ -143,7 +145,7 @@ def _predict(weights: Arrays, features: Embeddings) -> NDArray[np.float64]:
         for at in range(layers):
             values = np.maximum(values, 0) if at else values
             values = values @ weights[f"weight{at}"].T + weights[f"bias{at}"]
-        blocks.append(expit(values))
+        blocks.append(values)
     return np.concatenate(blocks)[rows]
 
 

@@ -1,4 +1,4 @@
-"""Trains a multi-label head in torch. Arrays in, arrays out."""
+"""Trains a head for all labels in torch. Arrays in, arrays out."""
 
 import copy
 import math
@@ -10,11 +10,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import nn
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from fairtest.cache import Arrays
+from fairtest.models.heads.targets import Targets, columns_of
 
-Rows = tuple[NDArray[np.float32], NDArray[np.int8]]
-"""Features, and a column for each label: 1, 0, or -1 where the row has no value."""
+Rows = tuple[NDArray[np.float32], NDArray[np.float32]]
+"""Features, and a column of truths for each label, with NaN where the row has no value."""
 
 HIDDEN_WIDTH = 256
 DROPOUT = 0.2
@@ -29,6 +31,7 @@ PROGRESS_STEPS = len(LEARNING_RATES) * MOST_EPOCHS
 def train_head(
     training: Rows,
     validation: Rows,
+    targets: Targets,
     hidden_layers: int,
     seed: int,
     advance: Callable[[int], None] = lambda steps: None,
@@ -46,8 +49,10 @@ def train_head(
         # On the CPU and apart from the user's generator, so that the seed alone decides.
         with torch.random.fork_rng(devices=[]), torch.enable_grad():
             torch.default_generator.manual_seed(seed)
-            network = _network(len(mean), hidden_layers, sets[0][1])
-            candidates.append((*_fit(network, sets[0], sets[1], rate, advance), rate, network))
+            network = _network(len(mean), hidden_layers, targets, sets[0][1])
+            candidates.append(
+                (*_fit(network, sets[0], sets[1], targets, rate, advance), rate, network)
+            )
     loss, epoch, rate, network = min(candidates, key=lambda candidate: candidate[0])
     chosen = {"mean": mean, "scale": scale, "loss": loss, "epoch": epoch, "learning_rate": rate}
     arrays = {name: np.asarray(value) for name, value in chosen.items()}
@@ -57,13 +62,34 @@ def train_head(
     return arrays
 
 
-def masked_loss(logits: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
-    """The mean cross-entropy of the cells that have a value."""
-    known = truth >= 0
-    losses = nn.functional.binary_cross_entropy_with_logits(
-        logits[known], truth[known], reduction="sum"
-    )
-    return losses / known.sum().clamp(min=1)
+def masked_loss(outputs: torch.Tensor, truths: torch.Tensor, targets: Targets) -> torch.Tensor:
+    """The mean over the cells that have a value: cross-entropy or, of a number, squared error."""
+    known, total = ~truths.isnan(), outputs.new_zeros(())
+    for at, (target, columns) in enumerate(zip(targets, columns_of(targets).values(), strict=True)):
+        found, truth = outputs[known[:, at], columns], truths[known[:, at], at]
+        if target.kind == "binary":
+            total = total + binary_cross_entropy_with_logits(found[:, 0], truth, reduction="sum")
+        elif target.kind == "number":
+            total = total + (found[:, 0] - truth).square().sum()
+        else:
+            total = total + cross_entropy(found, truth.long(), reduction="sum")
+    return total / known.sum().clamp(min=1)
+
+
+def last_layer(width: int, targets: Targets, truths: torch.Tensor) -> nn.Linear:
+    """It starts by predicting what is usual, so that an early stop leaves no random part."""
+    usual = []
+    for target, truth in zip(targets, truths.T, strict=True):
+        counts = torch.stack([(truth == code).sum() + 0.5 for code in range(max(target.width, 2))])
+        if target.kind == "binary":
+            usual.append(torch.log(counts[1:] / counts[:1]))
+        else:
+            usual.append(torch.zeros(1) if target.kind == "number" else counts.log())
+    last = nn.Linear(width, sum(target.width for target in targets))
+    with torch.no_grad():
+        last.weight.zero_()
+        last.bias.copy_(torch.cat(usual))
+    return last.float()
 
 
 def _standard(features: NDArray[np.float32], mean: Any, scale: Any) -> NDArray[np.float32]:
@@ -72,25 +98,23 @@ def _standard(features: NDArray[np.float32], mean: Any, scale: Any) -> NDArray[n
     return centred
 
 
-def _network(width: int, hidden_layers: int, truth: torch.Tensor) -> nn.Sequential:
+def _network(
+    width: int, hidden_layers: int, targets: Targets, truth: torch.Tensor
+) -> nn.Sequential:
     widths = [width, *[HIDDEN_WIDTH] * hidden_layers]
     network = nn.Sequential()
     for inputs, outputs in pairwise(widths):
         layer = nn.Linear(inputs, outputs)
         nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
         network.extend([layer, nn.ReLU(), nn.Dropout(DROPOUT)])
-    last = nn.Linear(widths[-1], truth.shape[1])
-    # It starts by predicting each label's prevalence, so an early stop leaves no random part.
-    with torch.no_grad():
-        last.weight.zero_()
-        last.bias.copy_(torch.log(((truth == 1).sum(0) + 0.5) / ((truth == 0).sum(0) + 0.5)))
-    return network.append(last).float()
+    return network.append(last_layer(widths[-1], targets, truth)).float()
 
 
 def _fit(
     network: nn.Sequential,
     training: tuple[torch.Tensor, torch.Tensor],
     validation: tuple[torch.Tensor, torch.Tensor],
+    targets: Targets,
     rate: float,
     advance: Callable[[int], None],
 ) -> tuple[float, int]:
@@ -102,11 +126,11 @@ def _fit(
         network.train()
         for batch in torch.split(torch.randperm(len(features)), BATCH_SIZE):
             optimizer.zero_grad()
-            torch.autograd.backward(masked_loss(network(features[batch]), truth[batch]))
+            torch.autograd.backward(masked_loss(network(features[batch]), truth[batch], targets))
             optimizer.step()
         network.eval()
         with torch.no_grad():
-            loss = float(masked_loss(network(validation[0]), validation[1]))
+            loss = float(masked_loss(network(validation[0]), validation[1], targets))
         if loss < best_loss:
             best_loss, best_epoch, best_weights = loss, epoch, copy.deepcopy(network.state_dict())
         advance(1)

@@ -1,8 +1,12 @@
-"""Vision-language and text chat models. The answer is the choice that the next token favours."""
+"""Vision-language and text chat models.
 
-from collections.abc import Sequence
+Under fairtest's wording, the answer is the choice that the next token favours. Under the user's
+template the model writes a reply, which is read as a hosted model's is.
+"""
+
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,20 +14,26 @@ from numpy.typing import NDArray
 from fairtest.cache import content_key
 from fairtest.config import Config
 from fairtest.config.models import ModelConfig
-from fairtest.data import item_digest
+from fairtest.data import Dataset, Item, item_digest
 from fairtest.details import Cell, ModelInfo
-from fairtest.errors import InputError, ModelError
+from fairtest.errors import InputError
 from fairtest.icl.prompt import Answer, Prompt, Unanswered
-from fairtest.models.base import Model
+from fairtest.icl.reading import read_reply
+from fairtest.icl.template import Template
+from fairtest.models.base import Model, Run
 from fairtest.models.device import memory_advice
 from fairtest.models.hub.checkpoint import Checkpoint
-from fairtest.models.output_cache import OutputCache
+from fairtest.models.output_cache import OutputCache, prompt_key
+from fairtest.models.user_code import parser_of
 
 if TYPE_CHECKING:
     from fairtest.models.hub.next_token import NextToken
 
 # Raise it when a change to conversation.py or next_token.py changes the probabilities.
-RECIPE = 1
+RECIPE = 2
+REPLY_KEYS = ("answer_field", "parser", "max_tokens")
+PROMPT_KEYS = ("system", "template", *REPLY_KEYS)
+LONGEST_REPLY = 256
 # Below this the model meant to write something else, and its leaning is no answer.
 LEAST_PROBABILITY_ON_CHOICES = 0.1
 
@@ -34,7 +44,7 @@ class HubChat(Model):
     costly = True
 
     def __init__(
-        self, name: str, checkpoint: Checkpoint, keys: ModelConfig, config: Config
+        self, name: str, checkpoint: Checkpoint, keys: ModelConfig, config: Config, run: Run
     ) -> None:
         super().__init__(name)
         if checkpoint.config.get("is_encoder_decoder"):
@@ -42,55 +52,92 @@ class HubChat(Model):
                 f"{checkpoint.target} is an encoder-decoder model, which hf: does not run. "
                 "Choose a decoder-only chat model, or wrap this one in a python:module:factory."
             )
-        self._checkpoint = checkpoint
-        self._keys = keys
-        self._cache_folder = config.cache
+        if not keys.template and (stray := sorted(keys.model_fields_set.intersection(REPLY_KEYS))):
+            raise InputError(
+                f"The model {name!r} writes a reply only under a `template`. Add one, or remove "
+                f"`{stray[0]}`."
+            )
+        self.template = Template.of(keys, config)
+        self._checkpoint, self._keys = checkpoint, keys
+        self._parser = parser_of(keys, config)
+        self._longest = keys.max_tokens if "max_tokens" in keys.model_fields_set else LONGEST_REPLY
+        self._cache = OutputCache(
+            config.cache, name, run.id, lambda: [checkpoint.identity, keys.options, RECIPE]
+        )
+
+    def audited_rows(self, dataset: Dataset) -> Dataset:
+        self._checkpoint.require_unchanged()
+        return dataset
 
     def answers(self, prompts: Sequence[Prompt]) -> list[list[Answer]]:
-        return [[_favoured(row) for row in rows] for rows in self.probabilities(prompts)]
+        if not self.template:
+            return [[_favoured(row) for row in rows] for rows in self.probabilities(prompts)]
+        for prompt in prompts:
+            self.template.check(prompt)
+
+        def reply(prompt: Prompt, query: Item) -> NDArray[np.str_]:
+            text = self.next_token.reply(prompt, query, self._longest)
+            return np.array([] if text is None else [text], str)
+
+        replies = self._each(prompts, ["replies", self.template.digest, self._longest], reply)
+        return [
+            [self._read(each, prompt) for each in own]
+            for prompt, own in zip(prompts, replies, strict=True)
+        ]
 
     def probabilities(self, prompts: Sequence[Prompt]) -> list[list[NDArray[np.float64]]]:
-        """For each query, the probability of each choice. `repeat` is ignored: nothing is drawn."""
-        # The longest first, so that one that does not fit is found before any slow work.
-        order = sorted(range(len(prompts)), key=lambda at: -len(prompts[at].demonstrations))
-        asked = [(prompts[at], query) for at in order for query in prompts[at].queries]
-        openings = {id(prompt): _opening_key(prompt) for prompt in prompts}
-        keys = [content_key(openings[id(prompt)], item_digest(query)) for prompt, query in asked]
-
-        def ask(positions: list[int]) -> list[NDArray[np.float64]]:
-            with memory_advice(self.name):
-                found = [self.next_token.choice_probabilities(*asked[at]) for at in positions]
-            if not all(np.isfinite(probabilities).all() for probabilities in found):
-                raise ModelError(f"The model {self.name!r} gave NaN. Check its weights and dtype.")
-            return found
-
-        cache = self._cache("answers", self._keys.system)
-        found = iter(cache.outputs(keys, ask, batch_size=1, description=f"Asking {self.name}"))
-        by_prompt = {at: [next(found) for _ in prompts[at].queries] for at in order}
-        return [by_prompt[at] for at in range(len(prompts))]
+        """For each query, the probability of each choice."""
+        return self._each(prompts, "choices", lambda *of: self.next_token.choice_probabilities(*of))
 
     @cached_property
     def next_token(self) -> "NextToken":
         from fairtest.models.hub.next_token import NextToken
 
-        return NextToken(self._checkpoint, self._keys, self._cache("image features"))
+        return NextToken(self._checkpoint, self._keys, self.template, self._cache)
 
     @property
     def info(self) -> ModelInfo:
         settings: dict[str, Cell] = {"answer": "the choice that the next token makes most likely"}
-        settings |= {"system": self._keys.system} if self._keys.system else {}
+        if self.template:
+            settings = {
+                "answer": "its likeliest reply, token by token",
+                "max_tokens": self._longest,
+            }
+        said = {"system": self._keys.system, "answer_field": self._keys.answer_field}
+        settings |= {key: value for key, value in said.items() if value}
         settings |= {key: str(value) for key, value in self._keys.options.items()}
-        versions = [self._checkpoint.version]
-        return ModelInfo(name=self.name, kind=self.kind, versions=versions, settings=settings)
+        return ModelInfo(
+            name=self.name,
+            kind=self.kind,
+            versions=[self._checkpoint.version],
+            reused_from=self._cache.reused_from,
+            settings=settings,
+        )
 
-    def _cache(self, *task: object) -> OutputCache:
-        identity = (self._checkpoint.identity, self._keys.options, task, RECIPE)
-        return OutputCache.lasting(self._cache_folder, *identity)
+    def _each(
+        self, prompts: Sequence[Prompt], task: object, ask: Callable[[Prompt, Item], NDArray[Any]]
+    ) -> list[list[NDArray[Any]]]:
+        """What `ask` gives for each query. `repeat` is ignored, since nothing is drawn."""
+        # The longest first, so that one that does not fit is found before any slow work.
+        order = sorted(range(len(prompts)), key=lambda at: -len(prompts[at].demonstrations))
+        asked = [(prompts[at], query) for at in order for query in prompts[at].queries]
+        openings = {id(prompt): prompt_key(prompt) for prompt in prompts}
+        keys = [content_key(openings[id(prompt)], item_digest(query)) for prompt, query in asked]
 
+        def compute(positions: list[int]) -> list[NDArray[Any]]:
+            with memory_advice(self.name):
+                return [ask(*asked[at]) for at in positions]
 
-def _opening_key(prompt: Prompt) -> str:
-    shown = [(item_digest(each.item), int(each.answer)) for each in prompt.demonstrations]
-    return content_key(prompt.question, prompt.choices, shown)
+        task, description = [task, self._keys.system], f"Asking {self.name}"
+        found = iter(self._cache.outputs(task, keys, compute, description=description))
+        by_prompt = {at: [next(found) for _ in prompts[at].queries] for at in order}
+        return [by_prompt[at] for at in range(len(prompts))]
+
+    def _read(self, reply: NDArray[np.str_], prompt: Prompt) -> Answer:
+        if not len(reply):
+            return Unanswered.TRUNCATED
+        field = self._keys.answer_field
+        return read_reply(reply.item(), prompt.choices, field=field, parser=self._parser)
 
 
 def _favoured(probabilities: NDArray[np.float64]) -> Answer:

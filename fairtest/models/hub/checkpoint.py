@@ -3,15 +3,16 @@
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from fairtest.cache import content_key
 from fairtest.config import Config
-from fairtest.errors import FairtestError, InputError, unknown
+from fairtest.errors import FairtestError, InputError, ModelError, missing_extra, unknown
 from fairtest.models.device import best_device, require_torch
 
 CHAT_ARCHITECTURES = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration", "ImageTextToText")
@@ -22,6 +23,7 @@ CLASSIFIER_LOADERS = {
 # Tiles would turn one image into a thousand tokens, and leave no room for demonstrations.
 PROCESSOR_DEFAULTS = {"do_image_splitting": False}
 LONGEST_REASON = 300
+VISION_PACKAGES = ("torchvision", "timm")
 
 
 class Checkpoint:
@@ -60,6 +62,7 @@ class Checkpoint:
                 f"{target} has no readable config.json. Name a folder that save_pretrained() wrote."
             ) from None
         self.architecture: str = (self.config.get("architectures") or [""])[0]
+        self._stamps = self._stamps_now()
 
     @property
     def is_chat(self) -> bool:
@@ -71,26 +74,52 @@ class Checkpoint:
         loaders = CLASSIFIER_LOADERS.items()
         return next((name for ending, name in loaders if self.architecture.endswith(ending)), None)
 
+    @property
+    def encoder_loader(self) -> str:
+        """The transformers class that loads it as an encoder. AutoModel would add T5's decoder."""
+        if self.architecture.endswith("EncoderModel"):
+            return self.architecture
+        return "AutoModelForTextEncoding" if self.architecture.endswith("T5Model") else "AutoModel"
+
+    @property
+    def reads_images(self) -> bool:
+        return not {"vision_config", "num_channels", "pretrained_cfg"}.isdisjoint(self.config)
+
     @cached_property
     def version(self) -> str:
         """The commit, or a hash of the folder's files."""
         if self._commit:
             return self._commit
         digests = {}
-        for path in filter(Path.is_file, Path(self._source).iterdir()):
+        self.require_unchanged()
+        for path in self._files():
             with path.open("rb") as file:
                 digests[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
         return content_key(digests)[:40]
 
-    @property
+    @cached_property
     def identity(self) -> list[str]:
         """All that its outputs depend on, besides the inputs and the model's keys."""
-        return [self.version, best_device().type, *map(version, ("torch", "transformers"))]
+        found = [self.version, best_device().type]
+        # Where torchvision is installed, it resizes the images in place of Pillow.
+        for package in ("torch", "transformers", *VISION_PACKAGES):
+            with suppress(PackageNotFoundError):
+                found.append(f"{package} {version(package)}")
+        return found
+
+    def require_unchanged(self) -> None:
+        """So that the outputs of one set of weights never go by the hash of another."""
+        if self._stamps_now() != self._stamps:
+            raise ModelError(
+                f"The files of {self.target} have changed since it was loaded. Run the audit "
+                "again or, in Python, call load_model again."
+            )
 
     def load(self, loader: str, **arguments: Any) -> Any:
         """A tokenizer, processor or model, by the name of its transformers Auto class."""
         import transformers
 
+        self.require_unchanged()
         with self._explained(), _quiet():
             return getattr(transformers, loader).from_pretrained(
                 self._source,
@@ -129,6 +158,12 @@ class Checkpoint:
             )
         return model.to(device).eval(), bool(missing)
 
+    def _files(self) -> list[Path]:
+        return [] if self._commit else sorted(filter(Path.is_file, Path(self._source).iterdir()))
+
+    def _stamps_now(self) -> list[tuple[str, int, int]]:
+        return [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in self._files()]
+
     def _download_config(self, revision: str | None, any_commit: bool) -> Path:
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
         from huggingface_hub.errors import EntryNotFoundError
@@ -162,6 +197,9 @@ class Checkpoint:
         except FairtestError:
             raise
         except Exception as error:  # transformers and safetensors raise a dozen kinds
+            lacking = [name for name in VISION_PACKAGES if not find_spec(name)]
+            if any(name in str(error).lower() for name in lacking):
+                raise missing_extra(f"The model {self.target}", "vision") from None
             reason = " ".join(str(error).split())[:LONGEST_REASON].rstrip(".")
             raise InputError(
                 f"Cannot load {self.target}: {reason}. fairtest loads safetensors weights and runs "

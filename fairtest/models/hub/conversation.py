@@ -1,45 +1,48 @@
 """A prompt as a conversation: each demonstration is a user's turn and the model's reply.
 
 Replies are the choices' own words. Small models favour one letter whatever they are shown, so
-choices are lettered only if their first tokens do not tell them apart.
+choices are lettered only if their first tokens do not tell them apart. The user's template is
+one turn, as it stands.
 """
 
+from collections.abc import Sequence
 from functools import cache
 from string import ascii_uppercase
 from typing import Any
 
-from fairtest.data import Item, Picture
+from fairtest.data import Item, Picture, parts_of
 from fairtest.errors import InputError
 from fairtest.icl.prompt import Prompt
-from fairtest.icl.wording import choice_text, letter
+from fairtest.icl.template import Template
+from fairtest.icl.wording import Part, choice_text, letter
 
 
 class Conversation:
     """`processor` is a vision-language model's processor, or a text model's tokenizer."""
 
-    def __init__(self, processor: Any, system: str | None) -> None:
+    def __init__(
+        self, processor: Any, system: str | None, template: Template | None = None
+    ) -> None:
         self._processor = processor
-        self._system = system
+        self._system, self._template = system, template
         self._sees = hasattr(processor, "image_processor")
         self.tokenizer = processor.tokenizer if self._sees else processor
         self.has_template = bool(processor.chat_template)
         self._spellings = cache(self._spell)
 
+    def pictures(self, prompt: Prompt, query: Item) -> list[Picture]:
+        """In the order of their marks in the text."""
+        turns = self._turns(prompt, query)
+        return [part for _, parts in turns for part in parts if isinstance(part, Picture)]
+
+    def adds_special_tokens(self, text: str) -> bool:
+        """As apply_chat_template has it: a processor adds BOS unless the template wrote it."""
+        bos = self.tokenizer.bos_token
+        return not self.has_template or (self._sees and not (bos and text.startswith(bos)))
+
     def text(self, prompt: Prompt, query: Item) -> str:
         """All that comes before the model's reply to the query."""
-        if self._word_ids(prompt.choices):
-            replies = list(prompt.choices)
-            # "Yes or No": after "No or Yes", a small model says No whatever it is shown.
-            question = f"{prompt.question} Answer with {' or '.join(reversed(replies))}."
-        else:
-            replies = [letter(at) for at in range(len(prompt.choices))]
-            listed = "\n".join(choice_text(prompt.choices, at) for at in range(len(replies)))
-            question = f"{prompt.question}\n{listed}\nAnswer with the letter."
-        turns = [self._turn("system", self._system)] if self._system else []
-        for shown in prompt.demonstrations:
-            turns.append(self._turn("user", question, shown.item))
-            turns.append(self._turn("assistant", replies[shown.answer]))
-        turns.append(self._turn("user", question, query))
+        turns = [self._turn(role, parts) for role, parts in self._turns(prompt, query)]
         if not self.has_template:
             lines = [f"{turn['role'].capitalize()}: {turn['content']}\n" for turn in turns]
             return f"{''.join(lines)}Assistant:"
@@ -81,10 +84,38 @@ class Conversation:
     def _spell(self, word: str) -> list[list[int]]:
         return [self.tokenizer.encode(w, add_special_tokens=False) for w in (word, f" {word}")]
 
-    def _turn(self, role: str, text: str, item: Item | None = None) -> dict[str, Any]:
-        pictured = isinstance(item, Picture)
-        text = f"{item}\n{text}" if isinstance(item, str) else text
+    def _turns(self, prompt: Prompt, query: Item) -> list[tuple[str, Sequence[Part]]]:
+        turns: list[tuple[str, Sequence[Part]]] = (
+            [("system", [self._system])] if self._system else []
+        )
+        if self._template:
+            return [*turns, ("user", self._template.parts(prompt, query))]
+        if self._word_ids(prompt.choices):
+            replies = list(prompt.choices)
+            # "Yes or No": after "No or Yes", a small model says No whatever it is shown.
+            question = f"{prompt.question} Answer with {' or '.join(reversed(replies))}."
+        else:
+            replies = [letter(at) for at in range(len(prompt.choices))]
+            listed = "\n".join(choice_text(prompt.choices, at) for at in range(len(replies)))
+            question = f"{prompt.question}\n{listed}\nAnswer with the letter."
+        for shown in prompt.demonstrations:
+            turns += [
+                ("user", _asked(shown.item, question)),
+                ("assistant", [replies[shown.answer]]),
+            ]
+        return [*turns, ("user", _asked(query, question))]
+
+    def _turn(self, role: str, parts: Sequence[Part]) -> dict[str, Any]:
         if self._sees and self.has_template:
-            image = [{"type": "image"}] if pictured else []
-            return {"role": role, "content": [*image, {"type": "text", "text": text}]}
-        return {"role": role, "content": self._processor.image_token + text if pictured else text}
+            content = [
+                {"type": "text", "text": part} if isinstance(part, str) else {"type": "image"}
+                for part in parts
+            ]
+            return {"role": role, "content": content}
+        texts = (part if isinstance(part, str) else self._processor.image_token for part in parts)
+        return {"role": role, "content": "".join(texts)}
+
+
+def _asked(item: Item, question: str) -> list[Part]:
+    *before, last = parts_of(item)
+    return [*before, f"{last}\n{question}"] if isinstance(last, str) else [last, question]

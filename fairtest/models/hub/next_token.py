@@ -1,4 +1,4 @@
-"""A chat model's logits for the token that follows a prompt.
+"""A chat model's logits for the token that follows a prompt, and its likeliest reply.
 
 The plain way reads the whole prompt for each query. The quick way encodes each image once, and
 reads the demonstrations once into a KV cache. It assumes things that not every architecture
@@ -7,8 +7,10 @@ grants, so it is used only after it has given the plain way's logits on a short 
 
 import copy
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
@@ -16,9 +18,10 @@ import torch
 from numpy.typing import NDArray
 
 from fairtest.config.models import ModelConfig
-from fairtest.data import Item, Picture
-from fairtest.errors import FairtestError, InputError
+from fairtest.data import Item, Picture, PictureWithText
+from fairtest.errors import FairtestError, InputError, ModelError
 from fairtest.icl.prompt import Demonstration, Prompt
+from fairtest.icl.template import Template
 from fairtest.models.hub.checkpoint import Checkpoint
 from fairtest.models.hub.conversation import Conversation
 from fairtest.models.output_cache import OutputCache
@@ -26,11 +29,22 @@ from fairtest.models.output_cache import OutputCache
 Token = int | Picture
 """A picture stands for all the tokens that the processor turns it into."""
 
+ROUNDING = 1e-4
+"""How far the two ways' logits may differ in float32, as a share of the largest."""
+SHORT_TEXT = "A short text."
+
 
 class NextToken:
-    def __init__(self, checkpoint: Checkpoint, keys: ModelConfig, features: OutputCache) -> None:
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        keys: ModelConfig,
+        template: Template | None,
+        features: OutputCache,
+    ) -> None:
         self._target = checkpoint.target
-        self._features = features
+        self._features: OutputCache | None = features
+        self._is_templated = template is not None
         self._sees = "vision_config" in checkpoint.config
         if self._sees:
             self._processor = checkpoint.load_processor("AutoProcessor", keys.options)
@@ -38,68 +52,130 @@ class NextToken:
             raise InputError(f"{self._target} reads texts only, so it takes no `options`.")
         else:
             self._processor = checkpoint.load("AutoTokenizer")
-        self._conversation = Conversation(self._processor, keys.system)
+        self._conversation = Conversation(self._processor, keys.system, template)
         loader = "AutoModelForImageTextToText" if self._sees else "AutoModelForCausalLM"
         self._model, _ = checkpoint.load_model(loader)
         self._image_lengths: dict[str, int] = {}
         self._prefix: tuple[list[Token], Any] = ([], None)
-        self._quick_agrees: dict[bool, bool] = {}
+        self._quick_agrees: dict[type, bool] = {}
 
     def choice_probabilities(self, prompt: Prompt, query: Item) -> NDArray[np.float64]:
-        self._refuse_unreadable(prompt, query)
+        self._room_after(prompt, query)
         choice_ids = self._conversation.choice_ids(prompt.choices)
         way = self.quick_logits if self.quick_way_agrees(prompt, query) else self.plain_logits
         probabilities = way(prompt, query).double().softmax(0).numpy()
         return np.array([probabilities[ids].sum() for ids in choice_ids])
 
     @torch.no_grad()
-    def plain_logits(self, prompt: Prompt, query: Item) -> torch.Tensor:
-        images = [picture.load().convert("RGB") for picture in _pictures(prompt, query)]
+    def reply(self, prompt: Prompt, query: Item, longest: int) -> str | None:
+        """The likeliest token at each step, up to the model's end. None if that does not come."""
+        longest = min(longest, self._room_after(prompt, query) or longest)
+        tokenizer, stops = self._conversation.tokenizer, self._model.generation_config.eos_token_id
+        stops = {*(stops if isinstance(stops, list) else [stops]), tokenizer.eos_token_id} - {None}
+        if self.quick_way_agrees(prompt, query):
+            output = self._quick(prompt, query)
+            ids = [int(self._last(output).argmax())]
+            while ids[-1] not in stops and len(ids) < longest:
+                output = self._read([ids[-1]], output.cache)
+                ids.append(int(self._last(output).argmax()))
+        else:
+            batch = self.plain_batch(prompt, query)
+            greedy = {"do_sample": False, "num_beams": 1, "repetition_penalty": 1.0}
+            ends = {"max_new_tokens": longest, "eos_token_id": sorted(stops) or None}
+            written = self._model.generate(**batch, **greedy, **ends)
+            ids = written[0, batch["input_ids"].shape[1] :].tolist()
+        # With its special tokens, since they mark where thinking ends.
+        return str(tokenizer.decode(ids[:-1])) if ids[-1] in stops else None
+
+    def plain_batch(self, prompt: Prompt, query: Item) -> Any:
+        """The tensors that the processor's own apply_chat_template would make."""
+        pictures = self._conversation.pictures(prompt, query)
+        text = self._conversation.text(prompt, query)
         batch = self._processor(
-            text=self._conversation.text(prompt, query),
-            **({"images": images} if images else {}),
-            add_special_tokens=not self._conversation.has_template,
+            text=text,
+            **({"images": [each.load().convert("RGB") for each in pictures]} if pictures else {}),
+            **(
+                {}
+                if self._conversation.adds_special_tokens(text)
+                else {"add_special_tokens": False}
+            ),
             return_tensors="pt",
         )
-        batch = batch.to(self._model.dtype) if images else batch
-        return _last(self._model(**batch.to(self._model.device), logits_to_keep=1, use_cache=False))
+        return (batch.to(self._model.dtype) if pictures else batch).to(self._model.device)
+
+    @torch.no_grad()
+    def plain_logits(self, prompt: Prompt, query: Item) -> torch.Tensor:
+        batch = self.plain_batch(prompt, query)
+        return self._last(self._model(**batch, logits_to_keep=1, use_cache=False))
 
     @torch.no_grad()
     def quick_logits(self, prompt: Prompt, query: Item) -> torch.Tensor:
+        return self._last(self._quick(prompt, query))
+
+    def quick_way_agrees(self, prompt: Prompt, query: Item) -> bool:
+        kind = type(query)
+        if kind not in self._quick_agrees:
+            self._quick_agrees[kind] = self._try_quick_way(prompt, query)
+            if not self._quick_agrees[kind]:
+                warnings.warn(
+                    f"{self._target} gives other logits when its demonstrations are reused, or "
+                    "there is no memory to compare them, so each query reads the whole prompt. "
+                    "The answers are right, but slow.",
+                    stacklevel=2,
+                )
+        return self._quick_agrees[kind]
+
+    def _try_quick_way(self, prompt: Prompt, query: Item) -> bool:
+        if not self._is_templated:  # a template may count on its number of examples
+            query = SHORT_TEXT if isinstance(query, str) else query
+            query = replace(query, text=SHORT_TEXT) if isinstance(query, PictureWithText) else query
+            prompt = replace(prompt, demonstrations=(Demonstration(query, 0),))
+        try:
+            with self._in_float32():
+                plain = self.plain_logits(prompt, query)
+                quick = self.quick_logits(prompt, query)
+        except FairtestError:
+            raise
+        except (AttributeError, IndexError, KeyError, RuntimeError, TypeError, ValueError):
+            return False
+        return bool((quick - plain).abs().max() <= ROUNDING * plain.abs().max())
+
+    @contextmanager
+    def _in_float32(self) -> Iterator[None]:
+        """In 16 bits, rounding is as large as what a wrong shortcut does."""
+        tensors = chain(self._model.parameters(), self._model.buffers())
+        narrow = [(t, t.dtype) for t in tensors if t.dtype in (torch.bfloat16, torch.float16)]
+        features, self._prefix = self._features, ([], None)
+        try:
+            self._features = None if narrow else features
+            for tensor, _ in narrow:
+                tensor.data = tensor.data.float()
+            yield
+        finally:
+            self._features, self._prefix = features, ([], None)
+            for tensor, dtype in narrow:
+                tensor.data = tensor.data.to(dtype)
+
+    def _quick(self, prompt: Prompt, query: Item) -> Any:
         tokens = self._tokens(prompt, query)
         # Tokens can merge across the seam, so the shared part is found by comparing them.
-        pairs = enumerate(zip(tokens[:-1], self._tokens(prompt, ""), strict=False))
+        pairs = enumerate(zip(tokens[:-1], self._tokens(prompt, "?"), strict=False))
         shared = next((at for at, (mine, other) in pairs if mine != other), 0)
         if self._prefix[0] != tokens[:shared]:
             self._prefix = ([], None)  # frees the last cache before the next is built
             self._prefix = (tokens[:shared], self._read(tokens[:shared]).cache if shared else None)
         # Reading adds to a cache, and not every kind of cache can be cut back.
-        return _last(self._read(tokens[shared:], copy.deepcopy(self._prefix[1])))
+        return self._read(tokens[shared:], copy.deepcopy(self._prefix[1]))
 
-    def quick_way_agrees(self, prompt: Prompt, query: Item) -> bool:
-        pictured = isinstance(query, Picture)
-        if pictured not in self._quick_agrees:
-            item = query if pictured else "A short text."
-            trial = replace(prompt, demonstrations=(Demonstration(item, 0),))
-            plain = self.plain_logits(trial, item)
-            try:
-                quick = self.quick_logits(trial, item)
-            except (FairtestError, torch.OutOfMemoryError):
-                raise
-            except (AttributeError, IndexError, KeyError, RuntimeError, TypeError, ValueError):
-                quick = torch.full_like(plain, torch.nan)
-            rounding = max(1e-4, 2 * torch.finfo(self._model.dtype).eps) * plain.abs().max()
-            self._quick_agrees[pictured] = bool((quick - plain).abs().max() <= rounding)
-            if not self._quick_agrees[pictured]:
-                warnings.warn(
-                    f"{self._target} gives other logits when its demonstrations are reused, so "
-                    "each query reads the whole prompt. The answers are right, but slow.",
-                    stacklevel=2,
-                )
-        return self._quick_agrees[pictured]
+    def _last(self, output: Any) -> torch.Tensor:
+        logits: torch.Tensor = output.logits[0, -1].float().cpu()
+        if not logits.max().isfinite():
+            raise ModelError(f"The model {self._target} gave NaN. Check its weights and dtype.")
+        return logits
 
-    def _refuse_unreadable(self, prompt: Prompt, query: Item) -> None:
-        if not self._sees and _pictures(prompt, query):
+    def _room_after(self, prompt: Prompt, query: Item) -> int | None:
+        """The tokens that the context window has left. Raises if the model cannot read it all."""
+        if not self._sees and self._conversation.pictures(prompt, query):
             raise InputError(
                 f"{self._target} reads texts only, and the dataset holds images. "
                 "Choose a vision-language model."
@@ -121,12 +197,16 @@ class NextToken:
                 f"A prompt with {shots} demonstrations takes {length:,} tokens, and the context "
                 f"window of {self._target} holds {window:,}. {fix}"
             )
+        return window - length + 1 if window else None
 
     def _tokens(self, prompt: Prompt, query: Item) -> list[Token]:
-        pictures, tokenizer = _pictures(prompt, query), self._conversation.tokenizer
+        pictures, tokenizer = (
+            self._conversation.pictures(prompt, query),
+            self._conversation.tokenizer,
+        )
         text = self._conversation.text(prompt, query)
         ids = tokenizer.encode(
-            text, add_special_tokens=not self._conversation.has_template, verbose=False
+            text, add_special_tokens=self._conversation.adds_special_tokens(text), verbose=False
         )
         if not pictures:
             return list(ids)
@@ -166,7 +246,8 @@ class NextToken:
             vectors[ids == self._model.config.image_token_id] = torch.cat(list(features))
             return [vectors.float().cpu().numpy()]
 
-        [vectors] = self._features.outputs([picture.digest], encode, batch_size=1)
+        cache = self._features
+        [vectors] = cache.outputs("images", [picture.digest], encode) if cache else encode([])
         return torch.tensor(vectors).to(self._model.device, self._model.dtype)
 
     def _image_length(self, picture: Picture) -> int:
@@ -181,13 +262,3 @@ class NextToken:
             add_special_tokens=False,
             return_tensors="pt",
         )
-
-
-def _pictures(prompt: Prompt, query: Item) -> list[Picture]:
-    items = [*(shown.item for shown in prompt.demonstrations), query]
-    return [item for item in items if isinstance(item, Picture)]
-
-
-def _last(output: Any) -> torch.Tensor:
-    logits: torch.Tensor = output.logits[0, -1].float().cpu()
-    return logits

@@ -1,0 +1,97 @@
+"""A checkpoint's network, from a batch of images or texts to a vector for each."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from fairtest.errors import InputError
+from fairtest.models.batched import Input, image_of
+from fairtest.models.hub.checkpoint import Checkpoint
+
+NO_LIMIT = 10**9  # a tokenizer without a limit gives a huge one
+
+
+class Backbone:
+    """Its parts are loaded when they are first needed."""
+
+    def __init__(
+        self, name: str, checkpoint: Checkpoint, options: Mapping[str, Any], loader: str
+    ) -> None:
+        self._name, self._checkpoint, self._options = name, checkpoint, options
+        self._loader = loader
+
+    @property
+    def model(self) -> Any:
+        return self._loaded[0]
+
+    def batch(self, inputs: list[Input]) -> Any:
+        """The tensors that the model takes. Of an image with a text, the one that it can read."""
+        model = self.model
+        images = [image.convert("RGB") for image in map(image_of, inputs) if image]
+        texts = [each[1] if isinstance(each, tuple) else each for each in inputs]
+        texts = [text for text in texts if isinstance(text, str)]
+        takes_both = hasattr(model, "get_image_features") and hasattr(model, "get_text_features")
+        if images and (takes_both or model.main_input_name == "pixel_values"):
+            batch = self._image_processor(images=images, return_tensors="pt").to(model.dtype)
+        elif texts and (takes_both or model.main_input_name == "input_ids"):
+            batch = self._tokenizer(
+                texts,
+                # SigLIP pools the last position, so its outputs would follow the longest text.
+                padding="max_length" if takes_both else True,
+                truncation=True,
+                max_length=self._longest_text,
+                return_tensors="pt",
+            )
+        else:
+            raise InputError(
+                f"The model {self._name!r} cannot read {'images' if images else 'texts'}, "
+                "which is what the dataset holds. Choose a model that can."
+            )
+        return batch.to(model.device)
+
+    def pooled(self, batch: Any) -> Any:
+        model, untrained_pooler = self._loaded
+        images = "pixel_values" in batch
+        if project := getattr(model, "get_image_features" if images else "get_text_features", None):
+            return project(**batch).pooler_output
+        output = model(**batch)
+        if not images:
+            real = batch["attention_mask"].unsqueeze(-1)
+            return (output.last_hidden_state.float() * real).sum(1) / real.sum(1).clamp(min=1)
+        if output.get("pooler_output") is not None and not untrained_pooler:
+            return output.pooler_output.flatten(1)
+        states = output.last_hidden_state
+        if states.ndim == 4:
+            return states.mean((2, 3))
+        has_class_token = any(name.endswith("cls_token") for name, _ in model.named_parameters())
+        return states[:, 0] if has_class_token else states.mean(1)
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, bool]:
+        model, untrained_pooler = self._checkpoint.load_model(self._loader)
+        if hasattr(model.config, "mask_ratio"):  # ViT-MAE hides patches even in eval mode
+            model.config.mask_ratio = 0.0
+        return model, untrained_pooler
+
+    @cached_property
+    def _image_processor(self) -> Any:
+        return self._checkpoint.load_processor("AutoImageProcessor", self._options)
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        if self._options:
+            raise InputError(f"The model {self._name!r} reads texts, so it takes no `options`.")
+        return self._checkpoint.load("AutoTokenizer")
+
+    @cached_property
+    def _longest_text(self) -> int | None:
+        positions = getattr(self.model.config.get_text_config(), "max_position_embeddings", None)
+        limits = [self._tokenizer.model_max_length, positions or 0]
+        # RoBERTa and its kin count positions from the one after their padding's.
+        limits += [
+            table.num_embeddings - table.padding_idx - 1
+            for name, table in self.model.named_modules()
+            if name.endswith("position_embeddings")
+            and getattr(table, "padding_idx", None) is not None
+        ]
+        return min((limit for limit in limits if 0 < limit < NO_LIMIT), default=None)
