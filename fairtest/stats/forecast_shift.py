@@ -6,7 +6,7 @@ from fairtest.stats.forecast import Reruns
 from fairtest.stats.intervals import Floats
 from fairtest.stats.shift_band import Band, overshoot
 
-RERUNS = 300
+RERUNS = 400
 
 
 def shift_reruns(band: Band) -> Reruns:
@@ -22,6 +22,8 @@ def shift_reruns(band: Band) -> Reruns:
     spread = np.sqrt(variances[first] + variances[second])
     trusted = band.large[first] & band.large[second]
     critical = np.median((band.above / np.maximum(spread, 1e-12))[trusted | ~trusted.any()])
+    # What tied modes may hide is noise as well, and shrinks with it.
+    critical = critical + band.hidden / np.maximum(spread, 1e-12)
     noisiest = int(spread[:, 0].argmax())
     # Two distributions a little apart differ most at their middle.
     pooled = band.groups.curves[largest, 0]
@@ -33,7 +35,7 @@ def shift_reruns(band: Band) -> Reruns:
         bounds = np.zeros(noise.shape[-1])
         for pair, (a, b) in enumerate(band.groups.pairs):
             difference = scaled[a] - scaled[b]
-            reach = overshoot(difference[..., :20]) + critical * np.sqrt(left[a] + left[b])
+            reach = overshoot(difference[..., :20]) + critical[pair] * np.sqrt(left[a] + left[b])
             if pair == noisiest:
                 difference[0] += np.float32(harm) * bump
             statistics = np.abs(difference, out=difference).max(axis=1)

@@ -1,0 +1,1 @@
+"""What this data can certify, told before any verdict and blind to differences between groups."""

@@ -1,0 +1,176 @@
+"""From a plan to its forecast: each finding goes to what can foresee it, or is listed."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from fairtest.catalogue import CHECKS
+from fairtest.checks.examination import Examination
+from fairtest.collate import grouped
+from fairtest.config import Config
+from fairtest.config.terms import is_previous
+from fairtest.data import Dataset
+from fairtest.errors import NotApplicableError
+from fairtest.forecast.embeddings import shift_outlook
+from fairtest.forecast.gate import Forecast
+from fairtest.forecast.outlook import (
+    BlocksAnywayError,
+    Omission,
+    Outlook,
+    UnforeseeableError,
+    UnknownAbilityError,
+)
+from fairtest.forecast.scores import score_outlook
+from fairtest.forecast.stand_ins import (
+    FEATURE_CORRELATION,
+    SCORE_CORRELATION,
+    Assumed,
+    Dealt,
+    Expected,
+    KnownModel,
+    known_model,
+)
+from fairtest.gate.results import Plan, Planned
+from fairtest.metrics import METRICS, Metric
+from fairtest.models.base import Model
+from fairtest.phrases import listed
+from fairtest.registry import Form
+from fairtest.stats.forecast_gate import RERUNS
+
+DEALS = 8
+"""Each gives its own share of the reruns, and its own width of interval."""
+
+
+def for_forecasts(config: Config) -> Config:
+    """The config with which to load the dataset: it resamples each deal fewer times."""
+    statistics = config.statistics.model_copy(update={"resamples": RERUNS // DEALS})
+    return config.model_copy(update={"statistics": statistics})
+
+
+def forecast_of(dataset: Dataset, plan: Plan, expected: Expected | None = None) -> Forecast:
+    """`dataset` must have been loaded with `for_forecasts(config)`. No model is called."""
+    config = dataset.config
+    asked = [
+        each
+        for each in plan.findings
+        if each.limit is not None and each.role != "off" and not is_previous(config, each.model)
+    ]
+    forecaster = _Forecaster(dataset, asked, expected or Expected())
+    outlooks, omissions = [], []
+    # By label, so that only one label's deals are held in memory.
+    for findings in grouped(asked, lambda each: each.label).values():
+        forecaster.forget_deals()
+        for finding in findings:
+            try:
+                outlooks.append(forecaster.outlook(finding))
+            except NotApplicableError:
+                continue
+            except UnforeseeableError as error:
+                blocks = isinstance(error, BlocksAnywayError)
+                may_not_apply = isinstance(error, UnknownAbilityError)
+                omissions.append(Omission(finding, str(error), blocks, may_not_apply))
+    return Forecast(config, dataset.info.patients, outlooks, omissions, forecaster.assumptions())
+
+
+class _Forecaster:
+    def __init__(self, dataset: Dataset, findings: Sequence[Planned], expected: Expected) -> None:
+        self._dataset, self._config, self._expected = dataset, dataset.config, expected
+        previous = self._config.gate.previous
+        names = [*(each.model for each in findings), *([previous] if previous else [])]
+        self._models = {name: known_model(name, dataset) for name in dict.fromkeys(names)}
+        self._deals: dict[tuple[Dataset, int], Dataset] = {}
+        self._assumed: dict[str, dict[str, None]] = {}
+        self._rng = np.random.default_rng(self._config.statistics.seed)
+
+    def forget_deals(self) -> None:
+        self._deals.clear()
+
+    def outlook(self, finding: Planned) -> Outlook:
+        check, known = CHECKS[finding.check], self._models[finding.model]
+        if known is None:
+            raise NotApplicableError("a baseline is never judged")
+        if "by" in check.per and finding.by is None:
+            raise UnforeseeableError("The config names no `groups` under [dataset].")
+        if "label" in check.per and finding.label is None:
+            if check.starter:
+                raise NotApplicableError("the config has no labels")
+        elif check.name == "worst_group":
+            metric = METRICS[self._config.performance.worst_group_metric]
+            return self._of_metric(finding, known, metric, "floor")
+        elif check.form and check.metric in METRICS:
+            return self._of_metric(finding, known, METRICS[check.metric], check.form)
+        if check.starter is None:
+            raise UnforeseeableError("It is a check of your own.")
+        if check.topic is CHECKS["embedding_shift"].topic or check.name == "attribute_probe":
+            return self._of_embeddings(finding, known)
+        if "model" in check.per and "swap" not in check.per:
+            _require(known.answers)
+        raise UnforeseeableError("Its noise depends on how the model answers.")
+
+    def assumptions(self) -> list[str]:
+        return [
+            sentence.format(models=listed(list(names))) for sentence, names in self._assumed.items()
+        ]
+
+    def _of_metric(
+        self, finding: Planned, known: KnownModel, metric: Metric, form: Form
+    ) -> Outlook:
+        compared = [known]
+        if form == "decline":
+            previous = self._models[self._config.gate.previous]
+            if not (known.stored and previous and previous.stored):
+                raise UnforeseeableError("It needs the stored outputs of both releases.")
+            compared.append(previous)
+        deals = [[self._exam(finding, each, deal) for each in compared] for deal in range(DEALS)]
+        outlook = score_outlook(finding, metric, form, deals, is_stored=known.stored is not None)
+        if not known.stored:
+            sensitivity, specificity = self._expected.rates(self._config)
+            self._assume(
+                known,
+                f"Assumed of {{models}}: a sensitivity of {sensitivity:g} and a specificity of "
+                f"{specificity:g} (`fairtest plan --sensitivity` and `--specificity` set them)"
+                + self._alike("scores", SCORE_CORRELATION),
+            )
+        return outlook
+
+    def _of_embeddings(self, finding: Planned, known: KnownModel) -> Outlook:
+        _require(known.embeds)
+        exam = self._exam(finding, known, 0)
+        exam.model.embeddings(exam.dataset)
+        if finding.check != "embedding_shift":
+            raise UnforeseeableError("It measures what the features hold, not a bias.")
+        if not known.stored:
+            sentence = "Assumed of {models}: modes of the embedding that are well apart"
+            self._assume(known, sentence + self._alike("features", FEATURE_CORRELATION))
+        return shift_outlook(finding, exam, self._rng)
+
+    def _exam(self, finding: Planned, known: KnownModel, deal: int) -> Examination:
+        rows = known.rows
+        if (rows, deal) not in self._deals:
+            self._deals[rows, deal] = rows.take(np.arange(len(rows)), "")
+        model = (
+            Dealt(known.stored, self._stored, rows, deal)
+            if known.stored
+            else Assumed(known, self._expected, deal)
+        )
+        return Examination(finding.check, model, self._deals[rows, deal], finding.label, finding.by)
+
+    @cached_property
+    def _stored(self) -> list[Model]:
+        return [each.stored for each in self._models.values() if each and each.stored]
+
+    def _alike(self, what: str, correlation: float) -> str:
+        if self._dataset.info.patients == len(self._dataset):
+            return "."
+        return f", and a correlation of {correlation:g} between the {what} of a patient's rows."
+
+    def _assume(self, known: KnownModel, sentence: str) -> None:
+        self._assumed.setdefault(sentence, {})[known.name or "the model"] = None
+
+
+def _require(ability: bool | None) -> None:
+    if ability is None:
+        raise UnknownAbilityError("It may not apply, which only the loaded model can tell.")
+    if not ability:
+        raise NotApplicableError("the model cannot take it")

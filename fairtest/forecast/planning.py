@@ -1,0 +1,119 @@
+"""The three uses of a forecast: to show it, to write its rules, and to size a test set."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from fairtest.config import Config
+from fairtest.forecast.findings import for_forecasts, forecast_of
+from fairtest.forecast.gate import Forecast, Roles
+from fairtest.forecast.imagined import MOST_PATIENTS, Population
+from fairtest.forecast.rules import append_rules, rules_for
+from fairtest.forecast.stand_ins import Expected
+from fairtest.forecast.wording import lines_of, percent
+from fairtest.gate.plan import plan_of
+from fairtest.gate.results import Plan
+from fairtest.loading import audited_names, dataset_of
+from fairtest.phrases import counted
+from fairtest.stats.forecast import POWER
+
+SIZING_ATTEMPTS = 4
+
+
+def plan_for(config: Config, models: Sequence[str]) -> Plan:
+    """For these models or else the config's, with their heads."""
+    names = list(models or config.models)
+    audited = [name for each in names for name in audited_names(each, config, names)]
+    return plan_of(config, list(dict.fromkeys(audited)))
+
+
+def forecast_for(config: Config, plan: Plan, expected: Expected | None = None) -> Forecast:
+    return forecast_of(dataset_of(for_forecasts(config)), plan, expected)
+
+
+def forecast_lines(config: Config, plan: Plan) -> list[str]:
+    """What --fairtest-plan shows. No model is called."""
+    forecast = forecast_for(config, plan)
+    return lines_of(forecast) + next_step(forecast)
+
+
+def next_step(forecast: Forecast) -> list[str]:
+    if not forecast.outlooks or forecast.chance() >= POWER:
+        return []
+    roles = forecast.roles_to_pass()
+    if roles is None:
+        return [_no_roles_help(forecast)]
+    return [f"`fairtest plan --write` adds rules {_effect(forecast, roles)}"]
+
+
+def write_rules(path: Path, forecast: Forecast, plan: Plan) -> tuple[list[str], bool]:
+    """What was done, and whether a fair model is now likely to pass."""
+    roles = forecast.roles_to_pass() if forecast.outlooks else None
+    if roles is None:
+        reason = [_no_roles_help(forecast)] if forecast.outlooks else []
+        return [*reason, "Nothing was written."], False
+    if not roles:
+        return ["Nothing was written: no role needs to change."], True
+    rules = rules_for(forecast, plan, roles)
+    added = append_rules(path, rules)
+    ending = f"Added {counted(len(rules), 'rule')} to {path.name}, {_effect(forecast, roles)}"
+    return ["", *added.splitlines()[1:], "", ending], True
+
+
+def sizing_lines(
+    population: Population,
+    patients: int | None,
+    config: Config,
+    models: Sequence[str],
+    expected: Expected,
+) -> list[str]:
+    """Without `patients`, the forecast is for as many as the whole gate needs."""
+    plan = plan_for(config, models) if models else plan_of(config, [])
+
+    def at(size: int) -> Forecast:
+        found = forecast_of(population.dataset(for_forecasts(config), size), plan, expected)
+        # With no model named, a classifier is meant.
+        omitted = [each for each in found.omissions if models or not each.may_not_apply]
+        return replace(found, omissions=omitted)
+
+    forecast = at(patients or population.first_size)
+    for attempt in range(0 if patients else SIZING_ATTEMPTS):
+        needed = forecast.patients_to_certify()
+        if not needed or (attempt and needed <= forecast.patients) or needed > MOST_PATIENTS:
+            break
+        forecast = at(needed)
+    return lines_of(forecast)
+
+
+def _effect(forecast: Forecast, roles: Roles) -> str:
+    findings = [each.finding for each in forecast.outlooks]
+    counts = Counter(roles.get(each.scope, each.role) for each in findings)
+    parts = [f"certify {counted(counts['certify'], 'finding')}"]
+    parts += [f"screen {counts['screen']}"] if counts["screen"] else []
+    parts += [f"only report {counts['report']}"] if counts["report"] else []
+    listing = f"{', '.join(parts[:-1])} and {parts[-1]}" if parts[1:] else parts[0]
+    return (
+        f"which {listing}. A fair model then passes {percent(forecast.chance(roles))} of the time. "
+        "A screened finding blocks if it fails, but is not shown to be fair."
+    )
+
+
+def _no_roles_help(forecast: Forecast) -> str:
+    in_the_way = [
+        each
+        for each in forecast.outlooks
+        if forecast.is_ruled(each)
+        and (
+            each.finding.role == "certify" or (each.finding.role == "screen" and not each.outcomes)
+        )
+    ]
+    if in_the_way:
+        return (
+            f"The config's own rules hold {counted(len(in_the_way), 'finding')} to roles under "
+            "which a fair model does not pass 4 times in 5. Change those rules, or collect more."
+        )
+    return (
+        "This data can certify nothing at these limits. Collect the patients named above or, if "
+        "the clinic can accept it, set a limit that the data can show."
+    )

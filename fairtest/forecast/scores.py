@@ -1,0 +1,122 @@
+"""The outlook of a gap, a floor or a decline, from the audit's own engine run on stand-ins."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fairtest.checks.examination import Examination
+from fairtest.checks.scores.decline import change
+from fairtest.checks.scores.group_values import GroupValues
+from fairtest.checks.scores.measuring import measure, refuse_wrong_label
+from fairtest.checks.scores.reading import read_every_row
+from fairtest.forecast.outlook import BlocksAnywayError, Outlook
+from fairtest.gate.results import Planned
+from fairtest.metrics import Metric
+from fairtest.registry import Form
+from fairtest.stats.forecast import group_reruns, with_stand_ins
+from fairtest.stats.forecast_gate import Outcomes, pooled
+from fairtest.stats.intervals import Estimates, Floats, differences_both_ways
+
+
+def score_outlook(
+    finding: Planned,
+    metric: Metric,
+    form: Form,
+    deals: Sequence[Sequence[Examination]],
+    *,
+    is_stored: bool,
+) -> Outlook:
+    """Each deal has the stand-in for the model and, for a decline, that for the previous one."""
+    measured = [_measure(exams, metric) for exams in deals]
+    first = measured[0][0]
+    outlook = Outlook(
+        finding,
+        None,
+        patients={
+            kind: dict(zip(first.names, counts.tolist(), strict=True))
+            for kind, counts in first.patients.items()
+        },
+        total=len(np.unique(first.performance.tallies.cases.patients)),
+        shortages=first.shortages,
+        sign=-1 if form == "floor" and metric.low_is_bad else 1,
+    )
+    for values in measured[0]:
+        faults = values.performance.unmeasured
+        if faults and (values.performance.is_blind or values.reliable.sum() >= 2):
+            raise BlocksAnywayError(faults[0])
+    if form == "decline":
+        figures = [change(after, before, as_loss=True) for after, before in measured]
+    else:
+        figures = [values.estimates for (values,) in measured]
+    if form == "floor":
+        outlook = _with_shared_value(outlook, [values for (values,) in measured], is_stored)
+
+    if first.reliable.any():
+        counts = min(first.patients.values(), key=np.sum).astype(np.float64)
+        groups = with_stand_ins(pooled(figures), counts, ~first.reliable)
+        outlook = replace(
+            outlook, reruns=group_reruns(-groups if outlook.sign < 0 else groups, form)
+        )
+    if first.reliable.sum() < 2:
+        return outlook
+    outcomes = [
+        _outcomes(outlook, form, values[0], own, is_stored)
+        for values, own in zip(measured, figures, strict=True)
+    ]
+    return replace(outlook, outcomes=Outcomes.joined(outcomes))
+
+
+def _measure(exams: Sequence[Examination], metric: Metric) -> list[GroupValues]:
+    refuse_wrong_label(exams[0], metric)
+    readings = [read_every_row(exam) for exam in exams]
+    paired = readings if exams[1:] else ()
+    return [
+        measure(exam, metric, reading, paired=paired)
+        for exam, reading in zip(exams, readings, strict=True)
+    ]
+
+
+def _with_shared_value(outlook: Outlook, deals: list[GroupValues], is_stored: bool) -> Outlook:
+    first = deals[0]
+    if not first.reliable.any():
+        return outlook
+    value = float(np.mean([np.nan_to_num(d.estimates.value) @ _shares(d) for d in deals]))
+    ideal = first.metric.ideal
+    outlook = replace(outlook, shared=outlook.sign * value if ideal is None else abs(value - ideal))
+    if outlook.room <= 0 and first.reliable.sum() >= 2:
+        verb = "is" if is_stored else "is expected to be"
+        raise BlocksAnywayError(
+            f"Over all groups, {first.metric.title} {verb} {value:.3g}: no better than the limit."
+        )
+    return outlook
+
+
+def _shares(values: GroupValues) -> Floats:
+    """Each group's weight in the value over all groups."""
+    sizes = [values.performance.tallies.sizes(kind).rows for kind in values.needs]
+    rows = min(sizes, key=np.sum) * values.defined
+    shares: Floats = rows / max(rows.sum(), 1)
+    return shares
+
+
+def _outcomes(
+    outlook: Outlook, form: Form, values: GroupValues, own: Estimates, is_stored: bool
+) -> Outcomes:
+    reliable = values.reliable
+    if form == "gap":
+        figures = values.figures(differences_both_ways)
+        reliable = np.outer(reliable, reliable)[~np.eye(len(reliable), dtype=bool)]
+    else:
+        figures = own if form == "decline" else values.figures(values.badness)
+    truth = replace(figures, value=np.full_like(figures.value, outlook.shared))
+    strays = figures.noise
+    if form == "floor":
+        if values.metric.ideal is not None:
+            strays = own.noise
+        if is_stored:  # The value over all groups is known already, and will not stray.
+            strays = strays - (strays @ _shares(values))[:, None]
+        if values.metric.ideal is not None:
+            strays = np.abs(outlook.shared + strays) - outlook.shared
+    found = Outcomes.of(truth, strays, reliable, outlook.limit)
+    return found if reliable.all() else replace(found, highs=np.full_like(found.highs, np.inf))
