@@ -65,28 +65,56 @@ def _decoded(scan: Any) -> NDArray[Any]:
     except RuntimeError:
         raise UnreadableImageError(
             "no installed decoder reads the DICOM file's compression (try `pip install "
-            "python-gdcm`), or the file is damaged"
+            "pylibjpeg pylibjpeg-libjpeg pylibjpeg-openjpeg`), or the file is damaged"
         ) from None
 
 
 def _windowed(scan: Any, stored: NDArray[Any]) -> NDArray[np.uint8]:
     """By the file's first look-up table or window, else from the least value to the greatest."""
-    from pydicom.pixels.processing import apply_modality_lut, apply_voi
+    from pydicom.pixels.processing import apply_modality_lut
 
-    values = apply_modality_lut(stored, scan)
-    if scan.get("VOILUTSequence"):
-        bits = scan.VOILUTSequence[0].LUTDescriptor[2]
-        return scaled(apply_voi(np.rint(values).astype(np.int64), scan), 0, 2**bits - 1)
-    centre, width = _first(scan, "WindowCenter"), _first(scan, "WindowWidth")
+    values = apply_modality_lut(stored, _of_frame(scan, "PixelValueTransformationSequence"))
+    display = _of_frame(scan, "FrameVOILUTSequence")
+    if display.get("VOILUTSequence"):
+        return _looked_up(values, display.VOILUTSequence[0], scan)
+    centre, width = _first(display, "WindowCenter"), _first(display, "WindowWidth")
     if centre is None or not width:
-        padding = scan.get("PixelPaddingValue")
-        shown = values[stored != padding] if (stored != padding).any() else values
+        padding = _is_padding(scan, stored)
+        shown = values if padding.all() else values[~padding]
         return scaled(values, float(shown.min()), float(shown.max()))
-    function = scan.get("VOILUTFunction")
+    function = display.get("VOILUTFunction")
     if function == "SIGMOID":
         return scaled(np.tanh(2 * (values - centre) / width), -1, 1)
     black = centre - width / 2
     return scaled(values, black, black + (width if function == "LINEAR_EXACT" else width - 1))
+
+
+def _of_frame(scan: Any, macro: str) -> Any:
+    """Where a step's attributes are: in an enhanced file, in its functional groups (C.7.6.16)."""
+    for groups in ("PerFrameFunctionalGroupsSequence", "SharedFunctionalGroupsSequence"):
+        if scan.get(groups) and scan.get(groups)[0].get(macro):
+            return scan.get(groups)[0].get(macro)[0]
+    return scan
+
+
+def _looked_up(values: NDArray[Any], table: Any, scan: Any) -> NDArray[np.uint8]:
+    """C.11.2.1.1. pydicom indexes a table of 8-bit entries with 8 bits, which wraps."""
+    count, first, bits = table.LUTDescriptor
+    count, entries = count % 2**16 or 2**16, table.LUTData
+    if isinstance(entries, bytes):
+        words = "<u2" if scan.file_meta.TransferSyntaxUID.is_little_endian else ">u2"
+        entries = np.frombuffer(entries, words if len(entries) >= 2 * count else np.uint8)
+    places = np.clip(np.rint(values).astype(np.int64) - first, 0, count - 1)
+    return scaled(np.ravel(entries)[places], 0, 2**bits - 1)
+
+
+def _is_padding(scan: Any, stored: NDArray[Any]) -> NDArray[np.bool_]:
+    """C.7.5.1.1.2: one stored value, or the range from it to the limit."""
+    value, limit = _first(scan, "PixelPaddingValue"), _first(scan, "PixelPaddingRangeLimit")
+    if value is None:
+        return np.zeros(stored.shape, dtype=bool)
+    low, high = sorted([value, value if limit is None else limit])
+    return (low <= stored) & (stored <= high)
 
 
 def _first(scan: Any, keyword: str) -> float | None:

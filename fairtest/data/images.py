@@ -1,27 +1,58 @@
 """Image files and arrays, turned into the 8-bit picture that a viewer would show."""
 
 import io
+import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL.ImageFile import ImageFile
 
 from fairtest.data.dicom import is_dicom, read_dicom
-from fairtest.data.pixels import TOO_LARGE, UnreadableImageError, eight_bit, refuse_size
+from fairtest.data.pixels import TOO_LARGE, Extent, UnreadableImageError, refuse_size, scaled
 from fairtest.errors import InputError
 
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF", "JPEG2000")
 _TIFF_PHOTOMETRIC, _WHITE_IS_ZERO = 262, 0
 
 
-def read_image(file: BinaryIO) -> Image.Image:
+@dataclass(frozen=True, repr=False)
+class DeepImage:
+    """Pixels of more than 8 bits, which can be shown only on a scale."""
+
+    pixels: NDArray[Any]
+    alpha: NDArray[np.uint8] | None = None
+    inverted: bool = False
+    info: dict[Any, Any] = field(default_factory=dict)
+
+    def shown(self, scale: Extent) -> Image.Image:
+        pixels = scaled(self.pixels, *scale.black_and_white)
+        pixels = 255 - pixels if self.inverted else pixels
+        image = Image.fromarray(pixels if self.alpha is None else np.dstack([pixels, self.alpha]))
+        image.info = {key: value for key, value in self.info.items() if key != "transparency"}
+        return viewed(image)
+
+
+def read_image(file: BinaryIO) -> Image.Image | DeepImage:
     with _decoding():
         if is_dicom(file):
             return Image.fromarray(read_dicom(file))
-        return viewed(_opened(file))
+        image = _opened(file)
+        return _deep_colour(image, file) if _has_deep_colour(image) else from_image(image)
+
+
+def is_deep(file: BinaryIO) -> bool:
+    """Whether `read_image` gives a DeepImage, going by the header alone."""
+    with _decoding():
+        if is_dicom(file):
+            return False
+        image = _opened(file)
+        return image.mode.startswith(("I", "F")) or _has_deep_colour(image)
 
 
 def check_file(file: BinaryIO) -> None:
@@ -38,17 +69,21 @@ def check_file(file: BinaryIO) -> None:
             image.load()
 
 
-def viewed(image: Image.Image) -> Image.Image:
-    """A new image: upright, in sRGB or grey, on white where it was transparent, no metadata."""
+def from_image(image: Image.Image) -> Image.Image | DeepImage:
     refuse_size(*image.size)
+    if not image.mode.startswith(("I", "F")):
+        return viewed(image)
+    # Pillow's own conversion clips these to white, and inverts only 8-bit TIFFs.
     with _decoding():
         inverted = getattr(image, "tag_v2", {}).get(_TIFF_PHOTOMETRIC) == _WHITE_IS_ZERO
+        return DeepImage(np.asarray(ImageOps.exif_transpose(image)), inverted=inverted)
+
+
+def viewed(image: Image.Image) -> Image.Image:
+    """A new image: upright, in sRGB or grey, on white where it was transparent, no metadata."""
+    with _decoding():
         image = ImageOps.exif_transpose(image)
         profile = image.info.get("icc_profile")
-        if image.mode.startswith(("I", "F")):
-            # Pillow's own conversion clips these to white, and inverts only 8-bit TIFFs.
-            pixels = eight_bit(np.asarray(image))
-            return Image.fromarray(255 - pixels if inverted else pixels)
         mode = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
         if image.has_transparency_data:
             white = Image.new("RGBA", image.size, "white")
@@ -59,7 +94,7 @@ def viewed(image: Image.Image) -> Image.Image:
         return Image.frombytes(mode, image.size, image.tobytes())
 
 
-def from_array(pixels: NDArray[Any]) -> Image.Image:
+def from_array(pixels: NDArray[Any]) -> Image.Image | DeepImage:
     """From height x width, with up to four channels first or last."""
     if pixels.ndim == 3 and pixels.shape[2] > 4:
         pixels = np.moveaxis(pixels, 0, 2)
@@ -68,10 +103,43 @@ def from_array(pixels: NDArray[Any]) -> Image.Image:
     shaped = pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] <= 4)
     if not shaped or pixels.dtype.kind not in "biuf" or not pixels.size:
         raise UnreadableImageError("the array is not height x width, with at most 4 channels")
-    return viewed(Image.fromarray(eight_bit(pixels)))
+    refuse_size(*pixels.shape[:2])
+    if pixels.dtype == np.uint8:
+        return viewed(Image.fromarray(pixels))
+    return _deep(pixels.copy(), {})
 
 
-def _opened(file: BinaryIO) -> Image.Image:
+def _deep(pixels: NDArray[Any], info: dict[Any, Any]) -> DeepImage:
+    if pixels.ndim == 2 or pixels.shape[2] == 3:
+        return DeepImage(pixels, info=info)
+    alpha = scaled(pixels[..., -1], *Extent.of(pixels[..., -1], spare=0).black_and_white)
+    return DeepImage(pixels[..., :-1], alpha, info=info)
+
+
+def _has_deep_colour(image: ImageFile) -> bool:
+    return any(re.fullmatch("RGBA?;16[BLN]", _raw_mode(tile.args)) for tile in image.tile)
+
+
+def _deep_colour(image: ImageFile, file: BinaryIO) -> DeepImage:
+    """Pillow keeps each value's high byte. Told of the other byte order, it gives the low one."""
+    high = np.asarray(image, dtype=np.uint16)
+    file.seek(0)
+    other = _opened(file)
+    mode = _raw_mode(other.tile[0].args)
+    order = mode[-1] if mode[-1] != "N" else sys.byteorder[0].upper()
+    swapped = mode[:-1] + ("L" if order == "B" else "B")
+    other.tile = [
+        tile._replace(args=(swapped, *tile.args[1:]) if isinstance(tile.args, tuple) else swapped)
+        for tile in other.tile
+    ]
+    return _deep(high << 8 | np.asarray(other), image.info)
+
+
+def _raw_mode(arguments: object) -> str:
+    return str(arguments[0] if isinstance(arguments, tuple) else arguments)
+
+
+def _opened(file: BinaryIO) -> ImageFile:
     image = Image.open(file, formats=FORMATS)
     size = image.size
     refuse_size(*size)

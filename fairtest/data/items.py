@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairtest.data.column import TEXT, InputColumn, distinct
-from fairtest.data.picture import Picture
+from fairtest.data.picture import Picture, Scale
 from fairtest.data.pixels import UnreadableImageError
 from fairtest.errors import InputError
 
@@ -20,7 +20,9 @@ MOST_BAD_ROWS_LISTED = 200
 class Items:
     """Each distinct image or text of a column, made and checked once."""
 
-    def __init__(self, column: InputColumn, folders: list[Path] | None) -> None:
+    def __init__(
+        self, column: InputColumn, folders: list[Path] | None, scale: Scale | None = None
+    ) -> None:
         """`folders` are where relative image paths may start; None for a column of text."""
         self.column = column
         self.are_images = folders is not None
@@ -28,6 +30,9 @@ class Items:
         self._folders = folders or []
         self._items: dict[int, Picture | str] = {}
         self._problems: dict[int, str | None] = {}
+        self._scale = scale
+        if scale and self.are_images:
+            scale.columns.append(self._pictures)
 
     def __repr__(self) -> str:
         return "<items>"
@@ -99,10 +104,16 @@ class Items:
                 return folder
         return self._folders[0]
 
+    def _pictures(self) -> list[Picture]:
+        items = map(self._item, range(len(self.keys)))
+        return [item for item in items if isinstance(item, Picture)]
+
     def _item(self, code: int) -> Picture | str:
         if code not in self._items:
             key = self._key_list[code]
-            self._items[code] = Picture(self.folder / key) if self.are_images and key else key
+            self._items[code] = (
+                Picture(self.folder / key, _scale=self._scale) if self.are_images and key else key
+            )
         return self._items[code]
 
     @cached_property
@@ -126,7 +137,7 @@ class Items:
         for row, cell in enumerate(self.column.cells):
             try:
                 picture = cell if isinstance(cell, Picture) else Picture(cell)
-                pictures.append((picture.digest, picture))
+                pictures.append((picture.digest, Picture(picture, _scale=self._scale)))
             except InputError:
                 bad.append(row)
         if bad:

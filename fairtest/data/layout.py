@@ -79,7 +79,7 @@ def _refuse_units(body: pd.DataFrame, name: str) -> None:
         for cell, *below in zip(*body[:ROWS_SAMPLED].to_numpy(), strict=True)
         if cell.strip()
     ]
-    over_numbers = any(
+    over_numbers = all(cell.strip() == "-" for cell, _ in said) or any(
         cell.strip().casefold() not in NO_VALUE
         and any(below)
         and all(_is_number(c) for c in below if c)

@@ -3,16 +3,20 @@
 import hashlib
 import io
 import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from PIL import Image
 
 from fairtest.data.dicom import declares_burned_in_text
-from fairtest.data.images import check_file, from_array, read_image, viewed
-from fairtest.data.pixels import UnreadableImageError
+from fairtest.data.images import DeepImage, check_file, from_array, from_image, is_deep, read_image
+from fairtest.data.pixels import Extent, UnreadableImageError
 from fairtest.errors import InputError
 
 
@@ -22,19 +26,20 @@ class Picture:
     Hashable, and equal to another picture of the same content.
     """
 
-    def __init__(self, source: object) -> None:
+    def __init__(self, source: object, *, _scale: "Scale | None" = None) -> None:
         """`source` is a path, a PIL image, an array of pixels, or the bytes of an image file."""
-        self._source: Path | bytes | Image.Image
+        self._source: Path | bytes | Image.Image | DeepImage
+        self._scale = _scale
         if isinstance(source, dict):  # as Hugging Face data sets store images
             source = source.get("bytes") or source.get("path")
         if isinstance(source, Picture):
-            self._source = source._source
+            self._source, self._scale = source._source, _scale or source._scale
         elif isinstance(source, str | os.PathLike):
             self._source = Path(source)
         elif isinstance(source, bytes):
             self._source = source
         elif isinstance(source, Image.Image):
-            self._source = viewed(source)
+            self._source = from_image(source)
         elif hasattr(source, "__array__"):
             self._source = from_array(np.asarray(source))
         else:
@@ -44,34 +49,66 @@ class Picture:
 
     @cached_property
     def digest(self) -> str:
-        """A hash of the content, computed once."""
-        source = self._source
-        if isinstance(source, Image.Image):
-            shape = f"{source.mode}{source.size}".encode()
-            return hashlib.sha256(shape + source.tobytes()).hexdigest()
-        with _opened(source) as file:
-            return hashlib.sha256(file.read()).hexdigest()
+        """A hash of what is shown, computed once."""
+        if not isinstance(self._source, Path | bytes):
+            image = self.load()
+            return hashlib.sha256(
+                f"{image.mode}{image.size}".encode() + image.tobytes()
+            ).hexdigest()
+        with _opened(self._source) as file:
+            content = file.read()
+        if deep := self._deep():
+            scale = self._scale_of(deep).black_and_white
+            # Cached outputs of a file alone were made on the scale that its brightest pixel gives.
+            alone = Extent.of(deep.pixels, spare=0).black_and_white
+            if scale != (alone if deep.pixels.ndim == 2 else (0, 2**16 - 1)):
+                content += repr(scale).encode()
+        return hashlib.sha256(content).hexdigest()
 
     @cached_property
     def has_burned_in_text(self) -> bool:
         """Whether a DICOM file says that its pixels show who the patient is."""
-        if isinstance(self._source, Image.Image):
+        if not isinstance(self._source, Path | bytes):
             return False
         with _opened(self._source) as file:
             return declares_burned_in_text(file)
 
     def load(self) -> Image.Image:
         """The picture a viewer would show: 8-bit, mode L or RGB, upright, without metadata."""
-        if isinstance(self._source, Image.Image):
-            return self._source.copy()
-        with _opened(self._source) as file:
-            return read_image(file)
+        image = self._read()
+        return image.shown(self._scale_of(image)) if isinstance(image, DeepImage) else image
 
     def check(self) -> None:
         """Raise if `load` would, at less cost."""
-        if not isinstance(self._source, Image.Image):
+        if isinstance(self._source, Path | bytes):
             with _opened(self._source) as file:
                 check_file(file)
+        _ = self._extent
+
+    @cached_property
+    def _extent(self) -> Extent | None:
+        deep = self._deep()
+        return deep and Extent.of(deep.pixels)
+
+    def _read(self) -> Image.Image | DeepImage:
+        if not isinstance(self._source, Path | bytes):
+            return self._source if isinstance(self._source, DeepImage) else self._source.copy()
+        with _opened(self._source) as file:
+            return read_image(file)
+
+    def _deep(self) -> DeepImage | None:
+        if not isinstance(self._source, Path | bytes):
+            return self._source if isinstance(self._source, DeepImage) else None
+        with _opened(self._source) as file:
+            try:
+                if not is_deep(file):
+                    return None
+            except UnreadableImageError:
+                return None  # `check` says why
+        return cast(DeepImage, self._read())
+
+    def _scale_of(self, image: DeepImage) -> Extent:
+        return (self._scale and self._scale.extent) or Extent.of(image.pixels)
 
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Picture) and self.digest == other.digest)
@@ -81,6 +118,23 @@ class Picture:
 
     def __repr__(self) -> str:
         return "<picture>"
+
+
+class Scale:
+    """One scale for a dataset's images of more than 8 bits, so that equal values look equal."""
+
+    def __init__(self) -> None:
+        self.columns: list[Callable[[], Iterable[Picture]]] = []
+        """Each gives a table's pictures. They are read only once such an image is shown."""
+
+    @cached_property
+    def extent(self) -> Extent | None:
+        extents = []
+        for picture in (picture for column in self.columns for picture in column()):
+            with suppress(UnreadableImageError):  # reported where its row is used
+                extents.append(picture._extent)
+        found = [extent for extent in extents if extent]
+        return reduce(or_, found) if found else None
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,5 +1,6 @@
 """Pixel values of any depth, brought to 8 bits; and the limit on an image's size."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from fairtest.errors import InputError
 
 MOST_PIXELS = 80_000_000
 TOO_LARGE = f"the image is over the limit of {MOST_PIXELS // 10**6} megapixels"
+STRAY_SHARE = 0.001
 DEPTHS = (8, 10, 12, 14, 16)
 
 
@@ -25,22 +27,41 @@ def refuse_size(width: int, height: int) -> None:
         raise UnreadableImageError(TOO_LARGE)
 
 
-def eight_bit(pixels: NDArray[Any]) -> NDArray[np.uint8]:
-    """Whole numbers are scaled by the least depth that holds them, fractions by 0 to 1.
+@dataclass(frozen=True)
+class Extent:
+    """The values that pixels of more than 8 bits take, in one image or in several."""
 
-    Scanners put 12 bits in 16-bit files, which would otherwise be nearly black. Values that fit
-    neither rule are stretched from their least to their greatest.
-    """
-    if pixels.dtype == np.uint8:
-        return pixels
-    low, high = float(pixels.min()), float(pixels.max())
-    if not np.isfinite([low, high]).all():
-        raise UnreadableImageError("some pixels are NaN or infinite")
-    if pixels.dtype.kind in "bf" and low >= 0 and high <= 1:
-        return scaled(pixels, 0, 1)
-    if low >= 0 and high < 2**16 and (pixels.dtype.kind != "f" or not (pixels % 1).any()):
-        return scaled(pixels, 0, next(2**bits - 1 for bits in DEPTHS if high < 2**bits))
-    return scaled(pixels, low, high)
+    low: float
+    high: float
+    whole: bool
+
+    @classmethod
+    def of(cls, pixels: NDArray[Any], spare: float = STRAY_SHARE) -> "Extent":
+        """Without the brightest `spare` share of them, such as hot pixels and markers."""
+        low, high = float(pixels.min()), float(pixels.max())
+        if not np.isfinite([low, high]).all():
+            raise UnreadableImageError("some pixels are NaN or infinite")
+        whole = pixels.dtype.kind != "f" or not (pixels % 1).any()
+        if pixels.dtype.kind in "bf" and low >= 0 and high <= 1:
+            return cls(low, high, whole=False)
+        if spare and low < high:
+            # A blank background does not count among the pixels.
+            high = float(np.quantile(pixels[pixels > low], 1 - spare, method="lower"))
+        return cls(low, high, whole)
+
+    def __or__(self, other: "Extent") -> "Extent":
+        whole = self.whole and other.whole
+        return Extent(min(self.low, other.low), max(self.high, other.high), whole)
+
+    @property
+    def black_and_white(self) -> tuple[float, float]:
+        """Whole numbers span the least depth that holds them, fractions 0 to 1, others themselves.
+
+        Scanners put 12 bits in 16-bit files, which would otherwise be nearly black.
+        """
+        if self.low >= 0 and self.whole and self.high < 2**16:
+            return 0, next(2**bits - 1 for bits in DEPTHS if self.high < 2**bits)
+        return (0, 1) if self.low >= 0 and self.high <= 1 else (self.low, self.high)
 
 
 def scaled(pixels: NDArray[Any], black: float, white: float) -> NDArray[np.uint8]:

@@ -19,6 +19,7 @@ from fairtest.data.ids import Ids, read_ids
 from fairtest.data.items import Items
 from fairtest.data.labels import Label, read_label
 from fairtest.data.patients import looks_like_patient, number_patients
+from fairtest.data.picture import Scale
 from fairtest.data.tables import InputTable
 from fairtest.errors import InputError, unknown
 
@@ -36,6 +37,7 @@ class Source:
         self.synthetic = synthetic
         self.test = test
         """For demonstrations and the like: the test rows, whose group codes they take."""
+        self.scale: Scale = test.scale if test else Scale()
         self.as_read = self
         """Itself, or the source whose texts `with_texts` replaced."""
         self.notes = list(table.notes)
@@ -81,7 +83,9 @@ class Source:
         name = keys.image or keys.text
         if not name or not self._expects(name):
             return None
-        return Items(self.table.column(name), self._image_folders() if keys.image else None)
+        return Items(
+            self.table.column(name), self._image_folders() if keys.image else None, self.scale
+        )
 
     @cached_property
     def texts(self) -> Items | None:

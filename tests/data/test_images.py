@@ -1,3 +1,4 @@
+import hashlib
 import io
 import struct
 import sys
@@ -51,6 +52,51 @@ def shown(source):
 def test_any_depth_shows_the_same_picture(pixels, format, saved):
     assert shown(saved(encoded(pixels, format), "no-suffix")) == pytest.approx(RAMP, abs=3)
     assert shown(pixels) == pytest.approx(RAMP, abs=1)
+
+
+def deep_png(pixels):
+    """16 bits a channel, which Pillow cannot write."""
+
+    def chunk(content):
+        return (
+            struct.pack(">I", len(content) - 4) + content + struct.pack(">I", zlib.crc32(content))
+        )
+
+    height, width, channels = pixels.shape
+    header = struct.pack(">IIBBBBB", width, height, 16, {3: 2, 4: 6}[channels], 0, 0, 0)
+    rows = zlib.compress(b"".join(b"\0" + row.astype(">u2").tobytes() for row in pixels))
+    return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, [b"IHDR" + header, b"IDAT" + rows, b"IEND"]))
+
+
+@pytest.mark.parametrize("factor", [16, 257])
+def test_colour_of_12_or_16_bits_shows_the_same_picture(factor):
+    pixels = COLOUR.astype(np.uint16) * factor
+    for channels in (pixels, np.dstack([pixels, np.full(RAMP.shape, 65535)])):
+        assert shown(deep_png(channels)) == pytest.approx(COLOUR, abs=1)
+
+
+def test_one_bright_pixel_does_not_darken_an_image():
+    pixels = RAMP.astype(np.uint16) * 4
+    for brightest in (1023, 1024, 65535):
+        pixels[0, 0] = brightest
+        assert shown(encoded(pixels))[1:] == pytest.approx(RAMP[1:], abs=1)
+
+
+@pytest.mark.parametrize("kind", [np.uint16, np.int32, np.float32])
+def test_equal_values_look_equal_throughout_a_dataset(kind, saved):
+    offset = {np.uint16: 0, np.int32: -1000, np.float32: 0.5}[kind]
+    bright = (RAMP.astype(kind) * 16 + offset).astype(kind)
+    dark = np.minimum(bright, bright[0, 6])
+    paths = [saved(encoded(pixels, "TIFF"), f"{n}.tif") for n, pixels in enumerate([dark, bright])]
+    for cells in (paths, [dark, bright]):
+        table = pd.DataFrame({"scan": cells, "part": ["test", "shown"]})
+        split = {"column": "part", "test": "test", "demonstrations": "shown"}
+        for keys in ({}, {"split": split}):
+            first = load_dataset(table, image="scan", **keys).items()[0]
+            assert np.asarray(first.load())[:, :7] == pytest.approx(RAMP[:, :7], abs=1)
+            assert first.digest != Picture(cells[0]).digest
+    same = load_dataset(pd.DataFrame({"scan": paths}), image="scan").items()[1]
+    assert same.digest == hashlib.sha256(paths[1].read_bytes()).hexdigest()
 
 
 def test_a_16_bit_tiff_in_which_zero_is_white():
@@ -208,6 +254,40 @@ def test_a_dicom_look_up_table(ct, pydicom):
     table.add_new("LUTData", "US", [0, 4095])
     data, units = ct(VOILUTSequence=[table])
     assert np.array_equal(shown(data), np.where(units > 0, 255, 0))
+
+
+@pytest.mark.parametrize("words", ["<u2", "u1"])
+def test_a_long_look_up_table_of_8_bits_does_not_wrap(words, ct, pydicom):
+    table = pydicom.Dataset()
+    table.add_new("LUTDescriptor", "SS", [4096, -1024, 8])
+    table.add_new("LUTData", "OW", (np.arange(4096) // 16).astype(words).tobytes())
+    data, units = ct(VOILUTSequence=[table])
+    assert np.array_equal(shown(data), (units + 1024) // 16)
+
+
+def test_a_range_of_padding_is_left_out_of_the_stretch(ct, pydicom):
+    scan, file = pydicom.dcmread(io.BytesIO(ct()[0])), io.BytesIO()
+    scan.add_new("PixelPaddingValue", "SS", 0)
+    scan.add_new("PixelPaddingRangeLimit", "SS", 999)
+    scan.save_as(file)
+    inside = scan.pixel_array[scan.pixel_array > 999]
+    expected = (scan.pixel_array - inside.min()).clip(0) / np.ptp(inside) * 255
+    assert np.abs(shown(file.getvalue()) - expected).max() <= 0.51
+
+
+@pytest.mark.parametrize("place", ["Shared", "PerFrame"])
+def test_an_enhanced_files_rescale_and_window_are_in_its_functional_groups(place, ct, pydicom):
+    rescale, window, groups = (pydicom.Dataset() for _ in range(3))
+    rescale.update({"RescaleSlope": 1, "RescaleIntercept": -1024})
+    window.update({"WindowCenter": 40, "WindowWidth": 400})
+    groups.update({"PixelValueTransformationSequence": [rescale], "FrameVOILUTSequence": [window]})
+    enhanced, _ = ct(RescaleIntercept=0, **{f"{place}FunctionalGroupsSequence": [groups]})
+    assert np.array_equal(shown(enhanced), shown(ct(WindowCenter=40, WindowWidth=400)[0]))
+
+
+def test_burned_in_text_is_told(ct):
+    sources = [ct(BurnedInAnnotation="YES")[0], ct(BurnedInAnnotation="NO")[0], ct()[0], RAMP]
+    assert [Picture(source).has_burned_in_text for source in sources] == [True, False, False, False]
 
 
 @pytest.mark.parametrize("kind", ["implicit", "bigendian", "RLE", "jp2klossless"])
