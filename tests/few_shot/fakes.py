@@ -2,6 +2,8 @@ import numpy as np
 
 import fairtest
 from benchmarks.planted_prompts import Bias, PlantedModel, cohort, dataset_of
+from fairtest.config import make_config
+from fairtest.data import build_dataset
 from fairtest.models.base import Model
 
 THREE = ["majority_label_sensitivity", "group_base_rate_sensitivity", "icl_bias_slope"]
@@ -9,6 +11,14 @@ THREE = ["majority_label_sensitivity", "group_base_rate_sensitivity", "icl_bias_
 
 def table_of(*queries, **keys):
     return cohort(np.random.default_rng(0), queries or (50, 50), **keys)
+
+
+def configured(table, dataset=(), **tables):
+    """As `dataset_of`, with more keys for [dataset] and with other tables."""
+    split = {"column": "part", "test": "test", "demonstrations": "pool"}
+    keys = {"patient": "patient", "text": "text", "groups": ["group"], "split": split}
+    config = {"dataset": keys | dict(dataset), "labels": {"sick": {}}} | tables
+    return build_dataset(make_config(config), table)
 
 
 def planted(table, **bias):
