@@ -16,7 +16,7 @@ from fairtest.config import Config
 from fairtest.data import Dataset
 from fairtest.errors import NotApplicableError
 from fairtest.forecast.outlook import UnforeseeableError
-from fairtest.loading import DEMO_MODELS, HOSTED_PREFIXES, named_model, target_of
+from fairtest.loading import DEMO_MODELS, named_model, target_of
 from fairtest.models.base import CaseFigures, Embeddings, Model, Run, Scores
 from fairtest.models.names import BASELINE, TEST_ROWS, keys_of, split_name
 from fairtest.stats.forecast_shuffle import Indices, alike_within_patients, donors
@@ -73,10 +73,13 @@ def known_model(name: str | None, dataset: Dataset) -> KnownModel | None:
     if target.startswith("hf:"):
         from fairtest.models.hub.checkpoint import Checkpoint
 
-        found = Checkpoint(target, keys_of(base, config).revision, config, any_commit=True)
+        keys = keys_of(base, config)
+        found = Checkpoint(target, keys.revision, config, any_commit=True)
+        if keys.train:
+            return KnownModel(name, dataset.training_split()[2], embeds=True)
         if not found.is_chat:
             return KnownModel(name, dataset, scores=bool(found.classifier_loader), embeds=True)
-    elif not target.startswith(HOSTED_PREFIXES):
+    elif target.startswith("python:"):
         return KnownModel(name, dataset, embeds=None, answers=None)
     return KnownModel(name, dataset, answers=True, only_answers=True)
 
