@@ -37,7 +37,6 @@ from .icl.prompt import Prompt as Prompt
 from .loading import load_dataset as load_dataset
 from .loading import load_model as load_model
 from .metrics import Metric as Metric
-from .models.base import Model as Model
 from .plugin.audit import Audit as Audit
 from .registry import Check as Check
 from .result import Result as Result

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from fairtest.errors import InputError
+from fairtest.forecast import command as plan_command
 
 PASSED, BLOCKED, INTERRUPTED, MISTAKE = 0, 1, 2, 4
 
@@ -27,6 +28,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     init = commands.add_parser("init", help="write the suites, and draft a config from a table")
     init.add_argument("table", nargs="?", type=Path, help="your predictions or your manifest")
 
+    plan = commands.add_parser("plan", help="forecast what the data can certify, before a verdict")
+    plan_command.add_arguments(plan)
+
     report = commands.add_parser("report", help="render one report, and exit as its gate does")
     report.add_argument("results", nargs="+", type=Path, help="results.json, or several to merge")
     report.add_argument(
@@ -38,13 +42,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         help="the report's folder (default: fairtest-report)",
     )
 
+    report.add_argument("-v", "--verbose", action="store_true", help="print each group's figures")
+
     options = parser.parse_args(arguments)
     if isinstance(sys.stdout, TextIOWrapper):  # a column's name may not fit the console's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if options.command == "init":
             return _init(options.table)
-        return _report(options.results, options.output)
+        if options.command == "plan":
+            return plan_command.run(options)
+        return _report(options.results, options.output, options.verbose)
     except KeyboardInterrupt:
         return INTERRUPTED
     except InputError as error:
@@ -61,7 +69,7 @@ def _init(table: Path | None) -> int:
     return PASSED
 
 
-def _report(paths: list[Path], folder: Path) -> int:
+def _report(paths: list[Path], folder: Path, verbose: bool) -> int:
     from fairtest.gate.merging import merge
     from fairtest.gate.reading import read_results
     from fairtest.report.terminal import is_report_of, publish, withdraw
@@ -74,5 +82,5 @@ def _report(paths: list[Path], folder: Path) -> int:
             "parts. Name another folder with --output."
         )
     results = merge([read_results(path) for path in paths])
-    print(*(text for text, _ in publish(results, folder.absolute())), sep="\n")
+    print(*(text for text, _ in publish(results, folder.absolute(), verbose=verbose)), sep="\n")
     return PASSED if results.gate == "passed" else BLOCKED

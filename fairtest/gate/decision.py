@@ -102,9 +102,13 @@ def _mismatched_shards(results: Results, coverage: Coverage) -> list[str]:
             f"A shard is missing: no results cover {counted(len(missing), 'test')}. "
             "Give `fairtest report` the results.json of every shard."
         )
-    if len({(run.commit, run.inputs) for run in results.runs if run.shard}) > 1:
-        reasons.append(
-            "The shards were not all run on the same commit, config and tables, "
-            "or a model's outputs changed between them."
-        )
-    return reasons
+    shards = [run for run in results.runs if run.shard]
+    if len({(run.commit, run.inputs) for run in shards}) > 1:
+        reasons.append("The shards were not all run on the same commit, config and tables.")
+    # A provider may answer one run with several versions, which is a warning of its own.
+    local = {model.name for model in results.models} - {usage.model for usage in results.usage}
+    return reasons + [
+        f"The model {name} changed between the shards."
+        for name in sorted(local)
+        if len(distinct(run.versions[name] for run in shards if run.versions.get(name))) > 1
+    ]

@@ -259,6 +259,8 @@ class RunInfo(Stored):
     shard: str | None = None
     inputs: str | None = None
     """For a shard, a hash of the config and the files that it names: shards must agree in it."""
+    versions: dict[str, list[str]] = {}
+    """For a shard, what answered for each model. So must they agree in that."""
     narrowed: bool = False
     """True if tests were picked by file, by name or by --lf, leaving some uncounted."""
     problems: list[str] = []

@@ -41,7 +41,10 @@ def finish(run: Controller, session: pytest.Session) -> list[Line]:
     usage = total_usage(entry for record in heard for entry in record.usage)
     is_verbose = session.config.get_verbosity() > 0
     if options.plan:
-        return _forecast(run, is_verbose) + plan_lines(usage, run.audit.config.hosted.budget)
+        try:
+            return _forecast(run, is_verbose) + plan_lines(usage, run.audit.config.hosted.budget)
+        except InputError as error:
+            return _mistake(session, error)
 
     problems = [stop.for_reports] if stop else []
     problems += ["The audit was interrupted."] if run.interrupted else []
@@ -63,17 +66,23 @@ def finish(run: Controller, session: pytest.Session) -> list[Line]:
     try:
         lines = publish(results, options.report, verbose=is_verbose)
     except InputError as error:
-        session.exitstatus = pytest.ExitCode.USAGE_ERROR
-        return [(str(error), {"red": True})]
+        return _mistake(session, error)
     return [(stop.text, {"red": True})] if stop and is_mistake else lines
 
 
 def _forecast(run: Controller, is_verbose: bool) -> list[Line]:
     """What the audit could decide and, if asked, what each model would be sent."""
-    texts: list[str] = []
+    from fairtest.forecast.planning import forecast_lines
+
+    texts = [*forecast_lines(run.audit.config, run.audit.blank_results.plan), ""]
     for name, request in run.audit.sample_requests().items() if is_verbose else ():
         texts += [f"One request to {name}:", *(f"  {line}" for line in request.splitlines()), ""]
     return [(one_line(text), {}) for text in texts]
+
+
+def _mistake(session: pytest.Session, error: InputError) -> list[Line]:
+    session.exitstatus = pytest.ExitCode.USAGE_ERROR
+    return [(str(error), {"red": True})]
 
 
 def _status(session: pytest.Session, run: Controller, is_mistake: bool) -> int:
@@ -94,13 +103,16 @@ def _gathered(run: Controller, records: Records, info: RunInfo) -> Results:
         results = (
             Results.model_validate_json(from_worker) if from_worker else run.audit.blank_results
         )
+    models = merge_models(info for record in heard for info in record.models)
+    if info.shard:
+        info = info.model_copy(update={"versions": {m.name: m.versions for m in models}})
     results = results.model_copy(
         update={
             "checks": _distinct_findings([f for record in heard for f in record.findings]),
             "not_applicable": [each.not_applicable for each in endings if each.not_applicable],
             "tests": _tests(run, records),
             "datasets": distinct(info for record in heard for info in record.datasets),
-            "models": merge_models(info for record in heard for info in record.models),
+            "models": models,
             "usage": total_usage(entry for record in heard for entry in record.usage),
             "runs": [info],
         }

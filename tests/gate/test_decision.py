@@ -1,5 +1,7 @@
 """Waivers, baselines and merging, on planted findings."""
 
+from datetime import datetime
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,7 @@ from fairtest.catalogue import CHECKS
 from fairtest.details import DatasetInfo, ModelInfo, Usage
 from fairtest.gate.merging import merge, total_usage
 from fairtest.gate.provenance import command_line
-from fairtest.gate.results import CollectedTest, Inapplicable
+from fairtest.gate.results import CollectedTest, Inapplicable, RunInfo
 from tests.gate.planted import audit, result, waiver
 
 
@@ -135,6 +137,18 @@ def test_merging_keeps_each_runs_policy_and_never_outvotes_trouble():
         for outcome in ("finished", "error")
     ]
     assert merge(runs).gate == "blocked"
+
+
+def test_shards_that_saw_other_weights_do_not_merge():
+    def shard(number, version):
+        run = RunInfo(started=datetime.now(), shard=f"{number}/2", versions={"m": [version]})
+        models = [ModelInfo(name="m", kind="encoder", versions=[version])]
+        return audit(result(0.02, by=str(number)), runs=[run], models=models)
+
+    assert merge([shard(1, "a"), shard(2, "a")]).gate == "passed"
+    assert merge([shard(1, "a"), shard(2, "b")]).reasons == [
+        "The model m changed between the shards."
+    ]
 
 
 def test_merging_one_result_changes_nothing():

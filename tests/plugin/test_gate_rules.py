@@ -59,7 +59,8 @@ def test_verdicts_from_unmarked_tests_fixtures_and_threads_count(serial):
 
 def test_inconclusive_blocks_by_default_with_its_own_letter_and_count(gate):
     run = gate.audit(gate_test("assert unclear().within(0.1)"))
-    gate.assert_blocked(run, "inconclusive against the limit 0.10")
+    gate.assert_blocked(run, "estimate 0.08 [0.00, 0.22]")
+    assert "inconclusive against the limit 0.10" in gate.results["reasons"][0]
     assert run.parseoutcomes() == {"passed": 1, "inconclusive": 1}
     run.stdout.re_match_lines([r".*(\.I|I\.) +\[100%\]"])
 

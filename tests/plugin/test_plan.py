@@ -144,6 +144,14 @@ def test_a_score_file_that_changes_between_shards_blocks_the_merge(study):
     scores.write_text(table.read_text().replace("0.75", "0.76"))
     study.audit(model, "--fairtest-shard=2/2", "--fairtest-report=part2")
     assert main(["report", "part1", "part2"]) == 1
+    assert "same commit, config and tables" in study.results["reasons"][0]
+
+
+def test_the_plan_option_forecasts_and_audits_nothing(study):
+    run = study.audit("", "--fairtest-plan")
+    assert run.ret == 0
+    run.stdout.fnmatch_lines(["*tpr_gap*site*", "PLAN ONLY*"])
+    assert not study.folder.exists()
 
 
 OWN = """
