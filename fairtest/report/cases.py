@@ -304,11 +304,12 @@ def _as_a_share(finding: Finding, in_cases: str) -> str:
     if not (isinstance(names, list) and len(names) == 2):
         return f"{text}."
     text = f"When “{names[0]}” becomes “{names[1]}”, {text}."
-    first, second = (number(row.get(f"positive_only_{side}")) for side in ("first", "second"))
+    key, called = ("class", f"“{row['class']}”") if "class" in row else ("positive", "positive")
+    first, second = (number(row.get(f"{key}_only_{side}")) for side in ("first", "second"))
     if first is None or second is None or not first + second:
         return text
     return (
-        f"{text} Of every 100 cases, {100 * first:.0f} are called positive only with "
+        f"{text} Of every 100 cases, {100 * first:.0f} are called {called} only with "
         f"“{names[0]}”, and {100 * second:.0f} only with “{names[1]}”."
     )
 

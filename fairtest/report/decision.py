@@ -26,8 +26,6 @@ VERDICTS = {"fail": "beyond the limit", "inconclusive": "inconclusive", "pass": 
 class Reservation:
     """Findings that are not certified and did not block, for one reason."""
 
-    state: State | None
-    """None for those that were not run."""
     lead: str
     text: str
 
@@ -100,23 +98,34 @@ class Decision:
 
     @cached_property
     def certified(self) -> str:
-        """What was certified, by name."""
-        findings = [finding for finding in self.gated if finding.state == "certified"]
-        return f"{self._scope(findings)}." if findings else ""
+        """How much was certified, and for which labels and attributes everything was."""
+        judged = [finding for finding in self.gated if finding.verdict]
+        count = sum(finding.state == "certified" for finding in self.gated)
+        whole = [
+            " ".join(filter(None, [label, by and f"by {by}"]))
+            for (label, by), alike in grouped(judged, lambda each: (each.label, each.by)).items()
+            if label and all(finding.state == "certified" for finding in alike)
+        ]
+        if not whole or count == len(judged):
+            return f"{counted(count, 'finding')}." if count else ""
+        return (
+            f"{counted(count, 'finding')}, with all those on {listed(sorted(whole), MOST_NAMES)}."
+        )
 
     @cached_property
     def reservations(self) -> list[Reservation]:
         made = [
-            Reservation(state, f"{lead}, not certified", self._doubts(findings, why))
+            Reservation(f"{lead}, not certified", self._doubts(findings, why))
             for state, lead in NOT_CERTIFIED.items()
             for why, findings in grouped(
                 (each for each in self.gated if each.state == state), lambda each: each.why
             ).items()
         ]
-        off = (each for each in self.results.plan.findings if each.role == "off")
+        planned = (each for each in self.results.plan.findings if not self.is_previous(each.model))
+        off = (each for each in planned if each.role == "off")
         return made + [
-            Reservation(None, "Switched off, not run", f"{self._scope(planned)}. {_reason(why)}")
-            for why, planned in grouped(off, lambda each: each.why).items()
+            Reservation("Switched off, not run", f"{self._scope(alike)}. {_reason(why)}")
+            for why, alike in grouped(off, lambda each: each.why).items()
         ]
 
     @cached_property
@@ -126,26 +135,27 @@ class Decision:
         shown = [f"{previous} is the previous release: it is shown, and not gated."]
         return [*self.results.basis, *(shown if previous else [])]
 
-    def _scope(self, entries: list[Finding] | list[Planned]) -> str:
-        """`9 findings, among: Youden J gap, AUC gap; effusion; by age, sex`."""
+    def _scope(self, entries: list[Finding] | list[Planned], *, name_checks: bool = True) -> str:
+        """`3 findings (Youden J gap, AUC gap; for effusion; by age, sex)`."""
+        gated = {finding.model for finding in self.gated if finding.model}
         checks = sorted({e.check for e in entries}, key=lambda c: (self.catalogue[c].position, c))
-        models = sorted({e.model for e in entries if e.model and self.name_models})
+        models = sorted({e.model for e in entries if e.model and len(gated) > 1})
         labels = sorted({e.label for e in entries if e.label})
         attributes = sorted({e.by for e in entries if e.by})
         parts = [
             f"{word}{listed(names, MOST_NAMES)}"
             for word, names in (
-                ("", [self.catalogue[check].name for check in checks]),
+                ("", [self.catalogue[check].name for check in checks if name_checks]),
                 ("of ", models),
                 ("for ", labels),
                 ("by ", attributes),
             )
             if names
         ]
-        return f"{counted(len(entries), 'finding')} ({'; '.join(parts)})"
+        return counted(len(entries), "finding") + (f" ({'; '.join(parts)})" if parts else "")
 
     def _doubts(self, findings: list[Finding], why: str | None) -> str:
-        sentences = [f"{self._scope(findings)}."]
+        sentences = [f"{self._scope(findings, name_checks=False)}."]
         if findings[0].role != "certify":
             is_decline = all(self.catalogue[each.check].form == "decline" for each in findings)
             default = "Declines are screened unless a rule says otherwise."
@@ -159,9 +169,8 @@ class Decision:
         ]
         if doubted:
             sentences.append(f"Groups in doubt: {'; '.join(doubted)}.")
-        worst = [
-            self._worst_of(alike) for alike in grouped(findings, lambda each: each.check).values()
-        ]
+        beyond = [finding for finding in findings if finding.verdict != "pass"] or findings
+        worst = map(self._worst_of, grouped(beyond, lambda each: each.check).values())
         return " ".join([*sentences, f"Still possible: {'; '.join(worst)}."])
 
     def _worst_of(self, alike: list[Finding]) -> str:

@@ -95,7 +95,9 @@ def sheets(evidence: Sequence[Evidence]) -> list[Sheet]:
         if any(name for name, _ in rows):
             columns.insert(0, name_column("Model", (name for name, _ in rows)))
         long = len(rows) > LONGEST_OPEN_TABLE
-        made.append(Sheet(title, columns, first.minor or long, printed=not (first.minor and long)))
+        made.append(
+            Sheet(title, columns, first.minor or long, not (first.minor and long), first.chief)
+        )
     return sorted(made, key=lambda sheet: sheet.folded)
 
 
@@ -176,7 +178,7 @@ def _merge(name: str, members: list[Measurement], catalogue: Catalogue) -> Evide
             groups[group] = groups.get(group, {}) | figures
     charts = distinct(chart for each in members for chart in each.charts)
     listings = [
-        Listing(CHANGES, [row for each in members for row in changes(each, catalogue)]),
+        Listing(CHANGES, [row for each in members for row in changes(each, catalogue)], chief=True),
         *_by_group(groups),
         *_comparisons(members, catalogue),
         *distinct(listing_of(table) for each in members for table in each.tables),
@@ -208,7 +210,7 @@ def _by_group(groups: dict[str, dict[str, Cell]]) -> list[Listing]:
         rest.append(
             record_of([("group", group), *(i for i in figures.items() if i[0] not in apart)])
         )
-    return [Listing(CASES, cases if has_counts else []), Listing(GROUPS, rest)]
+    return [Listing(CASES, cases if has_counts else [], chief=True), Listing(GROUPS, rest)]
 
 
 def _comparisons(members: list[Measurement], catalogue: Catalogue) -> list[Listing]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from math import ceil
 
 from fairtest.collate import grouped
-from fairtest.gate.results import Finding, Results
-from fairtest.report.catalogue import Catalogue
+from fairtest.gate.results import Finding
+from fairtest.report.decision import Decision
 from fairtest.report.outline import attribute_order
 
 MOST_COLUMNS = 8
@@ -36,12 +36,19 @@ class Grid:
     rows: list[GridRow]
 
 
-def grids(results: Results, catalogue: Catalogue) -> list[Grid]:
+def grids(decision: Decision) -> list[Grid]:
     """Models that took different checks, such as an encoder and its heads, get a grid each."""
     made = []
-    ordered = sorted(results.checks, key=lambda f: (f.model is None, f.model or ""))
+    ordered = sorted(
+        decision.results.checks,
+        key=lambda f: (f.model is None, decision.is_previous(f.model), f.model or ""),
+    )
     by_model = grouped(ordered, lambda f: f.model)
-    for models in grouped(by_model, lambda m: frozenset(f.check for f in by_model[m])).values():
+
+    def checks_of(model: str | None) -> frozenset[str]:
+        return frozenset(each.check for each in by_model[model] if each.form != "decline")
+
+    for models in grouped(by_model, checks_of).values():
         named = {f.by for model in models for f in by_model[model] if f.by}
         attributes: list[str | None] = [*sorted(named, key=attribute_order)] or [None]
         count = ceil(len(models) / max(1, MOST_COLUMNS // len(attributes)))
@@ -49,19 +56,18 @@ def grids(results: Results, catalogue: Catalogue) -> list[Grid]:
         for start in range(0, len(models), at_once):
             some = models[start : start + at_once]
             findings = [finding for model in some for finding in by_model[model]]
-            made.append(
-                Grid(some, attributes, _rows(results, catalogue, findings, some, attributes))
-            )
+            made.append(Grid(some, attributes, _rows(decision, findings, some, attributes)))
     return made
 
 
 def _rows(
-    results: Results,
-    catalogue: Catalogue,
+    decision: Decision,
     findings: Sequence[Finding],
     models: list[str | None],
     attributes: list[str | None],
 ) -> list[GridRow]:
+    results, catalogue = decision.results, decision.catalogue
+
     def place(finding: Finding) -> tuple[object, ...]:
         topic, check = catalogue[finding.check].position
         return topic, finding.label or "", check, finding.by is None
@@ -71,11 +77,16 @@ def _rows(
     rows = []
     for members in grouped(sorted(findings, key=place), place).values():
         check, label = members[0].check, members[0].label
+        has_no_part = members[0].form == "decline"  # for the release that it is measured against
         found = grouped(members, lambda each: (each.model, each.by))
         span, columns = (1, attributes) if members[0].by else (len(attributes), [None])
         cells = [
             GridCell(
-                found.get((model, by), []), span, absent.get((check, model, label, by), "not run")
+                found.get((model, by), []),
+                span,
+                ""
+                if has_no_part and decision.is_previous(model)
+                else absent.get((check, model, label, by), "not run"),
             )
             for model in models
             for by in columns

@@ -17,9 +17,9 @@ from fairtest.report.decision import Decision
 from fairtest.report.evidence import Evidence, gather, lift_common
 from fairtest.report.words import number
 
-ROOM_UP_FRONT = 150
+ROOM_UP_FRONT = 300
 """In rows of a table: about seven printed pages."""
-ROWS_A_FINDING, ROWS_OF_PICTURES = 4, 10
+ROWS_A_FINDING, ROWS_OF_PICTURES = 6, 10
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Block:
     @property
     def rows(self) -> int:
         """About how much room it takes."""
-        figures = ROWS_OF_PICTURES + sum(3 * len(each.groups) for each in self.evidence)
+        figures = ROWS_OF_PICTURES + sum(2 * len(each.groups) for each in self.evidence)
         return (
             ROWS_A_FINDING * len(self.pressing) + len(self.others) + figures * self.shows_evidence
         )
@@ -67,6 +67,8 @@ class TopicSection:
     checks: list[CheckWords]
     findings: list[Finding]
     """Worst first."""
+    rank: int
+    """The place of its worst finding among all."""
     axes: dict[int, Axis]
     """By the id of a finding."""
     front: list[Block] = field(default_factory=list)
@@ -96,7 +98,7 @@ def sections(decision: Decision) -> list[TopicSection]:
     for topic, findings in grouped(worst_first, lambda each: catalogue[each.check].topic).items():
         ordered = in_reading_order(findings, catalogue)
         checks = distinct(catalogue[each.check] for each in ordered)
-        section = TopicSection(topic, checks, findings, _axes(findings))
+        section = TopicSection(topic, checks, findings, rank[id(findings[0])], _axes(findings))
         for labelled in grouped(ordered, lambda each: each.label).values():
             section.appendix.extend(_blocks(labelled, decision, rank))
         pressing += [(block, section) for block in section.appendix if block.pressing]
@@ -109,6 +111,19 @@ def sections(decision: Decision) -> list[TopicSection]:
         section.front.append(block)
         section.appendix[:] = [other for other in section.appendix if other is not block]
     return sorted(made, key=lambda section: section.checks[0].position)
+
+
+def overflow(made: Iterable[TopicSection], decision: Decision) -> list[tuple[Finding, int]]:
+    """What needs attention and found no room up front, worst first.
+
+    A block's worst inconclusive finding stands for its others, and comes with their number.
+    """
+    others: dict[int, int] = {}
+    for block in (block for section in made for block in section.appendix):
+        undecided = [finding for finding in block.pressing if finding.state == "inconclusive"]
+        others |= {id(each): 0 for each in block.pressing if each.state != "inconclusive"}
+        others |= {id(each): len(undecided) - 1 for each in undecided[:1]}
+    return [(each, others[id(each)]) for each in decision.results.checks if id(each) in others]
 
 
 def limit_axis(measurements: Iterable[Measurement], limits: Iterable[float | None]) -> Axis:

@@ -24,7 +24,7 @@ from fairtest.report.decision import DEMONSTRATION, Decision
 from fairtest.report.palette import palette
 
 LARGE_AUDIT = 60
-"""With more findings than this, the appendix is printed without its pictures."""
+"""With more findings than this, only the chief pictures and tables are printed."""
 
 
 def render(results: Results, stored: str) -> str:
@@ -34,7 +34,6 @@ def render(results: Results, stored: str) -> str:
     findings = outline.in_reading_order(results.checks, catalogue)
     anchors = {id(finding): f"finding-{n}" for n, finding in enumerate(findings, 1)}
     sections = outline.sections(decision)
-    in_appendix = {id(f) for each in sections for block in each.appendix for f in block.pressing}
     references = {model.name for model in results.models if model.reference}
     references.update(filter(decision.is_previous, decision.models))
     template = environment().get_template("report.html")
@@ -48,9 +47,9 @@ def render(results: Results, stored: str) -> str:
         anchor=lambda finding: anchors[id(finding)],
         references=sorted(references),
         styles=palette(findings),
-        grids=grid.grids(results, catalogue),
+        grids=grid.grids(decision),
         sections=sections,
-        overflow=[finding for finding in results.checks if id(finding) in in_appendix],
+        overflow=outline.overflow(sections, decision),
         overall=record.overall(decision),
         ruled_out=record.ruled_out(results, catalogue),
         limits=record.limits(results, catalogue),

@@ -12,6 +12,7 @@ from fairtest.report.outline import in_reading_order
 from fairtest.report.tables import Record, Sheet, columns_of
 from fairtest.report.words import exact
 
+LONGEST_OPEN_TABLE = 8
 OVERALL = ("sensitivity", "specificity", "overall_auc")
 
 
@@ -101,7 +102,7 @@ def overall(decision: Decision) -> Sheet:
         for (model, label, threshold), figures in sorted(records.items())
     ]
     columns = [c for c in columns_of(rows) if c.key != "model" or decision.name_models]
-    return Sheet("Performance on all patients, with 95% intervals", columns)
+    return Sheet("Performance on all patients", columns, folded=len(rows) > LONGEST_OPEN_TABLE)
 
 
 def _threshold(point: OperatingPoint) -> str:

@@ -8,6 +8,7 @@ from fairtest.collate import grouped
 from fairtest.details import Cell, Chart, Table
 from fairtest.report.words import figure, heading, number
 
+ROOMY_COLUMNS = 10
 MOST_COLUMNS = 12
 """What fits across a printed page."""
 
@@ -24,6 +25,8 @@ class Listing:
     """True for detail that few readers want, which starts folded."""
     shares: Sequence[str] = ()
     is_confusion: bool = False
+    chief: bool = False
+    """True for the one table that is worth its paper even in a large audit."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,13 @@ class Sheet:
     columns: list[ShownColumn]
     folded: bool = False
     printed: bool = True
+    chief: bool = False
+
+    @property
+    def is_roomy(self) -> bool:
+        """Whether intervals fit beside their figures."""
+        intervals = sum(any(each.interval for each in column.entries) for column in self.columns)
+        return len(self.columns) + intervals <= ROOMY_COLUMNS
 
     @property
     def rows(self) -> list[tuple[Entry, ...]]:
@@ -119,7 +129,7 @@ def confusions(listing: Listing) -> list[Sheet]:
                 for row, total in zip(rows, totals, strict=True)
             ]
             columns.append(ShownColumn("", name, numeric=True, entries=entries))
-        sheets.append(Sheet(f"{listing.title}: {group}", columns))
+        sheets.append(Sheet(f"{listing.title}: {group}", columns, chief=True))
     return sheets
 
 

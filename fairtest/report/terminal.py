@@ -16,7 +16,7 @@ from fairtest.report.decision import Decision
 from fairtest.report.files import PAGE, write_report
 from fairtest.report.markdown import summary
 from fairtest.report.text import aligned, baseline_table, groups_table
-from fairtest.report.words import badge, limit_of, one_line, prompt_of, tally_sentence
+from fairtest.report.words import BADGES, badge, limit_of, one_line, prompt_of, tally_sentence
 
 Line = tuple[str, dict[str, bool]]
 """Text, and its markup as pytest's terminal writer takes it."""
@@ -112,6 +112,7 @@ def _findings(decision: Decision, verbose: bool) -> list[Line]:
     lines = [line for each in in_full for line in _in_full(each, decision, said, verbose)]
     shown = set(map(id, in_full))
     rest = [finding for finding in findings if id(finding) not in shown]
+    rest.sort(key=lambda each: (decision.is_previous(each.model), list(BADGES).index(each.state)))
     lines += [("", {})] if lines and rest else []
     lines += _table(rest[:MOST_ROWS])
     if more := rest[MOST_ROWS:]:
@@ -126,10 +127,9 @@ def _in_full(finding: Finding, decision: Decision, said: set[str], verbose: bool
     step = [s for s in re.split(r"(?<=\.) (?=[A-Z])", cases.next_step(finding)) if s]
     step = step[:1] + [sentence for sentence in step[1:] if sentence not in said]
     said.update(step)
-    details = [
-        " ".join(filter(None, [decision.opening(finding), *decision.remarks(finding)])),
-        f"Next step: {' '.join(step)}" if step else "",
-    ]
+    opening = decision.opening(finding) if verbose or finding.state != "inconclusive" else ""
+    next_step = f"Next step: {' '.join(step)}" if step else ""
+    details = [" ".join(filter(None, [opening, *decision.remarks(finding), next_step]))]
     is_decline = decision.catalogue[finding.check].form == "decline"
     if verbose or is_decline:
         details += groups_table(finding, decision.catalogue).splitlines()
