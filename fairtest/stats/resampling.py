@@ -6,6 +6,7 @@ are one sparse matrix times the counts.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,12 +16,16 @@ from scipy.sparse import csc_array
 from fairtest.stats.intervals import Floats
 
 Indices = NDArray[np.intp]
+_Tiles = tuple[int, list[NDArray[np.uint8]]]
+"""The first of some patients, and their counts in each block of resamples."""
 
-# Poisson(1) in 256ths, rounded so that the mean and the variance are exactly 1.
-_COUNT_OF_BYTE = np.repeat(np.arange(6, dtype=np.uint8), [94, 95, 46, 16, 4, 1]).tobytes()
+# A count is how many of these a random byte reaches: Poisson(1) in 256ths, rounded
+# so that the mean and the variance are exactly 1.
+_STEPS = (94, 189, 235, 251, 255)
+_MOST_COUNTS_KEPT = 2**25
 # A block of counts fits the processor's cache.
-_PATIENTS_IN_A_BLOCK = 512
-RESAMPLES_IN_A_BLOCK = 250
+_PATIENTS_IN_A_BLOCK = 1024
+_RESAMPLES_IN_A_BLOCK = 250
 
 
 class Sum(NamedTuple):
@@ -52,16 +57,17 @@ class Resamples:
         """
         starts = np.cumsum([0, *(each.size for each in sums)])
         matrix = self._matrix(patients, sums, starts)
-        streams = self._streams()
-        parts = [np.zeros((starts[-1], width), np.float32) for _, width in streams]
-        for first in range(0, self.patients, _PATIENTS_IN_A_BLOCK):
+        parts = [np.zeros((starts[-1], width), np.float32) for _, width in self._streams()]
+        is_small = self.patients * self.count <= _MOST_COUNTS_KEPT
+        for first, drawn in _kept_tiles(self) if is_small else self._tiles():
             ends = matrix.indptr[first : first + _PATIENTS_IN_A_BLOCK + 1]
             entries = slice(ends[0], ends[-1])
-            bins, local = np.unique(matrix.indices[entries], return_inverse=True)
+            is_used = np.bincount(matrix.indices[entries], minlength=starts[-1]) > 0
+            bins, local = np.flatnonzero(is_used), is_used.cumsum()[matrix.indices[entries]] - 1
             shape = (len(bins), len(ends) - 1)
             block = csc_array((matrix.data[entries], local, ends - ends[0]), shape=shape)
-            for part, (stream, width) in zip(parts, streams, strict=True):
-                part[bins] += block @ _draw(stream, shape[1], width).astype(np.float32)
+            for part, counts in zip(parts, drawn, strict=True):
+                part[bins] += block @ counts.astype(np.float32)
         return [
             np.vstack([_exact(each), *(part[start : start + each.size].T for part in parts)])
             for each, start in zip(sums, starts, strict=False)
@@ -72,10 +78,16 @@ class Resamples:
         for stream, width in self._streams():
             yield _draw(stream, self.patients, width)
 
+    def _tiles(self) -> Iterator[_Tiles]:
+        streams = self._streams()
+        for first in range(0, self.patients, _PATIENTS_IN_A_BLOCK):
+            patients = min(_PATIENTS_IN_A_BLOCK, self.patients - first)
+            yield first, [_draw(stream, patients, width) for stream, width in streams]
+
     def _streams(self) -> list[tuple[np.random.PCG64, int]]:
         return [
-            (np.random.PCG64([self.seed, done]), min(RESAMPLES_IN_A_BLOCK, self.count - done))
-            for done in range(0, self.count, RESAMPLES_IN_A_BLOCK)
+            (np.random.PCG64([self.seed, done]), min(_RESAMPLES_IN_A_BLOCK, self.count - done))
+            for done in range(0, self.count, _RESAMPLES_IN_A_BLOCK)
         ]
 
     def _matrix(self, patients: Indices, sums: tuple[Sum, ...], starts: Indices) -> csc_array:
@@ -90,10 +102,19 @@ class Resamples:
         return csc_array(entries, shape=(starts[-1], self.patients)).astype(np.float32)
 
 
+@lru_cache(maxsize=1)
+def _kept_tiles(resamples: Resamples) -> list[_Tiles]:
+    """An audit asks for the same counts for every label and attribute."""
+    return list(resamples._tiles())
+
+
 def _draw(stream: np.random.PCG64, patients: int, width: int) -> NDArray[np.uint8]:
     size = patients * width
-    noise = stream.random_raw(-(-size // 8)).astype("<u8", copy=False).tobytes()
-    return np.frombuffer(noise.translate(_COUNT_OF_BYTE), np.uint8, size).reshape(patients, width)
+    noise = stream.random_raw(-(-size // 8)).astype("<u8", copy=False).view(np.uint8)[:size]
+    counts = (noise >= _STEPS[0]).view(np.uint8)
+    for step in _STEPS[1:]:
+        counts += (noise >= step).view(np.uint8)
+    return counts.reshape(patients, width)
 
 
 def _exact(wanted: Sum) -> Floats:

@@ -13,7 +13,7 @@ from fairtest.stats.score_tallies import Cases, Tallies, ratio
 
 CALIBRATION_BINS = 10
 # A resample picks its threshold among so many near the sample's; fewer if the groups are many.
-_MOST_THRESHOLDS, _FEWEST_THRESHOLDS, _MOST_CELLS = 65, 9, 1300
+_MOST_THRESHOLDS, _FEWEST_THRESHOLDS, _MOST_CELLS = 41, 9, 1300
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -104,8 +104,7 @@ def bootstrap_binary(cases: Cases, decision: Target | NDArray[np.bool_]) -> Bina
     """
     positive, scores, count = cases.truth, cases.output, cases.group_count
     if isinstance(decision, Target):
-        candidates, error = _candidates(cases, decision)
-        own = int(np.searchsorted(-candidates, -decision.threshold(scores, positive)))
+        candidates, own, error = _candidates(cases, decision)
         first_flagged, steps = np.searchsorted(-candidates, -scores), len(candidates) + 1
     else:
         own, first_flagged, steps = 0, (~decision).astype(np.intp), 2
@@ -146,14 +145,18 @@ def bootstrap_binary(cases: Cases, decision: Target | NDArray[np.bool_]) -> Bina
     return BinaryBootstrap(at(running[:, 1:], chosen, own, candidates[chosen]), overall, rivals)
 
 
-def _candidates(cases: Cases, target: Target) -> tuple[Floats, float]:
-    """Falling thresholds out to ten standard errors of the rate, closest near it; that error."""
+def _candidates(cases: Cases, target: Target) -> tuple[Floats, int, float]:
+    """Falling thresholds, the place of the sample's own, and the rate's standard error.
+
+    They reach ten such errors to each side, and lie closest near the target.
+    """
     patients = effective_patients(cases.patients[cases.truth == target.of_positives])
     error = float(np.sqrt(target.rate * (1 - target.rate) / max(patients, 1)))
     count = int(np.clip(_MOST_CELLS // cases.group_count, _FEWEST_THRESHOLDS, _MOST_THRESHOLDS))
     near = target.rate + error * np.sinh(np.linspace(-3, 3, count))
     found = target.thresholds(cases.output, cases.truth, np.append(near, target.rate))
-    return np.unique(found)[::-1], error
+    falling = np.unique(found)[::-1]
+    return falling, int(np.count_nonzero(falling > found[-1])), error
 
 
 def _auc(placed: Floats, totals: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -45,16 +46,24 @@ class Cases:
         return Sum(cells, self.group_count * size, values)
 
     def sizes(self, rows: NDArray[np.bool_]) -> "Sizes":
-        rows = rows & (self.groups >= 0)
-        everyone = max(self.resamples.patients, 1)
-        pairs = self.groups[rows] * everyone + self.patients[rows]
-        pairs, owned = np.unique(pairs, return_counts=True)
+        member, group = self._members
+        owned = np.bincount(member[rows], minlength=len(group)).astype(np.float64)
         total, patients, squares, fourths = (
-            np.bincount(pairs // everyone, weights, self.group_count)
-            for weights in (owned, None, owned**2.0, owned**4.0)
+            np.bincount(group + 1, weights, self.group_count + 1)[1:]
+            for weights in (owned, owned > 0, owned**2, (owned**2) ** 2)
         )
         effective, heavy = total**2 / np.maximum(squares, 1), squares**2 / np.maximum(fourths, 1)
-        return Sizes(total.astype(np.intp), patients, effective, heavy)
+        return Sizes(total.astype(np.intp), patients.astype(np.intp), effective, heavy)
+
+    @cached_property
+    def _members(self) -> tuple[Indices, Indices]:
+        """Each row's member, and each member's group. A patient in two groups is two members."""
+        group = np.full(self.resamples.patients, -1)
+        group[self.patients] = self.groups
+        if np.array_equal(group[self.patients], self.groups):
+            return self.patients, group
+        pairs, member = np.unique(self.groups * len(group) + self.patients, return_inverse=True)
+        return member, pairs // len(group)
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,8 @@ def decide(
     if own is not None:
         return Decisions(own, OperatingPoint(source="answers", threshold=1))
     values = scores.values[used]
-    if len(levels := np.unique(values)) == 2:
+    levels = (values.min(), values.max()) if len(values) else (0, 0)
+    if levels[0] < levels[1] and ((values == levels[0]) | (values == levels[1])).all():
         point = OperatingPoint(source="answers", threshold=_as_written(levels[1], scores))
         return Decisions(scores.values >= levels[1], point)
 
