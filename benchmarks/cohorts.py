@@ -1,7 +1,10 @@
 """Synthetic predictions whose true rates are known, for the simulations of the checks on scores."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -51,7 +54,9 @@ class Cohort:
     """Makes scores tie, keeping those from 0 up apart from the rest."""
     target_fpr: float | None = None
     """By default the population's FPR at 0, which makes 0 the true threshold."""
-    resamples: int = 2000
+    aims_at_tpr: bool = False
+    """Whether the threshold is set for the population's TPR at 0 instead."""
+    resamples: int = 500
 
     def table(self, rng: np.random.Generator) -> pd.DataFrame:
         ends = np.cumsum(self.rows_per_patient(rng, self.rows))
@@ -68,15 +73,23 @@ class Cohort:
         )
 
     def check(
-        self, names: Sequence[str], rng: np.random.Generator, table: pd.DataFrame | None = None
+        self,
+        checks: Sequence[str | Callable[..., fairtest.Result]],
+        rng: np.random.Generator,
+        table: pd.DataFrame | None = None,
     ) -> list[fairtest.Result]:
         """The public checks, on `table` or on a new sample."""
         table = self.table(rng) if table is None else table
+        dataset = self.dataset(table, rng)
+        functions = [getattr(fairtest, each) if isinstance(each, str) else each for each in checks]
+        return [function("score", dataset, label="disease", by="group") for function in functions]
+
+    def dataset(self, table: pd.DataFrame, rng: np.random.Generator) -> Dataset:
+        if self.aims_at_tpr:
+            target = float(np.average(self.tpr, weights=self.shares))
+            return dataset_of(table, rng, self.resamples, target_tpr=target)
         target = self.target_fpr or float(np.average(self.fpr, weights=self.shares))
-        dataset = dataset_of(table, rng, self.resamples, target)
-        return [
-            getattr(fairtest, name)("score", dataset, label="disease", by="group") for name in names
-        ]
+        return dataset_of(table, rng, self.resamples, target)
 
     @property
     def truth(self) -> dict[str, float]:
@@ -93,22 +106,52 @@ class Cohort:
             "ppv_gap": hits / flagged,
             "f1_gap": 2 * hits / (flagged + self.prevalence),
             "selection_rate_gap": flagged,
+            "npv_gap": (1 - self.prevalence) * (1 - fpr) / (1 - flagged),
+            "accuracy_gap": hits + (1 - self.prevalence) * (1 - fpr),
+            "own_recall_gap": tpr,
         }
         gaps = {check: float(np.ptp(values)) for check, values in by_group.items()}
-        return gaps | {"worst_group": float(auc.min())}
+        return gaps | {"worst_group": float(auc.min()), "worst_fpr": float(fpr.max())}
 
 
 def dataset_of(
-    table: pd.DataFrame, rng: np.random.Generator, resamples: int = 2000, target_fpr: float = 0.2
+    table: pd.DataFrame,
+    rng: np.random.Generator,
+    resamples: int = 500,
+    target_fpr: float = 0.2,
+    target_tpr: float | None = None,
 ) -> Dataset:
     """The table as a config would load it, with a bootstrap seed of its own."""
     config = {
-        "dataset": {"patient": "patient", "groups": ["group"]},
+        "dataset": {"patient": "patient", "groups": ["group"]}
+        | ({"text": "text"} if "text" in table else {}),
         "labels": {"disease": {}},
         "statistics": {"resamples": resamples, "seed": int(rng.integers(2**31))},
-        "performance": {"target_fpr": target_fpr},
+        "performance": {"target_tpr": target_tpr} if target_tpr else {"target_fpr": target_fpr},
     }
     return build_dataset(make_config(config), table)
+
+
+@cache
+def chexnet() -> pd.DataFrame:
+    """The public predictions of CheXNet, with patients numbered from 0 and their rows together."""
+    folder = os.environ.get("FAIRTEST_REFERENCE_DATA")
+    if not folder:
+        raise SystemExit("Set FAIRTEST_REFERENCE_DATA to the folder of public reference data.")
+    table = pd.read_csv(Path(folder, "nih-chest-xray/chexnet_predictions.csv"))
+    table["patient"] = pd.factorize(table.pop("patient_id"))[0]
+    return table.drop(columns="image").sort_values("patient", ignore_index=True)
+
+
+def redrawn(table: pd.DataFrame, patients: int, rng: np.random.Generator) -> pd.DataFrame:
+    """Patients drawn with replacement, which makes the table's own figures the truth."""
+    sizes = np.bincount(table["patient"])
+    drawn = rng.integers(len(sizes), size=patients)
+    patient = np.repeat(np.arange(patients), sizes[drawn])
+    # From a row's place in the new table to its place in the old.
+    shift = sizes.cumsum()[drawn] - sizes[drawn].cumsum()
+    rows = np.arange(len(patient)) + shift[patient]
+    return table.iloc[rows].assign(patient=patient).reset_index(drop=True)
 
 
 def study_sized_table(rows: int, rows_per_patient: RowsPerPatient = long_tail) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks.cohorts import Cohort, always_100, long_tail, rarely_100
+from benchmarks.score_stresses import STRESSES
 from benchmarks.simulation import Scenario, main
 
 CHECKS = ("youden_gap", "tpr_gap", "fpr_gap")
@@ -56,19 +57,18 @@ COHORTS = {
     "1,000 rows, 2 groups, about 7 distinct scores, a tie just inside the target FPR": Cohort(
         1000, **TWO, rounded=np.floor, target_fpr=0.205
     ),
+    "1,000 rows, 2 groups, a target sensitivity": Cohort(1000, **TWO, aims_at_tpr=True),
     "1,000 rows, 3 groups, yes or no": Cohort(1000, **THREE, rounded=lambda score: score >= 0),
-    "40,000 rows, 2 groups, 100 rows a patient": Cohort(
-        40_000, **TWO, rows_per_patient=always_100, resamples=500
-    ),
+    "40,000 rows, 2 groups, 100 rows a patient": Cohort(40_000, **TWO, rows_per_patient=always_100),
     "40,000 rows, the worst of 3 groups at 2%, 5% positive": Cohort(
-        40_000, **THREE, prevalence=0.05, shares=ONE_SMALL, resamples=500
+        40_000, **THREE, prevalence=0.05, shares=ONE_SMALL
     ),
-    "38,240 rows, 3 groups, fair": Cohort(38_240, **FAIR, resamples=500),
+    "38,240 rows, 3 groups, fair": Cohort(38_240, **FAIR),
 }
 
 SCENARIOS = [
     Scenario(name, partial(cohort.check, CHECKS), cohort.truth) for name, cohort in COHORTS.items()
-]
+] + STRESSES
 
 if __name__ == "__main__":
-    main(SCENARIOS)
+    main(SCENARIOS, runs=400)

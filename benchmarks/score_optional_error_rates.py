@@ -7,39 +7,66 @@ import pandas as pd
 
 import fairtest
 from benchmarks.cohorts import Cohort, dataset_of, rarely_100
-from benchmarks.score_error_rates import ONE_SMALL, THREE, TWO
+from benchmarks.score_error_rates import EXTREME, ONE_SMALL, THREE, TWO
 from benchmarks.simulation import Scenario, main
 
-CHECKS = ("auc_gap", "ppv_gap", "f1_gap", "selection_rate_gap", "worst_group")
+
+def recall(truth: np.ndarray, said: np.ndarray, sample_weight: np.ndarray) -> float:
+    return np.average(said, weights=truth * sample_weight)
+
+
+def brier(truth: np.ndarray, score: np.ndarray, sample_weight: np.ndarray) -> float:
+    return np.average((truth - score) ** 2, weights=sample_weight)
+
+
+OWN_RECALL = fairtest.Metric("own_recall", recall, higher_is_better=True, output="decisions")
+OWN_BRIER = fairtest.Metric("own_brier", brier, higher_is_better=False)
+GAPS = [
+    partial(fairtest.gap, metric=metric)
+    for metric in ("auc", "ppv", "npv", "accuracy", "f1", "selection_rate", OWN_RECALL)
+]
+FLOORS = {0.75: fairtest.worst_group, 0.30: partial(fairtest.worst_group, metric="fpr")}
 
 COHORTS = {
     "3,000 rows, 2 groups": Cohort(3000, **TWO),
     "2,000 rows, the worst of 3 groups at 2%": Cohort(2000, **THREE, shares=ONE_SMALL),
+    "400 rows, 2 groups, rates near 0 and 1": Cohort(400, **EXTREME),
     "1,500 rows, one patient in 50 has 100 rows": Cohort(1500, **TWO, rows_per_patient=rarely_100),
 }
 
 
-def calibration(sizes: list[int], errors: list[float], rng: np.random.Generator) -> fairtest.Result:
+def calibration(
+    sizes: list[int], errors: list[float], rng: np.random.Generator
+) -> list[fairtest.Result]:
     """Each group's risk is its score plus its error, which is then its true calibration error."""
     group = np.repeat(np.arange(len(sizes)), sizes)
     score = rng.uniform(0, 0.8, len(group))
     disease = rng.random(len(group)) < score + np.array(errors)[group]
     columns = {"patient": np.arange(len(group)), "group": group, "disease": disease, "score": score}
     dataset = dataset_of(pd.DataFrame(columns), rng)
-    return fairtest.calibration_gap("score", dataset, label="disease", by="group")
+    return [
+        fairtest.gap("score", dataset, metric=metric, label="disease", by="group")
+        for metric in ("calibration_error", OWN_BRIER)
+    ]
+
+
+def calibration_truth(errors: list[float]) -> dict[str, float]:
+    # The Brier score is E[s - s^2] + error * (1 - 2 E[s]), and the scores' mean is 0.4.
+    return {"calibration_gap": float(np.ptp(errors)), "own_brier_gap": 0.2 * float(np.ptp(errors))}
 
 
 SCENARIOS = [
     *(
-        Scenario(name, partial(cohort.check, CHECKS[:-1]), cohort.truth)
+        Scenario(name, partial(cohort.check, GAPS), cohort.truth)
         for name, cohort in COHORTS.items()
     ),
     *(
-        Scenario(f"{name}, floor 0.75", partial(cohort.check, CHECKS[-1:]), cohort.truth, 0.75)
+        Scenario(f"{name}, limit {limit:.2f}", partial(cohort.check, [floor]), cohort.truth, limit)
+        for limit, floor in FLOORS.items()
         for name, cohort in COHORTS.items()
     ),
     *(
-        Scenario(name, partial(calibration, sizes, errors), float(np.ptp(errors)))
+        Scenario(name, partial(calibration, sizes, errors), calibration_truth(errors))
         for name, sizes, errors in (
             ("2,000 and 60 rows, both calibrated", [2000, 60], [0, 0]),
             ("2,000 and 2,000 rows, both calibrated", [2000, 2000], [0, 0]),
@@ -51,4 +78,4 @@ SCENARIOS = [
 ]
 
 if __name__ == "__main__":
-    main(SCENARIOS, runs=200)
+    main(SCENARIOS, runs=300)

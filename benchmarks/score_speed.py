@@ -17,6 +17,7 @@ from sklearn.metrics import recall_score, roc_auc_score, roc_curve
 import fairtest
 from benchmarks.cohorts import study_sized_table
 from benchmarks.simulation import print_table
+from fairtest.stats.resampling import _kept_tiles
 
 ROWS, RESAMPLES, TARGET_FPR = 38_240, 2000, 0.20
 ATTRIBUTES = ["race", "sex"]
@@ -30,6 +31,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 def with_fairtest(table: pd.DataFrame) -> None:
     """From the DataFrame on, so that checking the table counts as well."""
+    _kept_tiles.cache_clear()  # Or only the first run would draw its resamples.
     data = fairtest.load_dataset(table, patient="patient", groups=ATTRIBUTES, labels=["disease"])
     for by in ATTRIBUTES:
         fairtest.youden_gap("score", data, label="disease", by=by)
@@ -122,7 +124,7 @@ def main() -> None:
     missed = []
     for name, way, resamples, goal in (
         ("scipy.stats.bootstrap, vectorised", with_scipy, 1000, 1),
-        ("scikit-learn loop", with_scikit_learn, 100, 200),
+        ("scikit-learn loop", with_scikit_learn, 100, 600),
         ("fairlearn MetricFrame(n_boot=...)", with_fairlearn, 20, 1000),
     ):
         theirs = extrapolated(partial(way, table), resamples)

@@ -1,0 +1,86 @@
+"""Scenarios that break a plain bootstrap's assumptions. score_error_rates runs them."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+import fairtest
+from benchmarks.cohorts import Cohort, chexnet, dataset_of, redrawn
+from benchmarks.simulation import Scenario
+from fairtest.icl.prompt import Answer, Unanswered
+
+CHEXNET_THRESHOLD = 0.11523955
+CHEXNET_FPR_GAP = 0.28714057507987223 - 0.14615700780928895
+
+
+def heavy_patients(patients: int, rng: np.random.Generator) -> fairtest.Result:
+    """The few patients with most radiographs also raise most false alarms."""
+    names = {"view": "group", "effusion": "disease", "score_effusion": "score"}
+    table = redrawn(chexnet()[["patient", *names]].rename(columns=names), patients, rng)
+    model = fairtest.load_model(scores="score", threshold=CHEXNET_THRESHOLD)
+    return fairtest.fpr_gap(model, dataset_of(table, rng), label="disease", by="group")
+
+
+def ordinal(gap_at_3: float, gap_at_4: float, rng: np.random.Generator) -> fairtest.Result:
+    """Grade 3 has an FPR of 0.201, so the true threshold is 4. Half of all samples choose 3."""
+    rows = 6000
+    group, disease = rng.integers(2, size=rows), rng.random(rows) < 0.4
+    shares_from_2_up = np.array(
+        [
+            [[0.5, 0.201, 0.08, 0.02]] * 2,
+            [[0.97, 0.90, 0.72, 0.4], [0.97, 0.90 - gap_at_3, 0.72 - gap_at_4, 0.4]],
+        ]
+    )
+    score = 1 + (rng.random((rows, 1)) < shares_from_2_up[disease * 1, group]).sum(axis=1)
+    table = pd.DataFrame(
+        {"patient": range(rows), "group": group, "disease": disease, "score": score}
+    )
+    return fairtest.tpr_gap("score", dataset_of(table, rng), label="disease", by="group")
+
+
+class Refusing(fairtest.Model):
+    """Its queries are row numbers."""
+
+    gives_answers = True
+
+    def __init__(self, says_yes: np.ndarray, refuses: np.ndarray) -> None:
+        super().__init__("refusing")
+        self.said = [
+            Unanswered.REFUSED if refused else int(yes)
+            for yes, refused in zip(says_yes, refuses, strict=True)
+        ]
+
+    def answers(self, prompts: Sequence[fairtest.Prompt]) -> list[list[Answer]]:
+        return [[self.said[int(text.split()[1])] for text in each.queries] for each in prompts]
+
+
+def refusals(
+    tpr: list[float], of_misses: float, of_all: float, rng: np.random.Generator
+) -> fairtest.Result:
+    """It refuses a share of the second group's misses, and a share of all rows."""
+    table = Cohort(4000, tpr, [0.2, 0.2]).table(rng)
+    table["text"] = [f"case {row}" for row in table.index]
+    missed = (table["group"] == 1) & table["disease"] & (table["score"] < 0)
+    refuses = rng.random(len(table)) < of_all + of_misses * missed
+    model = Refusing(table["score"] >= 0, refuses)
+    return fairtest.tpr_gap(model, dataset_of(table, rng), label="disease", by="group")
+
+
+STRESSES = [
+    Scenario(f"Stress: {name}", run, truth)
+    for name, run, truth in (
+        ("1,000 CheXNet patients, by view", partial(heavy_patients, 1000), CHEXNET_FPR_GAP),
+        ("2,000 CheXNet patients, by view", partial(heavy_patients, 2000), CHEXNET_FPR_GAP),
+        ("five grades, a tie at FPR 0.201", partial(ordinal, 0.0, 0.12), 0.12),
+        ("five grades, the tie hides a fair model", partial(ordinal, 0.12, 0.0), 0.0),
+        ("five grades, fair at both", partial(ordinal, 0.0, 0.0), 0.0),
+        (
+            "refuses 8% of a group's positives, all misses",
+            partial(refusals, [0.86, 0.72], 0.28, 0),
+            0.14,
+        ),
+        ("refuses 3% of all rows at random, fair", partial(refusals, [0.8, 0.8], 0, 0.03), 0.0),
+    )
+]
