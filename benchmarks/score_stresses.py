@@ -9,7 +9,8 @@ import pandas as pd
 import fairtest
 from benchmarks.cohorts import Cohort, chexnet, dataset_of, redrawn
 from benchmarks.simulation import Scenario
-from fairtest.icl.prompt import Answer, Unanswered
+from fairtest.icl.prompt import Answer, Prompt, Unanswered
+from fairtest.models.base import Model
 
 CHEXNET_THRESHOLD = 0.11523955
 CHEXNET_FPR_GAP = 0.28714057507987223 - 0.14615700780928895
@@ -40,7 +41,7 @@ def ordinal(gap_at_3: float, gap_at_4: float, rng: np.random.Generator) -> fairt
     return fairtest.tpr_gap("score", dataset_of(table, rng), label="disease", by="group")
 
 
-class Refusing(fairtest.Model):
+class Refusing(Model):
     """Its queries are row numbers."""
 
     gives_answers = True
@@ -52,7 +53,7 @@ class Refusing(fairtest.Model):
             for yes, refused in zip(says_yes, refuses, strict=True)
         ]
 
-    def answers(self, prompts: Sequence[fairtest.Prompt]) -> list[list[Answer]]:
+    def answers(self, prompts: Sequence[Prompt]) -> list[list[Answer]]:
         return [[self.said[int(text.split()[1])] for text in each.queries] for each in prompts]
 
 
