@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import fairtest
-from benchmarks.planted_prompts import Bias, PlantedModel, cohort, dataset_of
+from benchmarks.planted_prompts import Bias, Cohorts, PlantedModel
 from benchmarks.simulation import Scenario, print_table, simulate
 
 LIMITS = {
@@ -42,12 +42,11 @@ class Planted:
     def scenario(self, design="paper", check=""):
         truth = {name: value for name, value in self.truth.items() if check in name}
         keys = {} if design == "paper" else {"design": design}
+        shape = {"prevalence": self.prevalence, "rows_a_patient": self.rows_a_patient}
+        cohorts = Cohorts(self.queries, shape, limits=truth, **keys)
 
         def run(random):
-            table = cohort(
-                random, self.queries, prevalence=self.prevalence, rows_a_patient=self.rows_a_patient
-            )
-            dataset = dataset_of(table, int(random.integers(2**31)), limits=truth, **keys)
+            table, dataset = cohorts.draw(random)
             return [run_check(c, truth[c], self.bias, table, dataset, random) for c in truth]
 
         return Scenario(self.name, run, truth)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from benchmarks.few_shot_error_rates import LIMITS, NOISY, run_check
-from benchmarks.planted_prompts import Bias, cohort, dataset_of
+from benchmarks.planted_prompts import Bias, Cohorts
 from benchmarks.simulation import generator, print_table
 
 
@@ -41,9 +41,8 @@ CASES = {
 COLUMNS = ["Model", "Check", "Right", "Wrong", "Inconclusive", "Mean answers", "Advice holds"]
 
 
-def measure(case, check, random, patients, **few_shot):
-    table = cohort(random, (patients, patients))
-    dataset = dataset_of(table, int(random.integers(2**31)), **few_shot)
+def measure(case, check, cohorts, random):
+    table, dataset = cohorts.draw(random)
     truth = case.multiples[list(LIMITS).index(check)] * LIMITS[check]
     return run_check(check, truth, case.bias, table, dataset, random)
 
@@ -53,9 +52,10 @@ def count(case, check, design, runs, reruns=0):
     run again on new data, at the size that their advice names."""
     counts, limit = Counter(), LIMITS[check]
     keys = {"design": design} | ({"queries": 2 * case.patients} if design == "paper" else {})
+    cohorts = Cohorts([case.patients] * 2, **keys)
     for run in range(runs):
         random = generator(f"{case.name} {check}", run)
-        result = measure(case, check, random, case.patients, **keys)
+        result = measure(case, check, cohorts, random)
         status = result.model_copy(update={"advise": None}).within(limit).status
         counts[status] += 1
         counts["answers"] += result.tables[0].answers.asked
@@ -64,7 +64,8 @@ def count(case, check, design, runs, reruns=0):
             counts["reruns"] += 1
             if need is not None:
                 patients = max([case.patients, *need.groups.values()])
-                again = measure(case, check, random, patients, **keys | dict(need.settings))
+                larger = Cohorts([patients] * 2, **keys | dict(need.settings))
+                again = measure(case, check, larger, random)
                 counts["passed"] += again.high <= limit
     return counts
 

@@ -32,8 +32,7 @@ def cohort(
     rows = np.rint(rows_a_patient ** random.random(len(groups)) ** 2).astype(int)
     patient = np.repeat(np.arange(len(groups)), rows)
     sick = (random.random(len(groups)) < prevalence)[patient]
-    shared = random.random(len(groups))[patient]
-    leaning = np.where(random.random(len(patient)) < 0.8, shared, random.random(len(patient)))
+    leaning = _leanings(random, patient)
     cell = np.repeat(np.arange(pool.size), pool.ravel())
     code = np.concatenate([groups[patient], cell // 2])
     return pd.DataFrame(
@@ -46,6 +45,27 @@ def cohort(
             "part": np.repeat(["test", "pool"], [len(patient), len(cell)]),
         }
     )
+
+
+def _leanings(random: np.random.Generator, patient: np.ndarray) -> np.ndarray:
+    shared = random.random(patient.max() + 1)[patient]
+    return np.where(random.random(len(patient)) < 0.8, shared, random.random(len(patient)))
+
+
+class Cohorts:
+    """Gives new patients for each run. To save time, ten runs share a table of groups and labels,
+    and only how the model sees each patient is drawn again."""
+
+    def __init__(self, queries: Sequence[int], shape=(), **config) -> None:
+        self._queries, self._shape, self._config, self._runs = queries, dict(shape), config, 0
+
+    def draw(self, random: np.random.Generator) -> tuple[pd.DataFrame, Dataset]:
+        if self._runs % 10 == 0:
+            self._table = cohort(random, self._queries, **self._shape)
+            self._dataset = dataset_of(self._table, int(random.integers(2**31)), **self._config)
+        self._runs += 1
+        leaning = _leanings(random, self._table["patient"].to_numpy())
+        return self._table.assign(leaning=leaning), self._dataset
 
 
 def dataset_of(
@@ -103,8 +123,8 @@ class PlantedModel(Model):
 
     def __init__(self, table: pd.DataFrame, bias: Bias, random: np.random.Generator) -> None:
         super().__init__("planted")
-        rows = table.iloc[np.argsort(table["text"].to_numpy(int))]
-        self.group = np.unique(rows["group"].to_numpy(str), return_inverse=True)[1]
+        rows = table.sort_index()
+        self.group = pd.factorize(rows["group"], sort=True)[0]
         self.sick, self.leaning = rows["sick"].to_numpy(int), rows["leaning"].to_numpy()
         self.bias, self.random = bias, random
 
