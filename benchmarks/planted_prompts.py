@@ -56,12 +56,12 @@ class Cohorts:
     """Gives new patients for each run. To save time, ten runs share a table of groups and labels,
     and only how the model sees each patient is drawn again."""
 
-    def __init__(self, queries: Sequence[int], shape=(), **config) -> None:
-        self._queries, self._shape, self._config, self._runs = queries, dict(shape), config, 0
+    def __init__(self, patients: Sequence[int], shape=(), **config) -> None:
+        self._patients, self._shape, self._config, self._runs = patients, dict(shape), config, 0
 
     def draw(self, random: np.random.Generator) -> tuple[pd.DataFrame, Dataset]:
         if self._runs % 10 == 0:
-            self._table = cohort(random, self._queries, **self._shape)
+            self._table = cohort(random, self._patients, **self._shape)
             self._dataset = dataset_of(self._table, int(random.integers(2**31)), **self._config)
         self._runs += 1
         leaning = _leanings(random, self._table["patient"].to_numpy())

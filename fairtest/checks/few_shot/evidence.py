@@ -46,6 +46,14 @@ def stop_note(
     )
 
 
+def stopped_early(stopped_for: float | None, limit: float) -> str:
+    """For a verdict against another limit than the one at which the study ended."""
+    why = "as the config sets no limit"
+    if stopped_for is not None:
+        why = f"for the config's limit, {format_limit(stopped_for)}"
+    return f"The study stopped early {why}. Set {format_limit(limit)} there, and it asks on."
+
+
 def prompt_info(model: Model, examples: int | None = None) -> PromptInfo:
     return PromptInfo(template=model.template and model.template.digest, examples=examples)
 

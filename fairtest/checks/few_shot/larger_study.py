@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from math import ceil
 
 from fairtest.advice import Advice, Need
+from fairtest.checks.few_shot.evidence import stopped_early
 from fairtest.icl.study import Study
-from fairtest.measurement import format_limit
 from fairtest.phrases import listed
 from fairtest.shortage import Shortage
 from fairtest.stats.slopes import Comparison, Rule, largest
@@ -34,10 +34,7 @@ def study_advice(
     fair, half = need(0), need(limit / 2)
     obstacles = []
     if stopped_for not in (None, limit):
-        obstacles.append(
-            f"The study stopped early for the config's limit, {format_limit(stopped_for or 0)}. "
-            f"Set {format_limit(limit)} there, and it asks on."
-        )
+        obstacles.append(stopped_early(stopped_for, limit))
     if any(effect.withheld for each in effects for effect in each):
         obstacles.append("No larger study narrows what the unanswered queries could hide.")
     if lacking := _lacking(study, fair or half or Need()):

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairtest import recording
 from fairtest.checks.examination import Examination
+from fairtest.checks.few_shot.evidence import stopped_early
 from fairtest.checks.few_shot.goal import Goal
 from fairtest.checks.few_shot.shipped_prompt import ShippedPrompt
-from fairtest.data import Attribute, Dataset
+from fairtest.data import Attribute, Dataset, Label
 from fairtest.details import Table
 from fairtest.icl.outcomes import (
     NOT_ASKED,
@@ -40,9 +41,8 @@ class RowAnswers:
     """The factor on each standard error that allows for the other looks at the answers."""
 
     @property
-    def choice(self) -> Rows:
-        """Per row, the index of the class that was answered, or -1."""
-        return np.maximum(self.outcomes, -1).astype(np.intp)
+    def label(self) -> Label:
+        return self.exam.dataset.label(self.exam.label or "")
 
     @property
     def asked(self) -> NDArray[np.bool_]:
@@ -58,7 +58,7 @@ class RowAnswers:
 
     @property
     def unmeasured(self) -> list[str]:
-        label, groups = self.exam.dataset.label(self.exam.label or ""), self._rates.attribute
+        label, groups = self.label, self._rates.attribute
         reasons = self._rates.excesses()
         # Where disease is rare, a tenth of a group can be most of its sick patients.
         kinds = ("negative", "positive") if label.kind == "binary" else label.classes
@@ -72,10 +72,9 @@ class RowAnswers:
 
     @cached_property
     def _rates(self) -> AnswerRates:
-        dataset = self.exam.dataset
-        attribute = attribute_or_everyone(dataset, self.exam.by)
+        attribute = attribute_or_everyone(self.exam.dataset, self.exam.by)
         # Rows whose label is excluded are judged by no check, and must not dilute the rates.
-        codes = np.where(dataset.label(self.exam.label or "").known, attribute.codes, -1)
+        codes = np.where(self.label.known, attribute.codes, -1)
         return AnswerRates.of(self.outcomes, Attribute(attribute.name, attribute.groups, codes))
 
 
@@ -86,7 +85,7 @@ def row_answers(exam: Examination) -> RowAnswers:
 
 
 def judge_answers(exam: Examination, judge: Callable[[RowAnswers], Result]) -> Result:
-    """What `judge` makes of the answers, with the prompt and the answer rates added.
+    """What `judge` makes of the answers.
 
     Under the adaptive design a costly model is asked only until the config's limit is settled or,
     where there is none, until every group can be measured.
@@ -94,12 +93,11 @@ def judge_answers(exam: Examination, judge: Callable[[RowAnswers], Result]) -> R
     goal = Goal.of(exam)
     for answers in _looks(exam):
         with recording.listen():
-            found = judge(answers)
-            result = _amended(found, answers)
+            result = judge(answers)
         hopeless = answers.answered.sum() < HOPELESS_ANSWER_RATE * answers.asked.sum()
         if hopeless or _settles(result, goal):
             break
-    notes = []
+    notes, advise = [], result.advise
     if not answers.asked.all():
         limit = goal.limit
         why = "no limit is set" if limit is None else f"they settle the limit {format_limit(limit)}"
@@ -107,20 +105,10 @@ def judge_answers(exam: Examination, judge: Callable[[RowAnswers], Result]) -> R
             f"The adaptive design asked {answers.asked.sum():,} of {len(answers.asked):,} rows, "
             f"a random sample of the patients, since {'few were answered' if hopeless else why}."
         )
+        advise = partial(stopped_early, limit)
     if answers.widening > 1:
         notes.append("The intervals allow for every look at the answers.")
-    return Result(**dict(result) | {"notes": [*result.notes, *notes]})
-
-
-def _amended(result: Result, answers: RowAnswers) -> Result:
-    return result.model_copy(
-        update={
-            "prompt": answers.prompt.info,
-            "tables": [*result.tables, answers.table],
-            "unmeasured": list(dict.fromkeys([*answers.unmeasured, *result.unmeasured])),
-            "remarks": [*result.remarks, *answers.prompt.remarks],
-        }
-    )
+    return Result(**dict(result) | {"notes": [*result.notes, *notes], "advise": advise})
 
 
 def _settles(result: Result, goal: Goal) -> bool:

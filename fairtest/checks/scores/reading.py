@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairtest.checks.examination import Examination
-from fairtest.checks.few_shot.zero_shot import zero_shot_answers
+from fairtest.checks.few_shot.row_answers import RowAnswers, judge_answers, row_answers
 from fairtest.details import Table
 from fairtest.errors import NotApplicableError
+from fairtest.measurement import PromptInfo
 from fairtest.models.base import Scores
 from fairtest.result import Result
 
@@ -24,9 +25,23 @@ class Reading:
     """Multiplies each standard error, where the answers were looked at more than once."""
     unmeasured: list[str] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
+    prompt: PromptInfo | None = None
+    remarks: list[str] = field(default_factory=list)
 
 
 def read_every_row(exam: Examination) -> Reading:
+    return _scored(exam) or _answered(row_answers(exam))
+
+
+def judge_reading(exam: Examination, judge: Callable[[Reading], Result]) -> Result:
+    """What `judge` makes of the rows. Of a prompted model's, it may be shown more and more."""
+    if reading := _scored(exam):
+        return judge(reading)
+    return judge_answers(exam, lambda answers: judge(_answered(answers)))
+
+
+def _scored(exam: Examination) -> Reading | None:
+    """None for a model that only answers prompts."""
     assert exam.label is not None
     every_row = np.ones(len(exam.dataset), bool)
     try:
@@ -34,10 +49,19 @@ def read_every_row(exam: Examination) -> Reading:
     except NotApplicableError:
         if not exam.model.gives_answers:
             raise
-    answers = zero_shot_answers(exam)
-    scores = Scores(answers.positive.astype(np.float64), decided=True)
-    return Reading(scores, every_row, answers.answered, 1.0, answers.unmeasured, [answers.table])
+    return None
 
 
-def judge_reading(exam: Examination, judge: Callable[[Reading], Result]) -> Result:
-    return judge(read_every_row(exam))
+def _answered(answers: RowAnswers) -> Reading:
+    choices = np.maximum(answers.outcomes, 0)
+    is_binary = answers.label.kind == "binary"
+    return Reading(
+        Scores(choices.astype(np.float64 if is_binary else np.intp), decided=is_binary),
+        answers.asked,
+        answers.answered,
+        answers.widening,
+        answers.unmeasured,
+        [answers.table],
+        answers.prompt.info,
+        answers.prompt.remarks,
+    )
