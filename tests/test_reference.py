@@ -1,0 +1,74 @@
+"""The reference names every key, check, option and public name, and no key that is gone."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import fairtest
+from fairtest.catalogue import CHECKS
+from fairtest.cli import main
+from fairtest.config import make_config
+from fairtest.metrics import METRICS
+from fairtest.plugin import __all__ as plugin_names
+from tests.released.surface import config_keys, signatures
+
+PAGE = (Path(__file__).parent.parent / "docs" / "reference.md").read_text()
+SECTIONS = {
+    heading.strip("`[]"): text
+    for heading, text in re.findall(r"^## (.*)\n((?:(?!## ).*\n)*)", PAGE, re.MULTILINE)
+}
+# How a threshold for each group is held; users write the groups beside `by`.
+INTERNAL = {"given_limits", "models.threshold.groups"}
+KEYS = {key: default for key, default in config_keys().items() if key not in INTERNAL}
+
+
+def words_of_code(text):
+    return {word for code in re.findall(r"`(.+?)`", text) for word in re.findall(r"[\w-]+", code)}
+
+
+def rows(section):
+    """The names in each row's first cell, and its second cell."""
+    cells = re.findall(r"^\| (`.*?) \|(.*?)\|", SECTIONS[section], re.MULTILINE)
+    return [(name, second.strip()) for first, second in cells for name in words_of_code(first)]
+
+
+def test_every_key_is_in_its_section():
+    paths = [key.split(".") for key in KEYS]
+    assert {path[0] for path in paths} <= SECTIONS.keys()
+    assert [p for p in paths if p[1:] and p[-1] not in words_of_code(SECTIONS[p[0]])] == []
+
+
+@pytest.mark.parametrize("table", sorted({key.partition(".")[0] for key in KEYS}))
+def test_every_listed_key_exists_and_has_its_default(table):
+    for key, cell in rows(table):
+        default = KEYS[f"{table}.{key}"]
+        if re.fullmatch(r"[\d.]+", default or "") and "| Default |" in SECTIONS[table]:
+            assert float(cell) == float(default), key
+
+
+def test_every_check_has_its_default_limit():
+    limits, listed = make_config({}).limits, dict(rows("limits"))
+    named = words_of_code(SECTIONS["limits"])
+    assert METRICS.keys() <= named
+    for name, check in CHECKS.items():
+        cell = listed.get(name, "none" if check.metric in METRICS else None)
+        assert cell is not None, name
+        stated = {"none": None, "`regression_margin`": make_config({}).gate.regression_margin}
+        assert limits[name] == (stated[cell] if cell in stated else float(cell)), name
+
+
+def test_the_public_names_are_all_there_and_no_others():
+    public = {name for name in signatures() if name.startswith("fairtest.strategies.")}
+    names = {name.rpartition(".")[2] for name in public} | {"strategies", *fairtest.__all__}
+    fixtures = {name for name in plugin_names if name.startswith("fairtest_")}
+    assert {name for name, _ in rows("Public names")} == names | fixtures
+
+
+def test_every_option_is_there(project, capsys):
+    shown = re.findall(r"--fairtest-[\w-]+", project.runpytest("--help").stdout.str())
+    for command in ("init", "plan", "report"):
+        with pytest.raises(SystemExit):
+            main([command, "--help"])
+        shown += re.findall(r"--[a-z][\w-]+", capsys.readouterr().out.split("usage: fairtest")[-1])
+    assert set(shown) - words_of_code(SECTIONS["Options"]) == {"--help"}
