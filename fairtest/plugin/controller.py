@@ -1,41 +1,27 @@
 """Gathers every test's reports in one process, and ends the run with the gate's decision."""
 
-from collections import defaultdict
 from collections.abc import Generator, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Any
 
 import pytest
 
 from fairtest.plugin.audit import Audit
+from fairtest.plugin.run_log import RunLog
 from fairtest.plugin.selection import LeftOutTests, Selection
 
 
 class Controller:
-    """Keeps plain facts only, since most runs that load the plugin are not audits."""
-
     def __init__(self, audit: Audit, selection: Selection) -> None:
-        self.audit = audit
-        self.started = datetime.now(UTC)
-        self.collected: list[str] = []
-        self.reports: dict[str, list[pytest.TestReport]] = defaultdict(list)
-        self.problems: list[str] = []
-        self.interrupted = False
+        self._log = RunLog(audit, selection.left_out)
         self._selection = selection
-        self.blank_results: str | None = None
-        """The plan and the policy, as JSON, if a worker made them."""
         self.has_begun = False
         self._summary: list[tuple[str, dict[str, bool]]] = []
-
-    @property
-    def left_out(self) -> LeftOutTests:
-        return self._selection.left_out
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         self._root = session.config.rootpath
-        if self.audit.options.any_given:
+        if self._log.audit.options.any_given:
             self._begin()
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
@@ -47,41 +33,41 @@ class Controller:
         if b"mark.fairness" in source:
             self._begin()
         if report.failed:
-            self.problems.append(f"The tests in {report.nodeid} could not be collected.")
+            self._log.problems.append(f"The tests in {report.nodeid} could not be collected.")
         elif b"fairness" in source or b"fairtest" in source:
-            self.problems.append(f"The gate tests in {report.nodeid} were skipped.")
+            self._log.problems.append(f"The gate tests in {report.nodeid} were skipped.")
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        self.collected = [item.nodeid for item in session.items]
+        self._log.collected = [item.nodeid for item in session.items]
         if self._selection.is_audit:
             self._begin()
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
-        self.collected = list(dict.fromkeys([*self.collected, *ids]))
+        self._log.collected = list(dict.fromkeys([*self._log.collected, *ids]))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any, error: object) -> None:
         if error:
-            self.problems.append("A worker died during the audit.")
+            self._log.problems.append("A worker died during the audit.")
         output = getattr(node, "workeroutput", {})
         if "fairtest_left_out" in output:
-            self._selection.left_out = LeftOutTests(**output["fairtest_left_out"])
-            self.blank_results = output.get("fairtest_blank_results", self.blank_results)
+            self._log.left_out = LeftOutTests(**output["fairtest_left_out"])
+            self._log.blank_results = output.get("fairtest_blank_results", self._log.blank_results)
             self._begin()
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput["fairtest"] = self.audit.run_id
+        node.workerinput["fairtest"] = self._log.audit.run_id
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self.reports[report.nodeid].append(report)
+        self._log.reports[report.nodeid].append(report)
         if hasattr(report, "fairtest"):
             self._begin()
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         # pytest and xdist raise subclasses of it to end a run of their own accord.
-        self.interrupted = excinfo.type is KeyboardInterrupt
+        self._log.interrupted = excinfo.type is KeyboardInterrupt
 
     # Before the JUnit file is written.
     @pytest.hookimpl(tryfirst=True)
@@ -89,7 +75,7 @@ class Controller:
         if self.has_begun:
             from fairtest.plugin.finish import finish
 
-            self._summary = finish(self, session)
+            self._summary = finish(self._log, session)
 
     # Outermost, so that the decision comes after all that pytest has to say.
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -110,5 +96,5 @@ class Controller:
         if not self.has_begun:
             from fairtest.plugin.output import mark_unfinished
 
-            mark_unfinished(self.audit.options)
+            mark_unfinished(self._log.audit.options)
             self.has_begun = True

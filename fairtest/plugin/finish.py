@@ -14,9 +14,9 @@ from fairtest.gate.merging import merge_models, total_usage
 from fairtest.gate.plan import plan_of
 from fairtest.gate.provenance import command_line, current_commit, inputs_digest, package_versions
 from fairtest.gate.results import CollectedTest, Finding, Plan, Results, RunInfo
-from fairtest.plugin.controller import Controller
 from fairtest.plugin.output import add_gate_to_junit
 from fairtest.plugin.phase_record import PhaseRecord
+from fairtest.plugin.run_log import RunLog
 from fairtest.report.terminal import Line, plan_lines, publish
 from fairtest.report.words import one_line
 
@@ -24,7 +24,7 @@ Records = dict[str, list[PhaseRecord]]
 HARMLESS = ("not applicable", "off")
 
 
-def finish(run: Controller, session: pytest.Session) -> list[Line]:
+def finish(run: RunLog, session: pytest.Session) -> list[Line]:
     """Decide, write the report and set the exit status. Returns the terminal's summary."""
     records = {
         test: [PhaseRecord.model_validate_json(r.fairtest) for r in each if hasattr(r, "fairtest")]
@@ -70,7 +70,7 @@ def finish(run: Controller, session: pytest.Session) -> list[Line]:
     return [(stop.text, {"red": True})] if stop and is_mistake else lines
 
 
-def _forecast(run: Controller, is_verbose: bool) -> list[Line]:
+def _forecast(run: RunLog, is_verbose: bool) -> list[Line]:
     """What the audit could decide and, if asked, what each model would be sent."""
     from fairtest.forecast.planning import forecast_lines
 
@@ -85,7 +85,7 @@ def _mistake(session: pytest.Session, error: InputError) -> list[Line]:
     return [(str(error), {"red": True})]
 
 
-def _status(session: pytest.Session, run: Controller, is_mistake: bool) -> int:
+def _status(session: pytest.Session, run: RunLog, is_mistake: bool) -> int:
     if is_mistake:
         return pytest.ExitCode.USAGE_ERROR
     kept = (pytest.ExitCode.USAGE_ERROR, pytest.ExitCode.INTERNAL_ERROR)
@@ -94,7 +94,7 @@ def _status(session: pytest.Session, run: Controller, is_mistake: bool) -> int:
     return pytest.ExitCode.TESTS_FAILED
 
 
-def _gathered(run: Controller, records: Records, info: RunInfo) -> Results:
+def _gathered(run: RunLog, records: Records, info: RunInfo) -> Results:
     heard = [record for of_test in records.values() for record in of_test]
     endings = [record.ending for record in heard]
     results = Results()
@@ -139,7 +139,7 @@ def _distinct_findings(findings: list[Finding]) -> list[Finding]:
     return list({finding.model_dump_json(): finding for finding in findings}.values())
 
 
-def _tests(run: Controller, records: Records) -> list[CollectedTest]:
+def _tests(run: RunLog, records: Records) -> list[CollectedTest]:
     """Every gate test, and any other that vanished: it may have held a verdict."""
     tests = []
     for test in run.collected:
@@ -154,7 +154,7 @@ def _tests(run: Controller, records: Records) -> list[CollectedTest]:
     return tests + [CollectedTest.model_validate(entry) for entry in left_out]
 
 
-def _run_info(run: Controller, config: pytest.Config, problems: list[str]) -> RunInfo:
+def _run_info(run: RunLog, config: pytest.Config, problems: list[str]) -> RunInfo:
     shard, invocation = run.audit.options.shard, config.invocation_params
     inputs = None
     with suppress(InputError):

@@ -1,5 +1,6 @@
 """What the config asks for, against what ran."""
 
+import pandas as pd
 import pytest
 
 from fairtest.cli import main
@@ -134,14 +135,14 @@ def test_a_biased_previous_release_is_shown_and_not_gated(study):
 
 
 def test_a_score_file_that_changes_between_shards_blocks_the_merge(study):
-    table = study.pytester.path / "test.csv"
-    scores = table.with_name("scores.csv")
-    scores.write_text(table.read_text())
+    scores = study.pytester.path / "scores.csv"
+    column = pd.read_csv(scores.with_name("test.csv"))["score"]
+    column.to_csv(scores, index=False)
     model = 'table = "scores.csv"\n'
     for part in (1, 2):
         study.audit(model, f"--fairtest-shard={part}/2", f"--fairtest-report=part{part}")
     assert main(["report", "part1", "part2"]) == 0
-    scores.write_text(table.read_text().replace("0.75", "0.76"))
+    (column + 0.01).to_csv(scores, index=False)
     study.audit(model, "--fairtest-shard=2/2", "--fairtest-report=part2")
     assert main(["report", "part1", "part2"]) == 1
     assert "same commit, config and tables" in study.results["reasons"][0]
@@ -150,7 +151,7 @@ def test_a_score_file_that_changes_between_shards_blocks_the_merge(study):
 def test_the_plan_option_forecasts_and_audits_nothing(study):
     run = study.audit("", "--fairtest-plan")
     assert run.ret == 0
-    run.stdout.fnmatch_lines(["*tpr_gap*site*", "PLAN ONLY*"])
+    run.stdout.fnmatch_lines(["*effusion by site*", "*tpr_gap*certify*%*", "PLAN ONLY*"])
     assert not study.folder.exists()
 
 

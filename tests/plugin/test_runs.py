@@ -122,7 +122,7 @@ def test_a_waiver_and_a_baseline_reach_the_workers(gate):
     run = gate.audit(BIASED, config=waiver)
     gate.assert_passed(run)
     run.stdout.fnmatch_lines(["*Waived until 2999-01-01: AP is bedside.", "*1 waived*"])
-    gate.assert_blocked(gate.run("--fairtest-baseline=last.json"), "worse than the baseline's 0.02")
+    gate.assert_blocked(gate.run("--fairtest-baseline=last.json"), "0.020 in the last release")
 
 
 @pytest.mark.parametrize("baseline", ["fairtest-report/results.json", "fairtest-report"])
