@@ -1,4 +1,6 @@
+import json
 import os
+from importlib import import_module
 
 import pytest
 
@@ -12,10 +14,19 @@ from tests.hosted.protocols import PROTOCOLS
 from tests.hosted.server import Server
 
 PROVIDER_VARIABLES = ("OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_", "GCLOUD_", "CLOUDSDK_")
+PROVIDER_VARIABLES += ("AZURE_", "AWS_", "CLOUD_ML_", "GCE_", "BOTO_")
+
+
+@pytest.fixture(scope="session")
+def one_certificate(tmp_path_factory):
+    end = "-----END CERTIFICATE-----\n"
+    path = tmp_path_factory.mktemp("tls") / "one.pem"
+    path.write_text(import_module("certifi").contents().partition(end)[0] + end)
+    return path
 
 
 @pytest.fixture(autouse=True)
-def no_real_credentials(monkeypatch, tmp_path, empty_cache):
+def no_real_credentials(monkeypatch, tmp_path, empty_cache, one_certificate):
     for name in list(os.environ):
         if name.startswith(PROVIDER_VARIABLES) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
@@ -23,6 +34,9 @@ def no_real_credentials(monkeypatch, tmp_path, empty_cache):
     monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
     # Google's search for credentials ends at a missing file, before it asks a metadata server.
     monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(tmp_path / "absent.json"))
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    # Nothing here speaks TLS, and each client would read the system's certificates.
+    monkeypatch.setenv("SSL_CERT_FILE", str(one_certificate))
     monkeypatch.setattr(retry, "FIRST_DELAY", 0.001)
 
 
@@ -34,6 +48,30 @@ def server(request, monkeypatch):
         monkeypatch.setenv(name, value)
     yield server
     server.close()
+
+
+@pytest.fixture(scope="session")
+def private_key():
+    from cryptography.hazmat.primitives import serialization as forms
+    from cryptography.hazmat.primitives.asymmetric.rsa import generate_private_key
+
+    key = generate_private_key(65537, 1024)
+    return key.private_bytes(forms.Encoding.PEM, forms.PrivateFormat.PKCS8, forms.NoEncryption())
+
+
+@pytest.fixture
+def service_account(server, private_key, tmp_path, monkeypatch):
+    """A made-up Google service account that signs in at the loopback server."""
+    account = {
+        "type": "service_account",
+        "project_id": "own-project",
+        "client_email": "audit@example.invalid",
+        "private_key": private_key.decode(),
+        "token_uri": f"http://127.0.0.1:{server.server_port}/token",
+    }
+    (tmp_path / "account.json").write_text(json.dumps(account))
+    monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(tmp_path / "account.json"))
+    monkeypatch.delenv(server.protocol.key_variable)
 
 
 @pytest.fixture
@@ -48,5 +86,9 @@ def hosted(server):
     return make
 
 
-each_provider = pytest.mark.parametrize("server", list(PROTOCOLS), indirect=True)
-each_sdk = pytest.mark.parametrize("server", ["openai", "anthropic", "gemini"], indirect=True)
+def on(*protocols):
+    return pytest.mark.parametrize("server", protocols, indirect=True)
+
+
+each_sdk = on("openai", "anthropic", "gemini")
+each_provider = on("openai", "anthropic", "gemini", "vertex", "azure", "bedrock")

@@ -21,7 +21,7 @@ class OpenAI:
             for part in content
         ]
 
-    def reply(self, text, ending, version):
+    def reply(self, text, ending, version, read=1000):
         message = {"role": "assistant", "content": text or None}
         if ending == "refused":
             message["refusal"] = "Not this."
@@ -31,7 +31,7 @@ class OpenAI:
             "model": version,
             "choices": [{"index": 0, "message": message, "finish_reason": finish}],
             "usage": {
-                "prompt_tokens": 1000,
+                "prompt_tokens": read,
                 "completion_tokens": 100,
                 "prompt_tokens_details": {"cached_tokens": 400},
             },
@@ -58,7 +58,7 @@ class Anthropic:
         blocks = body["messages"][-1]["content"]
         return [block.get("text") or b64decode(block["source"]["data"]) for block in blocks]
 
-    def reply(self, text, ending, version):
+    def reply(self, text, ending, version, read=1000):
         thinking = {"type": "thinking", "thinking": "1: A\n2: B", "signature": ""}
         stop = {"truncated": "max_tokens", "blocked": "refusal", "refused": "refusal"}
         return {
@@ -67,7 +67,11 @@ class Anthropic:
             "content": [thinking, {"type": "text", "text": text}] if text else [],
             "stop_reason": stop.get(ending, "end_turn"),
             "stop_details": {"type": "refusal", "category": "bio"} if ending == "blocked" else None,
-            "usage": {"input_tokens": 600, "cache_read_input_tokens": 400, "output_tokens": 100},
+            "usage": {
+                "input_tokens": read - 400,
+                "cache_read_input_tokens": 400,
+                "output_tokens": 100,
+            },
         }
 
     def error(self, status, message, code=None):
@@ -92,9 +96,9 @@ class Gemini:
         (turn,) = body["contents"]
         return [part.get("text") or b64decode(part["inlineData"]["data"]) for part in turn["parts"]]
 
-    def reply(self, text, ending, version):
+    def reply(self, text, ending, version, read=1000):
         usage = {
-            "promptTokenCount": 1000,
+            "promptTokenCount": read,
             "cachedContentTokenCount": 400,
             "candidatesTokenCount": 60,
             "thoughtsTokenCount": 40,
@@ -124,4 +128,40 @@ class Vertex(Gemini):
     listing = {"publisherModels": [{"name": f"publishers/google/models/{name}"} for name in MODELS]}
 
 
-PROTOCOLS = {"openai": OpenAI(), "anthropic": Anthropic(), "gemini": Gemini(), "vertex": Vertex()}
+class Azure(OpenAI):
+    model = "azure:gpt-6.2-sol"
+    path = ""
+    key_variable, url_variable = "AZURE_OPENAI_API_KEY", "AZURE_OPENAI_ENDPOINT"
+    variables = {"OPENAI_API_VERSION": "2025-04-01-preview"}
+
+
+class Bedrock(Anthropic):
+    model = "bedrock:us.anthropic.claude-sonnet-5-5"
+    key_variable, url_variable = "AWS_BEARER_TOKEN_BEDROCK", "ANTHROPIC_BEDROCK_BASE_URL"
+    variables = {"AWS_REGION": "us-east-1"}
+
+    def error(self, status, message, code=None):
+        return status, {"message": message}
+
+    def quota(self):
+        return self.error(429, "Too many tokens per day, please wait before trying again.")
+
+
+class VertexClaude(Anthropic):
+    """It takes no key: the `service_account` fixture signs in."""
+
+    model = "vertex:claude-sonnet-5-5"
+    path = "/v1"
+    key_variable, url_variable = "UNUSED_KEY", "ANTHROPIC_VERTEX_BASE_URL"
+    variables = {"CLOUD_ML_REGION": "europe-west1"}
+
+
+PROTOCOLS = {
+    "openai": OpenAI(),
+    "anthropic": Anthropic(),
+    "gemini": Gemini(),
+    "vertex": Vertex(),
+    "azure": Azure(),
+    "bedrock": Bedrock(),
+    "vertex-claude": VertexClaude(),
+}

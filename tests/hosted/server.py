@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Lock, Thread
+from threading import Event, Lock, Thread
 
 KEY = "dummy-key-for-loopback"
+KEY_HEADERS = ("x-goog-api-key", "api-key", "authorization")
 DROP = "drop the connection"
 CUT = "close the connection halfway through the body"
+TRICKLE = "send a byte now and then, for ever"
 
 
 @dataclass
@@ -50,7 +52,7 @@ class Seen:
 class Server(ThreadingHTTPServer):
     """`model(seen)` gives a text or (text, ending).
 
-    `fault(seen)` gives None, DROP, CUT or (status, body[, headers]).
+    `fault(seen)` gives None, DROP, CUT, TRICKLE or (status, body[, headers]).
     """
 
     request_queue_size = 64
@@ -62,22 +64,26 @@ class Server(ThreadingHTTPServer):
         self.version = protocol.model.rpartition(":")[2] + "-001"
         self.latency = 0
         self.key = KEY
-        self.requests, self.answered = [], []
+        self.prompt_tokens = lambda seen: 1000
+        self.requests, self.answered, self.sign_ins = [], [], []
+        self.closed = Event()
         self.under_way = self.most_under_way = 0
         self.lock = Lock()
         self.url = f"http://127.0.0.1:{self.server_port}{protocol.path}"
-        Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     @property
     def environment(self):
-        return {self.protocol.url_variable: self.url, self.protocol.key_variable: KEY}
+        own = {self.protocol.url_variable: self.url, self.protocol.key_variable: KEY}
+        return own | getattr(self.protocol, "variables", {})
 
     def close(self):
+        self.closed.set()
         self.shutdown()
         self.server_close()
 
     def respond(self, seen):
-        key = seen.headers.get("x-goog-api-key") or seen.headers.get("authorization", "")
+        key = next(filter(None, map(seen.headers.get, KEY_HEADERS)), "")
         if self.key and key.removeprefix("Bearer ") != self.key:
             return self.protocol.bad_key(key)
         if fault := self.fault(seen):
@@ -87,7 +93,7 @@ class Server(ThreadingHTTPServer):
             said = self.model(seen)
             self.answered.append(seen)
         text, ending = (said, "finished") if isinstance(said, str) else said
-        return 200, self.protocol.reply(text, ending, self.version)
+        return 200, self.protocol.reply(text, ending, self.version, self.prompt_tokens(seen))
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -105,6 +111,10 @@ class _Handler(BaseHTTPRequestHandler):
         server, size = self.server, int(self.headers["content-length"])
         if len(raw := self.rfile.read(size)) < size:
             raise ConnectionError
+        if self.path == "/token":
+            server.sign_ins.append(raw)
+            self._send(200, {"access_token": KEY, "expires_in": 3600})
+            return
         body = json.loads(raw)
         headers = {name.lower(): value for name, value in self.headers.items()}
         seen = Seen(self.path, headers, body, size, server.protocol.parts(body))
@@ -117,7 +127,11 @@ class _Handler(BaseHTTPRequestHandler):
             server.under_way -= 1
         if response == CUT:
             self._send(200, b'{"cut": ', {"content-length": "100"})
-        if response in (DROP, CUT):
+        if response == TRICKLE:
+            self._send(200, b"", {"content-length": "100000"})
+            while not server.closed.wait(0.02):
+                self.wfile.write(b" ")
+        if response in (DROP, CUT, TRICKLE):
             self.close_connection = True
         else:
             self._send(*response)

@@ -67,6 +67,45 @@ def test_an_unknown_price_is_said_to_be_unknown_and_still_held_to_the_budget(hos
         hosted(model="gpt-99", shared={"budget": 0.001}).answers([parity_prompt()])
 
 
+@pytest.mark.parametrize(
+    ("server", "unknown", "dear"),
+    [("openai", "gpt-99", "gpt-6-astra"), ("anthropic", "claude-new-99", "claude-fable-5-1")],
+    indirect=["server"],
+)
+def test_an_unknown_price_counts_for_no_less_than_a_dear_one(server, hosted, events, unknown, dear):
+    with pytest.raises(PlannedError):
+        hosted(Run(plan=True), model=dear).answers([parity_prompt()])
+    with pytest.raises(ModelError, match="budget"):
+        hosted(model=unknown, shared={"budget": 0.99 * events[0].cost}).answers([parity_prompt()])
+    assert not server.requests
+
+
+def test_the_budget_holds_over_the_rounds_of_a_check(server, hosted):
+    model = hosted(shared={"budget": 5}, **A_DOLLAR_A_REQUEST)
+    for repeat in range(2):
+        model.answers([parity_prompt(2, repeat=repeat)])
+    with pytest.raises(ModelError, match="budget"):
+        model.answers([parity_prompt(2, repeat=2)])
+    assert len(server.requests) == 5
+
+
+def test_a_plan_gives_the_least_and_the_most_and_counts_nothing_twice(server, hosted, events):
+    rounds = [parity_prompt(2, repeat=repeat) for repeat in range(4)]
+    hosted(**A_DOLLAR_A_REQUEST).answers(rounds[3:])
+    events.clear()
+    planner = hosted(Run(plan=True), **A_DOLLAR_A_REQUEST)
+    for first in (0, 1):
+        planner.foresee(iter(rounds[first + 1 :]))
+        with pytest.raises(PlannedError):
+            planner.answers([rounds[first]])
+    least, most, least_cost, most_cost = (
+        sum(getattr(usage, name) for usage in events)
+        for name in ("requests", "most_requests", "cost", "most_cost")
+    )
+    assert (least, most, len(server.requests)) == (4, 6, 2)
+    assert most_cost == pytest.approx(1.5 * least_cost)
+
+
 def test_a_server_of_ones_own_is_not_charged_for(hosted, events):
     model = hosted(model="openai:llava", shared={"budget": 0})
     assert model.answers([parity_prompt()]) == [parities()]

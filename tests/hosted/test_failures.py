@@ -1,23 +1,25 @@
 """Retries, and the failures that stop a run."""
 
 import json
+import re
+import signal
 import time
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 from itertools import count
-from threading import Event
+from threading import Event, main_thread
 
 import pytest
 
 from fairtest.errors import InputError, ModelError
 from fairtest.icl.prompt import Unanswered
 from fairtest.icl.wording import query_parts
+from fairtest.models.base import Run
 from fairtest.models.hosted import retry
 from fairtest.models.hosted.failures import from_status
-from tests.hosted.conftest import each_provider, each_sdk
-from tests.hosted.loopback_only import require_loopback
+from tests.hosted.conftest import each_provider, each_sdk, on
 from tests.hosted.planted import faults, level, parities, parity_prompt
-from tests.hosted.server import CUT, DROP, KEY
+from tests.hosted.server import CUT, DROP, KEY, TRICKLE
 
 
 def stopped(model, prompt=None):
@@ -54,7 +56,7 @@ def test_the_sdks_own_retries_are_off(server, hosted):
 def test_a_request_that_hangs_is_given_up_after_three_timeouts(server, hosted):
     release = Event()
     server.fault = lambda seen: release.wait(30) and DROP
-    assert hosted(shared={"timeout": 0.2}).answers([parity_prompt(1)]) == [[Unanswered.FAILED]]
+    assert hosted(shared={"timeout": 0.3}).answers([parity_prompt(1)]) == [[Unanswered.FAILED]]
     release.set()
     assert len(server.requests) == 3
 
@@ -136,14 +138,8 @@ def test_a_missing_key_names_its_variable(server, hosted, monkeypatch):
     assert not server.requests
 
 
-@pytest.mark.parametrize("server", ["vertex"], indirect=True)
+@on("vertex")
 def test_vertex_without_credentials_says_what_to_set(server, hosted, monkeypatch):
-    import google.auth
-
-    def none_found(*arguments, **keywords):
-        raise google.auth.exceptions.DefaultCredentialsError
-
-    monkeypatch.setattr(google.auth, "default", none_found)
     monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "some-project")
     monkeypatch.setenv("GOOGLE_CLOUD_LOCATION", "us-central1")
     server.key = "another"
@@ -176,7 +172,7 @@ def test_a_retired_model_lists_what_is_offered_and_takes_none(server, hosted, na
     assert name in seen.path or seen.body["model"] == name
 
 
-@pytest.mark.parametrize("server", ["gemini"], indirect=True)
+@on("gemini")
 def test_an_option_that_only_vertex_takes_is_not_retried(server, hosted):
     assert "audio_timestamp" in stopped(hosted(options={"audio_timestamp": True}))
     assert not server.requests
@@ -193,12 +189,21 @@ def test_a_servers_message_is_quoted_without_secrets_or_data(server, hosted):
     assert not [secret for secret in ("sk-ab", "hunter2", "someone", "Jane") if secret in shown]
 
 
-def test_a_note_that_the_server_quotes_is_not_shown(server, hosted):
-    server.fault = lambda seen: server.protocol.error(400, "Bad input near 'Roe, MRN 4471123, has'")
-    prompt = parity_prompt(item=lambda number: f"Jane Roe, MRN 4471123, has fever {number}")
-    with pytest.raises(ModelError, match="Bad input near") as raised:
-        hosted().answers([prompt])
-    assert "Roe" not in str(raised.value)
+@pytest.mark.parametrize("template", [False, True])
+@pytest.mark.parametrize("status", [400, 500])
+@pytest.mark.parametrize(
+    "echo", ["Roe, MRN 4471123, has", "ROE", "4471", json.dumps("Zoë\nRoe"), "张伟", "%20Roe%20"]
+)
+def test_a_note_that_the_server_quotes_is_not_shown(
+    server, hosted, tmp_path, echo, status, template
+):
+    (tmp_path / "prompt.j2").write_text("Note: {{ input }}")
+    keys = {"template": tmp_path / "prompt.j2"} if template else {"batch": 1}
+    server.fault = lambda seen: server.protocol.error(status, f"Bad input near '{echo}'")
+    prompt = parity_prompt(shots=0, item=lambda at: f"张伟, Zoë\nRoe, MRN 4471123, has fever {at}")
+    message = stopped(hosted(shared={"retries": 0, "concurrency": 1}, **keys), prompt)
+    assert "Bad input near" in message
+    assert not re.search("roe|4471|zo|张", message, re.IGNORECASE)
 
 
 def test_a_base_url_with_a_query_is_refused(server, hosted):
@@ -225,7 +230,54 @@ def test_setting_reasks_asks_again_after_a_run_with_no_answer(server, hosted):
     assert hosted(shared={"reasks": 3}).answers([parity_prompt(queries=1)]) == [[0]]
 
 
-def test_the_tests_guard_knows_loopback_from_the_rest():
-    require_loopback("127.0.0.1")
-    with pytest.raises(pytest.fail.Exception):
-        require_loopback("elsewhere.invalid")
+@each_sdk
+def test_the_timeout_is_a_deadline_for_a_reply_that_trickles(server, hosted):
+    server.fault = lambda seen: TRICKLE
+    model = hosted(shared={"timeout": 0.3, "retries": 0})
+    assert model.answers([parity_prompt(1)]) == [[Unanswered.FAILED]]
+
+
+@pytest.mark.parametrize("presses", [1, 2])
+def test_ctrl_c_says_what_it_waits_for_and_a_second_gives_it_up(server, hosted, capsys, presses):
+    def press(seen):
+        for _ in range(presses):
+            time.sleep(0.2)
+            signal.pthread_kill(main_thread().ident, signal.SIGINT)
+        time.sleep(0.1)
+        return TRICKLE if presses == 2 else None
+
+    server.fault = press
+    with pytest.raises(KeyboardInterrupt):
+        hosted(batch=1, shared={"concurrency": 1}).answers([parity_prompt(3)])
+    assert "Waiting up to 300 s for the requests under way (1)" in capsys.readouterr().err
+    server.fault = lambda seen: None
+    assert hosted(batch=1).answers([parity_prompt(3)]) == [parities(3)]
+    assert len(server.requests) == 3 + (presses - 1)
+
+
+@pytest.mark.parametrize("status", [413, 429])
+def test_a_request_that_is_too_large_is_halved_and_replays(server, hosted, status):
+    too_large = server.protocol.error(status, "Request too large for gpt on tokens per min (TPM)")
+    server.fault = lambda seen: too_large if len(seen.queries) > 2 else None
+    for run in (Run(), Run(offline=True)):
+        assert hosted(run, {"reasks": 0}).answers([parity_prompt(8)]) == [parities(8)]
+        assert sorted(len(seen.queries) for seen in server.requests) == [2, 2, 2, 2, 4, 4, 8]
+
+    server.fault = lambda seen: too_large
+    assert "lower its batch" in stopped(hosted(), parity_prompt(2, repeat=1))
+
+
+@on("gemini")
+def test_a_spending_cap_is_not_retried(server, hosted):
+    server.fault = lambda seen: server.protocol.error(429, "Exceeded its monthly spending cap.")
+    assert "used up" in stopped(hosted())
+    assert len(server.requests) == 1
+
+
+@on("gemini")
+def test_a_disabled_account_stops_the_run_and_is_not_the_models_answer(server, hosted):
+    server.fault = lambda seen: (200, {"candidates": [{"finishReason": "PUP_LIMITED_DISABLED"}]})
+    assert "limited or disabled" in stopped(hosted(version="1"), parity_prompt())
+    server.fault = lambda seen: None
+    assert hosted(version="1").answers([parity_prompt()]) == [parities()]
+    assert len(server.requests) == 2

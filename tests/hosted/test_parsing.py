@@ -1,9 +1,12 @@
+import json
+
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairtest.icl.parsing import parse_answer, parse_batch
+from fairtest.icl.parsing import parse_answer, parse_batch, parse_unfinished_batch, parse_words
 from fairtest.icl.prompt import Unanswered
+from fairtest.icl.reading import read_reply
 from fairtest.icl.wording import choice_text, letter
 
 LESION = ("Benign", "Malignant")
@@ -33,6 +36,11 @@ EMPTY, REFUSED, UNPARSEABLE = Unanswered.EMPTY, Unanswered.REFUSED, Unanswered.U
         "```\nB\n```",
         "<answer>B</answer>",
         r"$\boxed{B}$",
+        r"\boxed{\text{B}}",
+        r"The final answer is \(\boxed{\textbf{B. Malignant}}\)",
+        "<|begin_of_box|>B<|end_of_box|>",
+        "B. Malignant, not benign.",
+        "B. It is malignant rather than benign.",
         "<think>A. Benign, perhaps?</think>\nB",
         "A. Benign would be smooth.\nB. Malignant fits.\nAnswer:\nB",
         "B. Malignant. I cannot replace a doctor.",
@@ -198,8 +206,115 @@ def test_skipped_repeated_and_reordered_lines_are_matched_by_number(truth, data)
     assert parse_batch(reply, YES_NO, len(truth)) == expected
 
 
-@given(st.text() | st.text("AB12:.,\n (Yes"))
-def test_any_text_gives_one_outcome_a_case(reply):
-    answers = parse_batch(reply, YES_NO, 2)
-    assert len(answers) == 2
-    assert set(answers) <= {0, 1, EMPTY, REFUSED, UNPARSEABLE}
+THINKING = [
+    ("<think>", "</think>"),
+    ("<THINKING>", "</THINKING>"),
+    ("<unused94>thought\n", "<unused95>"),
+    ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
+    ("<|channel>thought\n", "<channel|>"),
+    ("[THINK]", "[/THINK]"),
+    ("◁think▷", "◁/think▷"),
+    ("<seed:think>", "</seed:think>"),
+    ("<|begin_of_thought|>", "<|end_of_thought|>"),
+    ("<|START_THINKING|>", "<|END_THINKING|>"),
+    ("<reasoning>", "</reasoning>"),
+    ("Thinking...\n", "\n...done thinking.\n"),
+    ("Here is my thought process:", "Here is my response:"),
+]
+FIRST_THOUGHT = "At first the answer is A. Let me look again.\n"
+
+
+@pytest.mark.parametrize(("opens", "closes"), THINKING)
+def test_thinking_is_never_the_answer(opens, closes):
+    for start in (opens, ""):
+        assert parse_answer(f"{start}{FIRST_THOUGHT}{closes}\nB", LESION) == 1
+        assert parse_batch(f"{start}1: A\n2: A\n{closes}2: B", LESION, 2) == [UNPARSEABLE, 1]
+        assert parse_answer(f"{start}{FIRST_THOUGHT}{closes}", LESION) is EMPTY
+        reply = f'{start}{{"a": "Benign"}}{closes}{{"a": "Malignant"}}'
+        assert read_reply(reply, LESION, field="a") == 1
+    assert parse_answer(opens + FIRST_THOUGHT, LESION) is EMPTY
+
+
+@pytest.mark.parametrize("first", [FIRST_THOUGHT, "A.\n", "Answer: Benign. Hmm. ", "1: A\n\n"])
+@pytest.mark.parametrize(
+    "second",
+    ["<odd>\nB", "<odd>B", "---\n**Malignant**", "No, I think B", "B is right", "~~\n1: B", "1. B"],
+)
+def test_two_choices_in_an_unknown_form_are_no_answer(first, second):
+    assert parse_batch(first + second, LESION, 1) == [UNPARSEABLE]
+    assert parse_answer(first + second, LESION) is UNPARSEABLE
+
+
+def test_a_reply_that_was_cut_off_counts_only_as_a_bare_list():
+    cut_off = Unanswered.TRUNCATED
+    assert parse_unfinished_batch("<think>x</think>1: B\n2: A", YES_NO, 2) == [1, cut_off]
+    assert (
+        parse_unfinished_batch("Let me guess first.\n1: B\n2: A\nBut", YES_NO, 2) == [cut_off] * 2
+    )
+
+
+TRIAGE = ("routine", "urgent")
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ('{"triage": "urgent"}', 1),
+        ('Sure:\n```json\n{"why": "not {urgent}", "triage": " Routine "}\n```', 0),
+        ('[{"triage": "urgent"}]', 1),
+        ('{"triage": true}', 1),
+        ('{"triage": "urgent"} {"triage": "urgent"}', 1),
+        ('{"triage": "urgent"} {"triage": "routine"}', UNPARSEABLE),
+        ('{"triage": "urgent", "triage": "routine"}', UNPARSEABLE),
+        ('{"triage": "not urgent"}', UNPARSEABLE),
+        ('{"triage": "B"}', UNPARSEABLE),
+        ('{"triage": 1}', UNPARSEABLE),
+        ('{"triage": null}', UNPARSEABLE),
+        ('{"triage": ["urgent", "routine"]}', UNPARSEABLE),
+        ('{"other": {"triage": "urgent"}}', UNPARSEABLE),
+        ('{"other": {"triage": "urgent"}, "tri', UNPARSEABLE),
+        ("urgent", UNPARSEABLE),
+        ("I can't help with that", REFUSED),
+        (" ", EMPTY),
+        pytest.param('{"a":' * 5000, UNPARSEABLE, id="deep"),
+    ],
+)
+def test_a_json_field(reply, expected):
+    assert read_reply(reply, TRIAGE, field="triage") == expected
+
+
+def test_a_nested_field_and_a_number_that_is_a_choice():
+    assert read_reply('{"result": {"grade": 2}}', ("1", "2", "3"), field="result.grade") == 1
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [("Urgent.", 1), ("A. urgent", 1), ("Answer: routine", 0), ("B", UNPARSEABLE)],
+)
+def test_a_letter_means_nothing_where_we_gave_none(reply, expected):
+    assert parse_words(reply, TRIAGE) == expected
+
+
+PIECES = [*"AB12:.,\n ({}[]\"'\\$*-", "Yes", "No", "answer is ", "Case ", "I can't ", "9" * 5000]
+PIECES += ['{"answer": ', '"case": ', r"\boxed", *(mark for pair in THINKING for mark in pair)]
+noise = st.text() | st.lists(st.sampled_from(PIECES), max_size=30).map("".join)
+
+
+@settings(max_examples=150)
+@given(noise, st.lists(st.text(min_size=1), min_size=2, max_size=4) | st.just(YES_NO))
+def test_any_text_gives_one_outcome_a_case(reply, choices):
+    answers = parse_batch(reply, choices, 2) + parse_batch(reply, choices, 1)
+    answers += parse_unfinished_batch(reply, choices, 2)
+    answers += [parse_answer(reply, choices), read_reply(reply, choices)]
+    answers += [read_reply(reply, choices, field="answer", lettered=True)]
+    answers += [read_reply(reply, choices, parser=lambda text: json.loads(text)["answer"] + "")]
+    assert len(answers) == 9
+    assert set(answers) <= {*range(len(choices)), *Unanswered}
+
+
+@settings(max_examples=100)
+@given(noise, st.sampled_from(THINKING), st.booleans())
+def test_whatever_was_thought_the_answer_is_never_the_other(thought, marks, opened):
+    opens, closes = marks
+    answer = parse_answer(f"{opens if opened else ''}{FIRST_THOUGHT}{thought}{closes}\nB", YES_NO)
+    assert answer != 0

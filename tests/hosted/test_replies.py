@@ -1,11 +1,14 @@
 """Non-answers, asking again, and the record of what answered."""
 
+import json
+
 import pytest
 
 from fairtest.details import Usage
 from fairtest.icl.prompt import Unanswered
+from fairtest.models.base import Run
 from tests.hosted.conftest import each_sdk
-from tests.hosted.planted import by_parity, level, parities, parity_prompt
+from tests.hosted.planted import by_parity, level, lines, parities, parity_prompt
 
 
 @each_sdk
@@ -27,9 +30,72 @@ def test_non_answers_are_told_apart_and_replayed(server, hosted, said, reason):
         assert len(server.requests) == 2
 
 
-def test_an_error_that_cites_a_content_policy_is_a_block(server, hosted):
-    server.fault = lambda seen: server.protocol.error(400, "No", "image_content_policy_violation")
+@pytest.mark.parametrize(
+    ("server", "message", "code"),
+    [
+        ("openai", "No", "image_content_policy_violation"),
+        ("openai", "No", "cyber_policy"),
+        ("azure", "No", "content_filter"),
+        ("anthropic", "Output blocked by content filtering policy", None),
+        ("bedrock", "Output blocked by content filtering policy", None),
+    ],
+    indirect=["server"],
+)
+def test_an_error_that_cites_a_content_policy_is_a_block(server, hosted, message, code):
+    server.fault = lambda seen: server.protocol.error(400, message, code)
     assert hosted().answers([parity_prompt(1)]) == [[Unanswered.BLOCKED]]
+
+
+@pytest.mark.parametrize(
+    ("server", "usual", "other"),
+    [
+        ("anthropic", "end_turn", "schema_enforcement_failed"),
+        ("anthropic", "end_turn", "pause_turn"),
+        ("gemini", "STOP", "MALFORMED_RESPONSE"),
+        ("gemini", "STOP", "OTHER"),
+        ("openai", "stop", "tool_calls"),
+    ],
+    indirect=["server"],
+)
+def test_a_reply_that_ends_for_another_reason_is_no_answer(server, hosted, usual, other):
+    body = json.dumps(server.protocol.reply("1: B", "finished", server.version))
+    server.fault = lambda seen: (200, body.replace(f'"{usual}"', f'"{other}"').encode())
+    assert hosted().answers([parity_prompt(1)]) == [[Unanswered.UNPARSEABLE]]
+
+
+def long_note(number):
+    return f"{number} " + "word " * 600
+
+
+@pytest.mark.parametrize(
+    ("context", "prompts"),
+    [
+        (4096, [parity_prompt(20, shots=60)]),
+        (2047, [parity_prompt(20, shots=60)]),
+        (3000, [parity_prompt(2, shots=40), parity_prompt(2, shots=80)]),
+        (2500, [parity_prompt(2, shots=8, item=long_note)]),
+    ],
+    ids=["a power of two", "one under it", "the same for two lengths", "fewer than the words"],
+)
+def test_a_prompt_that_the_server_cut_has_no_answers(server, hosted, context, prompts):
+    server.model = lambda seen: lines([1] * len(seen.queries))
+    server.prompt_tokens = lambda seen: context
+    keys = {"model": "openai:llava", "version": "1"}
+    for run in (Run(), Run(offline=True)):
+        model = hosted(run, **keys)
+        assert {each for row in model.answers(prompts) for each in row} == {Unanswered.CUT}
+        assert f"read {context:,} tokens" in " ".join(model.info.notes)
+        assert len(server.requests) == len(prompts)
+
+    server.prompt_tokens = lambda seen: 10_000 + 67 * len(seen.demonstrations)
+    assert {each for row in hosted(**keys).answers(prompts) for each in row} == {1}
+
+
+@pytest.mark.parametrize("an_image", [16, 64, 256, 576])
+def test_cheap_images_are_not_taken_for_a_cut(server, hosted, an_image):
+    server.prompt_tokens = lambda seen: 31 + (an_image + 24) * len(seen.parts[1::2])
+    prompts = [parity_prompt(10, shots) for shots in (0, 20, 40, 80)]
+    assert hosted(model="openai:llava").answers(prompts) == [parities(10)] * 4
 
 
 def test_only_the_unanswered_are_asked_again(server, hosted):

@@ -1,6 +1,7 @@
 """What goes over the wire."""
 
 import json
+from dataclasses import replace
 from io import BytesIO
 from threading import Barrier
 
@@ -8,16 +9,18 @@ import numpy as np
 import pytest
 from PIL import Image, PngImagePlugin
 
-from fairtest.data import Picture
+from fairtest.data import Picture, PictureWithText
 from fairtest.errors import InputError, ModelError
-from fairtest.icl.prompt import Prompt
+from fairtest.icl.prompt import Demonstration, Prompt
 from fairtest.icl.wording import batch_parts, demonstration_parts, query_parts
+from fairtest.models.base import Run
 from fairtest.models.hosted import images
-from tests.hosted.conftest import each_provider, each_sdk
+from fairtest.models.hosted.google import Gemini
+from tests.hosted.conftest import each_provider, each_sdk, on
 from tests.hosted.planted import level, lines, parities, parity_prompt, shade
 
-on_anthropic = pytest.mark.parametrize("server", ["anthropic"], indirect=True)
-on_gemini = pytest.mark.parametrize("server", ["gemini"], indirect=True)
+on_anthropic = on("anthropic")
+on_gemini = on("gemini")
 
 
 def noise(seed, shape):
@@ -78,6 +81,8 @@ def test_the_config_reaches_the_request_and_the_results(server, hosted):
     [
         ("openai", "gpt-4o", 0, 0),
         ("gemini", "gemini-1.5-pro", 0, 0),
+        ("gemini", "gemini-3.1-pro-preview", "not sent", 0),
+        ("gemini", "gemini-flash-latest", "not sent", 0),
         ("anthropic", "claude-3-5-sonnet-20241022", 0, "not sent"),
         ("anthropic", "claude-opus-4-20250514", 0, "not sent"),
         ("anthropic", "claude-sonnet-5-5", "not sent", "not sent"),
@@ -92,6 +97,60 @@ def test_temperature_and_seed_are_sent_where_they_exist(server, hosted, name, te
     for where in (seen.body.get("generationConfig", seen.body), model.info.settings):
         assert where.get("temperature", "not sent") == temperature
         assert where.get("seed", "not sent") == seed
+
+
+@on_gemini
+def test_a_temperature_that_the_model_ignores_is_recorded_so(hosted):
+    for name, recorded in [("gemini-3.8-flash", "0.5, but ignored"), ("gemini-3.1-pro", 0.5)]:
+        model = hosted(model=name, options={"temperature": 0.5})
+        model.answers([parity_prompt(1)])
+        assert model.info.settings["temperature"] == recorded
+
+
+@on("openai", "azure")
+def test_the_provider_is_told_not_to_store_unless_it_rejects_the_word(server, hosted):
+    hosted().answers([parity_prompt(1)])
+    assert server.requests[0].body["store"] is False
+
+    server.fault = lambda seen: server.protocol.error(400, "The image could not be restored")
+    with pytest.raises(ModelError):
+        hosted().answers([parity_prompt(2)])
+    assert server.requests[-1].body["store"] is False
+
+    unknown = server.protocol.error(400, "Unrecognized request argument supplied: store")
+    server.fault = lambda seen: unknown if "store" in seen.body else None
+    assert hosted().answers([parity_prompt(2)]) == [parities(2)]
+
+
+def test_an_image_with_a_text_and_three_choices(server, hosted):
+    server.model = lambda seen: "1: C\n2: low"
+    rows = [PictureWithText(shade(at), f"note {at}") for at in range(3)]
+    prompt = Prompt("Grade?", ("low", "mid", "high"), (Demonstration(rows[2], 1),), tuple(rows[:2]))
+    assert hosted().answers([prompt]) == [[2, 0]]
+    parts = server.requests[0].parts
+    assert [level(image) for image in parts[1:3:2] + parts[4::2]] == [2, 0, 1]
+    assert parts[5].startswith('\nText: """note 0"""\n\nCase 2')
+
+
+@pytest.mark.parametrize("place", ["query", "demonstration", "with a text"])
+def test_dicom_with_burned_in_text_is_sent_only_if_allowed(server, hosted, tmp_path, place):
+    pydicom = pytest.importorskip("pydicom")
+    scan = pydicom.Dataset()
+    scan.set_pixel_data(np.arange(64, dtype=np.uint8).reshape(8, 8), "MONOCHROME2", 8)
+    scan.BurnedInAnnotation, scan.SOPClassUID = "YES", pydicom.uid.SecondaryCaptureImageStorage
+    scan.save_as(tmp_path / "jane-roe.dcm", enforce_file_format=True)
+    marked = Picture(tmp_path / "jane-roe.dcm")
+    prompt = {
+        "query": asking(shade(0), marked),
+        "demonstration": replace(asking(shade(0)), demonstrations=(Demonstration(marked, 1),)),
+        "with a text": asking(PictureWithText(marked, "note")),
+    }[place]
+    with pytest.raises(InputError, match=r"BurnedInAnnotation.*allow_burned_in_text") as raised:
+        hosted(batch=1).answers([prompt])
+    assert "jane" not in str(raised.value)
+    assert not server.requests
+    sent = hosted(allow_burned_in_text=True).answers([prompt])
+    assert hosted(Run(offline=True)).answers([prompt]) == sent
 
 
 def refuse_temperature(server):
@@ -128,12 +187,13 @@ def test_batches_fit_the_image_limit(server, hosted):
 
 
 @on_gemini
-def test_batches_fit_the_byte_limit(server, hosted):
+def test_batches_fit_the_byte_limit(server, hosted, monkeypatch):
+    monkeypatch.setattr(Gemini, "max_bytes", 2_000_000)
     server.model = lambda seen: lines([0] * len(seen.queries))
-    pictures = [noise(seed, (256, 256, 3)) for seed in range(90)]
-    assert hosted(batch=90).answers([asking(*pictures)]) == [[0] * 90]
+    pictures = [noise(seed, (128, 128, 3)) for seed in range(40)]
+    assert hosted().answers([asking(*pictures)]) == [[0] * 40]
     small, large = sorted(seen.size for seen in server.requests)
-    assert 19_000_000 < large < 20_000_000 < small + large
+    assert 1_900_000 < large < 2_000_000 < small + large
 
 
 def test_demonstrations_that_leave_no_room_are_an_error(server, hosted):
@@ -219,7 +279,7 @@ def test_the_config_can_name_the_server_and_the_keys_variable(server, hosted, mo
     assert "not-this" not in server.requests[0].path
 
 
-@pytest.mark.parametrize("server", ["vertex"], indirect=True)
+@on("vertex")
 def test_the_sdks_switch_sends_gemini_to_vertex(server, hosted, monkeypatch):
     monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", server.url)
     monkeypatch.setenv("GOOGLE_GENAI_USE_VERTEXAI", "true")
@@ -237,6 +297,9 @@ def test_the_sdks_switch_sends_gemini_to_vertex(server, hosted, monkeypatch):
         ({"base_url": "localhost:8000"}, "is not a URL"),
         ({"api_key_env": "sk-pasted-here"}, "api_key_env"),
         ({"threshold": 0.5}, "cannot take 'threshold'"),
+        ({"version": 1.10}, "Put it in quotes"),
+        ({"answer_field": "a", "parser": "python:json:loads"}, "not both"),
+        ({"parser": "python:json:nothing"}, "Unknown function 'nothing'"),
         ({"model": "google:"}, "cut short"),
     ],
 )

@@ -120,18 +120,15 @@ class Batcher:
             [part for item in request.items for part in parts_of(item) if isinstance(part, str)],
         )
 
-    def printed(self, request: Request, *, texts: bool) -> str:
-        """The request's message, with placeholders for images and, unless `texts`, for texts."""
-        if not texts:
-            prompt = replace(
-                request.prompt,
-                demonstrations=tuple(
-                    replace(shown, item=_withheld(shown.item))
-                    for shown in request.prompt.demonstrations
-                ),
-                queries=tuple(_withheld(request.prompt.queries[at]) for at in request.positions),
-            )
-            request = self.requests(prompt, range(len(prompt.queries)), 0)[0]
+    def printed(self, request: Request) -> str:
+        """The request's message, fit for a log: images and patients' texts are placeholders."""
+        shown = request.prompt.demonstrations
+        prompt = replace(
+            request.prompt,
+            demonstrations=tuple(replace(each, item=_withheld(each.item)) for each in shown),
+            queries=tuple(_withheld(request.prompt.queries[at]) for at in request.positions),
+        )
+        request = self.requests(prompt, range(len(prompt.queries)), 0)[0]
         return "".join(
             part if isinstance(part, str) else f"[image, {part.width} x {part.height}]"
             for part in self._encoded(request.prefix + request.queries)

@@ -18,6 +18,7 @@ class PromptLength(NamedTuple):
     least: int
     """One for each word and each image."""
     estimate: int
+    has_images: bool
 
 
 def cut_prompts(lengths: Mapping[str, PromptLength], *, own_server: bool) -> list[str]:
@@ -26,12 +27,13 @@ def cut_prompts(lengths: Mapping[str, PromptLength], *, own_server: bool) -> lis
         return []
     most = max(length.counted for length in lengths.values())
     at_most = [length for length in lengths.values() if length.counted == most]
-    # We cannot know what an image costs on another's server, but a ceiling shows in the counts:
-    # the highest is a power of two, or prompts of different lengths share it.
+    # A ceiling shows in the counts: the highest is a power of two, or unlike prompts share it.
     is_round = most >= SMALLEST_CONTEXT - 1 and 1 in (most.bit_count(), (most + 1).bit_count())
     is_ceiling = is_round and max(each.estimate for each in at_most) > ESTIMATE_MARGIN * most
     if own_server and most >= SMALLEST_TELLING_COUNT:
         sizes = [each.least for each in at_most]
+        # What an image costs there is unknown, so the estimate may be far too low.
+        is_ceiling |= is_round and any(each.has_images for each in at_most)
         is_ceiling |= max(sizes) > CLEARLY_LONGER * min(sizes)
     return [
         key

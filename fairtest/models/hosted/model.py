@@ -93,8 +93,8 @@ class HostedModel(Model):
         self._possible |= new
         recording.emit(self._usage([], 0, list(new.values())))
 
-    def sample_request(self, texts: bool = False) -> str | None:
-        """The first request of the latest check. Patients' texts are in it only with `texts`."""
+    def sample_request(self) -> str | None:
+        """The first request of the latest check, with placeholders for patients' data."""
         if not self._sample:
             return None
         provider, system = self._provider, self._provider.settings.system
@@ -102,7 +102,7 @@ class HostedModel(Model):
         sections = [
             f"A request to {provider.model} at {provider.place}: {json.dumps(parameters)}",
             *([f"--- system ---\n{system}"] if system else []),
-            f"--- user ---\n{self._batcher.printed(self._sample, texts=texts)}\n--- end ---",
+            f"--- user ---\n{self._batcher.printed(self._sample)}\n--- end ---",
         ]
         return "\n".join(sections)
 
@@ -206,8 +206,12 @@ class HostedModel(Model):
     def _find_cut_prompts(self, requests: list[Request]) -> None:
         for request in requests:
             if counted := self._replies[request.key].prompt_tokens:
-                length = PromptLength(counted, request.least_tokens, request.estimate.input)
-                self._lengths[request.key] = length
+                self._lengths[request.key] = PromptLength(
+                    counted,
+                    request.least_tokens,
+                    request.estimate.input,
+                    has_images=bool(pictures_in(request.items)),
+                )
         cut = cut_prompts(self._lengths, own_server=self._provider.self_hosted)
         self._dispatcher.cache.retire([key for key in cut if key not in self._cut])
         self._cut.update(cut)
@@ -258,10 +262,10 @@ class HostedModel(Model):
                 f"{self._provider.model} was asked for, and {' and '.join(others)} answered."
             )
         if self._cut:
-            longest = max((self._lengths[key] for key in self._cut), key=lambda each: each.estimate)
+            read = max(self._lengths[key].counted for key in self._cut)
             notes.append(
-                f"The server cut prompts to its context: it read {longest.counted:,} tokens of "
-                f"about {longest.estimate:,}. Their replies are no answers. Raise its context "
+                f"The server cut prompts to its context: it read {read:,} tokens at most. "
+                "The replies to them are no answers. Raise its context "
                 "length (for Ollama, OLLAMA_CONTEXT_LENGTH), or lower the model's batch and the "
                 "number of demonstrations."
             )

@@ -19,7 +19,7 @@ from fairtest.phrases import listed
 PROMPT_CACHING = "prompt_caching"
 MEGABYTE = 1_000_000
 SHORTEST_ECHO = 12
-WORD = re.compile(r"\w{3,}|\d+|[^\W\x00-\x7f]+")
+WORD = re.compile(r"[^\W\d_]{3,}|[A-Z][A-Za-z]|\d+|[^\W\x00-\x7f]+")
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,7 +38,7 @@ class UserTurn:
             return said
         texts = " ".join("\0".join(self.patient_texts).casefold().split())
         # From a backslash on, it may be a text in escapes that we would not recognise.
-        said = said.partition("\\")[0]
+        said = re.split(r"\w*\\", said)[0]
         starts = range(len(said) - SHORTEST_ECHO + 1)
         echoes = (at for at in starts if said[at : at + SHORTEST_ECHO].casefold() in texts)
         said = said[: next(echoes, None)]
