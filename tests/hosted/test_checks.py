@@ -15,7 +15,9 @@ def cohort():
 
 
 def majority(model, cohort, **sizes):
-    return fairtest.majority_label_sensitivity(model, cohort, label="irregular", design="paper", **sizes)
+    return fairtest.majority_label_sensitivity(
+        model, cohort, label="irregular", design="paper", **sizes
+    )
 
 
 def base_rates(model, cohort, **sizes):
