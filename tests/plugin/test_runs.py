@@ -122,7 +122,9 @@ def test_a_waiver_and_a_baseline_reach_the_workers(gate):
     run = gate.audit(BIASED, config=waiver)
     gate.assert_passed(run)
     run.stdout.fnmatch_lines(["*Waived until 2999-01-01: AP is bedside.", "*1 waived*"])
-    gate.assert_blocked(gate.run("--fairtest-baseline=last.json"), "0.020 in the last release")
+    run = gate.run("--fairtest-baseline=last.json")
+    gate.assert_blocked(run, "gap 0.17")
+    run.stdout.fnmatch_lines(["regressed *", "*was 0.020 in the last release, and is now 0.170*"])
 
 
 @pytest.mark.parametrize("baseline", ["fairtest-report/results.json", "fairtest-report"])
