@@ -23,6 +23,7 @@ from .checks.scores.gaps import youden_gap as youden_gap
 from .checks.scores.outputs import Outputs as Outputs
 from .checks.scores.outputs import outputs as outputs
 from .checks.scores.worst_group import worst_group as worst_group
+from .checks.scores.worst_slice import worst_slice as worst_slice
 from .checks.swap import demographic_swap as demographic_swap
 from .config.gate import Limits as Limits
 from .data import Dataset as Dataset

@@ -134,9 +134,15 @@ def threshold_charts(
 ) -> list[Chart]:
     """Each group's share of positives missed and of negatives flagged, at rising thresholds.
 
+    A group's line passes over the thresholds at which its share is NaN.
     The thresholds are drawn evenly spaced, so quantiles of the scores suit any scale.
     """
-    x = _rounded(thresholds)
+    x = list(thresholds)
+
+    def line(group: str, shares: Iterable[float]) -> Series:
+        known = [(at, y) for at, y in zip(x, shares, strict=True) if not math.isnan(y)]
+        return Series(name=group, x=[at for at, _ in known], y=_rounded(y for _, y in known))
+
     return [
         Chart(
             kind="thresholds",
@@ -144,7 +150,7 @@ def threshold_charts(
             title=title,
             x_label="Threshold",
             y_label=y_label,
-            series=[Series(name=group, x=x, y=_rounded(y)) for group, y in shares.items()],
+            series=[line(group, y) for group, y in shares.items()],
             lines=dict(lines),
         )
         for title, y_label, shares in (

@@ -58,6 +58,51 @@ class OperatingPoint(Stored):
     found_on: Literal["test", "validation"] | None = None
 
 
+class CaseMix(Stored):
+    """How a gap was adjusted. The figure is among the facts: `adjusted`."""
+
+    covariates: list[str]
+    overlap: Number = None
+    """1 if the groups have the same mix of cases, and 0 if no stratum holds them all."""
+    obstacle: Literal["overlap", "strata"] | None = None
+    """The groups overlap too little, or the covariates make too many strata."""
+    is_reversed: bool = False
+    """True if adjusting turns the order of the groups round, beyond noise."""
+    groups_left_out: list[str] = []
+    """Those with too few patients."""
+    rows_left_out: int = 0
+    """Those whose value of a covariate the config excludes."""
+
+
+class ThresholdCost(Stored):
+    """How a group's shares of misses and of false alarms would rise."""
+
+    group: str
+    missed: float
+    false_alarms: float
+
+
+class SharedThreshold(Stored):
+    """Chosen on one half of the patients. The gap and the costs are those of the other half."""
+
+    threshold: float
+    lowest_tried: float
+    highest_tried: float
+    estimate: float
+    low: float
+    high: float
+    costs: list[ThresholdCost]
+
+
+class OtherThresholds(Stored):
+    """Whether one threshold for all groups brings a gap that failed within its limit."""
+
+    outcome: Literal["closes", "unsure", "stays", "too few", "no scores", "no bearing"]
+    """With the last three there is no `best`: half of the patients are too few, the model only
+    says yes or no, or the metric does not depend on a threshold."""
+    best: SharedThreshold | None = None
+
+
 class PromptInfo(Stored):
     """The prompt that a finding was measured under."""
 
@@ -100,6 +145,7 @@ class Measurement(Stored):
     harms: list[Harm] = []
     """The estimate as it bears on each group, surest first."""
     operating_point: OperatingPoint | None = None
+    case_mix: CaseMix | None = None
     prompt: PromptInfo | None = None
     tables: list[Table] = []
     charts: list[Chart] = []

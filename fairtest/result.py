@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
@@ -10,13 +11,15 @@ from pydantic import Field, model_validator
 
 from fairtest import recording
 from fairtest.catalogue import CHECKS
-from fairtest.details import DatasetInfo, ModelInfo
+from fairtest.details import Chart, DatasetInfo, ModelInfo
 from fairtest.errors import InputError
-from fairtest.measurement import Measurement, Status
+from fairtest.measurement import Measurement, OtherThresholds, Status
 from fairtest.shortage import Shortage
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_Explanation = tuple[OtherThresholds | None, list[Chart]]
 
 
 class Result(Measurement):
@@ -31,6 +34,8 @@ class Result(Measurement):
     """Given a limit, says what data would settle an inconclusive verdict: None, or text."""
     p_beyond: Callable[[float], float] | None = Field(default=None, exclude=True)
     """Given a limit, the one-sided p-value of a fail. Without it, it is read off the interval."""
+    try_thresholds: Callable[[float], _Explanation] | None = Field(default=None, exclude=True)
+    """Given a limit that a gap fails, what other thresholds would do."""
 
     @model_validator(mode="before")
     @classmethod
@@ -121,6 +126,21 @@ class Verdict:
     limit: float
     status: Status
     advice: str | None = None
+
+    @property
+    def other_thresholds(self) -> OtherThresholds | None:
+        """For a gap that failed: whether a shared threshold closes it, and at what cost."""
+        return self._explanation[0]
+
+    @property
+    def charts(self) -> list[Chart]:
+        """The result's, and for a gap that failed each group's errors across thresholds."""
+        return self.result.charts + self._explanation[1]
+
+    @cached_property
+    def _explanation(self) -> _Explanation:
+        explain = self.result.try_thresholds
+        return explain(self.limit) if explain and self.status == "fail" else (None, [])
 
     def __bool__(self) -> bool:
         return self.status == "pass"

@@ -1,6 +1,6 @@
-"""The checks on scores: three for each metric, and the released floor on a metric of choice."""
+"""The checks on scores: three for each metric, a floor on a metric of choice, and slices."""
 
-from fairtest.metrics.topics import PERFORMANCE
+from fairtest.metrics.topics import PERFORMANCE, SLICES
 from fairtest.registry import Check
 
 Check(
@@ -12,4 +12,15 @@ Check(
     topic=PERFORMANCE,
     label_kinds=("binary",),
     starter="test_subgroups.py",
+)
+Check(
+    "worst_slice",
+    range=(0, 1),
+    title="Worst slice",
+    asks="Is any slice of the patients, named by one or two conditions, served worse than all?",
+    fault="{model} serves one slice of the patients worse than the whole.",
+    topic=SLICES,
+    per=("model", "label"),
+    label_kinds=("binary",),
+    starter="test_slices.py",
 )

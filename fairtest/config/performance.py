@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from fairtest.config.dataset import Names
 from fairtest.config.section import Section
 
 WorstGroupMetric = Literal["auc", "youden_j", "tpr", "ppv", "f1"]
@@ -18,6 +19,10 @@ class PerformanceConfig(Section):
     """The rows on which the threshold for a target is found."""
     worst_group_metric: WorstGroupMetric = "auc"
     """The metric of the check `worst_group`."""
+    adjust_for: Names = []
+    """Columns for which each gap is also shown adjusted."""
+    slice_over: Names | None = None
+    """The columns that `worst_slice` searches, in place of the dataset's `groups`."""
 
     @model_validator(mode="after")
     def _one_target(self) -> Self:

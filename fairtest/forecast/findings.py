@@ -100,6 +100,8 @@ class _Forecaster:
             return self._of_metric(finding, known, metric, "floor")
         elif check.form and check.metric in METRICS:
             return self._of_metric(finding, known, METRICS[check.metric], check.form)
+        if check.name == "worst_slice":
+            raise UnforeseeableError("Its smallest slices seldom let it be certified: screen it.")
         if check.starter is None:
             raise UnforeseeableError("It is a check of your own.")
         if check.topic is CHECKS["embedding_shift"].topic or check.name == "attribute_probe":

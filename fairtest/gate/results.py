@@ -5,7 +5,7 @@ from typing import Final, Literal
 
 from fairtest.config.gate import Role
 from fairtest.details import DatasetInfo, ModelInfo, Number, Stored, Usage
-from fairtest.measurement import Measurement, Scope, Status
+from fairtest.measurement import Measurement, OtherThresholds, Scope, Status
 from fairtest.registry import Form
 
 FORMAT: Final = 2
@@ -103,6 +103,7 @@ class Finding(Measurement):
     """Where the interval is beyond the limit: the one-sided p-value, for Holm's correction."""
     message: str = ""
     advice: str | None = None
+    other_thresholds: OtherThresholds | None = None
     blocks: bool = False
     waiver: WaiverRecord | None = None
     change: Change | None = None

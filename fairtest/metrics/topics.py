@@ -32,3 +32,16 @@ DECLINES = Topic(
     "threshold. A decline is the largest loss of any group. Its interval allows for the number of "
     "groups. A gain in one group does not make up for a loss in another.",
 )
+
+SLICES = Topic(
+    "Slices of the patients",
+    "Look at the cases of the slice that is named, and ask what they share. Add its columns to "
+    "`groups`, so that later audits watch it. Then retrain, narrow the intended use, or record a "
+    "waiver with its reason.",
+    "A slice is one value of a column, or of each of two columns. Every slice with enough patients "
+    "is compared with all patients, at one threshold. The lower end of the interval holds for all "
+    "slices at once, so it allows for the search.",
+    reading="Some slice always comes last. Its shortfall is more than chance only if the finding's "
+    "interval is above 0. The slices shown were picked for looking worst, so their own figures "
+    "and intervals overstate the harm.",
+)

@@ -58,8 +58,8 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
         "fairness(when=None, each=None): a test of fairtest's gate; with `when`, only if the "
-        "config sets that key, such as 'limits.auc_gap'; with `each`, once for each planned "
-        "'gap', 'floor' or 'decline', as fairtest_check",
+        "config sets that key, such as 'limits.auc_gap', or one of a list; with `each`, once for "
+        "each planned 'gap', 'floor' or 'decline', as fairtest_check",
     )
     audit = Audit(config)
     selection = Selection(audit)

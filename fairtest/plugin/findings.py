@@ -48,6 +48,8 @@ class RulesForTest(Referee):
                 "verdict": event.status,
                 "p": _p_beyond(result, event.limit) if event.status == "fail" else None,
                 "advice": event.advice,
+                "other_thresholds": event.other_thresholds,
+                "charts": event.charts,
                 "message": repr(event),
             }
         )

@@ -146,11 +146,12 @@ class Selection:
     def _is_switched_on(self, item: pytest.Item) -> bool:
         mark = item.get_closest_marker("fairness")
         key = mark.kwargs.get("when") if mark else None
+        keys = key if isinstance(key, list) else [key]
         with suppress(FairtestError):  # a broken config is reported by the first test
             if "fairtest_check" in getattr(item, "fixturenames", ()):
                 return bool(self._planned_rows(mark.kwargs.get("each") if mark else None))
             try:
-                return key is None or self._has(key, item)
+                return key is None or any(self._has(each, item) for each in keys)
             except AttributeError:
                 raise pytest.Collector.CollectError(
                     f"{item.nodeid}: when={key!r} is no key of the config. "

@@ -65,19 +65,6 @@ def obstacles(finding: Finding) -> list[str]:
     return found
 
 
-def adjusted(finding: Finding) -> str:
-    """The gap with the groups' case mix made alike, beside the raw one."""
-    span = span_of(finding.facts, "adjusted")
-    if not span:
-        return ""
-    covariates = finding.settings.get("adjust_for")
-    names = ", ".join(covariates) if isinstance(covariates, list) else covariates or "case mix"
-    return (
-        f"Adjusted for {names}, the gap is {figure(span.value)} ({figure(span.low)} to "
-        f"{figure(span.high)}), against {figure(finding.estimate)} raw. The raw gap is what gates."
-    )
-
-
 def regression(finding: Finding, catalogue: Catalogue) -> str:
     """What is worse than in the baseline. Empty if nothing is."""
     change = finding.change
@@ -163,6 +150,8 @@ def waiver_terms(waiver: WaiverRecord) -> str:
 
 def _in_cases(finding: Finding, catalogue: Catalogue) -> str:
     check, metric = catalogue[finding.check], catalogue.metric_of(finding)
+    if metric and finding.check == "worst_slice" and finding.harms:
+        return _of_slice(finding, finding.harms[0], metric)
     if not metric or not check.form:
         return _as_a_share(finding, check.in_cases) if check.in_cases else ""
     harm = _deciding(finding, metric)
@@ -186,6 +175,21 @@ def _in_cases(finding: Finding, catalogue: Catalogue) -> str:
     if metric.rises is None and (raw := _difference(finding, harm, metric.key)) and raw.value < 0:
         span = span.taken_from(0)
     return f"{where}, {_worse(span, metric, finding)}.{chance}"
+
+
+def _of_slice(finding: Finding, harm: Harm, metric: MetricWords) -> str:
+    span = Span(harm.estimate or 0.0, harm.low, harm.high)
+    signed = span.taken_from(0) if metric.rises is None and _is_under(finding, harm) else span
+    text = f"{harm.group}, {_worse(signed, metric, finding, ' than among all patients')}."
+    searched = finding.facts.get("slices_searched")
+    if (span.low or 0) > 0:
+        return f"Where {text} That allows for a search of {searched} slices."
+    return f"None of {searched} slices is served worse beyond chance. At worst, where {text}"
+
+
+def _is_under(finding: Finding, harm: Harm) -> bool:
+    raw = _difference(finding, harm, finding.metric or "")
+    return raw is not None and raw.value < 0
 
 
 def _deciding(finding: Finding, metric: MetricWords) -> Harm | None:

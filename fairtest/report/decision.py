@@ -6,7 +6,7 @@ from functools import cached_property
 from fairtest.collate import distinct, grouped
 from fairtest.gate.results import Finding, Planned, Results, State
 from fairtest.phrases import counted, listed, quoted
-from fairtest.report import cases
+from fairtest.report import cases, explanations
 from fairtest.report.catalogue import Catalogue
 from fairtest.report.words import figure, in_sentence, prompt_of, stopped, tally_sentence
 
@@ -44,6 +44,16 @@ class Decision:
         unexplained = not (self.blocking or results.problems)
         self.problems = results.reasons if is_whole or unexplained else results.problems
         self.cautions = [*(results.warnings if is_whole else results.cautions), *self._wordings()]
+        self.cautions += self._slices()
+
+    def _slices(self) -> list[str]:
+        """A slice that is surely served worse is news, even where no limit judges it."""
+        return [
+            f"{self.name(finding)}, which has no limit. {self.opening(finding)}"
+            for finding in self.gated
+            if finding.check == "worst_slice" and finding.verdict is None
+            if finding.measured and finding.low
+        ]
 
     def is_previous(self, model: str | None) -> bool:
         previous = self.results.policy.previous
@@ -55,15 +65,16 @@ class Decision:
     def opening(self, finding: Finding) -> str:
         return cases.opening(finding, self.catalogue)
 
-    def remarks(self, finding: Finding) -> list[str]:
+    def remarks(self, finding: Finding, *, brief: bool = False) -> list[str]:
         """What follows its figures: what is in doubt, a regression, its waiver, its prompt."""
         prompt = prompt_of(finding)
-        is_said = finding.state == "regressed"
+        is_said, has_failed = finding.state == "regressed", finding.verdict == "fail"
         sentences = [
             cases.waiver_of(finding),
             "" if is_said else cases.regression(finding, self.catalogue),
             cases.doubt(finding),
-            cases.adjusted(finding),
+            explanations.adjusted(finding),
+            explanations.threshold(finding.other_thresholds, brief=brief) if has_failed else "",
             prompt and f"Prompt: {prompt}.",
             *cases.obstacles(finding),
         ]

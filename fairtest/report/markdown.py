@@ -62,7 +62,11 @@ def _list(title: str, *kinds: list[str]) -> list[str]:
 
 def _points(findings: list[Finding], decision: Decision) -> list[str]:
     def point(finding: Finding) -> str:
-        said = [decision.opening(finding), cases.figures(finding), *decision.remarks(finding)]
+        said = [
+            decision.opening(finding),
+            cases.figures(finding),
+            *decision.remarks(finding, brief=True),
+        ]
         lead = f"**{badge(finding).word}: {escape(decision.name(finding))}.**"
         step = cases.next_step(finding)
         text = " ".join([lead, *(escape(sentence) for sentence in said[:8] if sentence)])

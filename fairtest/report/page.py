@@ -11,6 +11,7 @@ from fairtest.phrases import counted
 from fairtest.report import (
     cases,
     evidence,
+    explanations,
     galleries,
     grid,
     outline,
@@ -71,6 +72,7 @@ def environment() -> Environment:
     made.globals.update(
         words=words,
         cases=cases,
+        explanations=explanations,
         galleries=galleries.galleries,
         sheets=evidence.sheets,
         notes=evidence.notes,

@@ -129,7 +129,9 @@ def _in_full(finding: Finding, decision: Decision, said: set[str], verbose: bool
     said.update(step)
     opening = decision.opening(finding) if verbose or finding.state != "inconclusive" else ""
     next_step = f"Next step: {' '.join(step)}" if step else ""
-    details = [" ".join(filter(None, [opening, *decision.remarks(finding), next_step]))]
+    details = [
+        " ".join(filter(None, [opening, *decision.remarks(finding, brief=not verbose), next_step]))
+    ]
     is_decline = decision.catalogue[finding.check].form == "decline"
     if verbose or is_decline:
         details += groups_table(finding, decision.catalogue).splitlines()

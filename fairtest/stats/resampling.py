@@ -102,7 +102,7 @@ class Resamples:
         return csc_array(entries, shape=(starts[-1], self.patients)).astype(np.float32)
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _kept_tiles(resamples: Resamples) -> list[_Tiles]:
     """An audit asks for the same counts for every label and attribute."""
     return list(resamples._tiles())

@@ -101,6 +101,6 @@ def test_a_users_own_words_may_hold_any_braces():
 
 def test_the_adjusted_gap_stands_beside_the_raw_one():
     facts = {"adjusted": 0.167, "adjusted_low": 0.12, "adjusted_high": 0.22}
-    page = page_of(blocked(finding(facts=facts, settings={"adjust_for": ["sex", "age"]})))
+    page = page_of(blocked(finding(facts=facts, case_mix={"covariates": ["sex", "age"]})))
     assert "Adjusted for sex, age, the gap is 0.167 (0.120 to 0.220), against 0.030" in page.text
     assert len(page.find("g", "adjusted")) == 1

@@ -1,12 +1,16 @@
 """The largest difference between two groups, in any metric."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fairtest.checks.examination import examine
+from fairtest.checks.scores.case_mix import add_adjusted, covariates_of
 from fairtest.checks.scores.group_values import GroupValues, with_bounds
 from fairtest.checks.scores.measuring import measure, refuse_wrong_label
+from fairtest.checks.scores.other_thresholds import other_thresholds
 from fairtest.checks.scores.reading import Reading, judge_reading
 from fairtest.details import Cell
 from fairtest.loading import DatasetLike, ModelLike
@@ -28,18 +32,23 @@ def gap(
     label: str | None = None,
     target_fpr: float | None = None,
     target_tpr: float | None = None,
+    adjust_for: Sequence[str] | None = None,
 ) -> Result:
     """The largest difference between two groups in a metric: a built-in one's name, or your own.
 
     A target replaces the one under [performance]. A deployed threshold comes before either.
+    `adjust_for` names columns, and adds the gap between cases that are alike in them to `facts`,
+    as `adjusted`, `adjusted_low` and `adjusted_high`. The raw gap is the one that is judged.
     """
     chosen = as_metric(metric)
     with examine(chosen.check_name("gap"), model, dataset, label=label, by=by) as exam:
         refuse_wrong_label(exam, chosen)
+        covariates = covariates_of(exam, adjust_for)
 
         def judge(reading: Reading) -> Result:
             values = measure(exam, chosen, reading, target_fpr=target_fpr, target_tpr=target_tpr)
             found = values.fields() | (_widest(values) if values.has_estimate else {})
+            add_adjusted(found, values, covariates)
             return exam.result(**found, quantity="gap", charts=values.performance.charts)
 
         return judge_reading(exam, judge)
@@ -78,6 +87,7 @@ def _widest(values: GroupValues) -> dict[str, Any]:
         "notes": values.performance.notes + notes,
         "advise": values.adviser("gap", values.estimates, values.shortages),
         "p_beyond": pairs.p_beyond,
+        "try_thresholds": partial(other_thresholds, values, pairs.interval),
     }
 
 
@@ -109,7 +119,13 @@ def _comparisons(
 
 
 def youden_gap(
-    model: ModelLike, dataset: DatasetLike, *, label: str, by: str, target_fpr: float | None = None
+    model: ModelLike,
+    dataset: DatasetLike,
+    *,
+    label: str,
+    by: str,
+    target_fpr: float | None = None,
+    adjust_for: Sequence[str] | None = None,
 ) -> Result:
     """The largest difference between two groups in Youden's J = TPR - FPR, at one threshold.
 
@@ -117,59 +133,153 @@ def youden_gap(
     the whole sample is at most `target_fpr` (Glocker et al. 2023). The interval resamples
     patients, and each resample finds its threshold again.
     """
-    return gap(model, dataset, metric="youden_j", label=label, by=by, target_fpr=target_fpr)
+    return gap(
+        model,
+        dataset,
+        metric="youden_j",
+        label=label,
+        by=by,
+        target_fpr=target_fpr,
+        adjust_for=adjust_for,
+    )
 
 
 def tpr_gap(
-    model: ModelLike, dataset: DatasetLike, *, label: str, by: str, target_fpr: float | None = None
+    model: ModelLike,
+    dataset: DatasetLike,
+    *,
+    label: str,
+    by: str,
+    target_fpr: float | None = None,
+    adjust_for: Sequence[str] | None = None,
 ) -> Result:
     """The largest difference between two groups in the true-positive rate (sensitivity).
 
     It is read at the same threshold as `youden_gap`, which misses TPR and FPR moving together.
     """
-    return gap(model, dataset, metric="tpr", label=label, by=by, target_fpr=target_fpr)
+    return gap(
+        model,
+        dataset,
+        metric="tpr",
+        label=label,
+        by=by,
+        target_fpr=target_fpr,
+        adjust_for=adjust_for,
+    )
 
 
 def fpr_gap(
-    model: ModelLike, dataset: DatasetLike, *, label: str, by: str, target_fpr: float | None = None
+    model: ModelLike,
+    dataset: DatasetLike,
+    *,
+    label: str,
+    by: str,
+    target_fpr: float | None = None,
+    adjust_for: Sequence[str] | None = None,
 ) -> Result:
     """The largest difference between two groups in the false-positive rate, at one threshold."""
-    return gap(model, dataset, metric="fpr", label=label, by=by, target_fpr=target_fpr)
+    return gap(
+        model,
+        dataset,
+        metric="fpr",
+        label=label,
+        by=by,
+        target_fpr=target_fpr,
+        adjust_for=adjust_for,
+    )
 
 
-def auc_gap(model: ModelLike, dataset: DatasetLike, *, label: str, by: str) -> Result:
+def auc_gap(
+    model: ModelLike,
+    dataset: DatasetLike,
+    *,
+    label: str,
+    by: str,
+    adjust_for: Sequence[str] | None = None,
+) -> Result:
     """The largest difference between two groups in the area under the ROC curve."""
-    return gap(model, dataset, metric="auc", label=label, by=by)
+    return gap(model, dataset, metric="auc", label=label, by=by, adjust_for=adjust_for)
 
 
 def ppv_gap(
-    model: ModelLike, dataset: DatasetLike, *, label: str, by: str, target_fpr: float | None = None
+    model: ModelLike,
+    dataset: DatasetLike,
+    *,
+    label: str,
+    by: str,
+    target_fpr: float | None = None,
+    adjust_for: Sequence[str] | None = None,
 ) -> Result:
     """The largest difference between two groups in the share of flagged rows that are positive.
 
     It moves with prevalence, so groups can differ here under a model that treats them alike.
     """
-    return gap(model, dataset, metric="ppv", label=label, by=by, target_fpr=target_fpr)
+    return gap(
+        model,
+        dataset,
+        metric="ppv",
+        label=label,
+        by=by,
+        target_fpr=target_fpr,
+        adjust_for=adjust_for,
+    )
 
 
 def f1_gap(
-    model: ModelLike, dataset: DatasetLike, *, label: str, by: str, target_fpr: float | None = None
+    model: ModelLike,
+    dataset: DatasetLike,
+    *,
+    label: str,
+    by: str,
+    target_fpr: float | None = None,
+    adjust_for: Sequence[str] | None = None,
 ) -> Result:
     """The largest difference between two groups in F1, the harmonic mean of TPR and PPV."""
-    return gap(model, dataset, metric="f1", label=label, by=by, target_fpr=target_fpr)
+    return gap(
+        model,
+        dataset,
+        metric="f1",
+        label=label,
+        by=by,
+        target_fpr=target_fpr,
+        adjust_for=adjust_for,
+    )
 
 
 def selection_rate_gap(
-    model: ModelLike, dataset: DatasetLike, *, label: str, by: str, target_fpr: float | None = None
+    model: ModelLike,
+    dataset: DatasetLike,
+    *,
+    label: str,
+    by: str,
+    target_fpr: float | None = None,
+    adjust_for: Sequence[str] | None = None,
 ) -> Result:
     """The largest difference between two groups in the share of rows that are flagged."""
-    return gap(model, dataset, metric="selection_rate", label=label, by=by, target_fpr=target_fpr)
+    return gap(
+        model,
+        dataset,
+        metric="selection_rate",
+        label=label,
+        by=by,
+        target_fpr=target_fpr,
+        adjust_for=adjust_for,
+    )
 
 
-def calibration_gap(model: ModelLike, dataset: DatasetLike, *, label: str, by: str) -> Result:
+def calibration_gap(
+    model: ModelLike,
+    dataset: DatasetLike,
+    *,
+    label: str,
+    by: str,
+    adjust_for: Sequence[str] | None = None,
+) -> Result:
     """The largest difference between two groups in the expected calibration error.
 
     The error is the mean distance between predicted probability and observed rate over ten equal
     bins of the score, less what noise alone would give: small groups would otherwise look worse.
     """
-    return gap(model, dataset, metric="calibration_error", label=label, by=by)
+    return gap(
+        model, dataset, metric="calibration_error", label=label, by=by, adjust_for=adjust_for
+    )

@@ -40,7 +40,11 @@ def measure(
     dataset = exam.dataset
     config = aimed_at(dataset.config.performance, target_fpr, target_tpr)
     sitting = Sitting(exam, reading, dataset.attribute(exam.by), config, paired)
-    return GroupValues(MEASURES[_label_kind(exam)](sitting, metric), metric)
+    return measure_sitting(sitting, metric)
+
+
+def measure_sitting(sitting: Sitting, metric: Metric) -> GroupValues:
+    return GroupValues(MEASURES[_label_kind(sitting.exam)](sitting, metric), metric)
 
 
 def _label_kind(exam: Examination) -> LabelKind | None:

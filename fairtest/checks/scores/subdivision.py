@@ -1,0 +1,58 @@
+"""A metric in the parts that further columns cut the rows into: strata and slices."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fairtest.checks.scores.group_values import GroupValues
+from fairtest.checks.scores.measuring import measure_sitting
+from fairtest.data import Attribute, Dataset
+from fairtest.errors import InputError
+from fairtest.stats.regrouping import regrouped
+from fairtest.stats.score_binary import BinaryTallies
+
+ROWS_IN_A_PASS = 2_000_000
+
+
+def read_columns(dataset: Dataset, names: Iterable[str], key: str) -> list[Attribute]:
+    """Each column once, read as groups are: numbers need bands, and ids and text are refused."""
+    columns = {name.casefold(): name for each in names for name in columns_in(dataset, each)}
+    try:
+        return [dataset.attribute(name) for name in columns.values()]
+    except InputError as error:
+        raise InputError(f"In `{key}`: {str(error).replace('`groups`', f'`{key}`')}") from None
+
+
+def columns_in(dataset: Dataset, name: str) -> list[str]:
+    """The parts of an intersection, or else the name."""
+    is_column = "*" not in name or name in dataset.frame.columns
+    return [name] if is_column else [part.strip() for part in name.split("*")]
+
+
+def subdivided(values: GroupValues, partitions: Sequence[Attribute]) -> Iterator[GroupValues]:
+    """The metric in the groups of each partition, in order and several partitions at a time.
+
+    They have the resamples and the operating point of `values`.
+    """
+    performance, metric = values.performance, values.metric
+    sitting, tallies = performance.sitting, performance.tallies
+    needs_only_counts = metric.built_in and metric.output == "decisions"
+    is_widened = performance.rivals or performance.if_answered
+    if not isinstance(tallies, BinaryTallies) or not needs_only_counts or is_widened:
+        for partition in partitions:
+            yield measure_sitting(replace(sitting, attribute=partition), metric)
+        return
+
+    assert sitting.exam.label is not None
+    used = sitting.reading.answered & sitting.exam.dataset.label(sitting.exam.label).known
+    is_one_class = values.needs in (("positive",), ("negative",))
+    needed = tallies.kinds[values.needs[0] if is_one_class else "all"]
+    at_once = max(ROWS_IN_A_PASS // max(int(needed.sum()), 1), 1)
+    for first in range(0, len(partitions), at_once):
+        codes, count = [], 0
+        for partition in partitions[first : first + at_once]:
+            own = partition.codes[used]
+            codes.append(np.where(needed & (own >= 0), own + count, -1))
+            count += len(partition.groups)
+        yield GroupValues(replace(performance, tallies=regrouped(tallies, codes, count)), metric)
