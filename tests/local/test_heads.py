@@ -26,7 +26,7 @@ class Encoder:
 
 @pytest.fixture(autouse=True)
 def short_training(monkeypatch):
-    monkeypatch.setattr(training, "LEARNING_RATES", (1e-2, 1e-3))
+    monkeypatch.setattr(training, "LEARNING_RATES", (0.1, 0.01))
     monkeypatch.setattr(training, "MOST_EPOCHS", 20)
 
 
