@@ -19,8 +19,11 @@ Input = Image.Image | str | Path | tuple[Image.Image | Path, str]
 Forward = Callable[[list[Input]], Any]
 """Takes a batch of inputs, and gives one number, vector or class for each."""
 
+NOISE_TRIAL_INPUTS = 8
 MOST_NOISE = 0.01
-"""How far two embeddings of one input may lie apart, as a share of their length."""
+"""How far two embeddings of one input may lie apart, as a share of how far other inputs' do."""
+ROUNDING = 1e-5
+"""And what is always put down to rounding, as a share of their length."""
 
 
 class BatchedModel(Model):
@@ -83,7 +86,13 @@ class BatchedModel(Model):
 
             def compute(positions: list[int]) -> NDArray[Any]:
                 if untried and untried.pop():
-                    _refuse_noise(ask(first[positions[:2]]), ask(first[positions[:2]]), origin)
+                    trial = first[:NOISE_TRIAL_INPUTS]
+                    batches = np.split(trial, range(self.keys.batch, len(trial), self.keys.batch))
+                    once, again = (
+                        _stacked([row for batch in batches for row in ask(batch)], self.name)
+                        for _ in range(2)
+                    )
+                    _refuse_noise(once, again, origin)
                 return ask(first[positions])
 
             outputs = self.cache.outputs(
@@ -139,9 +148,10 @@ def image_of(given: Input) -> Image.Image | None:
 
 def _refuse_noise(once: NDArray[Any], again: NDArray[Any], origin: str) -> None:
     once, again = once.astype(np.float64), again.astype(np.float64)
-    if once.shape != again.shape or np.linalg.norm(once - again) > MOST_NOISE * np.linalg.norm(
-        once
-    ):
+    # Not against their length, most of which all inputs may have in common.
+    spread = np.linalg.norm(once - once.mean(axis=0))
+    allowed = max(MOST_NOISE * spread, ROUNDING * np.linalg.norm(once))
+    if once.shape != again.shape or np.linalg.norm(once - again) > allowed:
         raise InputError(
             f"{origin} gave two different embeddings for the same input, and such noise would "
             "hide a shift between groups. Switch off its dropout, random masking or augmentation."

@@ -48,7 +48,7 @@ def head_names(
         return []
     if keys.heads is None and target and target.startswith("hf:") and config.labels:
         checkpoint = Checkpoint(target, keys.revision, config, any_commit=True)
-        heads = [] if checkpoint.is_chat or checkpoint.classifier_loader else list(HEADS)
+        heads = [] if checkpoint.is_chat or _classifies(checkpoint, keys) else list(HEADS)
     if not heads:
         return []
     if not config.labels:
@@ -95,9 +95,15 @@ def _hub_model(name: str, target: str, keys: ModelConfig, config: Config, run: R
     if keys.train:
         keys.allow_only((*common, "batch", "train", "threshold"), name, "trained end to end")
         return EndToEnd(name, checkpoint, keys, config, run)
-    if checkpoint.classifier_loader and keys.heads is None:
+    classifies = _classifies(checkpoint, keys)
+    if classifies and keys.heads is None:
         keys.allow_only((*common, "batch", "scores", "threshold"), name, "a classifier")
     else:
         keys.allow_only((*common, "batch", "heads"), name, "an encoder")
-    kind = HubClassifier if checkpoint.classifier_loader else HubEncoder
-    return kind(name, checkpoint, keys, config, run)
+    return (HubClassifier if classifies else HubEncoder)(name, checkpoint, keys, config, run)
+
+
+def _classifies(checkpoint: Checkpoint, keys: ModelConfig) -> bool:
+    """timm saves encoders and classifiers alike, so there the keys say which is meant."""
+    declared = keys.scores is not None or keys.threshold is not None
+    return bool(checkpoint.classifier_loader) or (checkpoint.is_timm and declared)

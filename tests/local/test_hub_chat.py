@@ -182,6 +182,39 @@ def test_under_a_template_the_reply_is_what_generate_writes(study, monkeypatch, 
         study.load(NET + 'answer_field = "sick"')
 
 
+def test_a_text_model_gets_the_tokens_that_its_tokenizer_makes(study):
+    _, prompt = chat(study, "llama", shots=0)
+    tokenizer = tiny.tokenizer(adds_bos=True, chat_template=tiny.TEMPLATE)
+    tokenizer.save_pretrained(study.folder / "net")
+    query = prompt.queries[0]
+    turn = {"role": "user", "content": f"{query}\nSick? Answer with Yes or No."}
+    expected = tokenizer.apply_chat_template([turn], add_generation_prompt=True)["input_ids"]
+    found = study.load(NET)[0].next_token.plain_batch(prompt, query)
+    assert found["input_ids"].tolist() == [expected]
+
+
+def test_thinking_that_the_chat_template_opens_is_no_answer(study):
+    _, prompt = chat(study, "llama", shots=0)
+    opening = "{% if add_generation_prompt %}<think>{% endif %}"
+    tiny.tokenizer(chat_template=tiny.TEMPLATE + opening).save_pretrained(study.folder / "net")
+    with pytest.raises(InputError, match="begins each reply by thinking"):
+        study.load(NET)[0].answers([prompt])
+    (study.folder / "prompt.j2").write_text("{{ input }}")
+    study.write_module("def read(text):\n    return 'Yes'")
+    model, _ = study.load(NET + 'template = "prompt.j2"\nparser = "python:mine:read"')
+    model.next_token._model.generation_config.eos_token_id = [*range(len(tiny.WORDS))]
+    assert model.next_token.reply(prompt, "fever", 9) == "<think>"
+    assert model.answers([prompt]) == [[Unanswered.EMPTY] * 3]
+
+
+def test_what_a_chat_template_refuses_is_not_quoted(study):
+    _, prompt = chat(study, "llama")
+    refusal = "{{ raise_exception(messages[1].content) if messages[0].role == 'system' }}"
+    tiny.tokenizer(chat_template=refusal + tiny.TEMPLATE).save_pretrained(study.folder / "net")
+    with pytest.raises(InputError, match=r"refuses this conversation. Remove `system`.$"):
+        study.load(NET + 'system = "calm"')[0].answers([prompt])
+
+
 def test_a_text_model_refuses_images(study):
     model, prompt = chat(study, "llama")
     assert (model.costly, model.gives_answers) == (True, True)

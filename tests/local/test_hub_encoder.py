@@ -5,6 +5,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
+import fairtest
 from fairtest import InputError, ModelError, NotApplicableError
 from fairtest.loading import audited_names
 from fairtest.models import device
@@ -14,6 +15,8 @@ pytest.importorskip("transformers", reason="needs the torch extra")
 
 import torch
 
+from fairtest.models.hub import backbone, encoder
+from fairtest.models.hub.backbone import Backbone
 from fairtest.models.hub.checkpoint import Checkpoint
 
 from . import tiny
@@ -79,12 +82,45 @@ def test_a_classifier_scores_by_class_name_and_embeds_too(study, problem, activa
     assert embeddings(study) == close(net.vit(**batch).last_hidden_state[:, 0])
 
 
-def test_a_masked_autoencoder_sees_every_patch(study):
+def test_a_masked_autoencoder_sees_every_patch(study, monkeypatch):
     _, processor = tiny.save("mae", study.folder)
     whole = tiny.hf.ViTMAEModel.from_pretrained(study.folder / "net", mask_ratio=0.0)
     in_order = torch.arange(4.0).expand(len(study.table), 4)
     expected = whole(**pixels(study, processor), noise=in_order).last_hidden_state[:, 0]
-    assert embeddings(study) == close(expected)
+    first = embeddings(study)
+    assert first == close(expected)
+    monkeypatch.setenv("FAIRTEST_CACHE", str(study.folder / "another"))
+    assert np.array_equal(embeddings(study), first)
+
+
+def test_embeddings_of_an_earlier_recipe_are_not_served(study, monkeypatch):
+    tiny.save("mae", study.folder)
+    with monkeypatch.context() as faulty:
+        faulty.setattr(encoder, "RECIPE", encoder.RECIPE - 1)
+        faulty.setattr(Backbone, "pooled", lambda _, batch: batch["pixel_values"].flatten(1))
+        before = embeddings(study)
+    assert embeddings(study).shape != before.shape
+
+
+def test_any_encoder_that_draws_at_random_is_refused(study, monkeypatch):
+    tiny.save("mae", study.folder)
+    monkeypatch.setattr(backbone, "_every_patch_in_order", lambda *_: {})
+    with pytest.raises(InputError, match="two different embeddings for the same input"):
+        embeddings(study)
+
+
+def test_a_network_of_one_channel_gets_grey_images(study):
+    net, processor = tiny.save("grey", study.folder)
+    batch = processor(images=[item.load() for item in study.dataset().items()], return_tensors="pt")
+    assert embeddings(study) == close(net(**batch).pooler_output)
+
+
+def test_a_tokenizer_may_lack_padding_or_put_it_first(study):
+    net, tokenizer = tiny.save("gpt2", study.folder)
+    study.table = study.table[:4].assign(note=["fever", "calm 1 2 3 4", "a", "b"])
+    study.save()
+    alone = net(**tokenizer("fever", return_tensors="pt")).last_hidden_state
+    assert embeddings(study, dataset='text = "note"')[0] == close(alone[0].mean(0))
 
 
 @pytest.mark.parametrize(("kind", "longest"), [("t5", 450), ("roberta", 398)])
@@ -115,6 +151,14 @@ def test_a_lone_output_is_a_number_as_it_is(study):
     model, dataset = study.load(NET + "scores = {size = 0}", kinds=True)
     expected = net(**pixels(study, processor)).logits[:, 0]
     assert model.scores(dataset, "size").values == close(expected)
+
+
+def test_one_of_two_numbers_is_never_guessed(study):
+    tiny.save("classifier", study.folder, problem_type="regression")
+    keys = {"image": "file", "labels": {"size": {"kind": "number"}}}
+    dataset = fairtest.load_dataset(study.folder / "table.csv", **keys)
+    with pytest.raises(InputError, match="Valid choices: LABEL_0, LABEL_1"):
+        study.load(NET)[0].scores(dataset, "size")
 
 
 def test_of_an_image_with_a_text_an_encoder_says_which_it_reads(study):

@@ -210,11 +210,21 @@ def test_what_a_model_raises_is_placed_and_not_quoted(study, method, raised):
     assert isinstance(error.value, NotApplicableError) == (raised is NotApplicableError)
 
 
-def test_a_random_embedding_is_refused(study):
+@pytest.mark.parametrize("batch", [1, 50])
+@pytest.mark.parametrize("in_common", [0.0, 1e4])
+def test_a_random_embedding_is_refused_and_rounding_is_not(study, in_common, batch):
     rng = np.random.default_rng(0)
-    source = SimpleNamespace(embed=lambda inputs: 1 + rng.normal(0, 0.1, (len(inputs), 9)))
+
+    def embeddings(noise):
+        def embed(images):
+            return [in_common + np.ravel(image) + rng.normal(0, noise, 64) for image in images]
+
+        model = fairtest.load_model(SimpleNamespace(embed=embed), batch=batch)
+        return model.embeddings(study.dataset())
+
+    assert embeddings(0.01).matrix.shape == (ROWS, 64)
     with pytest.raises(InputError, match="two different embeddings for the same input"):
-        fairtest.load_model(source).embeddings(study.dataset())
+        embeddings(10)
 
 
 def test_classes_grades_and_numbers(study):

@@ -1,4 +1,9 @@
+import json
+import sys
+from datetime import date
+
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -126,3 +131,49 @@ def test_what_preprocess_or_forward_raises_is_not_quoted(study):
     assert " day " not in str(error.value)
     with pytest.raises(ModelError, match=r"forward.* RuntimeError \(test_torch_module.py"):
         fairtest.load_model(Net(1), preprocess=lambda text: [1.0]).scores(dataset, "sick")
+
+
+HELPED = """
+import torch, helper
+
+def build():
+    module = torch.nn.Identity()
+    module.preprocess = lambda note: torch.tensor([helper.value(note)])
+    return module
+"""
+HELPER = "def value(note):\n    return float(note.split()[1]) * ({} if note[0] == 'B' else 1)"
+AUDIT = """
+[statistics]
+resamples = 200
+[dataset]
+table = "table.csv"
+text = "note"
+groups = ["site"]
+[labels.sick]
+[models.m]
+model = "python:mine:build"
+threshold = 0.5
+"""
+
+
+def test_an_edit_to_a_helper_of_preprocess_is_seen(project, empty_cache, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    row = np.arange(2000)
+    table = pd.DataFrame({"site": np.where(row < 300, "B", "A"), "sick": row % 2})
+    table["note"] = table.site + " " + (0.1 + 0.8 * table.sick).astype(str)
+    table.to_csv(project.path / "table.csv", index=False)
+    (project.path / "mine.py").write_text(HELPED)
+
+    def audit(factor, keys=""):
+        (project.path / "helper.py").write_text(HELPER.format(factor))
+        (project.path / "fairtest.toml").write_text(AUDIT + keys)
+        run = project.runpytest_inprocess("suites", "-p", "no:hypothesispytest")
+        checks = json.loads((project.path / "fairtest-report/results.json").read_text())["checks"]
+        [gap] = [check["estimate"] for check in checks if check["check"] == "tpr_gap"]
+        said = " ".join(run.stdout.str().split())
+        return run.ret, gap, "reused" in said and str(date.today()) in said
+
+    assert audit(1) == (0, 0, False)
+    assert audit(0.5) == (1, 1, False)
+    assert audit(1, 'version = "1"') == (0, 0, False)
+    assert audit(1, 'version = "1"') == (0, 0, True)

@@ -44,7 +44,7 @@ def tokenizer(adds_bos=False, **keys):
             single="<s> $A", special_tokens=[("<s>", WORDS.index("<s>"))]
         )
         keys["bos_token"] = "<s>"
-    return hf.PreTrainedTokenizerFast(tokenizer_object=words, pad_token="[PAD]", **keys)
+    return hf.PreTrainedTokenizerFast(tokenizer_object=words, **{"pad_token": "[PAD]"} | keys)
 
 
 def image_processor():
@@ -124,6 +124,14 @@ BUILDERS = {
             hf.T5Config(vocab_size=len(WORDS), d_model=8, d_ff=8, d_kv=4, num_layers=1)
         ),
         tokenizer,
+    ),
+    "gpt2": (
+        lambda: hf.GPT2Model(hf.GPT2Config(vocab_size=len(WORDS), n_embd=8, n_layer=1, n_head=1)),
+        lambda: tokenizer(pad_token=None, padding_side="left"),
+    ),
+    "grey": (
+        lambda: hf.ViTModel(hf.ViTConfig(**VISION, num_channels=1)),
+        lambda: hf.ViTImageProcessorPil(size=8, image_mean=[0.5], image_std=[0.5]),
     ),
     "resnet": (resnet, image_processor),
     "classifier": (vit_classifier, image_processor),

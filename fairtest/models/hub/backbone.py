@@ -27,7 +27,8 @@ class Backbone:
     def batch(self, inputs: list[Input]) -> Any:
         """The tensors that the model takes. Of an image with a text, the one that it can read."""
         model = self.model
-        images = [image.convert("RGB") for image in map(image_of, inputs) if image]
+        mode = "L" if self._checkpoint.channels == 1 else "RGB"
+        images = [image.convert(mode) for image in map(image_of, inputs) if image]
         texts = [each[1] if isinstance(each, tuple) else each for each in inputs]
         texts = [text for text in texts if isinstance(text, str)]
         takes_both = hasattr(model, "get_image_features") and hasattr(model, "get_text_features")
@@ -38,6 +39,7 @@ class Backbone:
                 texts,
                 # SigLIP pools the last position, so its outputs would follow the longest text.
                 padding="max_length" if takes_both else True,
+                padding_side="right",  # on the left, it would move the text's positions
                 truncation=True,
                 max_length=self._longest_text,
                 return_tensors="pt",
@@ -54,7 +56,7 @@ class Backbone:
         images = "pixel_values" in batch
         if project := getattr(model, "get_image_features" if images else "get_text_features", None):
             return project(**batch).pooler_output
-        output = model(**batch)
+        output = model(**batch, **_every_patch_in_order(model, batch))
         if not images:
             real = batch["attention_mask"].unsqueeze(-1)
             return (output.last_hidden_state.float() * real).sum(1) / real.sum(1).clamp(min=1)
@@ -68,10 +70,7 @@ class Backbone:
 
     @cached_property
     def _loaded(self) -> tuple[Any, bool]:
-        model, untrained_pooler = self._checkpoint.load_model(self._loader)
-        if hasattr(model.config, "mask_ratio"):  # ViT-MAE hides patches even in eval mode
-            model.config.mask_ratio = 0.0
-        return model, untrained_pooler
+        return self._checkpoint.load_model(self._loader)
 
     @cached_property
     def _image_processor(self) -> Any:
@@ -81,7 +80,10 @@ class Backbone:
     def _tokenizer(self) -> Any:
         if self._options:
             raise InputError(f"The model {self._name!r} reads texts, so it takes no `options`.")
-        return self._checkpoint.load("AutoTokenizer")
+        tokenizer = self._checkpoint.load("AutoTokenizer")
+        if tokenizer.pad_token is None:  # any will do, since padding is masked
+            tokenizer.pad_token = tokenizer.convert_ids_to_tokens(0)
+        return tokenizer
 
     @cached_property
     def _longest_text(self) -> int | None:
@@ -95,3 +97,14 @@ class Backbone:
             and getattr(table, "padding_idx", None) is not None
         ]
         return min((limit for limit in limits if 0 < limit < NO_LIMIT), default=None)
+
+
+def _every_patch_in_order(model: Any, batch: Any) -> dict[str, Any]:
+    """ViT-MAE shuffles its patches by a random `noise` and hides most, even in eval mode."""
+    if model.config.model_type != "vit_mae":
+        return {}
+    import torch
+
+    model.config.mask_ratio = 0.0
+    order = torch.arange(model.embeddings.patch_embeddings.num_patches, device=model.device)
+    return {"noise": order.expand(len(batch["pixel_values"]), -1)}

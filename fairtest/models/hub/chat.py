@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from fairtest.models.hub.next_token import NextToken
 
 # Raise it when a change to conversation.py or next_token.py changes the probabilities.
-RECIPE = 2
+RECIPE = 3
 REPLY_KEYS = ("answer_field", "parser", "max_tokens")
 PROMPT_KEYS = ("system", "template", *REPLY_KEYS)
 LONGEST_REPLY = 256

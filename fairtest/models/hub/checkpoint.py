@@ -83,7 +83,28 @@ class Checkpoint:
 
     @property
     def reads_images(self) -> bool:
-        return not {"vision_config", "num_channels", "pretrained_cfg"}.isdisjoint(self.config)
+        return self.is_timm or not {"vision_config", "num_channels"}.isdisjoint(self.config)
+
+    @property
+    def is_timm(self) -> bool:
+        return "pretrained_cfg" in self.config
+
+    @property
+    def channels(self) -> int:
+        """Of the images that it reads."""
+        of_timm = self.config.get("pretrained_cfg", {}).get("input_size", [3])[0]
+        return int(self.config.get("num_channels", of_timm))
+
+    @property
+    def classes(self) -> list[str]:
+        """A classifier's outputs, as transformers names them."""
+        if names := self.config.get("id2label"):
+            return [str(names[index]) for index in sorted(names, key=int)]
+        if names := self.config.get("label_names"):  # timm's keys
+            return [*map(str, names)]
+        # save_pretrained() leaves out the default of two classes.
+        count = self.config.get("num_classes") or self.config.get("num_labels") or 2
+        return [f"LABEL_{index}" for index in range(count)]
 
     @cached_property
     def version(self) -> str:
@@ -132,19 +153,27 @@ class Checkpoint:
     def load_processor(self, loader: str, options: Mapping[str, Any]) -> Any:
         """A processor, with `options` in place of its image settings."""
         processor = self.load(loader)
-        known = getattr(processor, "image_processor", processor).to_dict()
+        of_images = getattr(processor, "image_processor", processor)
+        known = of_images.data_config if self.is_timm else of_images.to_dict()
         for key in options:
             if key not in known:
                 raise unknown("option", key, known, f"the image processor of {self.target}")
         changes = {key: value for key, value in PROCESSOR_DEFAULTS.items() if key in known}
         changes |= options
+        if changes and self.is_timm:  # its processor reads nothing else
+            return type(processor)(self.config["pretrained_cfg"] | changes)
         return self.load(loader, **changes) if changes else processor
 
     def load_model(self, loader: str) -> tuple[Any, bool]:
         """The model, ready to run, and whether the checkpoint lacks the weights of its pooler."""
         device = best_device()
+        changes = {}
+        if self.is_timm and (given := self.config.get("model_args")):
+            # timm saves this one among them, and transformers passes it a second time.
+            changes["model_args"] = {key: given[key] for key in given if key != "num_classes"}
         model, report = self.load(
             loader,
+            **changes,
             use_safetensors=True,  # the other format is a pickle
             dtype="float32" if device.type == "cpu" else "auto",
             output_loading_info=True,

@@ -6,14 +6,17 @@ one turn, as it stands.
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from string import ascii_uppercase
 from typing import Any
+
+from jinja2 import TemplateError
 
 from fairtest.data import Item, Picture, parts_of
 from fairtest.errors import InputError
 from fairtest.icl.prompt import Prompt
 from fairtest.icl.template import Template
+from fairtest.icl.thinking import without_thinking
 from fairtest.icl.wording import Part, choice_text, letter
 
 
@@ -46,14 +49,18 @@ class Conversation:
         if not self.has_template:
             lines = [f"{turn['role'].capitalize()}: {turn['content']}\n" for turn in turns]
             return f"{''.join(lines)}Assistant:"
-        thinks = "enable_thinking" in str(self._processor.chat_template)
-        text: str = self._processor.apply_chat_template(
-            turns,
-            tokenize=False,
-            add_generation_prompt=True,
-            **({"enable_thinking": False} if thinks else {}),
-        )
-        return text
+        return self._rendered(turns, add_generation_prompt=True)
+
+    @cached_property
+    def open_thinking(self) -> str:
+        """The start of the model's turn, if the chat template leaves it inside its thinking."""
+        if not self.has_template:
+            return ""
+        turns = [self._turn("user", ["?"])]
+        before = self._rendered(turns, add_generation_prompt=False)
+        whole = self._rendered(turns, add_generation_prompt=True)
+        start = whole.removeprefix(before)
+        return "" if without_thinking(f"{start}?").endswith("?") else start
 
     def choice_ids(self, choices: tuple[str, ...]) -> list[list[int]]:
         """For each choice, the tokens that a reply of it can start with."""
@@ -66,6 +73,17 @@ class Conversation:
             )
         letters = map(letter, range(len(choices)))
         return [sorted({ids[-1] for ids in self._spellings(each)}) for each in letters]
+
+    def _rendered(self, turns: list[dict[str, Any]], **keys: bool) -> str:
+        if "enable_thinking" in str(self._processor.chat_template):
+            keys["enable_thinking"] = False
+        try:
+            return str(self._processor.apply_chat_template(turns, tokenize=False, **keys))
+        except TemplateError:  # its message may quote a turn
+            fix = "Remove `system`" if self._system else "Wrap the model in a python:module:factory"
+            raise InputError(
+                f"The checkpoint's chat template refuses this conversation. {fix}."
+            ) from None
 
     def _word_ids(self, choices: tuple[str, ...]) -> list[list[int]] | None:
         firsts = [

@@ -1,5 +1,6 @@
 """Encoders and classifiers of images or texts."""
 
+from contextlib import ExitStack
 from functools import cached_property
 from typing import Any
 
@@ -20,7 +21,7 @@ from fairtest.models.hub.checkpoint import Checkpoint
 from fairtest.models.output_cache import OutputCache
 
 # Raise it when a change to this file or to backbone.py changes the outputs.
-RECIPE = 2
+RECIPE = 3
 
 
 class HubEncoder(BatchedModel):
@@ -116,13 +117,11 @@ class HubClassifier(HubEncoder):
 
     @property
     def _loader(self) -> str:
-        return str(self.checkpoint.classifier_loader)
+        return self.checkpoint.classifier_loader or "AutoModelForImageClassification"
 
     @cached_property
     def _classes(self) -> list[str]:
-        # save_pretrained() leaves out the default of two classes.
-        names = self.checkpoint.config.get("id2label") or {"0": "LABEL_0", "1": "LABEL_1"}
-        return [str(names[index]) for index in sorted(names, key=int)]
+        return self.checkpoint.classes
 
     def _picked(self, dataset: Dataset, label: Label, raw: bool) -> int | list[int] | None:
         wanted = scores_for(self.name, self.keys, dataset, label.name)
@@ -138,7 +137,7 @@ class HubClassifier(HubEncoder):
         if wanted is None and label.name.casefold() not in map(str.casefold, self._classes):
             if sides := positive_classes(label, self._classes):
                 return sides
-            if len(self._classes) <= 2 and len(dataset.labels) < 2:
+            if len(self._classes) <= (1 if raw else 2) and len(dataset.labels) < 2:
                 return len(self._classes) - 1
         return self._position(label.name if wanted is None else wanted, label.name)
 
@@ -160,8 +159,17 @@ class HubClassifier(HubEncoder):
         model = self.backbone.model
         features: list[torch.Tensor] = []
         layers = [layer for layer in model.modules() if isinstance(layer, torch.nn.Linear)]
-        with layers[-1].register_forward_pre_hook(lambda _, given: features.append(given[0])):
+        with ExitStack() as hooks:
+            for last in layers[-1:]:
+                if last.out_features == len(self._classes):
+                    hook = last.register_forward_pre_hook(lambda _, x: features.append(x[0]))
+                    hooks.enter_context(hook)
             logits = model(**batch).logits
-        if layers[-1].out_features == len(self._classes) and features and features[-1].ndim == 2:
+        if logits.shape[1:] != (len(self._classes),):
+            raise InputError(
+                f"The model {self.name!r} gives {logits.shape[-1]} outputs, and its config.json "
+                f"names {len(self._classes)}. Name each of them there, in `id2label`."
+            )
+        if features and features[-1].ndim == 2:
             return torch.cat([logits, features[-1]], dim=1)
         return logits

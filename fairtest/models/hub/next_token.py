@@ -60,6 +60,11 @@ class NextToken:
         self._quick_agrees: dict[type, bool] = {}
 
     def choice_probabilities(self, prompt: Prompt, query: Item) -> NDArray[np.float64]:
+        if self._conversation.open_thinking:
+            raise InputError(
+                f"{self._target} begins each reply by thinking, so its next token is no answer. "
+                "Give it a `template`, under which its whole reply is read."
+            )
         self._room_after(prompt, query)
         choice_ids = self._conversation.choice_ids(prompt.choices)
         way = self.quick_logits if self.quick_way_agrees(prompt, query) else self.plain_logits
@@ -85,7 +90,8 @@ class NextToken:
             written = self._model.generate(**batch, **greedy, **ends)
             ids = written[0, batch["input_ids"].shape[1] :].tolist()
         # With its special tokens, since they mark where thinking ends.
-        return str(tokenizer.decode(ids[:-1])) if ids[-1] in stops else None
+        text = self._conversation.open_thinking + str(tokenizer.decode(ids[:-1]))
+        return text if ids[-1] in stops else None
 
     def plain_batch(self, prompt: Prompt, query: Item) -> Any:
         """The tensors that the processor's own apply_chat_template would make."""
