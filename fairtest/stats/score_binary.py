@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fairtest.stats.intervals import Estimates, Floats, rates
 from fairtest.stats.ranking import Target, placements
-from fairtest.stats.resampling import Sum, effective_patients
+from fairtest.stats.resampling import Indices, Sum, effective_patients
 from fairtest.stats.score_tallies import Cases, Tallies, ratio
 
 CALIBRATION_BINS = 10
@@ -104,7 +104,7 @@ def bootstrap_binary(cases: Cases, decision: Target | NDArray[np.bool_]) -> Bina
     """
     positive, scores, count = cases.truth, cases.output, cases.group_count
     if isinstance(decision, Target):
-        candidates, own, error = _candidates(cases, decision)
+        candidates, own = _candidates(cases, decision)
         first_flagged, steps = np.searchsorted(-candidates, -scores), len(candidates) + 1
     else:
         own, first_flagged, steps = 0, (~decision).astype(np.intp), 2
@@ -136,27 +136,43 @@ def bootstrap_binary(cases: Cases, decision: Target | NDArray[np.bool_]) -> Bina
     chosen = decision.choose(aimed[:, :-1], aimed[:, -1])
     chosen[0] = own
     # The resamples jump between tied thresholds, and the spread of that mix holds neither.
-    strict, lax = np.quantile(chosen, [0.025, 0.975], method="nearest")
+    strict, lax = np.quantile(chosen, [0.01, 0.99], method="nearest")
     ends = [min(strict, own), max(lax, own)]
-    jumps = np.diff(aimed[0, ends[0] : ends[1] + 1]) > error * aimed[0, -1]
+    jumps = _holds_a_large_tie(
+        cases, decision, (first_flagged > ends[0]) & (first_flagged <= ends[1])
+    )
     decides = [0 < np.count_nonzero(first_flagged <= end) < len(scores) for end in ends]
     ends = [end if is_real else own for end, is_real in zip(ends, decides, strict=True)]
-    rivals = tuple(at(running[:, 1:], end, end, None) for end in ends if jumps.any())
+    rivals = tuple(at(running[:, 1:], end, end, None) for end in ends if jumps)
     return BinaryBootstrap(at(running[:, 1:], chosen, own, candidates[chosen]), overall, rivals)
 
 
-def _candidates(cases: Cases, target: Target) -> tuple[Floats, int, float]:
-    """Falling thresholds, the place of the sample's own, and the rate's standard error.
+def _candidates(cases: Cases, target: Target) -> tuple[Floats, int]:
+    """Falling thresholds, and the place of the sample's own.
 
-    They reach ten such errors to each side, and lie closest near the target.
+    They reach ten standard errors of the rate to each side, and lie closest near the target.
     """
-    patients = effective_patients(cases.patients[cases.truth == target.of_positives])
-    error = float(np.sqrt(target.rate * (1 - target.rate) / max(patients, 1)))
+    error = _error(target.rate, cases.patients[cases.truth == target.of_positives])
     count = int(np.clip(_MOST_CELLS // cases.group_count, _FEWEST_THRESHOLDS, _MOST_THRESHOLDS))
     near = target.rate + error * np.sinh(np.linspace(-3, 3, count))
     found = target.thresholds(cases.output, cases.truth, np.append(near, target.rate))
     falling = np.unique(found)[::-1]
-    return falling, int(np.count_nonzero(falling > found[-1])), error
+    return falling, int(np.count_nonzero(falling > found[-1]))
+
+
+def _holds_a_large_tie(cases: Cases, target: Target, rows: NDArray[np.bool_]) -> bool:
+    """Whether one of these rows' scores moves the TPR or the FPR by more than its own noise."""
+    for kind in (True, False):
+        of_kind = cases.truth == kind
+        tied = np.unique(cases.output[rows & of_kind], return_counts=True)[1].max(initial=0)
+        error = _error(target.rate if kind == target.of_positives else 0.5, cases.patients[of_kind])
+        if tied > max(error * of_kind.sum(), 1):
+            return True
+    return False
+
+
+def _error(rate: float, patients: Indices) -> float:
+    return float(np.sqrt(rate * (1 - rate) / max(effective_patients(patients), 1)))
 
 
 def _auc(placed: Floats, totals: Floats) -> Floats:

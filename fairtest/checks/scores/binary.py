@@ -12,6 +12,7 @@ from fairtest.checks.scores.performance import Performance, Sitting
 from fairtest.checks.scores.unanswered import doubtful_rows
 from fairtest.details import Cell, Chart, Series
 from fairtest.errors import NotApplicableError
+from fairtest.measurement import OperatingPoint
 from fairtest.metrics import Metric
 from fairtest.metrics.binary import (
     AUC,
@@ -141,6 +142,8 @@ def _blindness(metric: Metric, overall: BinaryTallies, decisions: Decisions) -> 
     elif shares.min() >= NEARLY_ALL or shares.max() <= 1 - NEARLY_ALL:
         which = f"{shares[0]:.1%} of the positive rows and {shares[1]:.1%} of the negative ones"
         which += ", which leaves no room for groups to differ"
+    elif shares.min() > 0.5 and _is_share_against_percentages(decisions.point, scores):
+        which = "most rows of both classes"
     else:
         return []
     source = decisions.point.source
@@ -155,6 +158,12 @@ def _blindness(metric: Metric, overall: BinaryTallies, decisions: Decisions) -> 
         cause = "If many rows share one score, "
         cause += "lower target_tpr." if source == "target_tpr" else "raise target_fpr."
     return [f"The threshold flags {which}. {cause}"]
+
+
+def _is_share_against_percentages(point: OperatingPoint, scores: Floats) -> bool:
+    thresholds = [*point.by_group.values()] or [point.threshold or 0]
+    are_shares = point.source == "deployed" and all(0 < each < 1 for each in thresholds)
+    return are_shares and scores.min() >= 0 and 10 < scores.max() <= 100
 
 
 def _notes(bootstrap: BinaryBootstrap, decisions: Decisions) -> list[str]:

@@ -49,7 +49,7 @@ class Sitting:
         return Cases(truth[rows], output[rows], patients[rows], groups, count, self.resamples)
 
     def left_out(self, labelled: NDArray[np.bool_], in_no_group: str = "left out") -> list[str]:
-        """A note for each kind of row that is in no group's figures."""
+        """A note for each kind of row that is in no group's figures, and the outputs' own."""
         asked, answered, attribute = self.reading.asked, self.reading.answered, self.attribute
         reasons = {
             f"Rows left out because the config excludes their value of {self.exam.label}": (
@@ -60,7 +60,8 @@ class Sitting:
                 labelled & answered & (attribute.codes < 0)
             ),
         }
-        return [f"{reason}: {rows.sum():,}." for reason, rows in reasons.items() if rows.any()]
+        notes = [f"{reason}: {rows.sum():,}." for reason, rows in reasons.items() if rows.any()]
+        return [*notes, *self.reading.scores.notes]
 
     def _numbered_by_content(self, truth: NDArray[Any]) -> Indices:
         """Without ids, only what rows hold can give them an order that shuffling keeps.
