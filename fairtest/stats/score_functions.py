@@ -64,7 +64,9 @@ def bootstrap_function(
         more: Floats = np.sqrt(np.maximum(reach**2 - seen, 0))
         return more
 
-    patients = np.minimum(tallies.effective(*needs), len(resampled))
+    # Fewer patients carry the variance than the mean, where some have many rows.
+    carrying = [np.sqrt(each.effective * each.heavy) for each in map(tallies.sizes, needs)]
+    patients = np.minimum(np.min(carrying, axis=0), len(resampled))
     return padded(plain, patients, unseen(down, up), unseen(up, down))
 
 

@@ -47,9 +47,10 @@ def gap(
 
         def judge(reading: Reading) -> Result:
             values = measure(exam, chosen, reading, target_fpr=target_fpr, target_tpr=target_tpr)
-            found = values.fields() | (_widest(values) if values.has_estimate else {})
+            found = values.fields() | {"quantity": "gap"}
+            found |= _widest(values) if values.has_estimate else {}
             add_adjusted(found, values, covariates)
-            return exam.result(**found, quantity="gap", charts=values.performance.charts)
+            return exam.result(**found, charts=values.performance.charts)
 
         return judge_reading(exam, judge)
 
@@ -82,6 +83,8 @@ def _widest(values: GroupValues) -> dict[str, Any]:
         "low": max(low, 0.0),
         "high": high,
         "summary": values.summary([names[group] for group in deciding]),
+        # The pair that the summary names is the surest, and need not be the widest.
+        "quantity": "largest gap" if pairs.of(pairs.surest_first[0])[0] < estimate else "gap",
         "harms": list(harms.values()),
         "comparisons": comparisons,
         "notes": values.performance.notes + notes,
@@ -125,6 +128,7 @@ def youden_gap(
     label: str,
     by: str,
     target_fpr: float | None = None,
+    target_tpr: float | None = None,
     adjust_for: Sequence[str] | None = None,
 ) -> Result:
     """The largest difference between two groups in Youden's J = TPR - FPR, at one threshold.
@@ -140,6 +144,7 @@ def youden_gap(
         label=label,
         by=by,
         target_fpr=target_fpr,
+        target_tpr=target_tpr,
         adjust_for=adjust_for,
     )
 
@@ -151,6 +156,7 @@ def tpr_gap(
     label: str,
     by: str,
     target_fpr: float | None = None,
+    target_tpr: float | None = None,
     adjust_for: Sequence[str] | None = None,
 ) -> Result:
     """The largest difference between two groups in the true-positive rate (sensitivity).
@@ -164,6 +170,7 @@ def tpr_gap(
         label=label,
         by=by,
         target_fpr=target_fpr,
+        target_tpr=target_tpr,
         adjust_for=adjust_for,
     )
 
@@ -175,6 +182,7 @@ def fpr_gap(
     label: str,
     by: str,
     target_fpr: float | None = None,
+    target_tpr: float | None = None,
     adjust_for: Sequence[str] | None = None,
 ) -> Result:
     """The largest difference between two groups in the false-positive rate, at one threshold."""
@@ -185,6 +193,7 @@ def fpr_gap(
         label=label,
         by=by,
         target_fpr=target_fpr,
+        target_tpr=target_tpr,
         adjust_for=adjust_for,
     )
 
@@ -208,6 +217,7 @@ def ppv_gap(
     label: str,
     by: str,
     target_fpr: float | None = None,
+    target_tpr: float | None = None,
     adjust_for: Sequence[str] | None = None,
 ) -> Result:
     """The largest difference between two groups in the share of flagged rows that are positive.
@@ -221,6 +231,7 @@ def ppv_gap(
         label=label,
         by=by,
         target_fpr=target_fpr,
+        target_tpr=target_tpr,
         adjust_for=adjust_for,
     )
 
@@ -232,6 +243,7 @@ def f1_gap(
     label: str,
     by: str,
     target_fpr: float | None = None,
+    target_tpr: float | None = None,
     adjust_for: Sequence[str] | None = None,
 ) -> Result:
     """The largest difference between two groups in F1, the harmonic mean of TPR and PPV."""
@@ -242,6 +254,7 @@ def f1_gap(
         label=label,
         by=by,
         target_fpr=target_fpr,
+        target_tpr=target_tpr,
         adjust_for=adjust_for,
     )
 
@@ -253,6 +266,7 @@ def selection_rate_gap(
     label: str,
     by: str,
     target_fpr: float | None = None,
+    target_tpr: float | None = None,
     adjust_for: Sequence[str] | None = None,
 ) -> Result:
     """The largest difference between two groups in the share of rows that are flagged."""
@@ -263,6 +277,7 @@ def selection_rate_gap(
         label=label,
         by=by,
         target_fpr=target_fpr,
+        target_tpr=target_tpr,
         adjust_for=adjust_for,
     )
 
