@@ -1,3 +1,6 @@
+import json
+import textwrap
+
 import numpy as np
 import pandas as pd
 
@@ -35,3 +38,26 @@ def dataset(table, resamples=400, labels=None, sections=None, **keys):
 def run(check, table, model="score", **overrides):
     data = dataset(table) if isinstance(table, pd.DataFrame) else table
     return check(model, data, label="disease", by="group", **overrides)
+
+
+def repeated(**groups):
+    """For each group, how many rows there are of each (disease, score)."""
+    rows = [
+        (group, *cell)
+        for group, counts in groups.items()
+        for cell, count in counts.items()
+        for _ in range(count)
+    ]
+    return pd.DataFrame(rows, columns=["group", "disease", "score"])
+
+
+def audit(project, table, config, *arguments):
+    """The starter suites on a table: the run, and its findings by check and model."""
+    table.to_csv(project.path / "table.csv", index=False)
+    start = "[statistics]\nresamples = 400\n[labels.disease]\n"
+    start += '[dataset]\ntable = "table.csv"\npatient = "patient"\ngroups = ["group"]\n'
+    (project.path / "fairtest.toml").write_text(start + textwrap.dedent(config))
+    ran = project.runpytest_inprocess("suites", "-p", "no:hypothesispytest", *arguments)
+    results = project.path / "fairtest-report" / "results.json"
+    findings = json.loads(results.read_text())["checks"] if results.exists() else []
+    return ran, {(each["check"], each["model"]): each for each in findings}

@@ -5,6 +5,7 @@ import pytest
 import fairtest
 from fairtest.icl.prompt import Unanswered
 from fairtest.models.base import Model
+from tests.scores import samples
 from tests.scores.samples import dataset, predictions, run
 
 TABLE = predictions(2000)
@@ -39,6 +40,7 @@ def test_unanswered_rows_are_counted_and_are_not_negatives():
     assert "did not answer: 100." in result.notes[0]
     assert result.tables
     assert result.within(0.2)
+    assert "spread evenly" in result.remarks[0]
 
 
 @pytest.mark.parametrize("check", [fairtest.youden_gap, fairtest.calibration_gap])
@@ -61,3 +63,42 @@ def test_a_model_with_neither_scores_nor_answers_does_not_apply():
     with pytest.raises(fairtest.NotApplicableError) as caught:
         run(fairtest.tpr_gap, TABLE, Model("encoder"))
     assert caught.value.check == "tpr_gap"
+
+
+def hiding_misses():
+    """In b the model misses 0.14 more of the positives, and refuses 9% of them: all misses."""
+    table = samples.repeated(
+        a={(0, 0): 800, (0, 1): 200, (1, 0): 140, (1, 1): 860},
+        b={(0, 0): 800, (0, 1): 200, (1, 0): 190, (1, 1): 720, (1, -1): 90},
+    )
+    return table.assign(
+        patient=table.index, note=[f"{n} {said}" for n, said in table.score.items()]
+    )
+
+
+def test_refusals_that_fall_on_one_group_widen_the_interval_to_what_they_could_hide():
+    model = Answering(lambda said: Unanswered.REFUSED if said < 0 else said)
+    data = dataset(hiding_misses(), text="note")
+    gap = run(fairtest.tpr_gap, data, model)
+    assert gap.estimate == pytest.approx(0.86 - 720 / 910)
+    assert gap.low < 0.86 - 0.81
+    assert 0.14 < gap.high < 0.18
+    assert run(fairtest.worst_group, data, model, metric="tpr").low < 0.72
+    assert run(fairtest.fpr_gap, data, model).within(0.05)
+    previous = fairtest.load_model(scores=hiding_misses().score.abs())
+    loss = fairtest.decline(model, previous, data, metric="tpr", label="disease", by="group")
+    assert loss.high > 0.09
+
+
+def test_the_terminal_says_that_refusals_widened_the_interval(project):
+    project.makepyfile(
+        mine="""
+        class Model:
+            def answer(self, prompt):
+                return [{"1": 1, "0": 0}.get(text.split()[1]) for text in prompt.queries]
+        """
+    )
+    config = 'text = "note"\n[models.m]\nmodel = "python:mine:Model"'
+    ran, found = samples.audit(project, hiding_misses(), config, "-k", "gap")
+    assert found["tpr_gap", "m"]["blocks"]
+    ran.stdout.fnmatch_lines(["*no answer on 90 rows*unevenly*widened*"])

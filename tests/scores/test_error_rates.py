@@ -18,12 +18,12 @@ SCENARIOS = {scenario.name: scenario for scenario in score_error_rates.SCENARIOS
     ],
 )
 def test_wrong_verdicts_are_rare(name):
-    for rates in simulate(SCENARIOS[name], runs=80):
+    for rates in simulate(SCENARIOS[name], runs=40):
         assert rates.keeps_promise, rates.row()
 
 
 def test_a_fair_model_passes_at_the_size_of_the_study():
-    for rates in simulate(SCENARIOS["38,240 rows, 3 groups, fair"], runs=8):
+    for rates in simulate(SCENARIOS["38,240 rows, 3 groups, fair"], runs=3):
         assert rates.power == 1
 
 

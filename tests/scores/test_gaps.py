@@ -1,10 +1,12 @@
 """The checks on scores, through the public functions."""
 
 import re
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binomtest
 from sklearn import metrics
 
 import fairtest
@@ -13,6 +15,10 @@ from tests.scores.samples import dataset, predictions, run
 
 GAPS = [getattr(fairtest, name) for name in fairtest.__all__ if name.endswith("_gap")]
 CHECKS = [*GAPS, fairtest.worst_group]
+
+
+def of(metric):
+    return partial(fairtest.gap, metric=metric)
 
 
 def with_group(table, name, disease, score):
@@ -39,6 +45,9 @@ def missing_positives(table, group):
         ),
         (fairtest.auc_gap, "auc", metrics.roc_auc_score),
         (fairtest.ppv_gap, "ppv", metrics.precision_score),
+        (of("specificity"), "specificity", partial(metrics.recall_score, pos_label=0)),
+        (of("npv"), "npv", partial(metrics.precision_score, pos_label=0)),
+        (of("accuracy"), "accuracy", metrics.accuracy_score),
         (fairtest.f1_gap, "f1", metrics.f1_score),
         (fairtest.selection_rate_gap, "selection_rate", lambda y, said: said.mean()),
     ],
@@ -75,6 +84,35 @@ def test_groups_hold_counts_relative_figures_and_their_point_on_the_curve():
     curve = result.charts[0].series[1]
     assert curve.mark == pytest.approx((b["fpr"], b["tpr"]), abs=1e-4)
     assert metrics.auc(curve.x, curve.y) == pytest.approx(b["auc"], abs=0.01)
+
+
+def test_results_carry_the_counts_and_the_overall_rates_that_a_submission_needs():
+    table = predictions(2000)
+    result = run(fairtest.tpr_gap, table, fairtest.load_model(scores="score", threshold=0.4))
+    said, b = table.score >= 0.4, result.groups["b"]
+    matrix = metrics.confusion_matrix(table.disease[table.group == "b"], said[table.group == "b"])
+    assert [b["tn"], b["fp"], b["fn"], b["tp"]] == matrix.ravel().tolist()
+    for figures, key, right in (
+        (b, "ppv", table.disease[said & (table.group == "b")]),
+        (b, "npv", 1 - table.disease[~said & (table.group == "b")]),
+        (result.facts, "sensitivity", said[table.disease == 1]),
+        (result.facts, "specificity", ~said[table.disease == 0]),
+    ):
+        wilson = binomtest(right.sum(), len(right)).proportion_ci(method="wilson")
+        assert figures[key] == right.mean()
+        assert (figures[f"{key}_low"], figures[f"{key}_high"]) == pytest.approx(wilson, abs=0.008)
+
+
+def test_the_pair_that_decides_is_named_and_not_the_extremes():
+    table = predictions(6000, "abc")
+    table = table.assign(score=table.score.mask((table.group == "b") & (table.index % 3 == 0), 0))
+    table = with_group(table, "tiny", [1] * 10, [0.9] * 4 + [0.01] * 6)
+    result = run(fairtest.tpr_gap, table)
+    deciding = result.harms[0]
+    assert (deciding.group, deciding.low) == ("b", result.low)
+    assert deciding.estimate < result.estimate
+    assert "tiny" not in str(result)
+    assert "among 4 groups; largest gap" in str(result)
 
 
 def test_ties_stay_together_and_the_achieved_fpr_is_shown():
@@ -120,7 +158,6 @@ def test_negatives_that_tie_at_the_top_measure_nothing():
     assert "raise target_fpr" in result.unmeasured[0]
 
 
-@pytest.mark.parametrize("check", CHECKS)
 @pytest.mark.parametrize(
     ("spoil", "word"),
     [
@@ -133,10 +170,11 @@ def test_negatives_that_tie_at_the_top_measure_nothing():
         (lambda table: table.head(8), "Fewer than two groups"),
     ],
 )
-def test_useless_input_is_unmeasured(check, spoil, word):
-    result = run(check, spoil(predictions()))
-    assert word in " ".join(result.unmeasured)
-    assert not result.within(0 if result.higher_is_better else 1)
+def test_useless_input_is_unmeasured(spoil, word):
+    data = dataset(spoil(predictions()))
+    for result in (run(check, data) for check in CHECKS):
+        assert word in " ".join(result.unmeasured)
+        assert not result.within(0 if result.higher_is_better else 1)
 
 
 @pytest.mark.parametrize("only", [0, 1])

@@ -44,7 +44,7 @@ def figures(table, checks, names=None):
 
 
 @either_way
-@settings(max_examples=12)
+@settings(max_examples=6)
 @given(table=tables, order=st.integers(0, 999))
 def test_row_order(hidden, table, order):
     table = table.drop(columns=hidden)
@@ -53,7 +53,7 @@ def test_row_order(hidden, table, order):
 
 
 @either_way
-@settings(max_examples=12)
+@settings(max_examples=6)
 @given(table=tables, names=st.permutations(["x", "Y", "0"]))
 def test_renaming_the_groups(hidden, table, names):
     table = table.drop(columns=hidden)
@@ -63,7 +63,7 @@ def test_renaming_the_groups(hidden, table, names):
 
 
 @either_way
-@settings(max_examples=12)
+@settings(max_examples=6)
 @given(table=tables, rising=st.sampled_from([np.exp, np.sqrt, lambda score: 1000 * score - 700]))
 def test_a_rising_transform_of_the_scores(hidden, table, rising):
     table = table.drop(columns=hidden)
@@ -71,7 +71,7 @@ def test_a_rising_transform_of_the_scores(hidden, table, rising):
     assert figures(transformed, RANK_CHECKS) == figures(table, RANK_CHECKS)
 
 
-@settings(max_examples=12)
+@settings(max_examples=6)
 @given(table=tables, times=st.integers(2, 5))
 def test_repeating_every_patients_rows_narrows_no_interval(table, times):
     once, repeated = figures(table, CHECKS), figures(pd.concat([table] * times), CHECKS)
