@@ -44,13 +44,13 @@ def paired(cohort: Cohort, loss: float, noise: float, rng: np.random.Generator) 
     dataset = cohort.dataset(table.assign(new=mean + spread), rng)
     return [
         fairtest.decline("new", "score", dataset, metric=metric, label="disease", by="group")
-        for metric in ("tpr", "auc")
+        for metric in METRICS
     ]
 
 
 def scenario(name: str, cohort: Cohort, loss: float, noise: float = RETRAIN_NOISE) -> Scenario:
     auc = ndtr((ndtri(cohort.tpr[0] - np.array([0, loss])) - ndtri(cohort.fpr[0])) / np.sqrt(2))
-    truth = {"tpr_decline": loss, "auc_decline": auc[0] - auc[1]}
+    truth = {"tpr_decline": loss, "fpr_decline": 0, "auc_decline": auc[0] - auc[1]}
     return Scenario(name, partial(paired, cohort, loss, noise), truth, MARGIN)
 
 
@@ -79,9 +79,9 @@ def shift_for_loss() -> float:
     return brentq(lambda shift: before - flagged(women, threshold + shift) - LOSS, 0, 5)
 
 
-def loss_on_chexnet(rng: np.random.Generator) -> fairtest.Result:
+def loss_on_chexnet(patients: int, rng: np.random.Generator) -> fairtest.Result:
     names = {"sex": "group", "effusion": "disease", "score_effusion": "score"}
-    table = redrawn(chexnet()[["patient", *names]].rename(columns=names), 6187, rng)
+    table = redrawn(chexnet()[["patient", *names]].rename(columns=names), patients, rng)
     old, new = (
         retrained(logit(table["score"]), table["patient"], RETRAIN_NOISE, rng) for _ in "ab"
     )
@@ -115,7 +115,7 @@ def audit_of_a_retrain(patients: int, rng: np.random.Generator) -> list[float]:
 
 def on_chexnet(runs: int, audits: int) -> Iterator[list[str]]:
     findings = len(LABELS) * ATTRIBUTES * len(METRICS)
-    results = [loss_on_chexnet(generator("loss", run)) for run in range(runs)]
+    results = [loss_on_chexnet(6187, generator("loss", run)) for run in range(runs)]
     p = np.array([r.p_beyond(MARGIN) if r.is_clearly_beyond(MARGIN) else 1 for r in results])
     shares = [np.mean(p < 1), *(np.mean(p <= 0.05 / family) for family in (18, findings))]
     yield [f"A loss of {LOSS} in women's effusion TPR", str(runs), *(f"{x:.0%}" for x in shares)]
@@ -128,10 +128,12 @@ def on_chexnet(runs: int, audits: int) -> Iterator[list[str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("--runs", type=int, default=400)
-    parser.add_argument("--audits", type=int, default=60)
+    parser.add_argument("--runs", type=int, default=300)
+    parser.add_argument("--audits", type=int, default=40)
     options = parser.parse_args()
-    print_table(COLUMNS, (r.row() for each in SCENARIOS for r in simulate(each, options.runs)))
+    heavy = Scenario("1,000 CheXNet patients", partial(loss_on_chexnet, 1000), LOSS, MARGIN)
+    found = (rates for each in (*SCENARIOS, heavy) for rates in simulate(each, options.runs))
+    print_table(COLUMNS, (rates.row() for rates in found))
     print()
     columns = ["CheXNet", "Runs", "Any decline fails", "Blocked among 18", "Blocked among 204"]
     print_table(columns, on_chexnet(options.runs, options.audits))

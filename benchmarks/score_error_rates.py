@@ -3,10 +3,14 @@
 from functools import partial
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
+import fairtest
 from benchmarks.cohorts import Cohort, always_100, long_tail, rarely_100
 from benchmarks.score_stresses import STRESSES
 from benchmarks.simulation import Scenario, main
+from fairtest.config import make_config
+from fairtest.data import build_dataset
 
 CHECKS = ("youden_gap", "tpr_gap", "fpr_gap")
 
@@ -58,6 +62,9 @@ COHORTS = {
         1000, **TWO, rounded=np.floor, target_fpr=0.205
     ),
     "1,000 rows, 2 groups, a target sensitivity": Cohort(1000, **TWO, aims_at_tpr=True),
+    "1,000 rows, 2 groups, 10% positive, a target sensitivity of 0.94": Cohort(
+        1000, **EXTREME, prevalence=0.1, aims_at_tpr=True
+    ),
     "1,000 rows, 3 groups, yes or no": Cohort(1000, **THREE, rounded=lambda score: score >= 0),
     "40,000 rows, 2 groups, 100 rows a patient": Cohort(40_000, **TWO, rows_per_patient=always_100),
     "40,000 rows, the worst of 3 groups at 2%, 5% positive": Cohort(
@@ -66,9 +73,38 @@ COHORTS = {
     "38,240 rows, 3 groups, fair": Cohort(38_240, **FAIR),
 }
 
+
+def at_fixed_thresholds(by_group: bool, rng: np.random.Generator) -> list[fairtest.Result]:
+    """A threshold for each group, or one from 300 validation rows.
+
+    The truth is that at the thresholds used, so each result is moved to where the truth is 0.10.
+    """
+    table = Cohort(1300, **TWO).table(rng)
+    table["part"] = np.where(table.index < 300, "tune", "test")
+    split = {"column": "part", "test": "test", "validation": "tune"}
+    config = {
+        "dataset": {"patient": "patient", "split": split},
+        "performance": {"target_tpr": 0.75, "threshold_on": "validation"},
+        "statistics": {"resamples": 500, "seed": int(rng.integers(2**31))},
+    }
+    dataset = build_dataset(make_config(config), table)
+    threshold = {"by": "group", "0": -0.3, "1": 0.3} if by_group else None
+    model, results = fairtest.load_model(scores="score", threshold=threshold), []
+    for metric in ("tpr", "fpr"):
+        found = fairtest.gap(model, dataset, metric=metric, label="disease", by="group")
+        at = [*found.operating_point.by_group.values()] or found.operating_point.threshold
+        shift = 0.10 - np.ptp(ndtr(ndtri(TWO[metric]) - at))
+        ends = {end: getattr(found, end) + shift for end in ("estimate", "low", "high")}
+        results.append(found.model_copy(update=ends))
+    return results
+
+
 SCENARIOS = [
-    Scenario(name, partial(cohort.check, CHECKS), cohort.truth) for name, cohort in COHORTS.items()
-] + STRESSES
+    *(Scenario(name, partial(each.check, CHECKS), each.truth) for name, each in COHORTS.items()),
+    Scenario("1,000 rows, a threshold for each group", partial(at_fixed_thresholds, True), 0.1),
+    Scenario("1,000 rows, a threshold from validation", partial(at_fixed_thresholds, False), 0.1),
+    *STRESSES,
+]
 
 if __name__ == "__main__":
-    main(SCENARIOS, runs=400)
+    main(SCENARIOS, runs=300)

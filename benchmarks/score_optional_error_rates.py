@@ -8,6 +8,7 @@ import pandas as pd
 import fairtest
 from benchmarks.cohorts import Cohort, dataset_of, rarely_100
 from benchmarks.score_error_rates import EXTREME, ONE_SMALL, THREE, TWO
+from benchmarks.score_stresses import CHEXNET_FPR_GAP, CHEXNET_WORST_FPR, heavy_patients
 from benchmarks.simulation import Scenario, main
 
 
@@ -15,17 +16,33 @@ def recall(truth: np.ndarray, said: np.ndarray, sample_weight: np.ndarray) -> fl
     return np.average(said, weights=truth * sample_weight)
 
 
+def false_alarms(truth: np.ndarray, said: np.ndarray, sample_weight: np.ndarray) -> float:
+    return recall(1 - truth, said, sample_weight)
+
+
 def brier(truth: np.ndarray, score: np.ndarray, sample_weight: np.ndarray) -> float:
     return np.average((truth - score) ** 2, weights=sample_weight)
 
 
 OWN_RECALL = fairtest.Metric("own_recall", recall, higher_is_better=True, output="decisions")
+OWN_FPR = fairtest.Metric("own_fpr", false_alarms, higher_is_better=False, output="decisions")
 OWN_BRIER = fairtest.Metric("own_brier", brier, higher_is_better=False)
 GAPS = [
     partial(fairtest.gap, metric=metric)
     for metric in ("auc", "ppv", "npv", "accuracy", "f1", "selection_rate", OWN_RECALL)
 ]
 FLOORS = {0.75: fairtest.worst_group, 0.30: partial(fairtest.worst_group, metric="fpr")}
+ON_CHEXNET = [
+    partial(check, metric=metric)
+    for check in (fairtest.gap, fairtest.worst_group)
+    for metric in ("specificity", OWN_FPR)
+]
+CHEXNET_TRUTH = {
+    "specificity_gap": CHEXNET_FPR_GAP,
+    "own_fpr_gap": CHEXNET_FPR_GAP,
+    "worst_specificity": 1 - CHEXNET_WORST_FPR,
+    "worst_own_fpr": CHEXNET_WORST_FPR,
+}
 
 COHORTS = {
     "3,000 rows, 2 groups": Cohort(3000, **TWO),
@@ -75,7 +92,8 @@ SCENARIOS = [
             ("2,000 and 2,000 rows, both off", [2000, 2000], [0.05, 0.2]),
         )
     ),
+    Scenario("1,000 CheXNet patients, by view", partial(heavy_patients, ON_CHEXNET), CHEXNET_TRUTH),
 ]
 
 if __name__ == "__main__":
-    main(SCENARIOS, runs=300)
+    main(SCENARIOS, runs=200)

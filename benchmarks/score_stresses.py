@@ -1,6 +1,9 @@
-"""Scenarios that break a plain bootstrap's assumptions. score_error_rates runs them."""
+"""Scenarios that break a plain bootstrap's assumptions. score_error_rates runs them too.
 
-from collections.abc import Sequence
+They use only what release 1a8be50 has, so that a checkout of it gives the rates before.
+"""
+
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -8,20 +11,30 @@ import pandas as pd
 
 import fairtest
 from benchmarks.cohorts import Cohort, chexnet, dataset_of, redrawn
-from benchmarks.simulation import Scenario
+from benchmarks.simulation import Scenario, main
 from fairtest.icl.prompt import Answer, Prompt, Unanswered
 from fairtest.models.base import Model
 
 CHEXNET_THRESHOLD = 0.11523955
-CHEXNET_FPR_GAP = 0.28714057507987223 - 0.14615700780928895
+CHEXNET_WORST_FPR = 0.28714057507987223
+CHEXNET_FPR_GAP = CHEXNET_WORST_FPR - 0.14615700780928895
 
 
-def heavy_patients(patients: int, rng: np.random.Generator) -> fairtest.Result:
-    """The few patients with most radiographs also raise most false alarms."""
+def by_view() -> pd.DataFrame:
     names = {"view": "group", "effusion": "disease", "score_effusion": "score"}
-    table = redrawn(chexnet()[["patient", *names]].rename(columns=names), patients, rng)
+    return chexnet()[["patient", *names]].rename(columns=names)
+
+
+def heavy_patients(
+    checks: Sequence[Callable[..., fairtest.Result]], rng: np.random.Generator, fair: bool = False
+) -> list[fairtest.Result]:
+    """The few patients with most radiographs also raise most false alarms."""
+    table = redrawn(by_view(), 1000, rng)
+    if fair:
+        table["group"] = rng.integers(2, size=1000)[table["patient"]]
     model = fairtest.load_model(scores="score", threshold=CHEXNET_THRESHOLD)
-    return fairtest.fpr_gap(model, dataset_of(table, rng), label="disease", by="group")
+    dataset = dataset_of(table, rng)
+    return [check(model, dataset, label="disease", by="group") for check in checks]
 
 
 def ordinal(gap_at_3: float, gap_at_4: float, rng: np.random.Generator) -> fairtest.Result:
@@ -69,11 +82,12 @@ def refusals(
     return fairtest.tpr_gap(model, dataset_of(table, rng), label="disease", by="group")
 
 
+FPR_GAP_OF_CHEXNET = partial(heavy_patients, [fairtest.fpr_gap])
 STRESSES = [
     Scenario(f"Stress: {name}", run, truth)
     for name, run, truth in (
-        ("1,000 CheXNet patients, by view", partial(heavy_patients, 1000), CHEXNET_FPR_GAP),
-        ("2,000 CheXNet patients, by view", partial(heavy_patients, 2000), CHEXNET_FPR_GAP),
+        ("1,000 CheXNet patients, by view", FPR_GAP_OF_CHEXNET, CHEXNET_FPR_GAP),
+        ("the same patients in random groups", partial(FPR_GAP_OF_CHEXNET, fair=True), 0.0),
         ("five grades, a tie at FPR 0.201", partial(ordinal, 0.0, 0.12), 0.12),
         ("five grades, the tie hides a fair model", partial(ordinal, 0.12, 0.0), 0.0),
         ("five grades, fair at both", partial(ordinal, 0.0, 0.0), 0.0),
@@ -85,3 +99,6 @@ STRESSES = [
         ("refuses 3% of all rows at random, fair", partial(refusals, [0.8, 0.8], 0, 0.03), 0.0),
     )
 ]
+
+if __name__ == "__main__":
+    main(STRESSES, runs=600)
