@@ -45,6 +45,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     from fairtest.config import make_config, read_config
     from fairtest.forecast import planning
+    from fairtest.forecast.findings import forecast_of
     from fairtest.forecast.own_checks import own_checks_known
     from fairtest.forecast.stand_ins import Expected
     from fairtest.forecast.wording import lines_of
@@ -59,7 +60,7 @@ def run(options: Namespace) -> int:
             _show(_sizing(options, config, expected))
             return 0
         plan = planning.plan_for(config, options.model)
-        forecast = planning.forecast_for(config, plan, expected)
+        forecast = forecast_of(config, plan, expected)
         _show(lines_of(forecast))
         if not options.write:
             _show(planning.next_step(forecast))

@@ -4,22 +4,24 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from fairtest.catalogue import CHECKS
 from fairtest.checks.examination import Examination
+from fairtest.checks.few_shot.foresight import FORESEEABLE, SEED_NOISE, WAVERING, Skill, fair_reruns
 from fairtest.collate import grouped
 from fairtest.config import Config
 from fairtest.config.terms import is_previous
-from fairtest.data import Dataset
-from fairtest.errors import NotApplicableError
+from fairtest.data import Dataset, build_dataset
+from fairtest.errors import InputError, NotApplicableError
 from fairtest.forecast.embeddings import shift_outlook
+from fairtest.forecast.few_shot import few_shot_outlook
 from fairtest.forecast.gate import Forecast
 from fairtest.forecast.outlook import (
     BlocksAnywayError,
     Omission,
     Outlook,
     UnforeseeableError,
-    UnknownAbilityError,
 )
 from fairtest.forecast.scores import score_outlook
 from fairtest.forecast.stand_ins import (
@@ -32,25 +34,25 @@ from fairtest.forecast.stand_ins import (
     known_model,
 )
 from fairtest.gate.results import Plan, Planned
+from fairtest.loading import dataset_of
+from fairtest.measurement import Scope
 from fairtest.metrics import METRICS, Metric
 from fairtest.models.base import Model
 from fairtest.phrases import listed
 from fairtest.registry import Form
+from fairtest.result import Result
 from fairtest.stats.forecast_gate import RERUNS
 
 DEALS = 8
 """Each gives its own share of the reruns, and its own width of interval."""
 
 
-def for_forecasts(config: Config) -> Config:
-    """The config with which to load the dataset: it resamples each deal fewer times."""
-    statistics = config.statistics.model_copy(update={"resamples": RERUNS // DEALS})
-    return config.model_copy(update={"statistics": statistics})
-
-
-def forecast_of(dataset: Dataset, plan: Plan, expected: Expected | None = None) -> Forecast:
-    """`dataset` must have been loaded with `for_forecasts(config)`. No model is called."""
-    config = dataset.config
+def forecast_of(
+    config: Config, plan: Plan, expected: Expected | None = None, table: pd.DataFrame | None = None
+) -> Forecast:
+    """`table` stands in for the config's. No model is called."""
+    loading = _for_stand_ins(config)
+    dataset = dataset_of(loading) if table is None else build_dataset(loading, table)
     asked = [
         each
         for each in plan.findings
@@ -68,9 +70,17 @@ def forecast_of(dataset: Dataset, plan: Plan, expected: Expected | None = None) 
                 continue
             except UnforeseeableError as error:
                 blocks = isinstance(error, BlocksAnywayError)
-                may_not_apply = isinstance(error, UnknownAbilityError)
-                omissions.append(Omission(finding, str(error), blocks, may_not_apply))
+                omissions.append(Omission(finding, str(error), blocks))
     return Forecast(config, dataset.info.patients, outlooks, omissions, forecaster.assumptions())
+
+
+def _for_stand_ins(config: Config) -> Config:
+    """Each deal is resampled fewer times, and no rule or limit ends a study of prompts early."""
+    statistics = config.statistics.model_copy(update={"resamples": RERUNS // DEALS})
+    no_limits = dict.fromkeys(FORESEEABLE)
+    return config.model_copy(
+        update={"statistics": statistics, "rules": [], "given_limits": no_limits}
+    )
 
 
 class _Forecaster:
@@ -80,11 +90,13 @@ class _Forecaster:
         names = [*(each.model for each in findings), *([previous] if previous else [])]
         self._models = {name: known_model(name, dataset) for name in dict.fromkeys(names)}
         self._deals: dict[tuple[Dataset, int], Dataset] = {}
+        self._prompted: dict[tuple[Scope, bool], list[Result]] = {}
         self._assumed: dict[str, dict[str, None]] = {}
         self._rng = np.random.default_rng(self._config.statistics.seed)
 
     def forget_deals(self) -> None:
         self._deals.clear()
+        self._prompted.clear()
 
     def outlook(self, finding: Planned) -> Outlook:
         check, known = CHECKS[finding.check], self._models[finding.model]
@@ -106,13 +118,17 @@ class _Forecaster:
             raise UnforeseeableError("It is a check of your own.")
         if check.topic is CHECKS["embedding_shift"].topic or check.name == "attribute_probe":
             return self._of_embeddings(finding, known)
-        if "model" in check.per and "swap" not in check.per:
-            _require(known.answers)
-        raise UnforeseeableError("Its noise depends on how the model answers.")
+        if "model" not in check.per:
+            raise UnforeseeableError("It asks no model, so the audit settles it at no cost.")
+        _require(known.answers)
+        if check.name not in FORESEEABLE:
+            raise UnforeseeableError("Its noise depends on how the model answers.")
+        return self._of_prompts(finding, known)
 
     def assumptions(self) -> list[str]:
-        return [
-            sentence.format(models=listed(list(names))) for sentence, names in self._assumed.items()
+        unscored = [each.unscored for each in self._models.values() if each and each.unscored]
+        return unscored + [
+            f"Assumed of {listed(list(names))}: {what}" for what, names in self._assumed.items()
         ]
 
     def _of_metric(
@@ -130,8 +146,8 @@ class _Forecaster:
             sensitivity, specificity = self._expected.rates(self._config)
             self._assume(
                 known,
-                f"Assumed of {{models}}: a sensitivity of {sensitivity:g} and a specificity of "
-                f"{specificity:g} (`fairtest plan --sensitivity` and `--specificity` set them)"
+                f"a sensitivity of {sensitivity:g} and a specificity of {specificity:g} "
+                "(`fairtest plan --sensitivity` and `--specificity` set them)"
                 + self._alike("scores", SCORE_CORRELATION),
             )
         return outlook
@@ -143,9 +159,24 @@ class _Forecaster:
         if finding.check != "embedding_shift":
             raise UnforeseeableError("It measures what the features hold, not a bias.")
         if not known.stored:
-            sentence = "Assumed of {models}: modes of the embedding that are well apart"
+            sentence = "modes of the embedding that are well apart"
             self._assume(known, sentence + self._alike("features", FEATURE_CORRELATION))
         return shift_outlook(finding, exam, self._rng)
+
+    def _of_prompts(self, finding: Planned, known: KnownModel) -> Outlook:
+        key = (finding.scope._replace(model=None), known.only_answers)
+        if key not in self._prompted:
+            skill = Skill(*self._expected.rates(self._config))
+            try:
+                self._prompted[key] = fair_reruns(key[0], self._dataset, skill, costly=key[1])
+            except InputError as error:
+                raise BlocksAnywayError(str(error)) from None
+        self._assume(
+            known,
+            f"an answer to every query, {WAVERING:.0%} of them drawn afresh at each asking, and a "
+            f"shift of {SEED_NOISE:g} in a group's yes rate from each draw of examples.",
+        )
+        return few_shot_outlook(finding, self._prompted[key], self._rng)
 
     def _exam(self, finding: Planned, known: KnownModel, deal: int) -> Examination:
         rows = known.rows
@@ -173,6 +204,6 @@ class _Forecaster:
 
 def _require(ability: bool | None) -> None:
     if ability is None:
-        raise UnknownAbilityError("It may not apply, which only the loaded model can tell.")
+        raise UnforeseeableError("It may not apply, which only the loaded model can tell.")
     if not ability:
         raise NotApplicableError("the model cannot take it")

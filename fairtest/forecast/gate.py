@@ -74,12 +74,17 @@ class Forecast:
         """Whether a rule of the config gives it its role."""
         return any(rule.role and matches(rule, outlook.finding.scope) for rule in self.config.rules)
 
+    @property
+    def to_size(self) -> list[Outlook]:
+        """The findings to certify whose noise falls as the table grows."""
+        return [each for each in self.outlooks if each.finding.role == "certify" and each.patients]
+
     def patients_to_certify(self) -> int | None:
         """In all, at the present mix, for the findings that are to be certified to pass together.
 
-        None if one of them cannot be told at another size.
+        Those on prompts are left out, since settings size them. None if no size will do.
         """
-        asked = [each for each in self.outlooks if each.finding.role == "certify"]
+        asked = self.to_size
         sized = [(each.reruns, each.room) for each in asked if each.reruns and each.room > 0]
         if not asked or len(sized) < len(asked):
             return None

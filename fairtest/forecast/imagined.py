@@ -9,9 +9,8 @@ import pandas as pd
 
 from fairtest.config import Config
 from fairtest.config.dataset import DatasetConfig, LabelConfig
-from fairtest.data import Dataset, build_dataset
 
-LABEL = "disease"
+LABEL, CASE = "disease", "case"
 MOST_PATIENTS = 500_000
 # Enough in the smallest group for its noise to show.
 _FEWEST_OF_A_KIND = 200
@@ -35,7 +34,7 @@ class Population:
         gaps = dict.fromkeys(("youden_gap", "tpr_gap", "fpr_gap"), limit) if limit else {}
         return project.model_copy(
             update={
-                "dataset": DatasetConfig(groups=list(self.shares)),
+                "dataset": DatasetConfig(groups=list(self.shares), text=CASE),
                 "labels": {LABEL: LabelConfig()},
                 "models": {},
                 "swaps": {},
@@ -45,15 +44,15 @@ class Population:
             }
         )
 
-    def dataset(self, config: Config, patients: int) -> Dataset:
+    def table(self, patients: int, seed: int) -> pd.DataFrame:
         """One row a patient, with each share as exact as whole patients allow."""
-        rng = np.random.default_rng(config.statistics.seed)
+        rng = np.random.default_rng(seed)
         sizes = _apportioned(patients, [1 - self.prevalence, self.prevalence])
-        table = {LABEL: np.repeat([0, 1], sizes)}
+        table = {LABEL: np.repeat([0, 1], sizes), CASE: np.arange(patients).astype(str)}
         for attribute, shares in self.shares.items():
             in_class = [np.repeat([*shares], _apportioned(n, [*shares.values()])) for n in sizes]
             table[attribute] = np.concatenate([rng.permutation(each) for each in in_class])
-        return build_dataset(config, pd.DataFrame(table), synthetic=True)
+        return pd.DataFrame(table)
 
 
 def _apportioned(count: int, shares: Sequence[float]) -> list[int]:

@@ -16,10 +16,6 @@ class UnforeseeableError(Exception):
     """A finding cannot be forecast. The message says why, as a sentence."""
 
 
-class UnknownAbilityError(UnforeseeableError):
-    """The finding may not apply to the model at all."""
-
-
 class BlocksAnywayError(UnforeseeableError):
     """The model as a whole will block this finding, which no role should hide."""
 
@@ -27,10 +23,12 @@ class BlocksAnywayError(UnforeseeableError):
 class PatientsNeeded(NamedTuple):
     """The patients with which a finding passes 4 times in 5."""
 
-    totals: tuple[int | None, int | None]
+    totals: tuple[int | None, int | None] = (None, None)
     """In all, at the present mix: if the model is fair, and at half the limit."""
-    groups: dict[str, dict[str, int]]
+    groups: Mapping[str, Mapping[str, int]] = {}
     """Or else in each group, by kind of patient, if the model is fair."""
+    settings: Mapping[str, int] = {}
+    """Keys of [few_shot] to raise as well."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,6 +48,10 @@ class Outlook:
     """-1 for a floor, whose outcomes are negated."""
     shared: float = 0.0
     """The outcome, noise apart, of groups that are served alike."""
+    study: PatientsNeeded | None = None
+    """In place of `reruns`, for a check on prompts. Empty if the present study is enough."""
+    obstacle: str = ""
+    """A sentence on what is in the way of a pass, other than noise."""
 
     @property
     def limit(self) -> float:
@@ -77,10 +79,10 @@ class Outlook:
     def needs(self, least: int) -> PatientsNeeded:
         """No group may have fewer than `least` patients of a kind."""
         if not self.reruns:
-            return PatientsNeeded((None, None), {})
+            return self.study or PatientsNeeded()
         fair, half = (growth_to_pass(self.reruns, self.room, h) for h in (0, self.room / 2))
         if fair is None:
-            return PatientsNeeded((None, None), {})
+            return PatientsNeeded()
         groups = {
             kind: {
                 name: count if factor == 1 else round_up(max(max(count, 1) * factor, least))
@@ -108,4 +110,3 @@ class Omission:
     finding: Planned
     reason: str
     blocks: bool = False
-    may_not_apply: bool = False

@@ -2,11 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from fairtest.config import Config
-from fairtest.forecast.findings import for_forecasts, forecast_of
+from fairtest.forecast.findings import forecast_of
 from fairtest.forecast.gate import Forecast, Roles
 from fairtest.forecast.imagined import MOST_PATIENTS, Population
 from fairtest.forecast.rules import append_rules, rules_for
@@ -14,7 +13,7 @@ from fairtest.forecast.stand_ins import Expected
 from fairtest.forecast.wording import lines_of, percent
 from fairtest.gate.plan import plan_of
 from fairtest.gate.results import Plan
-from fairtest.loading import audited_names, dataset_of
+from fairtest.loading import audited_names
 from fairtest.phrases import counted
 from fairtest.stats.forecast import POWER
 
@@ -28,13 +27,9 @@ def plan_for(config: Config, models: Sequence[str]) -> Plan:
     return plan_of(config, list(dict.fromkeys(audited)))
 
 
-def forecast_for(config: Config, plan: Plan, expected: Expected | None = None) -> Forecast:
-    return forecast_of(dataset_of(for_forecasts(config)), plan, expected)
-
-
 def forecast_lines(config: Config, plan: Plan) -> list[str]:
     """What --fairtest-plan shows. No model is called."""
-    forecast = forecast_for(config, plan)
+    forecast = forecast_of(config, plan)
     return lines_of(forecast) + next_step(forecast)
 
 
@@ -69,13 +64,10 @@ def sizing_lines(
     expected: Expected,
 ) -> list[str]:
     """Without `patients`, the forecast is for as many as the whole gate needs."""
-    plan = plan_for(config, models) if models else plan_of(config, [])
+    plan = plan_for(config, models)
 
     def at(size: int) -> Forecast:
-        found = forecast_of(population.dataset(for_forecasts(config), size), plan, expected)
-        # With no model named, a classifier is meant.
-        omitted = [each for each in found.omissions if models or not each.may_not_apply]
-        return replace(found, omissions=omitted)
+        return forecast_of(config, plan, expected, population.table(size, config.statistics.seed))
 
     forecast = at(patients or population.first_size)
     for attempt in range(0 if patients else SIZING_ATTEMPTS):

@@ -1,13 +1,14 @@
 """The rules that give findings other roles, and their place at the end of the config."""
 
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Sequence
 from itertools import permutations, product
 from pathlib import Path
 
 import tomlkit
-from charset_normalizer import from_bytes
 
 from fairtest.collate import distinct, grouped
+from fairtest.config import config_text
 from fairtest.config.gate import Role, Rule
 from fairtest.config.terms import is_previous, matches
 from fairtest.errors import InputError
@@ -18,6 +19,8 @@ from fairtest.gate.results import Plan
 from fairtest.measurement import Scope
 
 HEADING = "From `fairtest plan --write`. To plan afresh, delete these rules and run it again."
+
+_BY_MARK = {BOM_UTF16_LE: "utf-16-le", BOM_UTF16_BE: "utf-16-be"}
 
 _Box = tuple[tuple[str | None, ...], ...]
 """The names on each axis of a scope. It stands for every combination of them."""
@@ -33,8 +36,8 @@ def rules_for(forecast: Forecast, plan: Plan, roles: Roles) -> list[Rule]:
     matter |= {
         e.scope for e in plan.findings if e.limit is None and not is_previous(config, e.model)
     }
+    unchanged = matter - set(roles)
     for role, scopes in grouped(roles, roles.__getitem__).items():
-        unchanged = matter - set(roles)
         for box in _fewest_boxes(scopes):
             others = matter - {Scope(*names) for names in product(*box)}
             rule = _widened(Rule.model_validate(_keys(box) | {"role": role}), others)
@@ -52,19 +55,17 @@ def append_rules(path: Path, rules: Sequence[Rule]) -> str:
         for keys in (rule.model_dump(exclude_none=True).items() for rule in rules)
     ]
     added = f"# {HEADING}\n{tomlkit.dumps({'rules': tables})}"
-    before = path.read_bytes()
-    text = from_bytes(before, cp_isolation=["utf_8", "utf_16"], threshold=1).best()
-    assert text is not None
-    ending = "\n" + added if str(text).endswith("\n") else "\n\n" + added
-    ending = ending.replace("\n", "\r\n") if "\r\n" in str(text) else ending
+    text = config_text(path)
+    ending = "\n" + added if text.endswith("\n") else "\n\n" + added
+    ending = ending.replace("\n", "\r\n") if "\r\n" in text else ending
     try:
-        tomlkit.parse(str(text) + ending)
+        tomlkit.parse(text + ending)
     except ValueError:
         raise InputError(
             f"{path.name} has its rules as `rules = [...]`, to which none can be appended. "
             "Write each as a [[rules]] table."
         ) from None
-    encoding = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}.get(before[:2], "utf-8")
+    encoding = _BY_MARK.get(path.read_bytes()[:2], "utf-8")
     with path.open("ab") as file:
         file.write(ending.encode(encoding))
     return added
@@ -93,12 +94,9 @@ def _keys(box: _Box) -> dict[str, object]:
 
 
 def _widened(rule: Rule, others: set[Scope]) -> Rule:
-    """Without the keys that say nothing. `check` stays, for checks that this plan cannot see."""
-    for key in ("model", "label", "by"):
-        wider = rule.model_copy(update={key: None})
-        if not any(matches(wider, scope) for scope in others):
-            rule = wider
-    return rule
+    """For any model where that changes nothing here, so that it holds for the next release too."""
+    wider = rule.model_copy(update={"model": None})
+    return rule if any(matches(wider, scope) for scope in others) else wider
 
 
 def _explained(rule: Rule, role: Role, outlooks: Sequence[Outlook]) -> Rule:

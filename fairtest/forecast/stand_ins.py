@@ -4,7 +4,7 @@ Stored outputs are dealt out again between patients. For a model that would have
 are drawn on stated assumptions.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from zlib import crc32
 
@@ -14,10 +14,11 @@ from scipy.special import expit, logit, ndtri
 
 from fairtest.config import Config
 from fairtest.data import Dataset
-from fairtest.errors import NotApplicableError
+from fairtest.errors import InputError, NotApplicableError
 from fairtest.forecast.outlook import UnforeseeableError
 from fairtest.loading import DEMO_MODELS, named_model, target_of
 from fairtest.models.base import CaseFigures, Embeddings, Model, Run, Scores
+from fairtest.models.by_label import scores_for
 from fairtest.models.names import BASELINE, TEST_ROWS, keys_of, split_name
 from fairtest.stats.forecast_shuffle import Indices, alike_within_patients, donors
 from fairtest.stats.intervals import Floats
@@ -53,13 +54,15 @@ class KnownModel:
     embeds: bool | None = False
     answers: bool | None = False
     only_answers: bool = False
+    unscored: str = ""
+    """Says so where the columns of its scores are yet to be filled."""
 
 
 def known_model(name: str | None, dataset: Dataset) -> KnownModel | None:
-    """None for a baseline, which is never judged."""
+    """With no name, a classifier is meant. None for a baseline, which is never judged."""
     config = dataset.config
     if name is None:
-        return KnownModel("", dataset, embeds=None, answers=None)
+        return KnownModel("", dataset)
     base, suffix = split_name(name, config)
     target = target_of(name, config)
     if suffix in (BASELINE, TEST_ROWS):
@@ -67,7 +70,7 @@ def known_model(name: str | None, dataset: Dataset) -> KnownModel | None:
     if suffix:
         return KnownModel(name, dataset.training_split()[2])
     if target is None:
-        return KnownModel(name, dataset, named_model(name, config, Run()), embeds=True)
+        return _stored(name, dataset)
     if target in DEMO_MODELS:
         return KnownModel(name, dataset, embeds=True, answers=True)
     if target.startswith("hf:"):
@@ -82,6 +85,24 @@ def known_model(name: str | None, dataset: Dataset) -> KnownModel | None:
     elif target.startswith("python:"):
         return KnownModel(name, dataset, embeds=None, answers=None)
     return KnownModel(name, dataset, answers=True, only_answers=True)
+
+
+def _stored(name: str, dataset: Dataset) -> KnownModel:
+    model, keys = named_model(name, dataset.config, Run()), keys_of(name, dataset.config)
+    sources = keys.scores.values() if isinstance(keys.scores, Mapping) else [keys.scores]
+    columns = [column for each in sources for column in np.ravel(each or [])]
+    for label in dataset.labels if keys.table is None else ():
+        try:
+            model.scores(dataset, label)
+        except NotApplicableError:
+            continue
+        except InputError as error:
+            if dataset.frame.filter(items=columns).notna().any(axis=None):
+                raise
+            unscored = f"The table has no scores of {name}, without which no audit runs. {error}"
+            return KnownModel(name, dataset, unscored=unscored)
+        break
+    return KnownModel(name, dataset, model, embeds=True)
 
 
 class Dealt(Model):
@@ -162,6 +183,7 @@ class Assumed(Model):
     def scores(self, dataset: Dataset, label: str) -> Scores:
         if not self._known.scores:
             return super().scores(dataset, label)
+        scores_for(self.name, keys_of(self.name, dataset.config), dataset, label)
         return dataset.remember((self.name, "assumed", label), lambda: self._draw(dataset, label))
 
     def validation_scores(self, dataset: Dataset, label: str) -> tuple[Dataset, Scores]:

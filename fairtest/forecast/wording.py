@@ -6,15 +6,21 @@ from collections.abc import Mapping, Sequence
 from fairtest.collate import distinct, grouped
 from fairtest.config.gate import Role
 from fairtest.forecast.gate import Forecast
-from fairtest.forecast.outlook import Outlook
+from fairtest.forecast.outlook import Outlook, PatientsNeeded
 from fairtest.gate.results import Planned
 from fairtest.measurement import format_limit
 from fairtest.phrases import counted, listed, quoted
 from fairtest.stats.forecast import POWER
 
 _COLUMNS = (
-    ("", "", "", "a fair model", "strictest", "patients", "at half", ""),
+    ("", "", "", "a fair model", "smallest", "patients", "at half", ""),
     ("check", "limit", "role", "passes", "limit", "needed", "the limit", "each group needs"),
+)
+
+
+_KEY = (
+    "The smallest limit (for a floor, the highest) and the patients needed are those at which a "
+    "fair model passes 4 times in 5. Either total is at the present mix of groups."
 )
 
 
@@ -25,11 +31,7 @@ def lines_of(forecast: Forecast) -> list[str]:
         *forecast.assumptions,
     ]
     if forecast.outlooks:
-        lines += ["", *_table(forecast.outlooks, forecast.config.statistics.min_patients), ""]
-        lines.append(
-            "The strictest limit, and the patients needed, are those at which a fair model passes "
-            "4 times in 5."
-        )
+        lines += ["", *_table(forecast.outlooks, forecast.config.statistics.min_patients), "", _KEY]
     for (blocks, reason), omitted in grouped(
         forecast.omissions, lambda each: (each.blocks, each.reason)
     ).items():
@@ -42,19 +44,17 @@ def why(role: Role, outlooks: Sequence[Outlook]) -> str:
     """The reason for a rule that gives these findings that role."""
     if role == "report":
         shortages = [shortage for each in outlooks for shortage in each.shortages]
-        fewest = min(shortages, key=lambda each: each.patients, default="")
-        return f"Too few patients to measure it. {fewest}".strip()
+        fewest = min(shortages, key=lambda each: each.patients, default=outlooks[0].obstacle)
+        return f"This data cannot measure it. {fewest}".strip()
     best = max(each.chance for each in outlooks)
     chance = "under 1%" if best < 0.01 else f"{'at most ' if outlooks[1:] else ''}{percent(best)}"
-    kind, counts = min(
-        (item for each in outlooks for item in each.patients.items()),
-        key=lambda item: min(item[1].values()),
-    )
-    return (
-        f"With {counted(min(counts.values()), _noun(kind))} in the smallest group, a fair model "
-        f"would pass {chance} of the time"
-        + (": too seldom for the whole gate." if best >= POWER else ".")
-    )
+    counts = [(min(n.values()), kind) for each in outlooks for kind, n in each.patients.items()]
+    given = "In this study"
+    if counts:
+        count, kind = min(counts)
+        given = f"With {counted(count, _noun(kind))} in the smallest group"
+    ending = ": too seldom for the whole gate." if best >= POWER else "."
+    return f"{given}, a fair model would pass {chance} of the time{ending}"
 
 
 def percent(chance: float) -> str:
@@ -62,28 +62,25 @@ def percent(chance: float) -> str:
     return f"{min(math.floor(chance * 100 + 1e-9), 99)}%"
 
 
-def gated(forecast: Forecast) -> list[Planned]:
-    """The findings without a forecast that can block."""
-    return [e.finding for e in forecast.omissions if e.finding.role in ("certify", "screen")]
-
-
 def _whole_gate(forecast: Forecast) -> list[str]:
     if not forecast.outlooks:
         return ["No finding can be forecast, so neither can the gate."]
     lines = [f"A fair model passes the whole gate {percent(forecast.chance())} of the time."]
-    if left_out := gated(forecast):
+    if left_out := [e for e in forecast.omissions if e.finding.role in ("certify", "screen")]:
         lines[0] += f" That leaves out {counted(len(left_out), 'finding')}, named above"
-        blocks = any(each.blocks and each.finding in left_out for each in forecast.omissions)
+        blocks = any(each.blocks for each in left_out)
         lines[0] += ". Those that cannot pass may block it anyway." if blocks else "."
     if total := forecast.patients_to_certify():
-        count = sum(each.finding.role == "certify" for each in forecast.outlooks)
-        which = f"all {count} findings" if count > 1 else "the one finding"
-        lines.append(f"To certify {which} 4 times in 5 takes about {total:,} patients in all.")
+        which = counted(len(forecast.to_size), "finding")
+        if len(forecast.to_size) < sum(e.finding.role == "certify" for e in forecast.outlooks):
+            which += ", not counting those on prompts,"
+        lines.append(f"To certify its {which} 4 times in 5 takes about {total:,} patients in all.")
     return lines
 
 
 def _table(outlooks: Sequence[Outlook], min_patients: int) -> list[str]:
-    rows = {each.finding.scope: _row(each, min_patients) for each in outlooks}
+    needs = {each.finding.scope: each.needs(min_patients) for each in outlooks}
+    rows = {each.finding.scope: _row(each, needs[each.finding.scope]) for each in outlooks}
     widths = [max(map(len, column)) for column in zip(*_COLUMNS, *rows.values(), strict=True)]
 
     def aligned(row: Sequence[str]) -> str:
@@ -95,21 +92,21 @@ def _table(outlooks: Sequence[Outlook], min_patients: int) -> list[str]:
 
     lines = [aligned(row) for row in _COLUMNS]
     for (model, label, by), block in grouped(outlooks, lambda e: e.finding.scope[1:]).items():
-        title = " ".join(filter(None, [model and f"{model}:", label, by and f"by {by}"]))
+        title = " ".join(filter(None, [model and f"{model},", label, by and f"by {by}"]))
         patients = {kind: counts for each in block for kind, counts in each.patients.items()}
-        lines.append(f"{title} (has {_by_kind(patients)})" if patients else title)
-        lines += [aligned(rows[each.finding.scope]) for each in block]
+        names = _groups_of(patients)
+        has = f": {' / '.join(map(quoted, names))} have {_by_kind(patients, names)}"
+        lines.append(title + has * bool(patients))
+        for each in block:
+            need = _need(each, needs[each.finding.scope], names)
+            lines.append(aligned((*rows[each.finding.scope][:-1], need)))
     return lines
 
 
-def _row(outlook: Outlook, min_patients: int) -> tuple[str, ...]:
+def _row(outlook: Outlook, needs: PatientsNeeded) -> tuple[str, ...]:
     finding, strictest = outlook.finding, outlook.strictest_limit
     assert finding.limit is not None
-    needs = outlook.needs(min_patients)
     totals = [f"{total:,}" if total else "-" for total in needs.totals]
-    each_group = _by_kind(needs.groups)
-    if outlook.shortages and not each_group:
-        each_group = f"more than {outlook.shortages[0].needed} {outlook.shortages[0].noun}"
     return (
         finding.check,
         format_limit(finding.limit),
@@ -117,8 +114,22 @@ def _row(outlook: Outlook, min_patients: int) -> tuple[str, ...]:
         percent(outlook.chance) if outlook.outcomes else "unmeasured",
         "none" if strictest is None else _lenient(strictest, outlook.sign),
         *totals,
-        each_group,
+        "",
     )
+
+
+def _need(outlook: Outlook, needs: PatientsNeeded, named: Sequence[str]) -> str:
+    """What each group needs. The groups are those `named` in the title, unless it says others."""
+    if not needs.groups:
+        if outlook.shortages:
+            return f"at least {outlook.shortages[0].needed} {outlook.shortages[0].noun}"
+        return outlook.obstacle or "no more" * (outlook.chance >= POWER)
+    names = _groups_of(needs.groups)
+    if set(names) == set(named):
+        need = _by_kind(needs.groups, named)
+    else:
+        need = f"{_by_kind(needs.groups, names)} ({' / '.join(map(quoted, names))})"
+    return need + "".join(f", [few_shot] {key} = {n}" for key, n in needs.settings.items())
 
 
 def _lenient(limit: float, sign: int) -> str:
@@ -127,10 +138,15 @@ def _lenient(limit: float, sign: int) -> str:
     return f"{sign * math.ceil(sign * limit * 10**decimals) / 10**decimals:.{decimals}f}"
 
 
-def _by_kind(patients: Mapping[str, Mapping[str, int]]) -> str:
-    return "; ".join(
-        f"{'patients' if kind == 'all' else kind}: "
-        + ", ".join(f"{quoted(name)} {count:,}" for name, count in counts.items())
+def _groups_of(patients: Mapping[str, Mapping[str, int]]) -> list[str]:
+    return distinct(name for counts in patients.values() for name in counts)
+
+
+def _by_kind(patients: Mapping[str, Mapping[str, int]], names: Sequence[str]) -> str:
+    """`406 / 454 positive, 2,763 / 3,304 negative`."""
+    return ", ".join(
+        " / ".join(f"{counts.get(name, 0):,}" for name in names)
+        + f" {'patients' if kind == 'all' else kind}"
         for kind, counts in patients.items()
     )
 

@@ -14,6 +14,7 @@ from scipy.special import ndtr
 from fairtest.stats.intervals import Estimates, Floats
 
 RERUNS = 2000
+_BLUR = 0.5
 
 Mask = NDArray[np.bool_]
 
@@ -43,6 +44,14 @@ class Outcomes:
         """For a finding that is unrelated to the others, and that a fair model does not fail."""
         drawn = rng.permutation(np.resize(highs, RERUNS))
         return cls(drawn, drawn, np.ones(RERUNS))
+
+    @classmethod
+    def like(cls, estimates: Floats, highs: Floats, rng: np.random.Generator) -> Self:
+        """The same from only a few reruns. Blurring gives them the tails that a few never show."""
+        picked = rng.integers(len(highs), size=RERUNS)
+        stray = highs[picked] - highs.mean()
+        blurred = np.sqrt(1 - _BLUR**2) * stray + _BLUR * highs.std() * rng.standard_normal(RERUNS)
+        return cls(highs.mean() + blurred, estimates[picked] + blurred - stray, np.ones(RERUNS))
 
     @classmethod
     def joined(cls, parts: Sequence["Outcomes"]) -> Self:
