@@ -1,5 +1,6 @@
 """What would settle an inconclusive finding: the one type for it, and the one wording."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Self
@@ -19,9 +20,11 @@ _ASSUMED: dict[Form, tuple[str, str]] = {
     "floor": ("all groups are served alike", "with one group halfway to the limit"),
     "decline": ("no group has lost anything", "with a loss of half the limit"),
 }
-_OTHER_WAYS = (
-    "Or run `fairtest plan` to see what this data can certify, and screen the rest with a rule."
+_IF_TOO_SMALL = (
+    "The other ways forward are to screen it by a rule, as `fairtest plan --write` does where the "
+    "data is too little, or to waive it."
 )
+_IF_LARGE_ENOUGH = "The other ways forward are to mend the model, screen it by a rule, or waive it."
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,8 @@ class Advice:
     shortages: Sequence[Shortage] = ()
     obstacle: str = ""
     """A sentence on what else is in the way."""
+    within_reach: str = ""
+    """The strictest limit that a fair model passes 4 times in 5 in the present study."""
 
     @classmethod
     def from_groups(
@@ -82,18 +87,21 @@ class Advice:
         short = np.isnan(estimates.value) | np.isin(names, [each.group for each in shortages])
         if short.all() or not counts[~short].any() or (form == "gap" and len(names) < 2):
             return cls(form=form, shortages=shortages)
+        sign, shared = -1 if form == "floor" and higher_is_better else 1, 0.0
+        estimates = -estimates if sign < 0 else estimates
         if form == "floor":
-            estimates, limit = (-estimates, -limit) if higher_is_better else (estimates, limit)
-            limit -= float(np.average(estimates.value[~short], weights=counts[~short]))
+            shared = float(np.average(estimates.value[~short], weights=counts[~short]))
+        reruns = group_reruns(with_stand_ins(estimates, counts, short), form)
         advice = cls.from_reruns(
-            group_reruns(with_stand_ins(estimates, counts, short), form),
-            limit,
+            reruns,
+            sign * limit - shared,
             patients=dict(zip(names, map(int, counts), strict=True)),
             kind="" if kind == "all" else kind,
             total=total,
             shortages=shortages,
         )
-        return replace(advice, form=form)
+        within_reach = lenient(sign * (shared + reruns.usual_high()), sign)
+        return replace(advice, form=form, within_reach=within_reach)
 
     @classmethod
     def from_interval(
@@ -143,10 +151,14 @@ class Advice:
             grows = total and can_scale and overall > 1
             return Need(groups, round_up(total * overall) if total and grows else None)
 
-        return cls(need(0.0), need(limit / 2), patients, kind, total, shortages=shortages)
+        advice = cls(need(0.0), need(limit / 2), patients, kind, total, shortages=shortages)
+        return replace(advice, within_reach=lenient(reruns.usual_high()))
 
     def __str__(self) -> str:
-        sentences = [self._first_step(), self._sizes(), self.obstacle, _OTHER_WAYS]
+        sentences = [self._first_step(), self._sizes(), self.obstacle]
+        if self.fair and self.within_reach and not self.shortages:
+            sentences.append(f"This data could certify a limit of {self.within_reach}.")
+        sentences.append(_IF_TOO_SMALL if self.fair or self.shortages else _IF_LARGE_ENOUGH)
         return " ".join(filter(None, sentences))
 
     def _first_step(self) -> str:
@@ -201,6 +213,14 @@ class Advice:
         if not study:
             return f"{keys} under [few_shot]"
         return f"about {study}" + (f" ({keys} under [few_shot])" if keys else "")
+
+
+def lenient(limit: float, sign: int = 1) -> str:
+    """To three decimals, or digits, on the side that a fair model passes. -1 signs a floor."""
+    if not math.isfinite(limit):
+        return ""
+    decimals = max(3 - max(math.floor(math.log10(abs(limit) or 1)) + 1, 0), 0)
+    return f"{sign * math.ceil(sign * limit * 10**decimals) / 10**decimals:.{decimals}f}"
 
 
 def _joined(parts: Sequence[str]) -> str:

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from fairtest.config import Config
 from fairtest.forecast.findings import forecast_of
-from fairtest.forecast.gate import Forecast, Roles
+from fairtest.forecast.gate import AIM, Forecast, Roles
 from fairtest.forecast.imagined import MOST_PATIENTS, Population
 from fairtest.forecast.rules import append_rules, rules_for
 from fairtest.forecast.stand_ins import Expected
-from fairtest.forecast.wording import lines_of, percent
+from fairtest.forecast.wording import apart_from, lines_of, percent
 from fairtest.gate.plan import plan_of
 from fairtest.gate.results import Plan
 from fairtest.loading import audited_names
@@ -35,7 +35,7 @@ def forecast_lines(config: Config, plan: Plan) -> list[str]:
 
 def next_step(forecast: Forecast) -> list[str]:
     if not forecast.outlooks or forecast.chance() >= POWER:
-        return []
+        return _outgrown(forecast)
     roles = forecast.roles_to_pass()
     if roles is None:
         return [_no_roles_help(forecast)]
@@ -49,7 +49,7 @@ def write_rules(path: Path, forecast: Forecast, plan: Plan) -> tuple[list[str], 
         reason = [_no_roles_help(forecast)] if forecast.outlooks else []
         return [*reason, "Nothing was written."], False
     if not roles:
-        return ["Nothing was written: no role needs to change."], True
+        return ["Nothing was written: no role needs to change.", *_outgrown(forecast)], True
     rules = rules_for(forecast, plan, roles)
     added = append_rules(path, rules)
     ending = f"Added {counted(len(rules), 'rule')} to {path.name}, {_effect(forecast, roles)}"
@@ -85,10 +85,28 @@ def _effect(forecast: Forecast, roles: Roles) -> str:
     parts += [f"screen {counts['screen']}"] if counts["screen"] else []
     parts += [f"only report {counts['report']}"] if counts["report"] else []
     listing = f"{', '.join(parts[:-1])} and {parts[-1]}" if parts[1:] else parts[0]
+    chance = f"{percent(forecast.chance(roles))} of the time{apart_from(forecast)}"
     return (
-        f"which {listing}. A fair model then passes {percent(forecast.chance(roles))} of the time. "
+        f"which {listing}. A fair model then passes {chance}. "
         "A screened finding blocks if it fails, but is not shown to be fair."
     )
+
+
+def _outgrown(forecast: Forecast) -> list[str]:
+    """Rules are never taken back, though the data may have grown since they were written."""
+    ready = [
+        each
+        for each in forecast.outlooks
+        if forecast.is_ruled(each)
+        and each.finding.role != "certify"
+        and each.chance >= AIM
+        and forecast.chance({each.finding.scope: "certify"}) >= AIM
+    ]
+    sentence = (
+        f"Rules leave {counted(len(ready), 'finding')} uncertified that this data could certify. "
+        "To plan afresh, delete those rules."
+    )
+    return [sentence] if ready else []
 
 
 def _no_roles_help(forecast: Forecast) -> str:
@@ -97,7 +115,8 @@ def _no_roles_help(forecast: Forecast) -> str:
         for each in forecast.outlooks
         if forecast.is_ruled(each)
         and (
-            each.finding.role == "certify" or (each.finding.role == "screen" and not each.outcomes)
+            (each.finding.role == "certify" and each.chance < 0.99)
+            or (each.finding.role == "screen" and not each.outcomes)
         )
     ]
     if in_the_way:

@@ -20,6 +20,7 @@ from fairtest.loading import DEMO_MODELS, named_model, target_of
 from fairtest.models.base import CaseFigures, Embeddings, Model, Run, Scores
 from fairtest.models.by_label import scores_for
 from fairtest.models.names import BASELINE, TEST_ROWS, keys_of, split_name
+from fairtest.phrases import listed
 from fairtest.stats.forecast_shuffle import Indices, alike_within_patients, donors
 from fairtest.stats.intervals import Floats
 
@@ -90,16 +91,18 @@ def known_model(name: str | None, dataset: Dataset) -> KnownModel | None:
 def _stored(name: str, dataset: Dataset) -> KnownModel:
     model, keys = named_model(name, dataset.config, Run()), keys_of(name, dataset.config)
     sources = keys.scores.values() if isinstance(keys.scores, Mapping) else [keys.scores]
-    columns = [column for each in sources for column in np.ravel(each or [])]
+    columns = [str(column) for each in sources for column in np.ravel(each or [])]
     for label in dataset.labels if keys.table is None else ():
         try:
             model.scores(dataset, label)
         except NotApplicableError:
             continue
-        except InputError as error:
-            if dataset.frame.filter(items=columns).notna().any(axis=None):
+        except InputError:
+            if not dataset.frame.filter(items=columns).fillna("").eq("").all(axis=None):
                 raise
-            unscored = f"The table has no scores of {name}, without which no audit runs. {error}"
+            unscored = (
+                f"The table has no scores of {name} yet, in {listed(columns)}. An audit needs them."
+            )
             return KnownModel(name, dataset, unscored=unscored)
         break
     return KnownModel(name, dataset, model, embeds=True)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 
+from fairtest.advice import lenient
 from fairtest.collate import distinct, grouped
 from fairtest.config.gate import Role
 from fairtest.forecast.gate import Forecast
@@ -32,6 +33,13 @@ def lines_of(forecast: Forecast) -> list[str]:
     ]
     if forecast.outlooks:
         lines += ["", *_table(forecast.outlooks, forecast.config.statistics.min_patients), "", _KEY]
+    short = (each for each in forecast.outlooks if each.shortages)
+    for by, outlooks in grouped(short, lambda each: each.finding.by).items():
+        groups = distinct(quoted(s.group) for each in outlooks for s in each.shortages)
+        lines.append(
+            f"Too few patients by {by} in {listed(groups)}: {counted(len(outlooks), 'finding')} "
+            "cannot pass until there are more, or the config merges or excludes those groups."
+        )
     for (blocks, reason), omitted in grouped(
         forecast.omissions, lambda each: (each.blocks, each.reason)
     ).items():
@@ -51,7 +59,7 @@ def why(role: Role, outlooks: Sequence[Outlook]) -> str:
     counts = [(min(n.values()), kind) for each in outlooks for kind, n in each.patients.items()]
     given = "In this study"
     if counts:
-        count, kind = min(counts)
+        count, kind = min(counts, key=lambda each: each[0])
         given = f"With {counted(count, _noun(kind))} in the smallest group"
     ending = ": too seldom for the whole gate." if best >= POWER else "."
     return f"{given}, a fair model would pass {chance} of the time{ending}"
@@ -62,19 +70,29 @@ def percent(chance: float) -> str:
     return f"{min(math.floor(chance * 100 + 1e-9), 99)}%"
 
 
+def apart_from(forecast: Forecast) -> str:
+    """Follows the gate's chance: the findings that can block, and that it does not count."""
+    left_out = [each for each in forecast.omissions if each.finding.role in ("certify", "screen")]
+    parts = [
+        f"{counted(len(alike), 'finding')} {'that cannot pass' if blocks else 'with no forecast'}"
+        for blocks, alike in grouped(left_out, lambda each: each.blocks).items()
+    ]
+    return f", not counting {' and '.join(parts)}" if parts else ""
+
+
 def _whole_gate(forecast: Forecast) -> list[str]:
     if not forecast.outlooks:
         return ["No finding can be forecast, so neither can the gate."]
-    lines = [f"A fair model passes the whole gate {percent(forecast.chance())} of the time."]
-    if left_out := [e for e in forecast.omissions if e.finding.role in ("certify", "screen")]:
-        lines[0] += f" That leaves out {counted(len(left_out), 'finding')}, named above"
-        blocks = any(each.blocks for each in left_out)
-        lines[0] += ". Those that cannot pass may block it anyway." if blocks else "."
+    chance = percent(forecast.chance())
+    lines = [f"A fair model passes the whole gate {chance} of the time{apart_from(forecast)}."]
     if total := forecast.patients_to_certify():
-        which = counted(len(forecast.to_size), "finding")
-        if len(forecast.to_size) < sum(e.finding.role == "certify" for e in forecast.outlooks):
-            which += ", not counting those on prompts,"
-        lines.append(f"To certify its {which} 4 times in 5 takes about {total:,} patients in all.")
+        asked = sum(each.finding.role == "certify" for each in forecast.outlooks)
+        lines.append(
+            f"To certify {counted(len(forecast.to_size), 'finding')} together, 4 times in 5, takes "
+            f"about {total:,} patients in all."
+            + " Those on prompts are sized apart."
+            * (len(forecast.to_size) < asked)
+        )
     return lines
 
 
@@ -112,7 +130,7 @@ def _row(outlook: Outlook, needs: PatientsNeeded) -> tuple[str, ...]:
         format_limit(finding.limit),
         finding.role,
         percent(outlook.chance) if outlook.outcomes else "unmeasured",
-        "none" if strictest is None else _lenient(strictest, outlook.sign),
+        "none" if strictest is None else lenient(strictest, outlook.sign),
         *totals,
         "",
     )
@@ -122,20 +140,17 @@ def _need(outlook: Outlook, needs: PatientsNeeded, named: Sequence[str]) -> str:
     """What each group needs. The groups are those `named` in the title, unless it says others."""
     if not needs.groups:
         if outlook.shortages:
-            return f"at least {outlook.shortages[0].needed} {outlook.shortages[0].noun}"
+            return (
+                f"{outlook.shortages[0].needed} {outlook.shortages[0].noun}, to be measured at all"
+            )
         return outlook.obstacle or "no more" * (outlook.chance >= POWER)
     names = _groups_of(needs.groups)
     if set(names) == set(named):
         need = _by_kind(needs.groups, named)
     else:
         need = f"{_by_kind(needs.groups, names)} ({' / '.join(map(quoted, names))})"
-    return need + "".join(f", [few_shot] {key} = {n}" for key, n in needs.settings.items())
-
-
-def _lenient(limit: float, sign: int) -> str:
-    """To three decimals, or digits, on the side that a fair model passes."""
-    decimals = max(3 - max(math.floor(math.log10(abs(limit) or 1)) + 1, 0), 0)
-    return f"{sign * math.ceil(sign * limit * 10**decimals) / 10**decimals:.{decimals}f}"
+    keys = ", ".join(f"{key} = {value}" for key, value in needs.settings.items())
+    return f"{need}; {keys} under [few_shot]" if keys else need
 
 
 def _groups_of(patients: Mapping[str, Mapping[str, int]]) -> list[str]:

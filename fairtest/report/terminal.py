@@ -101,6 +101,8 @@ def _outcome(decision: Decision) -> list[Line]:
     said += decision.problems[:MOST_IN_FULL]
     if more := decision.problems[MOST_IN_FULL:]:
         said.append(f"And {len(more)} more in the report.")
+    if not decision.problems and {each.state for each in decision.blocking} == {"inconclusive"}:
+        said.append("Only inconclusives block: `fairtest plan` shows what this data can certify.")
     return lines + [(f"  {text}", {}) for text in said]
 
 

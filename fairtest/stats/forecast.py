@@ -35,6 +35,10 @@ class Reruns:
         """Each rerun's upper bound for a fair model, at the present size."""
         return self.highs(np.ones_like(self.variances), 0.0)
 
+    def usual_high(self) -> float:
+        """The bound that a fair model keeps to 4 times in 5, at the present size."""
+        return float(np.quantile(self.now(), POWER))
+
 
 class Growth(NamedTuple):
     """Two ways to the same chance of a pass. A factor under 1 means that there is enough."""
@@ -76,7 +80,10 @@ def group_reruns(groups: Estimates, form: Literal["gap", "floor", "decline"]) ->
     """
     low, high = groups.bounds()
     variances = ((high - low) / (2 * Z)) ** 2
-    groups = replace(groups, noise=groups.noise[:RERUNS])
+    # Fewer resamples, for speed, with the variance of them all.
+    fewer = groups.noise[:: max(len(groups.noise) // RERUNS, 1)][:RERUNS]
+    scale = np.sqrt(groups.variance / np.maximum(np.mean(fewer**2, axis=0), 1e-300))
+    groups = replace(groups, noise=fewer * scale)
     # The harm falls where it is hardest to rule out.
     order = np.argsort(-variances, kind="stable")
     share_of_harm = np.zeros_like(variances)

@@ -44,7 +44,7 @@ def test_advice_does_not_take_the_estimate_for_the_truth():
     assert at_the_limit == advise("gap", [0.75, 0.75], 0.04, 0.1)
     assert at_the_limit.fair.total == pytest.approx(2000 * (3.24 * 0.0566 / 0.1) ** 2, rel=0.1)
     assert "positive patients in a (now 100)" in str(at_the_limit)
-    assert "`fairtest plan`" in str(at_the_limit)
+    assert "`fairtest plan --write`" in str(at_the_limit)
 
 
 def test_only_the_noisy_group_need_grow():
@@ -82,3 +82,10 @@ def test_a_shortage_comes_first_and_the_real_need_after_it():
 def test_advice_imports_no_numpy():
     code = "import sys, fairtest.advice; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_advice_names_the_limit_that_is_within_reach():
+    gap, floor = advise("gap", [0.7, 0.8], 0.04, 0.1), advise("floor", [0.78, 0.82], 0.04, 0.75)
+    assert float(gap.within_reach) == pytest.approx(3.24 * 0.0566, rel=0.04)
+    assert float(floor.within_reach) == pytest.approx(0.8 - (Z + 1.25) * 0.04, abs=0.006)
+    assert f"could certify a limit of {gap.within_reach}" in str(gap)
