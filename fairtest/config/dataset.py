@@ -117,7 +117,8 @@ class DatasetConfig(Section):
 
 
 class LabelConfig(Section):
-    column: str | None = None
+    column: str | Annotated[list[str], Field(min_length=2)] | None = None
+    """One column, or one of 0 and 1 for each class."""
     kind: LabelKind = "binary"
     classes: Values = []
     """The column's values in order: of the grades, and of a model's numbered outputs."""

@@ -1,14 +1,17 @@
 """What is true of each row: a finding, a class, a grade or a number."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from fairtest.config.dataset import LabelConfig, Value
-from fairtest.data.column import MOST_VALUES_LISTED, InputColumn
+from fairtest.data.column import MOST_VALUES_LISTED, TEXT, InputColumn
 from fairtest.data.spelling import as_number, in_order, means, spelling, toml_key, yes_or_no
 from fairtest.errors import InputError, NotApplicableError
 from fairtest.registry import LabelKind
@@ -16,7 +19,7 @@ from fairtest.registry import LabelKind
 EXCLUDED = -1
 _UNCOVERED = -2
 MOST_LABEL_VALUES = 1000
-MOST_CLASSES = 100
+MOST_CLASSES = 200
 
 # Pairs that say yes and no only when they stand alone: F is also a sex.
 _PAIRS = [("f", "t"), ("negative", "positive"), ("neg", "pos")]
@@ -132,6 +135,26 @@ def read_label(
     return Label(name, config.kind, codes, classes, question, choices, members)
 
 
+def from_one_hot(columns: Sequence[InputColumn]) -> InputColumn:
+    """One column that names each row's class; blank where no column has a 1."""
+    flags, first = np.column_stack([column.scores for column in columns]), columns[0]
+    bad = ~np.isin(flags, (0, 1)).all(axis=1) | (flags.sum(axis=1) > 1)
+    if (bad := bad & ~np.isnan(flags).all(axis=1)).any():
+        raise InputError(
+            f"In {first.table}, the columns {first.name!r} to {columns[-1].name!r} must have a 1 "
+            f"for the true class and a 0 for each other, and do not in {first.rows(bad)}. Correct "
+            "the cells or, if findings can occur together, make each column a label of its own."
+        )
+    headers = [column.name for column in columns]
+    prefix = re.sub(r"[^\W_]*$", "", headers[0])
+    while not all(header.startswith(prefix) for header in headers):
+        prefix = re.sub(r"[^\W_]*.$", "", prefix, flags=re.DOTALL)
+    names = [header.removeprefix(prefix) or header for header in headers]
+    codes = np.where((flags == 1).any(axis=1), flags.argmax(axis=1), -1)
+    cells = pd.Series(np.array([*names, ""], dtype=object)[codes], dtype=TEXT)
+    return InputColumn(prefix.strip(" _.-") or "class", cells, first.table, first.source_rows)
+
+
 def _binary(
     name: str, column: InputColumn, config: LabelConfig
 ) -> tuple[NDArray[np.int8], dict[str, int]]:
@@ -202,10 +225,10 @@ def _scale(name: str, column: InputColumn, grades: list[str]) -> list[str]:
 
 def _class_codes(
     name: str, column: InputColumn, config: LabelConfig, classes: tuple[str, ...]
-) -> NDArray[np.int8]:
+) -> NDArray[np.int16]:
     places = {spelling(member): code for code, member in enumerate(classes)}
     places |= {spelling(value): EXCLUDED for value in config.exclude}
-    codes = np.array([places.get(spelling(text), _UNCOVERED) for text in column.texts], np.int8)
+    codes = np.array([places.get(spelling(text), _UNCOVERED) for text in column.texts], np.int16)
     if (codes == _UNCOVERED).any():
         fix = 'put each value in `classes` or `exclude`; "" is a blank'
         raise _uncovered(name, column, codes == _UNCOVERED, fix)

@@ -17,7 +17,7 @@ from fairtest.data.column import TEXT, InputColumn
 from fairtest.data.groups import Attribute
 from fairtest.data.ids import Ids, read_ids
 from fairtest.data.items import Items
-from fairtest.data.labels import Label, read_label
+from fairtest.data.labels import Label, from_one_hot, read_label
 from fairtest.data.patients import looks_like_patient, number_patients
 from fairtest.data.picture import Scale
 from fairtest.data.tables import InputTable
@@ -134,8 +134,11 @@ class Source:
     @property
     def configured_labels(self) -> list[str]:
         """The config's labels; beside the test rows, those that the table has."""
-        labels = self.config.labels
-        return [name for name, keys in labels.items() if self._expects(keys.column or name)]
+        return [
+            name
+            for name, keys in self.config.labels.items()
+            if all(map(self._expects, _label_columns(name, keys)))
+        ]
 
     @property
     def configured_attributes(self) -> list[str]:
@@ -170,7 +173,9 @@ class Source:
         shown = self.config.dataset
         medium = "text" if shown.text and not shown.image else "image"
         like = self.test.label(name) if self.test and keys.kind != "binary" else None
-        label = read_label(name, self.table.column(keys.column or name), keys, medium, like)
+        columns = [self.table.column(each) for each in _label_columns(name, keys)]
+        column = from_one_hot(columns) if columns[1:] else columns[0]
+        label = read_label(name, column, keys, medium, like)
         values = ", ".join(repr(value) if value != "" else "blank" for value in keys.exclude)
         self._exclude(f"left out of checks of {name}: its value is {values}", ~label.known)
         return label
@@ -230,6 +235,10 @@ class Source:
         if folder := self.config.dataset.image_folder:
             return [self.config.path(folder)]
         return [*([self.table.path.parent] if self.table.path else []), self.config.folder]
+
+
+def _label_columns(name: str, keys: LabelConfig) -> list[str]:
+    return keys.column if isinstance(keys.column, list) else [keys.column or name]
 
 
 def _refuse_non_name(name: object, argument: str, example: str) -> None:

@@ -16,7 +16,7 @@ def init(folder: Path, table: Path | None = None) -> list[str]:
     config = folder / CONFIG
     if config.exists():
         unused = f" To draft one from {table.name}, rename it first." if table else ""
-        return [*write_starter_files(folder), f"Kept {CONFIG}.{unused}", "", "Next: pytest suites/"]
+        return [*write_starter_files(folder), f"Kept {CONFIG}.{unused}", "", *_next_steps()]
     if table is None:
         return [
             *write_starter_files(folder),
@@ -33,12 +33,24 @@ def init(folder: Path, table: Path | None = None) -> list[str]:
     write_new(config, draft.text.encode())
     lines += [f"Wrote {CONFIG}, with these guesses. Check them:"]
     lines += [f"  {guess}" for guess in draft.guesses]
+    if draft.doubts:
+        lines += ["", "Warning:", *(f"  {doubt}" for doubt in draft.doubts)]
+    if draft.requests:
+        lines += ["", *draft.requests]
     if draft.questions:
         lines += ["", f"The audit stops until you answer, at each QUESTION in {CONFIG}:"]
         lines += [f"  {question}" for question in draft.questions]
     if draft.problem:
         lines += ["", "The audit stops until you mend this:", f"  {draft.problem}"]
-    return [*lines, "", f"Next: {draft.command}"]
+    return [*lines, "", *_next_steps(draft.arguments)]
+
+
+def _next_steps(arguments: str = "") -> list[str]:
+    return [
+        "Next, see what this data can certify (--write adds the rules for it), then run the audit:",
+        f"  fairtest plan{arguments}",
+        f"  pytest suites/{arguments}",
+    ]
 
 
 def _on_terminal() -> bool:

@@ -6,18 +6,20 @@ from pathlib import Path
 
 import numpy as np
 
+from fairtest.catalogue import CHECKS
 from fairtest.config import make_config
-from fairtest.data import build_dataset, read_scores
+from fairtest.data import build_dataset, read_outputs, read_scores
 from fairtest.data.column import InputColumn
-from fairtest.data.groups import MOST_GROUPS, is_continuous, read_groups
+from fairtest.data.groups import MOST_GROUPS, is_continuous, read_groups, thirds
 from fairtest.data.items import Items
 from fairtest.data.tables import InputTable, read_table
 from fairtest.errors import InputError
 from fairtest.phrases import counted, listed
 from fairtest.scaffold import guess
 from fairtest.scaffold.guess import Roles
-from fairtest.scaffold.outputs import draft_labels_and_models
+from fairtest.scaffold.outputs import draft_models
 from fairtest.scaffold.rows import draft_rows
+from fairtest.scaffold.subjects import Subjects, draft_labels, take_subjects
 from fairtest.scaffold.writer import OPEN, Draft
 
 USUAL_AGE_BANDS = [40, 60]
@@ -34,12 +36,14 @@ def draft_config(folder: Path, path: Path, ask: Callable[[str], str]) -> Draft:
     draft.table("dataset")
     draft.set("table", _relative(path, folder))
     draft.guess("table", f"{path.name}: {counted(len(table), 'row')}")
+    subjects = take_subjects(draft, roles)
     draft_rows(draft, roles)
     _patient(draft, table, roles)
     _items(draft, roles, [path.parent, folder])
     _groups(draft, table, roles)
-    draft_labels_and_models(draft, table, roles)
-    _policy(draft)
+    draft_labels(draft, table, roles, subjects)
+    draft_models(draft, table, roles, subjects)
+    _policy(draft, subjects)
     if not draft.questions:
         draft.problem = _problem(draft, folder)
     return draft
@@ -51,8 +55,10 @@ def _problem(draft: Draft, folder: Path) -> str | None:
         config = make_config(tomllib.loads(draft.text), folder)
         dataset = build_dataset(config)
         for model in config.models.values():
-            for column in model.scores.values() if isinstance(model.scores, dict) else ():
-                read_scores(dataset, column)
+            for label, source in model.scores.items() if isinstance(model.scores, dict) else ():
+                read_outputs(dataset, source, label)
+            for figure in model.per_case.values():
+                read_scores(dataset, figure.column)
     except InputError as error:
         return str(error)
     return None
@@ -67,8 +73,10 @@ def _patient(draft: Draft, table: InputTable, roles: Roles) -> None:
     draft.comment("Rows of one patient are alike, so the intervals count patients, not rows.")
     in_paths = {column.name: guess.patient_pattern(column) for column in roles.images}
     name = next((name for name, pattern in in_paths.items() if pattern), None)
-    if roles.patients:
-        column = roles.patients[0]
+    # Without patients, the images of one lesion are what belongs together.
+    lesions = [c for c in roles.rest if guess.words(c.name) == ["lesion", "id"] and not name]
+    if roles.patients or lesions:
+        column = (roles.patients or lesions)[0]
         draft.set("patient", column.name)
         draft.guess("patient", f"{column.name}: {counted(len(column.texts), 'patient')}")
     elif name:
@@ -128,7 +136,7 @@ def _groups(draft: Draft, table: InputTable, roles: Roles) -> None:
         perhaps = f" Perhaps {listed(others)}." if others else ""
         chosen = draft.choose(
             f"Which column holds the groups to compare?{perhaps}",
-            table.names,
+            [column.name for column in roles.candidates],
             f'Put one or more in place of "{OPEN}".',
         )
         columns = [table.column(chosen)] if chosen else []
@@ -177,16 +185,49 @@ def _bands(column: InputColumn) -> list[float]:
     usual = np.bincount(np.searchsorted(USUAL_AGE_BANDS, numbers, side="right"), minlength=3)
     if guess.is_age(column) and usual.min() >= SMALLEST_BAND * len(numbers):
         return list(USUAL_AGE_BANDS)
-    thirds = np.quantile(numbers, [1 / 3, 2 / 3], method="higher")
-    edges = sorted({float(f"{edge:.2g}") for edge in thirds})
-    return [int(edge) if edge.is_integer() else edge for edge in edges]
+    return thirds(column)
 
 
-def _policy(draft: Draft) -> None:
+def _policy(draft: Draft, subjects: Subjects) -> None:
     draft.table("limits")
-    draft.comment("The largest gaps that you accept. These are the defaults; set your own.")
-    for check in ("youden_gap", "tpr_gap", "fpr_gap", "embedding_shift"):
-        draft.suggest(check, getattr(make_config({}).limits, check))
+    kinds = {truth.kind for truth in subjects.truths}
+    kinds |= set() if kinds or subjects.figures else {"binary"}
+    usual = [
+        check
+        for check in CHECKS.values()
+        if check.form == "gap" and "label" in check.per and kinds & set(check.label_kinds)
+    ]
+    draft.comment("The largest gaps that you accept. Those behind a # are the defaults.")
+    for check in [*usual, CHECKS["embedding_shift"]]:
+        if check.limit is not None:
+            draft.suggest(check.name, check.limit)
+    # A metric in the data's own unit has no default limit.
+    if numbers := [truth.column for truth in subjects.truths if truth.kind == "number"]:
+        what = f"the mean error in {listed([column.name for column in numbers])}"
+        _limit(draft, ["mae_gap", "mean_error_gap"], what, numbers[0])
+    for figure in subjects.figures:
+        column = None if figure.is_share else figure.column
+        _limit(draft, [f"{figure.name}_gap"], f"the mean of {figure.column.name}", column)
     draft.table("gate")
     draft.comment('When the data is too little to tell: "block", "warn" or "estimate".')
     draft.suggest("inconclusive", "block")
+    draft.table("few_shot")
+    draft.comment(
+        'For a model that takes prompts. "adaptive" stops asking once there is a verdict.'
+    )
+    draft.set("design", "adaptive")
+
+
+def _limit(draft: Draft, checks: list[str], what: str, column: InputColumn | None) -> None:
+    """In the unit of `column`, or else as a share."""
+    unit, span = "on a scale of 0 to 1", 1.0
+    if column:
+        values = column.measurements[np.isfinite(column.measurements)]
+        unit = f"in its own unit (its values run from {values.min():.3g} to {values.max():.3g})"
+        span = float(values.max() - min(values.min(), 0))
+    question = f"How much may {what} differ between two groups, {unit}?"
+    given = draft.numbers(question, {1}, (0, span))
+    if not given:
+        draft.leave_open(question, f'Put a number, without quotes, in place of "{OPEN}".')
+    for check in checks:
+        draft.set(check, given[0] if given else OPEN)

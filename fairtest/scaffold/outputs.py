@@ -1,196 +1,164 @@
-"""Drafts the config's [labels] and [models]: what is true, and what a model said of it."""
+"""Drafts the config's [models]: what each model said."""
 
-import re
+import numpy as np
 
-from fairtest.config.dataset import LabelConfig
-from fairtest.data.column import MOST_VALUES_LISTED, InputColumn
-from fairtest.data.labels import read_label
-from fairtest.data.spelling import fits, spelling, yes_or_no
+from fairtest.data.spelling import fits
 from fairtest.data.tables import InputTable
-from fairtest.errors import InputError
 from fairtest.phrases import listed
 from fairtest.scaffold import guess
+from fairtest.scaffold.binary import binary_pair, scores_in
+from fairtest.scaffold.families import class_names
+from fairtest.scaffold.figures import Figure
 from fairtest.scaffold.guess import Roles
-from fairtest.scaffold.writer import OPEN, Draft, toml
+from fairtest.scaffold.pair import Pair
+from fairtest.scaffold.subjects import OPEN_LABEL, Subjects
+from fairtest.scaffold.writer import OPEN, Draft
 
-MOST_LABELS_ASSUMED = 3
-MEANINGS = ("positive", "negative", "exclude")
 DEFAULT_MODEL = "candidate"
 
 
-def draft_labels_and_models(draft: Draft, table: InputTable, roles: Roles) -> None:
-    top_class = [score for score in roles.scores if guess.is_top_class(score, roles)]
-    for score in top_class:
-        draft.guess("unused", f"{score.name}: it seems to be of whichever class was predicted")
-    roles.scores = [score for score in roles.scores if score not in top_class]
-    scores = _likeliest_scores(roles.scores)
-    pairs = guess.pair_up(scores, roles.labels)
-    labels = list(dict.fromkeys(label for _, label in pairs))
-    if not scores and len(roles.labels) <= MOST_LABELS_ASSUMED:
-        labels = roles.labels
-    if not labels:
-        labels = _ask_for_label(draft, table, roles, scores)
-    names = _label_names(labels)
-    for label in labels:
-        _label(draft, names[label], label, prompted=bool(roles.images or roles.texts))
-    if others := [column.name for column in roles.labels if column not in labels]:
-        draft.comment(f"Other columns that could be labels: {listed(others)}.")
-        if labels:
-            draft.guess("unused", f"{listed(others)}: to audit these, add them under [labels]")
-
-    only = names[labels[0]] if labels else "finding"
-    matched = [(score, names[label]) for score, label in pairs]
-    if not matched and len(labels) <= 1:
-        matched = [(score, only) for score in scores]
-    if unused := [s.name for s in roles.scores if all(s is not score for score, _ in matched)]:
-        draft.guess("unused", f"{listed(unused)}: to audit these, add them under [models]")
-    _models(draft, table, roles, matched, only)
-
-
-def _likeliest_scores(columns: list[InputColumn]) -> list[InputColumn]:
-    """Scores before 0/1 decisions, and of a pair such as prob_0 and prob_1, the second."""
-    columns = [column for column in columns if not guess.is_decision(column)] or columns
-    negative = [c for c in columns if guess.OTHER_CLASS_WORDS & set(guess.words(c.name))]
-    if len(columns) == 2 * len(negative):
-        return [column for column in columns if column not in negative]
-    return columns
-
-
-def _ask_for_label(
-    draft: Draft, table: InputTable, roles: Roles, scores: list[InputColumn]
-) -> list[InputColumn]:
-    what = f"that {listed([score.name for score in scores])} predicts" if scores else "to audit"
-    perhaps = f" Perhaps {listed([c.name for c in roles.labels])}." if roles.labels else ""
-    draft.lines.append("")
-    chosen = draft.choose(
-        f"Which column holds the true finding {what}?{perhaps}",
-        table.names,
-        f'Put it in place of "{OPEN}".',
-    )
-    if chosen:
-        draft.lines.pop()
-        return [table.column(chosen)]
-    draft.lines.append("[labels.finding]")
-    draft.set("column", OPEN)
-    return []
-
-
-def _label_names(labels: list[InputColumn]) -> dict[InputColumn, str]:
-    """Names that are easy to type after -k, unless two would then be the same."""
-    short = ["_".join(guess.words(label.name)) or label.name for label in labels]
-    return {
-        label: name if short.count(name) == 1 else label.name
-        for label, name in zip(labels, short, strict=True)
-    }
-
-
-def _label(draft: Draft, name: str, column: InputColumn, *, prompted: bool) -> None:
-    draft.table("labels", name)
-    if name != column.name:
-        draft.set("column", column.name)
-    draft.guess("label", f"{column.name}: {column.listing()}")
-    try:
-        read_label(name, column, LabelConfig(), "")
-    except InputError:
-        _meanings(draft, column)
-    if prompted:
-        draft.comment("What a model that takes prompts is asked. Word it as you would in use.")
-        draft.suggest("question", f"Is there {name.replace('_', ' ')}?")
-
-
-def _meanings(draft: Draft, column: InputColumn) -> None:
-    """Sort the label's values. One that is left unsorted stops the audit."""
-    values = list({spelling(text): text for text in column.texts[:MOST_VALUES_LISTED]}.values())
-    # Beside a 2 or a 3, a 1 is a class's number and need not be a yes.
-    plain = all(yes_or_no(v) is not None or spelling(v) in guess.UNCERTAIN for v in values)
-    sorted_values: dict[str, list[int | str]] = {meaning: [] for meaning in MEANINGS}
-    for value in values:
-        typed = int(spelling(value)) if re.fullmatch(r"-?[1-9]\d*|0", spelling(value)) else value
-        if plain and (said := yes_or_no(value)) is not None:
-            meaning: str | None = "positive" if said else "negative"
+def draft_models(draft: Draft, table: InputTable, roles: Roles, subjects: Subjects) -> None:
+    models = _by_model(subjects)
+    has_embeddings = bool(roles.modes or roles.features)
+    if not models and (subjects.unpaired or subjects.figures):
+        models = {DEFAULT_MODEL: {}}
+    if not models and not has_embeddings:
+        if roles.images or roles.texts:
+            _name_a_model(draft, roles)
         else:
-            shown = repr(typed) if value else "a blank"
-            meaning = draft.choose(
-                f"In {column.name}, is {shown} positive, negative or to exclude?",
-                MEANINGS,
-                f"Add {toml(typed)} to a list below.",
-            )
-        if meaning:
-            sorted_values[meaning].append(typed)
-    for meaning, those in sorted_values.items():
-        draft.set(meaning, those)
-
-
-def _models(
-    draft: Draft,
-    table: InputTable,
-    roles: Roles,
-    matched: list[tuple[InputColumn, str]],
-    label: str,
-) -> None:
-    has_items = bool(roles.images or roles.texts)
-    models = _by_model(matched)
-    if not models and not (has_items or roles.modes or roles.features):
-        _ask_for_scores(draft, table, roles, label)
-        return
-    if not models and not (roles.modes or roles.features):
-        draft.lines.append("")
-        draft.comment("Name the model to run with --model, or here:")
-        draft.lines.append(f"# [models.{DEFAULT_MODEL}]")
-        draft.suggest("model", "hf:facebook/dinov2-small" if roles.images else "python:module:name")
-        draft.guess("model", "no scores found, so name a model to run")
-        draft.command += " --model=NAME"
+            _ask_for_scores(draft, table, roles, subjects)
         return
     # Embeddings go with the scores only where there is no doubt whose they are.
-    if len(models) != 1 and (roles.modes or roles.features):
+    if len(models) != 1 and has_embeddings:
         models[DEFAULT_MODEL if not models else "embeddings"] = {}
-    for name, scores in models.items():
+    for place, (name, pairs) in enumerate(models.items()):
         draft.table("models", name)
-        if scores:
-            _scores(draft, name, scores)
-        if len(models) == 1 or not scores:
+        if pairs:
+            _scores(draft, name, pairs)
+        if subjects.unpaired:
+            draft.set("scores", {OPEN_LABEL: subjects.unpaired[0].name})
+            if others := [column.name for column in subjects.unpaired[1:]]:
+                draft.guess("unused", f"{listed(others)}: to audit these, add them under [models]")
+        if subjects.figures and place == 0:
+            _figures(draft, name, subjects)
+        if len(models) == 1 or not pairs:
             _embeddings(draft, name, table, roles)
 
 
-def _by_model(matched: list[tuple[InputColumn, str]]) -> dict[str, dict[str, InputColumn]]:
-    """Scores by model and label. Two scores for one label are two models, named by their words."""
-    if len({label for _, label in matched}) == len(matched):
-        return {DEFAULT_MODEL: {label: score for score, label in matched}} if matched else {}
-    models: dict[str, dict[str, InputColumn]] = {}
-    for score, label in matched:
-        name = "_".join(word for word in guess.topic(score.name) if word not in guess.words(label))
+def _by_model(subjects: Subjects) -> dict[str, dict[str, Pair]]:
+    """Outputs by model and label. Two for one label are two models, named by their words."""
+    labelled = [(subjects.names[pair.truth.column], pair) for pair in subjects.pairs]
+    if len(dict(labelled)) == len(labelled):
+        return {DEFAULT_MODEL: dict(labelled)} if labelled else {}
+    models: dict[str, dict[str, Pair]] = {}
+    for label, pair in labelled:
+        first, names = pair.outputs[0].name, [column.name for column in pair.outputs]
+        others = guess.words(label) + (class_names(names)[0].split() if names[1:] else [])
+        name = "_".join(word for word in guess.topic(first) if word not in others)
         if not name or label in models.get(name, {}):
-            name = score.name
-        models.setdefault(name, {})[label] = score
+            name = first
+        models.setdefault(name, {})[label] = pair
     return models
 
 
-def _ask_for_scores(draft: Draft, table: InputTable, roles: Roles, label: str) -> None:
+def _name_a_model(draft: Draft, roles: Roles) -> None:
+    draft.lines.append("")
+    draft.comment("Name the model to run with --model, or here:")
+    draft.lines.append(f"# [models.{DEFAULT_MODEL}]")
+    draft.suggest("model", "hf:facebook/dinov2-small" if roles.images else "python:module:name")
+    draft.guess("model", "no scores found, so name a model to run")
+    draft.arguments = " --model=NAME"
+
+
+def _ask_for_scores(draft: Draft, table: InputTable, roles: Roles, subjects: Subjects) -> None:
+    label = next(iter(subjects.names.values()), OPEN_LABEL)
     draft.table("models", DEFAULT_MODEL)
     suspects = [column.name for column in roles.rest if guess.may_be_score(column)]
     perhaps = f" Perhaps {listed(suspects)}." if suspects else ""
     chosen = draft.choose(
         f"Which column holds the model's scores for {label}?{perhaps}",
-        table.names,
+        [column.name for column in roles.candidates],
         f'Put it in place of "{OPEN}". For scores in another file, add `table` and `id`.',
     )
-    if chosen:
-        _scores(draft, DEFAULT_MODEL, {label: table.column(chosen)})
+    if chosen and subjects.truths and subjects.truths[0].kind == "binary":
+        pair = binary_pair(subjects.truths[0], table.column(chosen))
+        _scores(draft, DEFAULT_MODEL, {label: pair})
     else:
-        draft.set("scores", {label: OPEN})
+        draft.set("scores", {label: chosen or OPEN})
 
 
-def _scores(draft: Draft, model: str, scores: dict[str, InputColumn]) -> None:
-    draft.comment("For each label, the column in which higher means more likely positive.")
-    draft.set("scores", {label: column.name for label, column in scores.items()})
-    if all(map(guess.is_decision, scores.values())):
-        draft.comment("These are decisions, 0 or 1, so they are judged as they stand.")
-        draft.set("threshold", 0.5)
+def _scores(draft: Draft, model: str, pairs: dict[str, Pair]) -> None:
+    binary = {label: pair for label, pair in pairs.items() if pair.truth.kind == "binary"}
+    if binary:
+        draft.comment("For a binary label, a higher score means more likely positive.")
+    for label, pair in pairs.items():
+        fit = f" ({pair.fit})" if np.isfinite(pair.fit.value) else ""
+        draft.guess("scores", f"{pair.title}: the model {model}, for {label}{fit}")
+        if pair.fit.fails:
+            inverted = pair.fit.measure == "AUC" and 1 - pair.fit.value > pair.fit.least
+            draft.doubt(
+                f"{pair.title} does not predict {label}{fit}. It may be "
+                + (
+                    "the other class's score."
+                    if inverted
+                    else "of another label or on another scale."
+                )
+            )
+    names = {label: [column.name for column in pair.outputs] for label, pair in pairs.items()}
+    draft.set("scores", {label: each if each[1:] else each[0] for label, each in names.items()})
+    if scored := {label: pair for label, pair in binary.items() if not pair.decided}:
+        _threshold(draft, model, scored, is_whole=len(scored) == len(pairs))
+    elif binary:
+        draft.comment("These are decisions, so they are judged as they stand.")
+        draft.set("threshold", 0.5 if len(binary) == len(pairs) else dict.fromkeys(binary, 0.5))
+
+
+def _threshold(draft: Draft, model: str, pairs: dict[str, Pair], *, is_whole: bool) -> None:
+    """Asked, but left open it stops nothing: the decision then names the automatic one."""
+    question = f"At which threshold is the model {model} deployed?"
+    each = f" Give one for all, or one for each of {', '.join(pairs)}." if len(pairs) > 1 else ""
+    spans = [scores_in(p.outputs[0]) if not p.outputs[1:] else np.arange(2) for p in pairs.values()]
+    low, high = min(map(np.nanmin, spans)), max(map(np.nanmax, spans))
+    given = draft.numbers(question + each, {1, len(pairs)}, (min(low, 0), max(high, 1)))
+    draft.comment("The threshold that is deployed. Without it, one is set at an FPR of 0.20.")
+    if len(given) == 1 and is_whole:
+        draft.set("threshold", given[0])
+    elif given:
+        draft.set("threshold", dict(zip(pairs, given * len(pairs), strict=False)))
     else:
-        draft.comment("The threshold in use, if any. Without it, one is set at an FPR of 0.20.")
-        draft.suggest("threshold", 0.5)
-    for label, column in scores.items():
-        draft.guess("scores", f"{column.name}: the model {model}, for {label}")
+        draft.suggest("threshold", 0.5 if is_whole and not each else dict.fromkeys(pairs, 0.5))
+        draft.requests.append(
+            f"{question} Set its `threshold`. Until then it is judged at a false-positive rate "
+            "of 0.20, which may not be what you ship."
+        )
+
+
+def _figures(draft: Draft, model: str, subjects: Subjects) -> None:
+    draft.comment("Figures that were computed for each case. They need no label.")
+    entries: dict[str, object] = {}
+    for figure in subjects.figures:
+        keys = _figure_keys(draft, figure)
+        entries[figure.name] = {"column": figure.column.name} | keys if keys else figure.column.name
+        way = "higher" if figure.higher_is_better else "lower"
+        draft.guess("figure", f"{figure.column.name}: {figure.name} of {model}; {way} is better")
+    draft.set("per_case", entries)
+
+
+def _figure_keys(draft: Draft, figure: Figure) -> dict[str, object]:
+    keys: dict[str, object] = {}
+    if not figure.is_share:
+        keys["higher_is_better"] = figure.higher_is_better
+    if (blank := ~np.isfinite(figure.column.numbers)).any():
+        # A case with nothing to outline may be left out; one on which the model failed may not.
+        worst = "0" if figure.higher_is_better else f"{figure.column.numbers[~blank].max():g}"
+        chosen = draft.choose(
+            f"{figure.column.name} has no number in {figure.column.rows(blank)}. If these cases "
+            f"have nothing to measure: exclude. If the model failed on them: {worst}. Which?",
+            ["exclude", worst],
+            f'Put "exclude", or the number without quotes, in place of "{OPEN}".',
+        )
+        keys["blank"] = float(worst) if chosen == worst else chosen or OPEN
+    return keys
 
 
 def _embeddings(draft: Draft, model: str, table: InputTable, roles: Roles) -> None:

@@ -44,9 +44,7 @@ def draft_rows(draft: Draft, roles: Roles) -> None:
             keep[column.name] = [chosen]
         else:
             continue
-        for role in (roles.groups, roles.labels, roles.rest):
-            if column in role:
-                role.remove(column)
+        roles.take([column])
     if keep:
         draft.set("keep", keep)
 

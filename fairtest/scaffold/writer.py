@@ -1,15 +1,18 @@
 """Builds a config's text line by line, with what to tell and ask its user."""
 
-import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from textwrap import wrap
+from typing import Any
 
+import tomlkit
+
+from fairtest.config.section import OPEN as OPEN
+from fairtest.data.spelling import as_number
+from fairtest.data.spelling import toml_key as key
 from fairtest.phrases import listed
 
-OPEN = "ANSWER ME"
-"""Stands where an answer is missing. No column is called so, so the audit stops."""
 WIDTH = 98
 
 
@@ -20,8 +23,13 @@ class Draft:
     lines: list[str] = field(default_factory=list)
     guesses: list[str] = field(default_factory=list)
     questions: list[str] = field(default_factory=list)
+    """Those that stop the audit until they are answered."""
+    requests: list[str] = field(default_factory=list)
+    """Those that do not."""
+    doubts: list[str] = field(default_factory=list)
     problem: str | None = None
-    command: str = "pytest suites/"
+    arguments: str = ""
+    """What the next commands need."""
 
     @property
     def text(self) -> str:
@@ -43,6 +51,28 @@ class Draft:
     def guess(self, role: str, text: str) -> None:
         self.guesses.append(f"{role:<9}{_printable(text)}")
 
+    def doubt(self, text: str) -> None:
+        self.doubts.append(_printable(text))
+        self.comment(f"WARNING: {text}")
+
+    def numbers(
+        self, question: str, counts: Collection[int], span: tuple[float, float]
+    ) -> list[float]:
+        """The user's numbers; none without an answer."""
+        asked = question
+        while reply := self.ask(_printable(asked)):
+            parts = reply.replace(", ", " ").replace(";", " ").split()
+            numbers = [as_number(re.sub(r"^\.", "0.", part)) for part in parts]
+            if len(numbers) in counts and all(span[0] <= number <= span[1] for number in numbers):
+                return numbers
+            several = ", or several with spaces between them" * (max(counts) > 1)
+            asked = f"Type a number from {span[0]:g} to {span[1]:g}, with a decimal point{several}."
+        return []
+
+    def leave_open(self, question: str, how: str) -> None:
+        self.questions.append(_printable(question))
+        self.comment(f"QUESTION: {question} {how}")
+
     def choose(self, question: str, choices: Sequence[str], how: str) -> str | None:
         """The user's choice. Without one, the config gets the question and `how` to answer."""
         asked = question
@@ -52,22 +82,15 @@ class Draft:
             if len(exact or begun) == 1 or reply in choices:
                 return reply if reply in choices else (exact or begun)[0]
             asked = f"Type one of: {listed(choices)}."
-        self.questions.append(_printable(question))
-        self.comment(f"QUESTION: {question} {how}")
+        self.leave_open(question, how)
         return None
 
 
-def key(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else toml(name)
-
-
-def toml(value: object) -> str:
+def toml(value: Any) -> str:
+    """On one line, where tomlkit would make a table of its own."""
     if isinstance(value, Mapping):
         return f"{{ {', '.join(f'{key(name)} = {toml(item)}' for name, item in value.items())} }}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(toml, value))}]"
-    # JSON's strings and numbers are TOML's, but for one control character.
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    return tomlkit.item(value).as_string()
 
 
 def _printable(text: str) -> str:

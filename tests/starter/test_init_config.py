@@ -39,7 +39,7 @@ def replies(monkeypatch):
     """What a user at a terminal will type."""
     typed = []
     monkeypatch.setattr(scaffold, "_on_terminal", lambda: True)
-    monkeypatch.setattr("builtins.input", lambda prompt: typed.pop(0))
+    monkeypatch.setattr("builtins.input", lambda prompt: typed.pop(0) if typed else "")
     return typed
 
 
@@ -114,6 +114,31 @@ def test_scores_find_their_labels(init, tmp_path, columns, scores):
     assert audit(tmp_path).measured
 
 
+def test_a_score_without_a_name_goes_with_the_one_label_that_it_predicts(init):
+    config, printed = init({"edema": TRUTH[::-1]} | USUAL)
+    assert config["models"]["candidate"]["scores"] == {"effusion": "score"}
+    assert "edema: to audit these" in printed
+
+
+def test_the_deployed_threshold_is_asked_for_and_stops_nothing(init, tmp_path):
+    config, printed = init(USUAL)
+    assert "At which threshold is the model candidate deployed?" in printed
+    assert "fairtest plan" in printed
+    assert config["few_shot"] == {"design": "adaptive"}
+    assert audit(tmp_path).measured
+
+
+@pytest.mark.parametrize(
+    ("typed", "threshold"), [(["50", ".4"], 0.4), (["0.3, 0.6"], {"effusion": 0.3, "edema": 0.6})]
+)
+def test_a_terminal_gives_the_threshold(init, replies, typed, threshold):
+    replies += typed
+    scores = {"score_effusion": SCORE, "score_edema": SCORE}
+    config, printed = init({"sex": SEX, "effusion": TRUTH, "edema": TRUTH} | scores)
+    assert config["models"]["candidate"]["threshold"] == threshold
+    assert "deployed?" not in printed
+
+
 def test_decisions_are_judged_as_they_stand(init):
     config, _ = init({"sex": SEX, "label": TRUTH, "prediction": SCORE.round()})
     assert config["models"]["candidate"]["threshold"] == 0.5
@@ -160,7 +185,7 @@ UNKNOWNS = {
         "'melanoma'",
         ["positive", "negative"],
     ),
-    "label": (USUAL | {"edema": TRUTH[::-1]}, "effusion, edema", ["effusion"]),
+    "label": (USUAL | {"edema": TRUTH}, "effusion (AUC 0.90), edema", ["effusion"]),
     "groups": ({"arm": np.resize([*"ab"], ROWS), "ill": TRUTH, "score": SCORE}, "arm", ["arm"]),
     "patient": (USUAL | {"case_id": np.arange(ROWS) // 2}, "case_id", ["case_id"]),
     "scores": ({"sex": SEX, "effusion": TRUTH, "resnet": SCORE}, "resnet", ["resnet"]),

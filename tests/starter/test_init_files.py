@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -95,6 +96,15 @@ def test_the_gate_and_a_project_s_own_tests_run_side_by_side(pytester, name):
 
 def own(pytester):
     return list(pytester.path.glob("*/test_own.py"))
+
+
+def test_a_released_project_gets_the_missing_suites_and_keeps_its_own(released_project):
+    before = contents(released_project.path)
+    scaffold.init(released_project.path, None)
+    after = contents(released_project.path)
+    assert after.items() > before.items()
+    starter = Path(__file__).parents[2].glob("suites/*.py")
+    assert after.keys() - before.keys() == {f"suites/{s.name}" for s in starter} - before.keys()
 
 
 def test_an_unrelated_test_of_the_same_name_does_not_displace_a_suite(tmp_path):

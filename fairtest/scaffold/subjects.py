@@ -1,0 +1,123 @@
+"""Settles what a table's models are judged on: which truths, which outputs, which figures."""
+
+from dataclasses import dataclass, field
+
+from fairtest.data.column import InputColumn
+from fairtest.data.groups import is_continuous
+from fairtest.data.tables import InputTable
+from fairtest.phrases import listed
+from fairtest.scaffold import guess
+from fairtest.scaffold.binary import binary_pair, binary_pairs, likeliest_scores
+from fairtest.scaffold.classes import class_pairs, lone_truths
+from fairtest.scaffold.figures import Figure, case_figures
+from fairtest.scaffold.guess import Roles
+from fairtest.scaffold.labels import draft_label, label_names
+from fairtest.scaffold.numbers import as_number_truth, is_measurement, number_pairs, restates
+from fairtest.scaffold.pair import Pair, Truth
+from fairtest.scaffold.writer import OPEN, Draft
+
+MOST_LABELS_ASSUMED = 3
+OPEN_LABEL = "finding"
+
+
+@dataclass
+class Subjects:
+    pairs: list[Pair]
+    figures: list[Figure]
+    truths: list[Truth]
+    names: dict[InputColumn, str] = field(default_factory=dict)
+    """The name of each truth's label."""
+    unpaired: list[InputColumn] = field(default_factory=list)
+    """Scores whose label the user has yet to name."""
+
+
+def take_subjects(draft: Draft, roles: Roles) -> Subjects:
+    """All but the binary labels. Their columns leave `roles`, so that no truth becomes a group."""
+    figures = case_figures(roles, errors_too=False)
+    roles.take(figure.column for figure in figures)
+    pairs = [pair for pair in class_pairs(roles) if not is_measurement(pair)]
+    # A predicted sex is the subject only of a table that has no other.
+    if roles.scores and roles.labels:
+        pairs = [p for p in pairs if p.truth.kind != "binary" or p.truth.column not in roles.groups]
+    roles.take(column for pair in pairs for column in pair.columns)
+    pairs += number_pairs(roles)
+    truths = list(dict.fromkeys(pair.truth for pair in pairs))
+    if not (pairs or figures or roles.scores):
+        figures = case_figures(roles, errors_too=True)
+        truths = [] if figures or roles.lists else lone_truths(roles)[:MOST_LABELS_ASSUMED]
+    roles.take(column for pair in pairs for column in pair.columns)
+    roles.take(column for truth in truths for column in (truth.column, *truth.one_hot))
+    roles.take(figure.column for figure in figures)
+    for truth in (truth.column for truth in truths if truth.kind == "number"):
+        for group in [c for c in roles.groups + roles.rest if guess.is_named_as_group(c)]:
+            if restates(group, truth):
+                roles.take([group])
+                draft.guess("unused", f"{group.name}: it follows from {truth.name}, so is no group")
+    return Subjects(pairs, figures, truths)
+
+
+def draft_labels(draft: Draft, table: InputTable, roles: Roles, subjects: Subjects) -> None:
+    """Adds the binary labels to `subjects`, and drafts all."""
+    has_other_kind = bool(subjects.truths or subjects.figures)
+    top_class = [score for score in roles.scores if guess.is_top_class(score, roles)]
+    for score in top_class:
+        draft.guess("unused", f"{score.name}: it seems to be of whichever class was predicted")
+    roles.take(top_class)
+    scores = likeliest_scores(roles)
+    pairs = binary_pairs(scores, roles.labels)
+    if has_other_kind:  # what is left over is likelier the same model's than another label's
+        pairs = [pair for pair in pairs if _spells_out_label(pair)]
+    truths = list(dict.fromkeys(pair.truth for pair in pairs))
+    if not (scores or subjects.pairs or subjects.figures):
+        truths = [*map(Truth, roles.labels)] if len(roles.labels) <= MOST_LABELS_ASSUMED else []
+    if not truths and not has_other_kind:
+        truths = _ask_for_label(draft, table, roles, scores)
+        pairs = [binary_pair(truth, score) for truth in truths for score in scores]
+        subjects.unpaired = [] if truths else scores
+    subjects.truths += truths
+    subjects.names = label_names(subjects.truths)
+    prompted = bool(roles.images or roles.texts)
+    sorted_out = {
+        truth.column: draft_label(draft, subjects.names[truth.column], truth, prompted=prompted)
+        for truth in subjects.truths
+    }
+    subjects.pairs += [binary_pair(sorted_out[p.truth.column], p.outputs[0]) for p in pairs]
+
+    if others := [column.name for column in roles.labels if column not in sorted_out]:
+        draft.comment(f"Other columns that could be labels: {listed(others)}.")
+        if sorted_out:
+            draft.guess("unused", f"{listed(others)}: to audit these, add them under [labels]")
+    used = [*subjects.unpaired, *(pair.outputs[0] for pair in pairs)]
+    if unused := [score.name for score in roles.scores if score not in used]:
+        draft.guess("unused", f"{listed(unused)}: to audit these, add them under [models]")
+
+
+def _spells_out_label(pair: Pair) -> bool:
+    about = set(guess.topic(pair.truth.column.name))
+    return about <= guess.said(pair.outputs[0]) and (bool(about) or not pair.fit.fails)
+
+
+def _ask_for_label(
+    draft: Draft, table: InputTable, roles: Roles, scores: list[InputColumn]
+) -> list[Truth]:
+    what = f"that {listed([score.name for score in scores])} predicts" if scores else "to audit"
+    suspects = [label.name for label in roles.labels]
+    if scores:
+        fits = [binary_pair(Truth(label), scores[0]).fit for label in roles.labels]
+        shown = zip(suspects, fits, strict=True)
+        suspects = [f"{name} ({fit})" if fit.value >= 0 else name for name, fit in shown]
+    perhaps = f" Perhaps {listed(suspects)}." if suspects else ""
+    draft.lines.append("")
+    chosen = draft.choose(
+        f"Which column holds the truth {what}?{perhaps}",
+        [column.name for column in roles.candidates],
+        f'Put it in place of "{OPEN}". Unless it is binary, add kind = "classes", "grades" or '
+        '"number". For a truth in another file, add `join` under [dataset].',
+    )
+    if not chosen:
+        draft.lines.append(f"[labels.{OPEN_LABEL}]")
+        draft.set("column", OPEN)
+        return []
+    draft.lines.pop()
+    column = table.column(chosen)
+    return [as_number_truth(column) if is_continuous(column) else Truth(column)]
