@@ -67,9 +67,10 @@ def binary_pair(truth: Truth, score: InputColumn) -> Pair:
     values = per_row(score) if in_words else scores_in(score)
     true = per_row(truth.column)
     both = np.isfinite(true) & np.isfinite(values)
-    fit = Fit(
-        "AUC", overall_auc(values[both].astype(np.float64), true[both] == 1), CHANCE_UNDER_AUC
-    )
+    auc = overall_auc(values[both].astype(np.float64), true[both] == 1)
+    fewest = max(min((true[both] == 1).sum(), (true[both] == 0).sum()), 1)
+    # Among few rows, a score of no worth often has an AUC well over 0.5.
+    fit = Fit("AUC", auc, float(np.clip(0.5 + 0.8 / np.sqrt(fewest), CHANCE_UNDER_AUC, CLEAR_AUC)))
     return Pair(
         truth, (score,), fit, in_words or (not score.holds_lists and guess.is_decision(score))
     )

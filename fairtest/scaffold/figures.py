@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 
-from fairtest.config.models import KNOWN_FIGURES
 from fairtest.data.column import InputColumn
 from fairtest.scaffold import guess
 from fairtest.scaffold.guess import Roles
@@ -43,5 +42,5 @@ def case_figures(roles: Roles, *, errors_too: bool) -> list[Figure]:
                 rest = [word for word in rest if word not in FILLER_WORDS] if columns[1:] else []
                 name = "_".join([kind, *rest])
                 name += f"_{len(figures) + 1}" * any(name == figure.name for figure in figures)
-                figures.append(Figure(name, column, kinds is OVERLAPS, kind in KNOWN_FIGURES))
+                figures.append(Figure(name, column, kinds is OVERLAPS, kind in ("dice", "iou")))
     return figures

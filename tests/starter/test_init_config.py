@@ -185,7 +185,7 @@ UNKNOWNS = {
         "'melanoma'",
         ["positive", "negative"],
     ),
-    "label": (USUAL | {"edema": TRUTH}, "effusion (AUC 0.90), edema", ["effusion"]),
+    "label": (USUAL | {"edema": TRUTH}, "effusion (AUC 0.83), edema", ["effusion"]),
     "groups": ({"arm": np.resize([*"ab"], ROWS), "ill": TRUTH, "score": SCORE}, "arm", ["arm"]),
     "patient": (USUAL | {"case_id": np.arange(ROWS) // 2}, "case_id", ["case_id"]),
     "scores": ({"sex": SEX, "effusion": TRUTH, "resnet": SCORE}, "resnet", ["resnet"]),
