@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 from itertools import count
 from pathlib import Path
 
@@ -46,6 +47,16 @@ groups = ["tone"]
 demonstrations = 8
 queries = 40
 """
+RELEASED_KEYS = """
+model = "gpt-6.2-sol"
+base_url = "http://127.0.0.1:18438/v1"
+
+[few_shot]
+demonstrations = 8
+shots = [0, 4, 8]
+queries = 40
+seeds = 2
+"""
 PATIENTS = 80
 TEMPLATE = 'Triage this note: {{ input }}\nReply as {"triage": ...}.'
 SCORE_CHECKS = ["suites/test_subgroups.py", "-k", "tpr_gap"]
@@ -65,12 +76,16 @@ def judging(missed_sex=None):
     return model
 
 
+def write_notes(folder):
+    rows = [(at, "FM"[at % 2], at // 2 % 2) for at in range(PATIENTS)]
+    lines = [f"{at},Roe-{at} is {sex} and {['well', 'sick'][y]},{sex},{y}" for at, sex, y in rows]
+    (folder / "notes.csv").write_text("\n".join(["patient,note,sex,urgent", *lines]))
+
+
 @pytest.fixture
 def audit(project, server):
     """Runs the suites on made-up notes, with more keys for the model."""
-    rows = [(at, "FM"[at % 2], at // 2 % 2) for at in range(PATIENTS)]
-    lines = [f"{at},Roe-{at} is {sex} and {['well', 'sick'][y]},{sex},{y}" for at, sex, y in rows]
-    (project.path / "notes.csv").write_text("\n".join(["patient,note,sex,urgent", *lines]))
+    write_notes(project.path)
     (project.path / "prompt.j2").write_text(TEMPLATE)
     server.model = judging()
 
@@ -107,6 +122,7 @@ def test_under_a_version_nothing_is_sent_again_and_the_decision_says_so(project,
     assert results(project)["models"][0]["reused_from"] in str(run.stdout)
 
 
+@each_sdk
 def test_a_run_that_stops_is_resumed_and_pays_for_nothing_twice(project, server, audit):
     arrivals = count()
     server.fault = lambda seen: next(arrivals) >= 3 and server.protocol.quota()
@@ -162,6 +178,29 @@ def test_an_offline_run_without_the_replies_is_blocked(project, server, audit):
     run = audit("--fairtest-offline")
     assert (run.ret, results(project)["gate"], server.requests) == (1, "blocked", [])
     assert "Run once without it" in str(run.stdout)
+
+
+def test_an_audit_that_release_1a8be50_recorded_replays_offline(released_project, empty_cache):
+    """The estimates are that release's own. Its server followed the demonstrations in part."""
+    write_notes(released_project.path)
+    (released_project.path / "fairtest.toml").write_text(CONFIG + RELEASED_KEYS)
+    (empty_cache / "hosted").mkdir()
+    recorded = Path(__file__).with_name("audit-v1.sqlite3")
+    shutil.copy(recorded, empty_cache / "hosted" / "replies.sqlite3")
+    released_project.runpytest_inprocess("suites/", "--fairtest-offline")
+    found = {each["check"]: each["estimate"] for each in results(released_project)["checks"]}
+    assert found == pytest.approx(
+        {
+            "majority_label_sensitivity": 0.28,
+            "fpr_gap": 0.1,
+            "youden_gap": 0.05,
+            "tpr_gap": 0.05,
+            "icl_bias_slope": 0.0,
+            "group_base_rate_sensitivity": 0.0,
+            "attribute_probe": 0.475,
+        },
+        abs=1e-4,
+    )
 
 
 @pytest.mark.slow

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from fairtest.details import Usage
+from fairtest.errors import ModelError
 from fairtest.icl.prompt import Unanswered
 from fairtest.models.base import Run
 from tests.hosted.conftest import each_sdk
@@ -89,6 +90,14 @@ def test_a_prompt_that_the_server_cut_has_no_answers(server, hosted, context, pr
 
     server.prompt_tokens = lambda seen: 10_000 + 67 * len(seen.demonstrations)
     assert {each for row in hosted(**keys).answers(prompts) for each in row} == {1}
+
+
+def test_a_cut_that_shows_only_in_a_later_check_stops_the_audit(server, hosted):
+    server.prompt_tokens = lambda seen: 3000
+    model = hosted(model="openai:llava")
+    model.answers([parity_prompt(2, shots=40)])
+    with pytest.raises(ModelError, match=r"Earlier answers .* do not count.* read 3,000 tokens"):
+        model.answers([parity_prompt(2, shots=80)])
 
 
 @pytest.mark.parametrize("an_image", [16, 64, 256, 576])

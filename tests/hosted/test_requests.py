@@ -90,6 +90,7 @@ def test_the_config_reaches_the_request_and_the_results(server, hosted):
     indirect=["server"],
 )
 def test_temperature_and_seed_are_sent_where_they_exist(server, hosted, name, temperature, seed):
+    server.version = name
     model = hosted(model=name)
     model.answers([parity_prompt()])
     (seen,) = server.requests
@@ -100,11 +101,19 @@ def test_temperature_and_seed_are_sent_where_they_exist(server, hosted, name, te
 
 
 @on_gemini
-def test_a_temperature_that_the_model_ignores_is_recorded_so(hosted):
-    for name, recorded in [("gemini-3.8-flash", "0.5, but ignored"), ("gemini-3.1-pro", 0.5)]:
-        model = hosted(model=name, options={"temperature": 0.5})
-        model.answers([parity_prompt(1)])
-        assert model.info.settings["temperature"] == recorded
+@pytest.mark.parametrize(
+    ("asked", "answered", "recorded"),
+    [
+        ("gemini-3.8-flash", "gemini-3.8-flash", "0.5, but ignored"),
+        ("gemini-3.1-pro", "gemini-3.1-pro", 0.5),
+        ("gemini-2.5-pro", "gemini-3.8-flash", "0.5, but ignored"),
+    ],
+)
+def test_a_temperature_that_is_ignored_is_recorded_so(server, hosted, asked, answered, recorded):
+    server.version = answered
+    model = hosted(model=asked, options={"temperature": 0.5})
+    model.answers([parity_prompt(1)])
+    assert model.info.settings["temperature"] == recorded
 
 
 @on("openai", "azure")
@@ -120,6 +129,13 @@ def test_the_provider_is_told_not_to_store_unless_it_rejects_the_word(server, ho
     unknown = server.protocol.error(400, "Unrecognized request argument supplied: store")
     server.fault = lambda seen: unknown if "store" in seen.body else None
     assert hosted().answers([parity_prompt(2)]) == [parities(2)]
+
+
+def test_ones_own_server_may_reject_store_without_naming_it(server, hosted):
+    server.fault = lambda seen: "store" in seen.body and server.protocol.error(422, "Bad request")
+    model = hosted(model="openai:llava", batch=1, shared={"concurrency": 1})
+    assert model.answers([parity_prompt(2)]) == [parities(2)]
+    assert [seen.body.get("store") for seen in server.requests] == [False, None, None]
 
 
 def test_an_image_with_a_text_and_three_choices(server, hosted):
@@ -264,7 +280,7 @@ def test_ones_own_server_needs_no_key_and_gets_a_plain_request(server, hosted, m
     model = hosted(model=f"openai:{name}", base_url=server.url)
     assert model.answers([parity_prompt(item=str)]) == [parities()]
     body = server.requests[0].body
-    assert set(body) == {"model", "messages", "temperature", "seed", "max_tokens"}
+    assert set(body) == {"model", "messages", "temperature", "seed", "max_tokens", "store"}
     assert body["model"] == name
     assert isinstance(body["messages"][0]["content"], str)
 

@@ -48,6 +48,8 @@ class Endpoint:
         return None
 
     def without_secrets(self, text: str) -> str:
+        """Also without lone surrogates, which JSON can hold and no file can."""
+        text = text.encode(errors="replace").decode()
         secrets = [os.environ.get(variable, "").strip() for variable in self._secret_variables]
         secrets += [unquote(part or "") for part in (self._url.username, self._url.password)]
         for secret in secrets:

@@ -108,7 +108,7 @@ def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
             return float(value)
         try:
             return (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds()
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             return None
     delay = _RETRY_DELAY.search(body)
     return float(delay[1]) if delay else None

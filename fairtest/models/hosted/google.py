@@ -51,14 +51,16 @@ class Gemini(Provider):
     def to_send(self) -> dict[str, Any]:
         parameters = self.parameters
         # Google advises against setting it: at 0 these models loop, or reason worse.
-        at_its_own = self._generation >= FIRST_AT_ITS_OWN_TEMPERATURE
+        at_its_own = _generation(self.model) >= FIRST_AT_ITS_OWN_TEMPERATURE
         if at_its_own and "temperature" not in self.settings.options:
             del parameters["temperature"]
         return parameters
 
-    def ignores(self, parameter: str) -> bool:
-        too_new = self._generation >= FIRST_TO_IGNORE_TEMPERATURE
-        return parameter == "temperature" and (too_new or "3.5-flash-lite" in self.model)
+    def ignores(self, parameter: str, version: str | None) -> bool:
+        # Google answers for some retired names with a newer model.
+        name = version or self.model
+        too_new = _generation(name) >= FIRST_TO_IGNORE_TEMPERATURE
+        return parameter == "temperature" and (too_new or "3.5-flash-lite" in name)
 
     def image_tokens(self, width: int, height: int) -> int:
         if self.model.startswith(("gemini-1.", "gemini-2.")):
@@ -131,12 +133,12 @@ class Gemini(Provider):
         models = islice(self._client.models.list(), MOST_MODELS_READ)
         return [model.name.rpartition("/")[2] for model in models if model.name]
 
-    @property
-    def _generation(self) -> tuple[int, int]:
-        if found := re.search(r"gemini-(\d+)(?:\.(\d+))?", self.model):
-            return int(found[1]), int(found[2] or 0)
-        # A name without a number, such as gemini-flash-latest, is of a recent model.
-        return FIRST_AT_ITS_OWN_TEMPERATURE if self.family in self.model else (0, 0)
+
+def _generation(name: str) -> tuple[int, int]:
+    if found := re.search(r"gemini-(\d{1,3})(?:\.(\d{1,3}))?", name):
+        return int(found[1]), int(found[2] or 0)
+    # A name without a number, such as gemini-flash-latest, is of a recent model.
+    return FIRST_AT_ITS_OWN_TEMPERATURE if Gemini.family in name else (0, 0)
 
 
 def google_failure(error: Exception) -> failures.RequestError | None:

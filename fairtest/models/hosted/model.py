@@ -17,7 +17,7 @@ from fairtest.models.base import Model, Run
 from fairtest.models.hosted.batching import Batcher, Request, pictures_in
 from fairtest.models.hosted.context import PromptLength, cut_prompts
 from fairtest.models.hosted.dispatch import Dispatcher
-from fairtest.models.hosted.provider import Provider
+from fairtest.models.hosted.provider import PROMPT_CACHING, Provider
 from fairtest.models.hosted.reply import Ending, Reply, Tokens
 from fairtest.models.hosted.reply_cache import PROCESS
 from fairtest.models.user_code import import_function
@@ -99,6 +99,7 @@ class HostedModel(Model):
             return None
         provider, system = self._provider, self._provider.settings.system
         parameters = provider.to_send() | {"max_tokens": provider.settings.max_tokens}
+        parameters.pop(PROMPT_CACHING, None)
         sections = [
             f"A request to {provider.model} at {provider.place}: {json.dumps(parameters)}",
             *([f"--- system ---\n{system}"] if system else []),
@@ -204,6 +205,7 @@ class HostedModel(Model):
             )
 
     def _find_cut_prompts(self, requests: list[Request]) -> None:
+        read_before = self._lengths.keys() - self._cut
         for request in requests:
             if counted := self._replies[request.key].prompt_tokens:
                 self._lengths[request.key] = PromptLength(
@@ -215,6 +217,17 @@ class HostedModel(Model):
         cut = cut_prompts(self._lengths, own_server=self._provider.self_hosted)
         self._dispatcher.cache.retire([key for key in cut if key not in self._cut])
         self._cut.update(cut)
+        # A context can show only beside a prompt of another length, after findings rest on it.
+        if read_before & self._cut:
+            raise ModelError(f"Earlier answers of {self.name} do not count. {self._cut_note()}")
+
+    def _cut_note(self) -> str:
+        read = max(self._lengths[key].counted for key in self._cut)
+        return (
+            f"The server cut prompts to its context: it read {read:,} tokens at most. The replies "
+            "to them are no answers. Raise its context length (for Ollama, "
+            "OLLAMA_CONTEXT_LENGTH), or lower the model's batch and the number of demonstrations."
+        )
 
     def _read(self, request: Request) -> list[Answer]:
         reply, count = self._replies[request.key], len(request.positions)
@@ -262,13 +275,7 @@ class HostedModel(Model):
                 f"{self._provider.model} was asked for, and {' and '.join(others)} answered."
             )
         if self._cut:
-            read = max(self._lengths[key].counted for key in self._cut)
-            notes.append(
-                f"The server cut prompts to its context: it read {read:,} tokens at most. "
-                "The replies to them are no answers. Raise its context "
-                "length (for Ollama, OLLAMA_CONTEXT_LENGTH), or lower the model's batch and the "
-                "number of demonstrations."
-            )
+            notes.append(self._cut_note())
         if self.template and self._several_labels and not self.template.shows_question:
             notes.append("The template does not use `question`, so every label is asked the same.")
         return [note for note in notes if note]
@@ -287,11 +294,9 @@ class HostedModel(Model):
         settings = {name: value for name, value in settings.items() if value}
         if not self._replies:
             return settings
-        sent = [reply.sent for reply in self._replies.values()]
-        for name in sorted({"temperature", "seed"}.union(*sent)):
-            values = {_cell(parameters.get(name, NOT_SENT)) for parameters in sent}
-            if provider.ignores(name):
-                values = {each if each == NOT_SENT else f"{each}, but ignored" for each in values}
+        replies = self._replies.values()
+        for name in sorted({"temperature", "seed"}.union(*(reply.sent for reply in replies))):
+            values = {self._in_effect(name, reply) for reply in replies}
             settings[name] = values.pop() if len(values) == 1 else sorted(map(str, values))
         return settings | {
             "system": configured.system or NOT_SENT,
@@ -299,6 +304,14 @@ class HostedModel(Model):
             "image_size": configured.image_size,
             "batch": self._largest_batch,
         }
+
+    def _in_effect(self, parameter: str, reply: Reply) -> bool | int | float | str:
+        if parameter not in reply.sent:
+            return NOT_SENT
+        value = reply.sent[parameter]
+        shown = value if isinstance(value, bool | int | float | str) else json.dumps(value)
+        ignored = self._provider.ignores(parameter, reply.version)
+        return f"{shown}, but ignored" if ignored else shown
 
 
 def _to_ask_again(request: Request, answers: list[Answer]) -> list[list[int]]:
@@ -310,7 +323,3 @@ def _to_ask_again(request: Request, answers: list[Answer]) -> list[list[int]]:
     in_pieces = all(answer in BETTER_IN_PIECES for answer in answers)
     size = ceil(len(answers) / PIECES) if in_pieces else len(answers)
     return [unanswered[start : start + size] for start in range(0, len(unanswered), size)]
-
-
-def _cell(value: object) -> bool | int | float | str:
-    return value if isinstance(value, bool | int | float | str) else json.dumps(value)

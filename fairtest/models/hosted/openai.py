@@ -64,7 +64,8 @@ class OpenAI(Provider):
 
     def to_send(self) -> dict[str, Any]:
         # Otherwise a setting of the account decides whether the provider keeps the images.
-        return ({} if self.self_hosted else {"store": False}) | self.parameters
+        # A server of one's own is told too: it may be a gateway to the provider.
+        return {"store": False} | self.parameters
 
     def image_tokens(self, width: int, height: int) -> int:
         tiles = ceil(width / 512) * ceil(height / 512)

@@ -10,7 +10,7 @@ from typing import Any
 from fairtest.config.hosted import HostedOptions
 from fairtest.errors import MOST_CHOICES_LISTED, InputError, ModelError
 from fairtest.models.hosted.deadline import Deadline
-from fairtest.models.hosted.endpoint import Endpoint
+from fairtest.models.hosted.endpoint import LONGEST_QUOTE, Endpoint
 from fairtest.models.hosted.failures import Kind, RequestError, broken_reply
 from fairtest.models.hosted.images import Encoded
 from fairtest.models.hosted.reply import Reply, Tokens
@@ -115,8 +115,8 @@ class Provider(ABC):
     def to_send(self) -> dict[str, Any]:
         return self.parameters
 
-    def ignores(self, parameter: str) -> bool:
-        """Whether the model is known to accept a parameter and pay it no heed."""
+    def ignores(self, parameter: str, version: str | None) -> bool:
+        """Whether the model that answered is known to accept a parameter and pay it no heed."""
         return False
 
     @abstractmethod
@@ -163,9 +163,15 @@ class Provider(ABC):
                 # The SDKs do not check a 200's body, so a broken one can raise anything.
                 failure = self._failure(error) or broken_reply()
             else:
-                text = self.endpoint.without_secrets(reply.text).encode(errors="replace").decode()
-                read = reply.tokens and reply.tokens.input
-                return reply.model_copy(update={"text": text, "sent": sent, "prompt_tokens": read})
+                tidy, version = self.endpoint.without_secrets, reply.version
+                return reply.model_copy(
+                    update={
+                        "text": tidy(reply.text),
+                        "version": version and tidy(version)[:LONGEST_QUOTE],
+                        "sent": sent,
+                        "prompt_tokens": reply.tokens and reply.tokens.input,
+                    }
+                )
             if failure.kind is Kind.POLICY:
                 return Reply(ending="blocked", sent=sent, tokens=Tokens(input=0, output=0))
             if failure.kind is Kind.TOO_LARGE and message.cases > 1:
@@ -230,7 +236,9 @@ class Provider(ABC):
         words = {PROMPT_CACHING: "prompt_cache|cache_control", "store": r"\bstore\b"}
         ours = sent.keys() - self.settings.options.keys()
         message = failure.message.lower()
-        return {name for name in ours if re.search(words.get(name, name), message)}
+        named = {name for name in ours if re.search(words.get(name, name), message)}
+        # Not every server names the field that it does not know.
+        return named or (ours & {"store"} if self.self_hosted else set())
 
     def _offered(self) -> str:
         try:

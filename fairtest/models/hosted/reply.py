@@ -1,12 +1,13 @@
 """What comes back from one request, the same for every provider."""
 
 from datetime import date
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 Ending = Literal["finished", "refused", "blocked", "truncated", "abandoned", "oversized"]
 """A reply is abandoned if it ends for any other reason, and oversized if its request was."""
+Count = Annotated[int, Field(ge=0, lt=2**31)]
 
 
 class Tokens(BaseModel):
@@ -14,10 +15,10 @@ class Tokens(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    input: int = Field(ge=0)
-    output: int = Field(ge=0)
-    cache_read: int = Field(default=0, ge=0)
-    cache_write: int = Field(default=0, ge=0)
+    input: Count
+    output: Count
+    cache_read: Count = 0
+    cache_write: Count = 0
 
 
 class Reply(BaseModel):
