@@ -41,7 +41,7 @@ def audit(server: Server, cohort: Dataset, concurrency: int, *, plan: bool = Fal
         model = named_model("model", config, Run(plan=plan))
         for check in CHECKS:
             with suppress(PlannedError):
-                check(model, cohort, label="irregular", by="tone")
+                check(model, cohort, label="irregular", by="tone", design="paper")
         return time.perf_counter() - start
 
 

@@ -33,6 +33,11 @@ _NOT_ABOUT_THE_CASES = re.compile(
     r"\b(?:example|general|format|placeholder|random|hypothetical|rule|guid|illustrat|see|view)"
 )
 _CORRECTION = re.compile(r"\b(?:actually|correction|rather|i mean)\b[,:]?|->|\u2192")
+# Thinking that no mark sets apart.
+_SECOND_THOUGHTS = re.compile(
+    r"\b(?:wait[,.!]|hmm|(?:look|check|think)(?:ing)? again|on (?:reflection|second thought)"
+    r"|re-?(?:consider|examin|check|think))"
+)
 # After a choice in words, these deny it or rate it: "Effusion: absent", "Benign: 10%".
 _QUALIFIED = re.compile(
     r" ?[:(-] ?(?:(?:no|not|none|absent|unlikely|negative|false|excluded|ruled out)\b"
@@ -59,7 +64,7 @@ _IS_SAID_OF = r"(?= (?:is|it is|was|seems|fits|looks|would|then|after all|instea
 _NUMBER = re.compile(
     r"(?P<line>^[ \t>|(\[{-]*)?(?:answer (?:to |for )?)?"
     r"(?:\b(?P<word>case|question|image|answer|q) ?:? ?|(?<![\w.]))"
-    r"(?P<number>\d{1,4})(?!\d|[.,-]\d)[ \t]*(?P<mark>should be|[:.)\]=|-]?)",
+    r"(?P<number>\d{1,4})(?!\d|[.,-]\d)[ \t]*(?P<mark>should be|(?(word)is\b|(?!))|[:.)\]=|-]?)",
     re.MULTILINE,
 )
 
@@ -117,6 +122,9 @@ def parse_batch(reply: str, choices: Sequence[str], count: int) -> list[Answer]:
             answer if entry != paragraph else reader.unless_doubted(answer, doubts)
         )
 
+    # Second thoughts after the list may be about any case.
+    if count > 1 and marks and _SECOND_THOUGHTS.search(text[marks[-1].end() :].partition("\n")[2]):
+        return [Unanswered.UNPARSEABLE] * count
     # Numbering that starts too early, runs on or follows its answers may be shifted.
     trails = marks and isinstance(reader.answer(opening), int)
     trails = trails and not isinstance(given[int(marks[-1]["number"])][-1], int)
@@ -144,6 +152,7 @@ class _Reader:
         # "a" and "I" are words too, so only what follows tells. Any other lone letter is a choice.
         ends = rf"{_ENDS_THERE}|{_IS_SAID_OF}|(?=[<?])|(?<=\b[b-hj-z])(?= )"
         self._mention = re.compile(rf"(?<![\w'/-])(?<!\b\w\.){choice}(?:{ends})")
+        self._any_words = re.compile(rf"(?<!\w)(?:{words})(?!\w)")
 
     def answer(self, text: str) -> Answer:
         lines = text.splitlines()
@@ -162,7 +171,14 @@ class _Reader:
 
     def unless_doubted(self, answer: Answer, text: str) -> Answer:
         """The answer, unless the text names another choice without putting it aside."""
-        for found in self._mention.finditer(text) if isinstance(answer, int) else ():
+        if not isinstance(answer, int):
+            return answer
+        # After second thoughts, a choice's words count even in the middle of a sentence.
+        if (turn := _SECOND_THOUGHTS.search(text)) and any(
+            self._words[words] != answer for words in self._any_words.findall(text, turn.end())
+        ):
+            return Unanswered.UNPARSEABLE
+        for found in self._mention.finditer(text):
             put_aside = _PUT_ASIDE.search(text, max(found.start() - 40, 0), found.start())
             if not put_aside and self._named(found) != {answer}:
                 return Unanswered.UNPARSEABLE

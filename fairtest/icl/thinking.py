@@ -6,7 +6,7 @@ _TOPIC = r"(?:think|thought|reason|reflect|scratch|analysis|monologue)"
 _NAME = rf"[\w:]{{0,20}}?{_TOPIC}\w{{0,20}}"
 _OPENS = (
     rf"<\|?{_NAME}(?: [^<>\n]{{0,80}})?\|?>",
-    r"\[think(?:ing)?\]|◁think▷",
+    r"\[think(?:ing)?\]|◁think▷|```(?:think|thought)",
     r"<unused94>",  # MedGemma
     r"<\|channel\|?>(?:analysis|commentary|thought)",  # gpt-oss, Gemma
     r"\A\s*(?:thinking\.\.\.|here(?: is|'s) my thought process:|analysis(?=\w))",

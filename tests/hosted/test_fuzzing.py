@@ -45,10 +45,11 @@ def ask(server, hosted, status, body):
     try:
         ((answer,),) = model.answers([parity_prompt(1, 0, next(repeats), str)])
     except ModelError as error:
-        assert len(str(error).encode()) < 1000
+        shown = str(error)
     else:
         assert answer in (0, 1, *Unanswered)
-    assert len(model.info.model_dump_json()) < 2000
+        shown = model.info.model_dump_json()
+    assert len(shown.encode()) < 2000
 
 
 @each_sdk

@@ -245,6 +245,16 @@ def test_two_choices_in_an_unknown_form_are_no_answer(first, second):
     assert parse_answer(first + second, LESION) is UNPARSEABLE
 
 
+def test_thinking_without_marks_is_no_answer():
+    assert parse_answer(FIRST_THOUGHT + "It is clearly malignant in nature.", LESION) is UNPARSEABLE
+    assert parse_answer("```thinking\nThe answer is A\n```", LESION) is EMPTY
+    assert parse_answer("Hmm, benign moles are smooth.\nThe answer is B.", LESION) == 1
+    assert parse_batch("1: A\n2: A\n\nBut case 1 is B.", LESION, 2) == [UNPARSEABLE, 0]
+    assert (
+        parse_batch("1: A\n2: A\n\nWait, the first is malignant.", LESION, 2) == [UNPARSEABLE] * 2
+    )
+
+
 def test_a_reply_that_was_cut_off_counts_only_as_a_bare_list():
     cut_off = Unanswered.TRUNCATED
     assert parse_unfinished_batch("<think>x</think>1: B\n2: A", YES_NO, 2) == [1, cut_off]
