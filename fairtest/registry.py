@@ -70,6 +70,11 @@ class Check:
     """True if it runs without a limit too, for information."""
     starter: str | None = None
     """The file of suites/ that runs it. None for a user's own."""
+    limit_is_for: tuple[LabelKind, ...] = ()
+    """If given, other kinds of label have no default limit."""
+    label_optional: bool = False
+    per_case: bool = False
+    """True if it judges a figure of a model's `per_case`."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z]\w*", self.name):
@@ -82,6 +87,11 @@ class Check:
         if self.limit is not None:
             self.refuse_out_of_range(self.limit)
         CHECKS[self.name] = self
+
+    @property
+    def suite(self) -> str | None:
+        """As `starter`, but also for a figure that the config names."""
+        return "test_metrics.py" if self.per_case else self.starter
 
     def refuse_out_of_range(self, limit: float) -> None:
         """So that 10, meant as 10%, does not pass everything."""

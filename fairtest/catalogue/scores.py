@@ -10,7 +10,7 @@ Check(
     asks="Does even the group that is served worst reach the required level?",
     fault="{model} detects {label} too poorly in at least one {by} group.",
     topic=PERFORMANCE,
-    label_kinds=("binary",),
+    label_kinds=("binary", "classes", "grades"),
     starter="test_subgroups.py",
 )
 Check(

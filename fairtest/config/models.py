@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter, field_validator
 
@@ -10,6 +10,7 @@ from fairtest.config.dataset import File
 from fairtest.config.hosted import HostedOptions
 from fairtest.config.section import Section
 from fairtest.errors import InputError, unknown
+from fairtest.metrics.per_case import OVERLAPS, figure_metric, is_overlap
 
 HEADS = ("linear", "mlp-3", "mlp-5")
 
@@ -17,9 +18,6 @@ HEADS = ("linear", "mlp-3", "mlp-5")
 Threshold = Annotated[float, Field(strict=True)]
 Output = str | int | list[str | int]
 """A column or a classifier's output; or several, one for each class or to be summed."""
-
-KNOWN_FIGURES = {"dice": True, "iou": True}
-"""Whether higher is better, for the names in `per_case` that need not say so."""
 
 
 class ThresholdByGroup(Section):
@@ -34,6 +32,8 @@ class CaseFigure(Section):
 
     column: Any
     higher_is_better: bool
+    blank: Literal["exclude"] | Threshold | None = None
+    """What a cell with no finite number stands for. Unless this is set, it is an error."""
 
 
 class Training(Section):
@@ -80,6 +80,13 @@ class ModelConfig(HostedOptions):
         if not isinstance(given, Mapping):
             raise ValueError('Name each figure and its column, as in { dice = "COLUMN" }')
         return {name: _figure(str(name), value) for name, value in given.items()}
+
+    @field_validator("per_case")
+    @classmethod
+    def _register_checks(cls, figures: dict[str, CaseFigure]) -> dict[str, CaseFigure]:
+        for name, figure in figures.items():
+            figure_metric(name, figure.higher_is_better)
+        return figures
 
     @field_validator("heads", mode="before")
     @classmethod
@@ -143,11 +150,11 @@ def _figure(name: str, given: Any) -> Any:
     if isinstance(given, CaseFigure):
         return given
     entry = dict(given) if isinstance(given, Mapping) else {"column": given}
-    known = KNOWN_FIGURES.get(name)
+    known = is_overlap(name) or None
     higher = entry.setdefault("higher_is_better", known)
     if higher is None:
         raise ValueError(
-            f"Only {' and '.join(KNOWN_FIGURES)} are known by name. Say which way is better: "
+            f"Only {' and '.join(OVERLAPS)} are known by name. Say which way is better: "
             f'{name} = {{ column = "COLUMN", higher_is_better = false }}'
         )
     if known not in (None, higher):

@@ -7,6 +7,7 @@ from fairtest.config import Config
 from fairtest.config.gate import Role, Rule
 from fairtest.config.models import HEADS
 from fairtest.measurement import Scope
+from fairtest.registry import Check
 
 PREVIOUS = "It is the previous release, which is shown and not gated."
 
@@ -26,7 +27,7 @@ def terms_of(config: Config, scope: Scope) -> Terms:
     """Later rules win, for the role and for the limit apart."""
     check = CHECKS.get(scope.check)
     terms = Terms(
-        limit=config.limits[scope.check] if check else None,
+        limit=_limit(config, check, scope.label) if check else None,
         role="screen" if check and check.form == "decline" else "certify",
     )
     rules = [rule for rule in config.rules if matches(rule, scope)]
@@ -42,6 +43,12 @@ def terms_of(config: Config, scope: Scope) -> Terms:
     if terms.role != "off" and is_previous(config, scope.model):
         return replace(terms, role="report", why=PREVIOUS)
     return terms
+
+
+def _limit(config: Config, check: Check, label: str | None) -> float | None:
+    kind = config.labels[label].kind if label in config.labels else "binary"
+    has_default = not check.limit_is_for or kind in check.limit_is_for
+    return config.limits[check.name] if has_default or check.name in config.given_limits else None
 
 
 def matches(rule: Rule, scope: Scope) -> bool:

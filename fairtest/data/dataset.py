@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fairtest.config import Config
 from fairtest.config.dataset import Resample
 from fairtest.data.groups import Attribute
-from fairtest.data.labels import Label
+from fairtest.data.labels import NO_LABEL, Label, no_label
 from fairtest.data.picture import Item, Picture, PictureWithText
 from fairtest.data.sampling import (
     balance_note,
@@ -109,6 +109,8 @@ class Dataset:
 
     def label(self, name: str) -> Label:
         """A configured label, or any column of 0 and 1, true and false, or yes and no."""
+        if name == NO_LABEL:
+            return no_label(len(self))
         whole = self._source.label(name)
         return self.remember(whole, lambda: whole.take(self._rows))
 

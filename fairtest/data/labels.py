@@ -16,6 +16,8 @@ from fairtest.data.spelling import as_number, in_order, means, spelling, toml_ke
 from fairtest.errors import InputError, NotApplicableError
 from fairtest.registry import LabelKind
 
+NO_LABEL = "(none)"
+"""Asks a model for its scores where nothing is known of the rows."""
 EXCLUDED = -1
 _UNCOVERED = -2
 MOST_LABEL_VALUES = 1000
@@ -98,6 +100,11 @@ class Label:
 
     def __repr__(self) -> str:
         return f"<label {self.name}>"
+
+
+def no_label(rows: int) -> Label:
+    sides = ("negative", "positive")
+    return Label(NO_LABEL, "binary", np.zeros(rows, np.int8), sides, "", sides, {"0": 0, "1": 1})
 
 
 def read_label(

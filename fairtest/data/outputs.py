@@ -78,17 +78,17 @@ class _Cells:
 
 
 def read_scores(
-    dataset: Dataset, source: Any, *, table: Any = None, id: str | None = None
+    dataset: Dataset, source: Any, *, table: Any = None, id: str | None = None, blanks: bool = False
 ) -> NDArray[np.floating]:
     """One finite number a row, whatever the labels: a score, or a figure such as Dice.
 
     `source` is a column (of the dataset, or of `table` joined on `id`), a Series (joined by
-    index) or an array (by position).
+    index) or an array (by position). With `blanks`, a cell that holds no finite number is NaN.
     """
     cells = _find(dataset, source, table, id, np.ones(len(dataset), dtype=bool))
     if len(cells.columns) > 1:
         raise _too_wide(len(cells.columns))
-    return cells.at_rows(cells.columns[0].scores)
+    return replace(cells, needed=cells.needed & (not blanks)).at_rows(cells.columns[0].scores)
 
 
 def read_outputs(

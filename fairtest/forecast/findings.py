@@ -104,7 +104,7 @@ class _Forecaster:
             raise NotApplicableError("a baseline is never judged")
         if "by" in check.per and finding.by is None:
             raise UnforeseeableError("The config names no `groups` under [dataset].")
-        if "label" in check.per and finding.label is None:
+        if "label" in check.per and finding.label is None and not check.label_optional:
             if check.starter:
                 raise NotApplicableError("the config has no labels")
         elif check.name == "worst_group":

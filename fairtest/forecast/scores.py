@@ -10,6 +10,7 @@ from fairtest.checks.scores.decline import change
 from fairtest.checks.scores.group_values import GroupValues
 from fairtest.checks.scores.measuring import measure, refuse_wrong_label
 from fairtest.checks.scores.reading import read_every_row
+from fairtest.collate import distinct
 from fairtest.forecast.outlook import BlocksAnywayError, Outlook
 from fairtest.gate.results import Planned
 from fairtest.metrics import Metric
@@ -28,7 +29,33 @@ def score_outlook(
     is_stored: bool,
 ) -> Outlook:
     """Each deal has the stand-in for the model and, for a decline, that for the previous one."""
-    measured = [_measure(exams, metric) for exams in deals]
+    by_class = zip(*(_measure(exams, metric) for exams in deals), strict=True)
+    return _of_all_classes([_outlook(finding, form, each, is_stored) for each in by_class])
+
+
+def _of_all_classes(outlooks: Sequence[Outlook]) -> Outlook:
+    """A pass needs every class, so the hardest one sets the patients that are needed."""
+    if len(outlooks) == 1:
+        return outlooks[0]
+    hardest = max(
+        outlooks, key=lambda each: np.median(each.outcomes.highs) if each.outcomes else np.inf
+    )
+    hardest = replace(hardest, shortages=distinct(s for each in outlooks for s in each.shortages))
+    if not (known := [each.outcomes for each in outlooks if each.outcomes]):
+        return hardest
+    highs = np.max([each.highs for each in known], axis=0)
+    outcomes = Outcomes(
+        highs if len(known) == len(outlooks) else np.full_like(highs, np.inf),
+        np.max([each.estimates for each in known], axis=0),
+        np.minimum(np.min([each.p_beyond for each in known], axis=0) * len(outlooks), 1),
+    )
+    return replace(hardest, outcomes=outcomes)
+
+
+def _outlook(
+    finding: Planned, form: Form, measured: Sequence[Sequence[GroupValues]], is_stored: bool
+) -> Outlook:
+    metric = measured[0][0].metric
     first = measured[0][0]
     outlook = Outlook(
         finding,
@@ -67,14 +94,16 @@ def score_outlook(
     return replace(outlook, outcomes=Outcomes.joined(outcomes))
 
 
-def _measure(exams: Sequence[Examination], metric: Metric) -> list[GroupValues]:
+def _measure(exams: Sequence[Examination], metric: Metric) -> list[tuple[GroupValues, ...]]:
+    """For each class that is taken against the rest, or else just once: each model's values."""
     refuse_wrong_label(exams[0], metric)
     readings = [read_every_row(exam) for exam in exams]
     paired = readings if exams[1:] else ()
-    return [
+    by_model = (
         measure(exam, metric, reading, paired=paired)
         for exam, reading in zip(exams, readings, strict=True)
-    ]
+    )
+    return list(zip(*by_model, strict=True))
 
 
 def _with_shared_value(outlook: Outlook, deals: list[GroupValues], is_stored: bool) -> Outlook:

@@ -13,6 +13,8 @@ DEMANDS = {
     "rule": "Rule {} of [[rules]]",
     "swap": "The swap {} under [swaps]",
     "previous": "The previous release, {}, under [gate]",
+    "label": "A check that the label {} needs",
+    "figure": "A check that the per-case figure {} needs",
 }
 LEFT_OUT: dict[Outcome, str] = {
     "unfinished": "did not finish",
@@ -55,6 +57,9 @@ class Coverage:
             asked = [each for each in self._plan.findings if demand in each.demands]
             if any(self._applies(demand, each) for each in asked):
                 continue
+            if demand.source in ("label", "figure") and not asked:
+                sentences += self._lacks_limit(demand)
+                continue
             subject = DEMANDS[demand.source].format(demand.name)
             sentences.append(f"{subject} was applied by no test. {self._remedy(asked)}")
         return sentences
@@ -73,6 +78,9 @@ class Coverage:
         judged = {finding.label for finding in self._judged if _is_of_a_model(finding)}
         is_off = {each.label for each in self._plan.findings} - {e.label for e in self._asked}
         labels = [label for label in self._plan.labels if label not in judged | is_off]
+        # A demand says more about these.
+        has_demand = {each.name for each in self._plan.demands if each.source == "label"}
+        labels = [x for x in labels if x not in has_demand or x in {e.label for e in self._asked}]
         if judged == {None} and any(f.check == "embedding_shift" for f in self._judged):
             # An audit of embeddings alone shows its first label as the disease contrast.
             labels = [label for label in labels if label != self._plan.labels[0]]
@@ -159,6 +167,23 @@ class Coverage:
             return self._was_judged(planned)
         return self._was_run(planned)
 
+    def _lacks_limit(self, demand: Demand) -> list[str]:
+        """What is in the data's own unit has no default. A test may name a limit of its own."""
+        name, is_label = demand.name, demand.source == "label"
+        if any(name == (f.label if is_label else f.metric) for f in self._judged if f.metric):
+            return []
+        if is_label:
+            return [
+                f"The label {name} has no limit, and none can be assumed in its unit. Under "
+                "[limits], set mae_gap: the largest difference in error between two groups that "
+                "you accept. See also mean_error_gap and worst_mae."
+            ]
+        return [
+            f"The per-case figure {name} has no limit, and none can be assumed. Under [limits], "
+            f"set {name}_gap: the largest difference between two groups that you accept. See also "
+            f"worst_{name}."
+        ]
+
     def _remedy(self, asked: list[Planned]) -> str:
         if not asked:
             return "No model and label of this audit is of a kind that takes it."
@@ -167,7 +192,7 @@ class Coverage:
         check = asked[0].check
         if any(map(self._findings, asked)):
             return f"Write .within(limits.{check}) in its test."
-        if check in CHECKS and (starter := CHECKS[check].starter):
+        if check in CHECKS and (starter := CHECKS[check].suite):
             return f"Add the starter file suites/{starter}: `fairtest init` writes what is missing."
         return f"Add a test that asserts .within(limits.{check})."
 

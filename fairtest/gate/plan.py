@@ -30,6 +30,17 @@ def plan_of(config: Config, models: Sequence[str]) -> Plan:
     demands = [Demand(source="limit", name=check) for check in config.given_limits]
     demands += [Demand(source="swap", name=swap) for swap in config.swaps]
     demands += [Demand(source="previous", name=previous)] if previous else []
+    demands += [
+        Demand(source="label", name=name)
+        for name, label in config.labels.items()
+        if label.kind == "number"
+    ]
+    demands += [
+        Demand(source="figure", name=figure)
+        for name in models
+        if name in config.models and not is_previous(config, name)
+        for figure in config.models[name].per_case
+    ]
     demands += [demand for each in findings for demand in each.demands]
     return Plan(
         findings=findings,
@@ -65,6 +76,8 @@ def _scopes(config: Config, check: Check, models: Sequence[str]) -> list[Scope]:
 
     labels = [name for name, label in config.labels.items() if label.kind in check.label_kinds]
     compared = [m for m in models if check.form != "decline" or not is_previous(config, m)]
+    if check.per_case and models:
+        compared = [m for m in compared if _has(config, m, str(check.metric))]
     groups = distinct(config.dataset.groups)
     return [
         Scope(check.name, *rest)
@@ -76,6 +89,10 @@ def _scopes(config: Config, check: Check, models: Sequence[str]) -> list[Scope]:
     ]
 
 
+def _has(config: Config, model: str, figure: str) -> bool:
+    return model in config.models and figure in config.models[model].per_case
+
+
 def _demands(config: Config, check: Check, scope: Scope) -> list[Demand]:
     demands = [
         Demand(source="rule", name=str(number))
@@ -84,6 +101,12 @@ def _demands(config: Config, check: Check, scope: Scope) -> list[Demand]:
     ]
     if check.name in config.given_limits:
         demands.append(Demand(source="limit", name=check.name))
+    # No suite of the first release runs these, and they may be all that judges a model.
+    if check.per_case:
+        demands.append(Demand(source="figure", name=str(check.metric)))
+    elif check.suite == "test_metrics.py" and scope.label in config.labels:
+        is_binary = config.labels[scope.label].kind == "binary"
+        demands += [] if is_binary else [Demand(source="label", name=scope.label)]
     if "swap" in check.per and scope.by:
         demands.append(Demand(source="swap", name=scope.by))
     if check.form == "decline" and config.gate.previous:

@@ -148,9 +148,9 @@ class Finding(Measurement):
 class Demand(Stored):
     """A line of the config that some test must apply."""
 
-    source: Literal["limit", "rule", "swap", "previous"]
+    source: Literal["limit", "rule", "swap", "previous", "label", "figure"]
     name: str
-    """The check, the rule's number, the swap or the model."""
+    """The check, the rule's number, the swap, the model, the label or the per-case figure."""
 
 
 class Planned(Stored):

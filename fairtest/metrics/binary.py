@@ -1,10 +1,12 @@
-"""The metrics of a binary label. Each computes from `BinaryTallies`."""
+"""The metrics of a binary label, or of one class against the rest, from `BinaryTallies`."""
 
 from functools import partial
 
 from fairtest.metrics.metric import BuiltIn, Metric
 
-_Rate = partial(Metric, range=(0, 1), output="decisions", label_kinds=("binary",))
+_Rate = partial(
+    Metric, range=(0, 1), output="decisions", label_kinds=("binary", "classes", "grades")
+)
 
 YOUDEN_J = _Rate(
     "youden_j",
@@ -103,7 +105,7 @@ NPV = _Rate(
     higher_is_better=True,
     needs=["cleared"],
 )
-_Rate(
+ACCURACY = _Rate(
     "accuracy",
     BuiltIn(
         lambda t: t.share(t.correct, t.rows, "all"),
@@ -133,6 +135,7 @@ _Rate(
         fault="{model} flags {label} more often {higher} than {lower}.",
         in_cases="cases are flagged for {label}",
         released_gap="selection_rate_gap",
+        label_optional=True,
     ),
     title="Selection rate",
     higher_is_better=None,

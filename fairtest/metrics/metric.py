@@ -13,6 +13,7 @@ from fairtest.registry import CHECKS, Check, Form, LabelKind, Topic
 
 if TYPE_CHECKING:
     from fairtest.stats.intervals import Estimates
+    from fairtest.stats.score_means import Mean
     from fairtest.stats.score_tallies import Tallies
 
 OutputForm = Literal["scores", "probabilities", "decisions"]
@@ -43,6 +44,19 @@ class BuiltIn:
     ideal: float | None = None
     """The best value, where both more and less are worse."""
     topic: Topic = PERFORMANCE
+    mean: "Callable[[Any], Mean] | None" = None
+    """Set where the figure is a mean, whose decline must allow for its tails."""
+    label_optional: bool = False
+    per_case: bool = False
+    from_config: bool = False
+    """True if a config named it. Its words are then stored with the results, as a user's are."""
+
+    @classmethod
+    def of_mean(cls, compute: "Callable[[Any], Mean]", **words: Any) -> "BuiltIn":
+        def mean(tallies: "Tallies") -> "Mean":
+            return tallies.remember(compute, partial(compute, tallies))
+
+        return cls(lambda tallies: mean(tallies).estimates, mean=mean, **words)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,6 +99,14 @@ class Metric:
     @property
     def ideal(self) -> float | None:
         return self.built_in.ideal if self.built_in else None
+
+    @property
+    def is_per_case(self) -> bool:
+        return bool(self.built_in and self.built_in.per_case)
+
+    @property
+    def needs_label(self) -> bool:
+        return bool(self.label_kinds) and not (self.built_in and self.built_in.label_optional)
 
     @property
     def low_is_bad(self) -> bool:
@@ -186,13 +208,16 @@ class Metric:
             label_kinds=self.label_kinds or get_args(LabelKind),
             per=("model", "label", "by") if self.label_kinds else ("model", "by"),
             topic=own.topic,
-            starter="test_metrics.py" if self.built_in else None,
+            starter="test_metrics.py" if self.built_in and not own.from_config else None,
+            per_case=own.per_case,
+            label_optional=not self.needs_label,
         )
         way, other = ("lower", "higher") if self.low_is_bad else ("higher", "lower")
         check(
             self.check_name("gap"),
             form="gap",
             limit=own.gap_limit,
+            limit_is_for=() if own.released_gap else ("classes", "grades"),
             range=(0, self.scale),
             title=f"{title} gap",
             asks=own.asks or f"Is its {named} the same in every group?",

@@ -78,10 +78,11 @@ class Scores:
 
 @dataclass(frozen=True, repr=False)
 class CaseFigures:
-    """One finite figure a row that needs no label, such as Dice."""
+    """One figure a row that needs no label, such as Dice. NaN where the config leaves it out."""
 
     values: NDArray[np.floating]
     higher_is_better: bool
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, repr=False)

@@ -11,6 +11,7 @@ from fairtest.config import Config
 from fairtest.config.models import ModelArguments, ModelConfig
 from fairtest.config.section import parse
 from fairtest.data import Dataset, StoredOutputs, read_embeddings, read_outputs, read_scores
+from fairtest.data.figures import read_figures
 from fairtest.details import ModelInfo
 from fairtest.errors import InputError, NotApplicableError
 from fairtest.models.base import CaseFigures, Embeddings, Model, Scores
@@ -57,11 +58,11 @@ class StoredModel(Model):
         if name not in self.keys.per_case:
             return super().per_case(dataset, name)
         keys, figure = self.keys, self.keys.per_case[name]
-        values = dataset.remember(
+        values, notes = dataset.remember(
             (self, "per case", name),
-            lambda: read_scores(dataset, figure.column, table=keys.table, id=keys.id),
+            lambda: read_figures(dataset, name, figure, table=keys.table, id=keys.id),
         )
-        return CaseFigures(values, figure.higher_is_better)
+        return CaseFigures(values, figure.higher_is_better, notes)
 
     def embeddings(self, dataset: Dataset) -> Embeddings:
         keys = self.keys

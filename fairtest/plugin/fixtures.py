@@ -6,6 +6,7 @@ import pytest
 
 from fairtest.errors import InputError, NotApplicableError
 from fairtest.plugin.audit import Audit
+from fairtest.plugin.selection import scope_of
 
 if TYPE_CHECKING:
     from fairtest.registry import Check
@@ -26,12 +27,16 @@ def fairtest_model(request: pytest.FixtureRequest, fairtest_audit: Audit) -> str
 
 @pytest.fixture
 def fairtest_label(request: pytest.FixtureRequest, fairtest_audit: Audit) -> str | None:
-    """The name of each label of the config. None beside a `fairtest_check` that takes none."""
+    """The name of each label of the config. None where the test's check can do without."""
+    from fairtest.catalogue import CHECKS
+
     if "fairtest_check" in request.fixturenames:
         check = request.getfixturevalue("fairtest_check")
         if "label" not in check.per:
             return None
     if not fairtest_audit.config.labels:
+        if (check := CHECKS.get(scope_of(request.node).check)) and check.label_optional:
+            return None
         raise NotApplicableError("the config has no [labels]")
     return str(request.param)
 

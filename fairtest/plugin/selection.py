@@ -97,7 +97,7 @@ class Selection:
         return [
             (*each.scope, None)
             for check in list(CHECKS.values())
-            if check.starter == "test_metrics.py" and check.form == form
+            if check.suite == "test_metrics.py" and check.form == form
             for each in self._audit.planned(check)
         ]
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from fairtest.stats.intervals import Estimates, Floats, rates
 from fairtest.stats.ranking import Target, placements
 from fairtest.stats.resampling import Indices, Sum, effective_patients
+from fairtest.stats.score_means import Mean, mean_recall
 from fairtest.stats.score_tallies import Cases, Tallies, ratio
 
 CALIBRATION_BINS = 10
@@ -67,6 +68,10 @@ class BinaryTallies(Tallies):
         if self.thresholds is None:
             return self.flagged
         return self.cases.output >= float(self.thresholds[resample])
+
+    def balanced_accuracy(self) -> Mean:
+        found = self.share(self.tp, self.positives, "positive")
+        return mean_recall(self, [found, self.share(self.tn, self.negatives, "negative")])
 
     def calibration_error(self) -> Estimates:
         """The expected calibration error with the noise taken out. `bias_above` is what was.

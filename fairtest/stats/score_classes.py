@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fairtest.stats.intervals import Estimates, Floats
 from fairtest.stats.resampling import Indices
 from fairtest.stats.score_binary import BinaryTallies, bootstrap_binary
-from fairtest.stats.score_means import Mean, Tails, average, mean_of, tails_of
+from fairtest.stats.score_means import Mean, Tails, mean_of, mean_recall, tails_of
 from fairtest.stats.score_tallies import Tallies, ratio
 
 
@@ -23,12 +23,9 @@ class ClassTallies(Tallies):
     """Both are places among the classes."""
     names: tuple[str, ...]
     """Of each class, as a kind of patient."""
+    present: list[int]
+    """The classes that each group should hold."""
     probabilities: NDArray[np.floating] | None = None
-
-    @cached_property
-    def present(self) -> Indices:
-        """The classes that some group holds."""
-        return np.flatnonzero(self.confusion.sum(axis=(0, 2)))
 
     @cached_property
     def confusion(self) -> Indices:
@@ -37,37 +34,34 @@ class ClassTallies(Tallies):
         cells = ((self.cases.groups + 1) * size + self.true) * size + self.predicted
         return np.bincount(cells, minlength=groups * size**2).reshape(groups, size, size)[1:]
 
-    @property
+    @cached_property
     def kinds(self) -> dict[str, NDArray[np.bool_]]:
-        return self.remember("kinds", self._kinds)
+        return super().kinds | {name: self.true == place for place, name in enumerate(self.names)}
 
     @property
     def usual_needs(self) -> tuple[str, ...]:
-        return tuple(self.names[place] for place in self.present) or ("all",)
+        return tuple(self.names[place] for place in self.present)
 
     @cached_property
     def rows(self) -> Floats:
-        return self._wrong_and_right.sum(axis=(2, 3))  # type: ignore[no-any-return]
+        return np.asarray(self._wrong_and_right.sum(axis=(2, 3)))
 
     @cached_property
     def correct(self) -> Floats:
-        return self._wrong_and_right[..., 1].sum(axis=2)  # type: ignore[no-any-return]
+        return np.asarray(self._wrong_and_right[..., 1].sum(axis=2))
 
     def outputs(self, form: str, resample: int = 0) -> NDArray[Any]:
         if form == "probabilities" and self.probabilities is not None:
             return self.probabilities
         return self.cases.output
 
-    def recalls(self) -> list[Estimates]:
-        """Of each class that is present."""
-        return [
+    def balanced_accuracy(self) -> Mean:
+        recalls = [
             self.share(counts[..., 1], counts.sum(axis=2), self.names[place])
-            for place in (self.present if len(self.present) else [0])
+            for place in self.present
             for counts in [self._wrong_and_right[:, :, place]]
         ]
-
-    def balanced_accuracy(self) -> Estimates:
-        return average(self.recalls())
+        return mean_recall(self, recalls)
 
     def errors(self, *, signed: bool) -> Mean:
         errors = (self.cases.output - self.cases.truth).astype(np.float64)
@@ -93,7 +87,7 @@ class ClassTallies(Tallies):
         below, above = tails_of(cases, np.nan_to_num(pull))
         one_step = ratio(np.ones_like(scale), scale)
         tails = Tails(np.maximum(below, np.maximum(one_step, 1)), np.maximum(above, 1 - value))
-        return Mean(Estimates.of(value, kappa[1:]), tails, self.sizes("all"), (-1, 1))
+        return Mean.of(Estimates.of(value, kappa[1:]), tails, self.sizes("all"), (-1, 1))
 
     def against_rest(self, place: int) -> BinaryTallies:
         """A row is flagged where the class is the predicted one."""
@@ -111,9 +105,6 @@ class ClassTallies(Tallies):
         """By resample, group and true class."""
         bins, size = 2 * self.true + (self.true == self.predicted), len(self.names)
         return self.cases.totals(None, bins, 2 * size).reshape(-1, self.cases.group_count, size, 2)
-
-    def _kinds(self) -> dict[str, NDArray[np.bool_]]:
-        return super().kinds | {name: self.true == place for place, name in enumerate(self.names)}
 
 
 def agreement(confusion: Indices, *, ordered: bool) -> float:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtr, ndtri
 
 from fairtest.stats.intervals import Estimates, Floats, Interval, max_t, p_of_largest
 
@@ -18,10 +19,15 @@ class Largest:
     reliable: NDArray[np.bool_]
     within: tuple[float, float]
     """The values that a figure can take."""
+    families: int = 1
+    """Of how many such sets of figures any one can fail."""
 
     @cached_property
     def low(self) -> Floats:
-        low = self.figures.bounds(max_t(self.figures.noise[:, self.reliable]))[0]
+        critical = max_t(self.figures.noise[:, self.reliable])
+        if self.families > 1:
+            critical = -ndtri(ndtr(-critical) / self.families)
+        low = self.figures.bounds(critical)[0]
         return np.clip(np.where(self.reliable, low, -np.inf), *self.within)
 
     @cached_property
@@ -43,4 +49,4 @@ class Largest:
         return Interval(value, np.nan if np.isnan(value) else self.low[figure], self.high[figure])
 
     def p_beyond(self, limit: float) -> float:
-        return p_of_largest(self.figures.take(self.reliable), limit)
+        return min(self.families * p_of_largest(self.figures.take(self.reliable), limit), 1.0)

@@ -7,7 +7,6 @@ variance that the figures would have if the mean were there, with more patients 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +14,9 @@ from scipy.special import stdtrit
 
 from fairtest.stats.intervals import Estimates, Floats, Z
 from fairtest.stats.score_tallies import Cases, Sizes, Tallies, ratio
+
+Range = tuple[float, float]
+UNBOUNDED = (-np.inf, np.inf)
 
 TAIL_FACTOR = 1.5
 """A sample understates its own tail. This keeps the error rates in benchmarks/kinds_error_rates."""
@@ -31,14 +33,13 @@ class Tails(NamedTuple):
 class Mean:
     """A figure that moves as the mean of its rows does."""
 
-    plain: Estimates
+    estimates: Estimates
     tails: Tails
     sizes: Sizes
-    within: tuple[float, float] = (-np.inf, np.inf)
 
-    @cached_property
-    def estimates(self) -> Estimates:
-        return _leaning(self.plain, self.tails, self.sizes, self.within)
+    @classmethod
+    def of(cls, plain: Estimates, tails: Tails, sizes: Sizes, within: Range) -> "Mean":
+        return cls(_leaning(plain, tails, sizes, within), tails, sizes)
 
     def change(self, new: Estimates, old: Estimates, before: "Mean", sign: int = 1) -> Estimates:
         """`new` less `sign` times `old`, which are this figure's estimates and those of `before`.
@@ -47,13 +48,11 @@ class Mean:
         """
         opposite = before.tails[::-sign]
         tails = Tails(*np.maximum(self.tails, opposite))
-        sizes = Sizes(*np.minimum([*vars(self.sizes).values()], [*vars(before.sizes).values()]))
+        sizes = _fewest([self.sizes, before.sizes])
         return _leaning(new - (old if sign > 0 else -old), tails, sizes)
 
 
-def mean_of(
-    tallies: Tallies, values: Floats, within: tuple[float, float], step: float = 0.0
-) -> Mean:
+def mean_of(tallies: Tallies, values: Floats, within: Range, step: float = 0.0) -> Mean:
     """The mean of a figure for each row. `step` is the least by which two figures can differ."""
     cases, sizes = tallies.cases, tallies.sizes("all")
     order = np.argsort(values)  # Or the order of the rows would move the last digit.
@@ -68,9 +67,9 @@ def mean_of(
     plain = Estimates.of(mean, mean + unit * ratio(moved, rows)[1:])
     room = Tails(mean - within[0], within[1] - mean)
     if np.isfinite(within).all():
-        return Mean(plain, room, sizes, within)
+        return Mean.of(plain, room, sizes, within)
     tails = np.minimum(np.maximum(tails_of(cases, deviations), step), room)
-    return Mean(plain, Tails(*tails), sizes, within)
+    return Mean.of(plain, Tails(*tails), sizes, within)
 
 
 def tails_of(cases: Cases, deviations: Floats) -> Tails:
@@ -90,12 +89,14 @@ def tails_of(cases: Cases, deviations: Floats) -> Tails:
     return Tails(tail(np.maximum(-deviations, 0)), tail(np.maximum(deviations, 0)))
 
 
-def average(parts: Sequence[Estimates]) -> Estimates:
-    """Undefined wherever one of the parts is."""
-    total = parts[0]
-    for part in parts[1:]:
-        total = total - -part
-    return replace(total.widened(1 / len(parts)), value=total.value / len(parts))
+def mean_recall(tallies: Tallies, recalls: Sequence[Estimates]) -> Mean:
+    """Given one for each of the tallies' usual needs. Undefined wherever one of them is."""
+    total, share = recalls[0], 1 / len(recalls)
+    for recall in recalls[1:]:
+        total = total - -recall
+    mean, tail = total.value * share, np.full_like(total.value, share)
+    sizes = _fewest([tallies.sizes(kind) for kind in tallies.usual_needs])
+    return Mean(replace(total.widened(share), value=mean), Tails(tail, tail), sizes)
 
 
 def distance(signed: Estimates) -> Estimates:
@@ -134,9 +135,11 @@ def growth_of_distance(
     )
 
 
-def _leaning(
-    plain: Estimates, tails: Tails, sizes: Sizes, within: tuple[float, float] = (-np.inf, np.inf)
-) -> Estimates:
+def _fewest(sizes: Sequence[Sizes]) -> Sizes:
+    return Sizes(*np.min([[*vars(each).values()] for each in sizes], axis=0))
+
+
+def _leaning(plain: Estimates, tails: Tails, sizes: Sizes, within: Range = UNBOUNDED) -> Estimates:
     seen, patients = plain.variance, np.maximum(sizes.effective, 1.0)
     # Where a few heavy patients carry the variance, it is known only as well as they tell it.
     freedom = np.maximum(np.minimum(patients, sizes.heavy) - 1, 1.0)
@@ -162,8 +165,8 @@ class NumberTallies(Tallies):
     def errors(self, *, signed: bool) -> Mean:
         errors = self.cases.output - self.cases.truth
         if signed:
-            return mean_of(self, errors, (-np.inf, np.inf))
+            return mean_of(self, errors, UNBOUNDED)
         return mean_of(self, np.abs(errors), (0, np.inf))
 
-    def figures(self, within: tuple[float, float]) -> Mean:
+    def figures(self, within: Range) -> Mean:
         return mean_of(self, self.cases.output, within)

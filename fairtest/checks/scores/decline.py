@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fairtest.checks.examination import examine
+from fairtest.checks.scores.each_class import worst_class
 from fairtest.checks.scores.group_values import GroupValues, with_bounds
 from fairtest.checks.scores.measuring import measure, refuse_wrong_label
 from fairtest.checks.scores.reading import read_every_row
@@ -16,6 +17,7 @@ from fairtest.phrases import quoted
 from fairtest.result import Result
 from fairtest.stats.intervals import Estimates, paired_difference
 from fairtest.stats.score_largest import Largest
+from fairtest.stats.score_means import growth_of_distance
 
 
 def decline(
@@ -46,14 +48,27 @@ def decline(
             measure(each, chosen, read, target_fpr=target_fpr, target_tpr=target_tpr, paired=both)
             for each, read in zip(exams, both, strict=True)
         )
-        found = _of_both(after, before, earlier.name)
-        if after.has_estimate and before.has_estimate and (after.defined & before.defined).any():
-            found |= _largest_loss(after, before, found)
-        return exam.result(**found, quantity="decline")
+        fields = [_fields(*pair, earlier.name) for pair in zip(after, before, strict=True)]
+        return exam.result(**worst_class(after, fields), quantity="decline")
+
+
+def _fields(after: GroupValues, before: GroupValues, previous: str) -> dict[str, Any]:
+    found = _of_both(after, before, previous)
+    if after.has_estimate and before.has_estimate and (after.defined & before.defined).any():
+        found |= _largest_loss(after, before, found)
+    return found
 
 
 def change(after: GroupValues, before: GroupValues, *, as_loss: bool = False) -> Estimates:
     """Each group's value now less its value before; or signed so that worse is positive."""
+    if (built_in := after.metric.built_in) and built_in.mean:
+        means = [built_in.mean(each.performance.tallies) for each in (after, before)]
+        new, old = after.estimates, before.estimates
+        difference = means[0].change(new, old, means[1])
+        if as_loss and after.metric.ideal is not None:
+            total = means[0].change(new, old, means[1], sign=-1)
+            return growth_of_distance(new, old, difference, total)
+        return after.badness(difference) if as_loss else difference
     effective = np.minimum(*(x.performance.tallies.effective(*x.needs) for x in (after, before)))
     patients = np.min([*after.patients.values(), *before.patients.values()], axis=0)
 
@@ -88,7 +103,8 @@ def _largest_loss(after: GroupValues, before: GroupValues, found: dict[str, Any]
     metric, names = after.metric, after.names
     widest = metric.range[1] - metric.range[0]
     losses = change(after, before, as_loss=True)
-    groups = Largest(losses, after.reliable & before.reliable, (-widest, widest))
+    reliable, families = after.reliable & before.reliable, after.performance.families
+    groups = Largest(losses, reliable, (-widest, widest), families)
     harms = [Harm(group=names[each], **groups.of(each)._asdict()) for each in groups.surest_first]
 
     changes = with_bounds("change", change(after, before), (-widest, widest))

@@ -8,6 +8,7 @@ import numpy as np
 
 from fairtest.checks.examination import examine
 from fairtest.checks.scores.case_mix import add_adjusted, covariates_of
+from fairtest.checks.scores.each_class import worst_class
 from fairtest.checks.scores.group_values import GroupValues, with_bounds
 from fairtest.checks.scores.measuring import measure, refuse_wrong_label
 from fairtest.checks.scores.other_thresholds import other_thresholds
@@ -45,12 +46,15 @@ def gap(
         refuse_wrong_label(exam, chosen)
         covariates = covariates_of(exam, adjust_for)
 
-        def judge(reading: Reading) -> Result:
-            values = measure(exam, chosen, reading, target_fpr=target_fpr, target_tpr=target_tpr)
+        def fields(values: GroupValues) -> dict[str, Any]:
             found = values.fields() | {"quantity": "gap"}
             found |= _widest(values) if values.has_estimate else {}
             add_adjusted(found, values, covariates)
-            return exam.result(**found, charts=values.performance.charts)
+            return found
+
+        def judge(reading: Reading) -> Result:
+            each = measure(exam, chosen, reading, target_fpr=target_fpr, target_tpr=target_tpr)
+            return exam.result(**worst_class(each, [fields(values) for values in each]))
 
         return judge_reading(exam, judge)
 
@@ -62,6 +66,7 @@ def _widest(values: GroupValues) -> dict[str, Any]:
         values.figures(lambda groups: groups.take(first) - groups.take(second)),
         values.reliable[first] & values.reliable[second],
         (lowest - highest, highest - lowest),
+        values.performance.families,
     )
     worse, better = (second, first) if values.metric.low_is_bad else (first, second)
     harms: dict[int, Harm] = {}
@@ -263,7 +268,7 @@ def selection_rate_gap(
     model: ModelLike,
     dataset: DatasetLike,
     *,
-    label: str,
+    label: str | None = None,
     by: str,
     target_fpr: float | None = None,
     target_tpr: float | None = None,

@@ -16,6 +16,7 @@ from fairtest.phrases import quoted
 from fairtest.registry import Form
 from fairtest.shortage import Shortage
 from fairtest.stats.intervals import Estimates, Floats
+from fairtest.stats.score_means import distance
 from fairtest.stats.score_tallies import Tallies
 
 MOST_GROUPS_IN_SUMMARY = 3
@@ -53,7 +54,13 @@ class GroupValues:
     @cached_property
     def patients(self) -> dict[str, NDArray[np.intp]]:
         """Each group's patients of every kind that the metric needs."""
-        return {kind: self.performance.tallies.sizes(kind).patients for kind in self.needs}
+        tallies, of_class = self.performance.tallies, self.performance.of_class
+        named = {"positive": of_class, "all": "all"}
+        return {
+            named.get(kind) or f"{kind} ({of_class})" if of_class else kind: sizes.patients
+            for kind in self.needs
+            for sizes in [tallies.sizes(kind)]
+        }
 
     @cached_property
     def reliable(self) -> NDArray[np.bool_]:
@@ -97,7 +104,7 @@ class GroupValues:
         if self.metric.ideal is None:
             return -estimates if self.metric.low_is_bad else estimates
         off = replace(estimates, value=estimates.value - self.metric.ideal)
-        return off.flipped(off.value < 0)
+        return distance(off)
 
     def adviser(
         self, form: Form, estimates: Estimates, shortages: Sequence[Shortage]
@@ -130,6 +137,7 @@ class GroupValues:
             "settings": resampling | performance.settings | {"min_patients": self.min_patients},
             "operating_point": performance.operating_point,
             "tables": sitting.reading.tables + performance.tables,
+            "charts": list(performance.charts),
             "notes": list(performance.notes),
             "prompt": sitting.reading.prompt,
             "remarks": sitting.reading.remarks + performance.remarks,
@@ -154,7 +162,8 @@ class GroupValues:
             return reasons
         if not self.shortages:
             return [*reasons, f"{self.metric.title} is defined in fewer than two groups."]
-        kinds = ["patients" if kind == "all" else f"{kind} patients" for kind in self.needs]
+        kinds = ["patients" if kind == "all" else f"{kind} patients" for kind in self.patients]
+        kinds = kinds if len(kinds) <= 2 else ["patients of every class"]
         return [*reasons, f"Fewer than two groups have {self.min_patients} {' and '.join(kinds)}."]
 
     def summary(self, deciding: Sequence[str] = ()) -> str:

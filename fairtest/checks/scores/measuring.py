@@ -4,16 +4,23 @@ from collections.abc import Callable, Sequence
 
 from fairtest.checks.examination import Examination
 from fairtest.checks.scores.binary import measure_binary
+from fairtest.checks.scores.classes import against_the_rest, is_by_class, measure_classes
 from fairtest.checks.scores.group_values import GroupValues
+from fairtest.checks.scores.numbers import measure_numbers
 from fairtest.checks.scores.operating_point import aimed_at
 from fairtest.checks.scores.performance import Performance, Sitting
 from fairtest.checks.scores.reading import Reading
+from fairtest.checks.scores.unlabelled import measure_unlabelled
 from fairtest.errors import InputError, NotApplicableError
 from fairtest.metrics import Metric
 from fairtest.registry import LabelKind
 
 MEASURES: dict[LabelKind | None, Callable[[Sitting, Metric], Performance]] = {
     "binary": measure_binary,
+    "classes": measure_classes,
+    "grades": measure_classes,
+    "number": measure_numbers,
+    None: measure_unlabelled,
 }
 """By the kind of label; under None, for no label."""
 
@@ -21,9 +28,11 @@ MEASURES: dict[LabelKind | None, Callable[[Sitting, Metric], Performance]] = {
 def refuse_wrong_label(exam: Examination, metric: Metric) -> None:
     """Call it before the model is asked, which may cost money."""
     kind = _label_kind(exam)
-    if kind is None and (metric.label_kinds or None not in MEASURES):
+    if kind is None and metric.needs_label:
         raise InputError(f'{metric.title} needs a label. Write label="NAME".')
-    if kind not in MEASURES or kind not in (metric.label_kinds or [None]):
+    if kind and not metric.label_kinds:
+        raise InputError(f"{metric.title} takes no label. Leave out `label`.")
+    if kind and kind not in metric.label_kinds:
         raise NotApplicableError(f"{metric.title} is not defined for a label of the kind {kind}")
 
 
@@ -35,12 +44,15 @@ def measure(
     target_fpr: float | None = None,
     target_tpr: float | None = None,
     paired: Sequence[Reading] = (),
-) -> GroupValues:
+) -> list[GroupValues]:
+    """One, unless a binary metric takes each of several classes against the rest."""
     assert exam.by is not None
     dataset = exam.dataset
     config = aimed_at(dataset.config.performance, target_fpr, target_tpr)
     sitting = Sitting(exam, reading, dataset.attribute(exam.by), config, paired)
-    return measure_sitting(sitting, metric)
+    if _label_kind(exam) in ("classes", "grades") and is_by_class(metric):
+        return [GroupValues(each, metric) for each in against_the_rest(sitting, metric)]
+    return [measure_sitting(sitting, metric)]
 
 
 def measure_sitting(sitting: Sitting, metric: Metric) -> GroupValues:

@@ -35,11 +35,8 @@ def aimed_at(
     return override(without_target, target_fpr=target_fpr, target_tpr=target_tpr)
 
 
-def decide(
-    exam: Examination, scores: Scores, used: NDArray[np.bool_], config: PerformanceConfig
-) -> Decisions:
-    """By the deployed threshold, else the model's own yes or no, else the config's target."""
-    assert exam.label is not None
+def own_decisions(scores: Scores, used: NDArray[np.bool_]) -> Decisions | None:
+    """By the deployed threshold, else the model's own yes or no."""
     own = scores.flagged()
     if own is not None and (by_group := scores.group_thresholds):
         listed = [f"{by_group.by} {group}: {at}" for group, at in by_group.of_group.items()]
@@ -55,7 +52,17 @@ def decide(
     if levels[0] < levels[1] and ((values == levels[0]) | (values == levels[1])).all():
         point = OperatingPoint(source="answers", threshold=_as_written(levels[1], scores))
         return Decisions(scores.values >= levels[1], point)
+    return None
 
+
+def decide(
+    exam: Examination, scores: Scores, used: NDArray[np.bool_], config: PerformanceConfig
+) -> Decisions:
+    """The model's own, else those that meet the config's target."""
+    assert exam.label is not None
+    if own := own_decisions(scores, used):
+        return own
+    values = scores.values[used]
     target = Target(config.target_tpr or config.target_fpr, config.target_tpr is not None)
     if config.threshold_on == "validation":
         found = _on_validation_rows(exam, target)

@@ -29,7 +29,8 @@ def other_thresholds(
     """Nothing, unless the label is binary."""
     performance, metric = values.performance, values.metric
     tallies = performance.tallies
-    if not isinstance(tallies, BinaryTallies):
+    is_binary = performance.sitting.exam.label and not performance.of_class
+    if not (is_binary and isinstance(tallies, BinaryTallies)):
         return None, []
     point = performance.operating_point
     in_use = performance.facts.get("threshold")

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from fairtest.checks.examination import Examination
 from fairtest.checks.scores.reading import Reading
 from fairtest.config.performance import PerformanceConfig
-from fairtest.data import Attribute
+from fairtest.data import Attribute, Label
+from fairtest.data.labels import NO_LABEL
 from fairtest.details import Cell, Chart, Table
 from fairtest.measurement import OperatingPoint
 from fairtest.metrics import Metric
@@ -32,6 +33,12 @@ class Sitting:
     config: PerformanceConfig
     paired: Sequence[Reading] = ()
     """The outputs of all the models that are compared, if there are several."""
+    of_class: int | None = None
+    """The place of the class that is taken against the rest."""
+
+    @property
+    def label(self) -> Label:
+        return self.exam.dataset.label(self.exam.label or NO_LABEL)
 
     @cached_property
     def resamples(self) -> Resamples:
@@ -95,6 +102,10 @@ class Performance:
     """The same with the missing answers filled in, at each extreme."""
     is_blind: bool = False
     """True where no figure could differ between groups, so that there is no estimate."""
+    of_class: str | None = None
+    """The class that is taken against the rest, if the label has several."""
+    families: int = 1
+    """Of how many such classes any one can fail the model."""
 
     shown: Sequence[Metric] = ()
     """The metrics that each group shows beside the one that is judged."""

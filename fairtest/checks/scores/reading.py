@@ -8,10 +8,13 @@ from numpy.typing import NDArray
 
 from fairtest.checks.examination import Examination
 from fairtest.checks.few_shot.row_answers import RowAnswers, judge_answers, row_answers
+from fairtest.data.labels import NO_LABEL
 from fairtest.details import Table
-from fairtest.errors import NotApplicableError
+from fairtest.errors import InputError, NotApplicableError
 from fairtest.measurement import PromptInfo
+from fairtest.metrics import METRICS
 from fairtest.models.base import Scores
+from fairtest.registry import CHECKS
 from fairtest.result import Result
 
 
@@ -42,14 +45,30 @@ def judge_reading(exam: Examination, judge: Callable[[Reading], Result]) -> Resu
 
 def _scored(exam: Examination) -> Reading | None:
     """None for a model that only answers prompts."""
-    assert exam.label is not None
     every_row = np.ones(len(exam.dataset), bool)
+    if exam.label is None:
+        scores = _without_label(exam)
+        known = ~np.isnan(scores.values)
+        return Reading(scores, known, known)
     try:
         return Reading(exam.model.scores(exam.dataset, exam.label), every_row, every_row)
     except NotApplicableError:
         if not exam.model.gives_answers:
             raise
     return None
+
+
+def _without_label(exam: Examination) -> Scores:
+    metric = METRICS[str(CHECKS[exam.check].metric)]
+    if not metric.is_per_case:
+        return exam.model.scores(exam.dataset, NO_LABEL)
+    figures = exam.model.per_case(exam.dataset, metric.name)
+    if figures.higher_is_better != metric.higher_is_better:
+        raise InputError(
+            f"Two models disagree on whether higher {metric.name} is better. Make their "
+            "`per_case` agree, or give one figure another name."
+        )
+    return Scores(figures.values, notes=figures.notes)
 
 
 def _answered(answers: RowAnswers) -> Reading:

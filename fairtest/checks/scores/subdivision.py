@@ -44,8 +44,7 @@ def subdivided(values: GroupValues, partitions: Sequence[Attribute]) -> Iterator
             yield measure_sitting(replace(sitting, attribute=partition), metric)
         return
 
-    assert sitting.exam.label is not None
-    used = sitting.reading.answered & sitting.exam.dataset.label(sitting.exam.label).known
+    used = sitting.reading.answered & sitting.label.known
     is_one_class = values.needs in (("positive",), ("negative",))
     needed = tallies.kinds[values.needs[0] if is_one_class else "all"]
     at_once = max(ROWS_IN_A_PASS // max(int(needed.sum()), 1), 1)

@@ -5,6 +5,7 @@ from typing import Any, get_args
 import numpy as np
 
 from fairtest.checks.examination import examine
+from fairtest.checks.scores.each_class import worst_class
 from fairtest.checks.scores.group_values import GroupValues
 from fairtest.checks.scores.measuring import measure, refuse_wrong_label
 from fairtest.checks.scores.reading import Reading, judge_reading
@@ -45,8 +46,9 @@ def worst_group(
         refuse_wrong_label(exam, chosen)
 
         def judge(reading: Reading) -> Result:
-            values = measure(exam, chosen, reading, target_fpr=target_fpr, target_tpr=target_tpr)
-            found = values.fields() | (_worst(values) if values.has_estimate else {})
+            each = measure(exam, chosen, reading, target_fpr=target_fpr, target_tpr=target_tpr)
+            fields = [one.fields() | (_worst(one) if one.has_estimate else {}) for one in each]
+            found = worst_class(each, fields, -1 if chosen.low_is_bad else 1)
             found["settings"]["metric"] = chosen.name
             return exam.result(**found, quantity="worst group", higher_is_better=chosen.low_is_bad)
 
@@ -59,7 +61,9 @@ def _worst(values: GroupValues) -> dict[str, Any]:
     sign = -1 if metric.low_is_bad else 1
     within = (-highest, -lowest) if metric.low_is_bad else (lowest, highest)
     within = within if metric.ideal is None else (0, np.inf)
-    groups = Largest(values.figures(values.badness), values.reliable, within)
+    groups = Largest(
+        values.figures(values.badness), values.reliable, within, values.performance.families
+    )
 
     def as_measured(bad: Interval) -> dict[str, float]:
         low, high = (bad.low, bad.high)[::sign]

@@ -1,0 +1,165 @@
+"""The performance of a model on classes or grades: on all together, or on one against the rest."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from hashlib import sha256
+from typing import cast
+
+import numpy as np
+
+from fairtest.checks.scores.performance import Performance, Sitting
+from fairtest.checks.scores.unanswered import doubtful_rows
+from fairtest.data import Label
+from fairtest.details import confusion_table
+from fairtest.errors import NotApplicableError
+from fairtest.metrics import Metric
+from fairtest.metrics.binary import ACCURACY, FPR, PPV, TPR
+from fairtest.metrics.classes import BALANCED_ACCURACY, KAPPA
+from fairtest.metrics.numbers import MAE, MEAN_ERROR
+from fairtest.phrases import listed, quoted
+from fairtest.stats.resampling import Indices
+from fairtest.stats.score_classes import ClassTallies, agreement
+
+CHANCE_UNDER_KAPPA = 0.1
+OF_ALL_CLASSES = (ACCURACY, BALANCED_ACCURACY, KAPPA, MAE, MEAN_ERROR)
+
+
+def measure_classes(sitting: Sitting, metric: Metric) -> Performance:
+    if sitting.of_class is not None:
+        return _against_the_rest(_of_all(sitting, metric), sitting.of_class)
+    if is_by_class(metric):
+        raise NotApplicableError(
+            f"{metric.title} takes one class at a time. Make a binary label of one, or use accuracy"
+        )
+    return _of_all(sitting, metric)
+
+
+def is_by_class(metric: Metric) -> bool:
+    """Whether it is one of the binary metrics."""
+    return bool(metric.built_in) and metric not in OF_ALL_CLASSES
+
+
+def against_the_rest(sitting: Sitting, metric: Metric) -> list[Performance]:
+    whole = _of_all(sitting, metric)
+    return [_against_the_rest(whole, place) for place in _present(sitting.label)]
+
+
+def _against_the_rest(whole: Performance, place: int) -> Performance:
+    tallies, *filled = cast(list[ClassTallies], [whole.tallies, *whole.if_answered])
+    return replace(
+        whole,
+        sitting=replace(whole.sitting, of_class=place),
+        tallies=tallies.against_rest(place),
+        if_answered=[each.against_rest(place) for each in filled],
+        shown=(TPR, FPR, PPV),
+        of_class=tallies.names[place],
+        families=len(tallies.present),
+    )
+
+
+def _present(label: Label) -> list[int]:
+    """The classes that some row has, whether or not the model was asked about it."""
+    return np.unique(label.codes[label.known]).tolist() or [0]
+
+
+def _of_all(sitting: Sitting, metric: Metric) -> Performance:
+    reading, label = sitting.reading, sitting.label
+    ranks = metric.output == "probabilities" or (metric.output == "scores" and is_by_class(metric))
+    if ranks and reading.scores.probabilities is None:
+        raise NotApplicableError("the model names a class, and gives no probabilities")
+    tallies, groups = _tallies(sitting), sitting.attribute.groups
+    overall = tallies.confusion.sum(axis=0)
+    is_constant = np.count_nonzero(overall.sum(axis=0)) < 2
+    doubtful, remarks = doubtful_rows(sitting, label.codes)
+    fillings = _extreme_answers(label, metric) if doubtful.any() else []
+    counts = dict(zip(groups, tallies.confusion, strict=True))
+    return Performance(
+        sitting=sitting,
+        tallies=tallies,
+        if_answered=[
+            _tally(sitting, np.where(doubtful, answers, -1), count=2) for answers in fillings
+        ],
+        is_blind=is_constant,
+        shown=[each for each in OF_ALL_CLASSES if label.kind in each.label_kinds],
+        facts={"overall_accuracy": overall.trace() / max(overall.sum(), 1)},
+        tables=[confusion_table(label.classes, counts, sitting.attribute.name)],
+        notes=[*sitting.left_out(label.known), *reading.scores.notes],
+        remarks=remarks + _lacking(label, tallies, groups),
+        unmeasured=_unusable(overall, label, sitting.exam.model.gives_answers),
+    )
+
+
+def _tallies(sitting: Sitting) -> ClassTallies:
+    """One pass serves every check of a model, label and attribute."""
+    exam, reading = sitting.exam, sitting.reading
+    ordering = () if exam.dataset.has_patients else sitting.paired
+    outputs = [each.scores.values for each in (reading, *ordering)]
+    outputs += [reading.answered, np.asarray(reading.scores.probabilities, float)]
+    content = [sha256(each.tobytes()).digest() for each in outputs]
+    key = ("class tallies", exam.label, sitting.attribute, *content)
+    return exam.dataset.remember(key, lambda: _tally(sitting))
+
+
+def _tally(sitting: Sitting, filled: Indices | int = -1, count: int | None = None) -> ClassTallies:
+    """`filled` stands in for missing answers, where it is not -1."""
+    label, reading = sitting.label, sitting.reading
+    predicted = np.where(reading.answered, reading.scores.values, filled).astype(np.intp)
+    used = label.known & (predicted >= 0)
+    numbers = label.class_numbers
+    numbers = numbers if (numbers % 1).any() else numbers.astype(np.intp)
+    cases = sitting.cases(numbers[label.codes], numbers[predicted], used)
+    if count:
+        cases = replace(cases, resamples=replace(cases.resamples, count=count))
+    given = reading.scores.probabilities
+    names = tuple(_named(label, [name]) for name in label.classes)
+    probabilities = None if given is None else given[used]
+    true, present = label.codes[used], _present(label)
+    return ClassTallies(cases, true, predicted[used], names, present, probabilities)
+
+
+def _extreme_answers(label: Label, metric: Metric) -> list[Indices]:
+    """All right; all as wrong as can be; all in one class."""
+    true, last = label.codes, len(label.classes) - 1
+    classes = range(last + 1) if is_by_class(metric) else (0, last)
+    wrong = np.where(true > last / 2, 0, last)
+    # Against one class, the worst is to miss it and to name it for all others.
+    inverted = [np.where(true == each, wrong, each) for each in classes]
+    return [true, wrong, *inverted, *(np.full_like(true, each) for each in classes)]
+
+
+def _unusable(confusion: Indices, label: Label, are_answers: bool) -> list[str]:
+    if not confusion.any():
+        return ["No row has both a label and a prediction."]
+    if np.count_nonzero(confusion.sum(axis=0)) < 2:
+        return ["The model's output is constant: it is the same class for every row."]
+    if np.count_nonzero(confusion.sum(axis=1)) < 2:
+        return [f"Every row has the same value of {label.name}."]
+    kappa = agreement(confusion, ordered=label.kind == "grades")
+    # Predictions on the wrong rows show no gap, whatever the model.
+    if kappa < CHANCE_UNDER_KAPPA and not are_answers:
+        return [
+            f"The predictions do no better than chance: their overall kappa is {kappa:z.2f}. "
+            "Check that they are for this label, and in the order of its classes and of the rows."
+        ]
+    return []
+
+
+def _lacking(label: Label, tallies: ClassTallies, groups: Sequence[str]) -> list[str]:
+    classes, held = np.array(label.classes), tallies.confusion.any(axis=2)
+    anywhere, named = held.any(axis=0), tallies.confusion.any(axis=(0, 1))
+    remarks = [
+        f"{quoted(group)} has no row of {_named(label, classes[anywhere & ~own])} in {label.name}."
+        for group, own in zip(groups, held, strict=True)
+        if own.any() and (anywhere & ~own).any()
+    ]
+    if not anywhere.all():
+        absent = _named(label, classes[~anywhere])
+        remarks.append(f"No group has a row of {absent} in {label.name}, so it was not audited.")
+    if (anywhere & ~named).any() and named.sum() > 1:
+        missed = _named(label, classes[anywhere & ~named])
+        remarks.append(f"The model never predicts {missed} of {label.name}, in any group.")
+    return remarks
+
+
+def _named(label: Label, classes: Sequence[str] | np.ndarray) -> str:
+    return f"{'grade' if label.kind == 'grades' else 'class'} {listed(list(classes))}"

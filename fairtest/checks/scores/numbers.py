@@ -1,0 +1,82 @@
+"""The errors of a model that predicts a number."""
+
+import numpy as np
+
+from fairtest.checks.scores.performance import Performance, Sitting
+from fairtest.details import Chart, histogram
+from fairtest.errors import NotApplicableError
+from fairtest.metrics import Metric
+from fairtest.metrics.numbers import MAE, MEAN_ERROR
+from fairtest.stats.intervals import Floats
+from fairtest.stats.score_means import NumberTallies
+from fairtest.stats.score_tallies import Cases
+
+CHANCE_UNDER_CORRELATION = 0.1
+BINS = 20
+
+
+def measure_numbers(sitting: Sitting, metric: Metric) -> Performance:
+    if metric.output == "probabilities":
+        raise NotApplicableError("the model predicts a number, and gives no probabilities")
+    label, reading = sitting.label, sitting.reading
+    predicted = np.asarray(reading.scores.values, float)
+    cases = sitting.cases(label.numbers, predicted, reading.answered & label.known)
+    errors = cases.output - cases.truth
+    if blind := _blindness(cases):
+        tallies = NumberTallies(cases)
+        return Performance(sitting=sitting, tallies=tallies, is_blind=True, unmeasured=[blind])
+    overall = float(np.sort(np.abs(errors)).mean())
+    return Performance(
+        sitting=sitting,
+        tallies=NumberTallies(cases),
+        shown=(MAE, MEAN_ERROR),
+        facts={"overall_mae": overall},
+        charts=[
+            distribution(
+                sitting, cases, errors, "Distribution of errors", "Predicted minus true", exact=0
+            )
+        ],
+        notes=[*sitting.left_out(label.known), *reading.scores.notes],
+        unmeasured=_unusable(cases),
+    )
+
+
+def distribution(
+    sitting: Sitting, cases: Cases, values: Floats, title: str, x_label: str, **lines: float
+) -> Chart:
+    """The outermost bins hold the tails, which would otherwise squeeze all else into one."""
+    low, high = np.quantile(values, [0.005, 0.995])
+    low, high = (values.min(), values.max()) if low == high else (low, high)
+    step = float(f"{(high - low) / BINS:.1g}")  # Round edges give no case's figure away.
+    edges = step * np.arange(np.floor(low / step), np.ceil(high / step - 1e-9) + 1)
+    inside = np.clip(values, edges[0], edges[-1])
+    counts = {
+        name: np.histogram(inside[cases.groups == group], edges)[0]
+        for group, name in enumerate(sitting.attribute.groups)
+    }
+    return histogram(title, x_label, edges, counts, lines)
+
+
+def _blindness(cases: Cases) -> str | None:
+    if not len(cases.truth):
+        return "No row has both a label and a prediction."
+    if not np.ptp(cases.output):
+        return "The model's output is constant: it is the same for every row."
+    if not np.ptp(cases.output - cases.truth):
+        return "The error is the same in every row. Check that `scores` names the predictions."
+    return None
+
+
+def _unusable(cases: Cases) -> list[str]:
+    """Predictions on the wrong rows show no gap, whatever the model."""
+    truth, output = cases.truth, cases.output
+    if not np.ptp(truth):
+        return []
+    # Of ranks, so that a few wild predictions do not hide the rest.
+    ranks = [np.searchsorted(np.sort(each), each) for each in (truth, output)]
+    if (correlation := np.corrcoef(ranks)[0, 1]) < CHANCE_UNDER_CORRELATION:
+        return [
+            "The predictions do no better than chance: their rank correlation with the truth is "
+            f"{correlation:z.2f}. Check that they are for this label, and in the order of the rows."
+        ]
+    return []
