@@ -65,9 +65,9 @@ class ClassTallies(Tallies):
 
     def errors(self, *, signed: bool) -> Mean:
         errors = (self.cases.output - self.cases.truth).astype(np.float64)
-        step = float(np.diff(np.unique(self.cases.truth)).min(initial=np.inf))
+        steps = np.diff(np.unique(self.cases.truth))
         values, lowest = (errors, -np.inf) if signed else (np.abs(errors), 0)
-        return mean_of(self, values, (lowest, np.inf), step if np.isfinite(step) else 1)
+        return mean_of(self, values, (lowest, np.inf), steps.min() if len(steps) else 1)
 
     def kappa(self) -> Mean:
         """With quadratic weights: 1 less the mean squared step, as a share of that by chance."""
