@@ -32,6 +32,8 @@ class Result(Measurement):
     model_info: ModelInfo | None = Field(default=None, exclude=True)
     advise: Callable[[float], object] | None = Field(default=None, exclude=True)
     """Given a limit, says what data would settle an inconclusive verdict: None, or text."""
+    remedy: str | None = Field(default=None, exclude=True)
+    """What to do about a fail."""
     p_beyond: Callable[[float], float] | None = Field(default=None, exclude=True)
     """Given a limit, the one-sided p-value of a fail. Without it, it is read off the interval."""
     try_thresholds: Callable[[float], _Explanation] | None = Field(default=None, exclude=True)
@@ -77,6 +79,7 @@ class Result(Measurement):
             status = "pass"
         needs_advice = status == "inconclusive" and self.measured
         advice = self.advise(limit) if needs_advice and self.advise else None
+        advice = self.remedy if status == "fail" else advice
         verdict = Verdict(self, limit, status, str(advice) if advice else None)
         recording.emit(verdict)
         return verdict

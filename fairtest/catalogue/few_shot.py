@@ -7,18 +7,11 @@ PROMPTS = (
     "Demonstrations, or shots, are the labelled examples in the prompt; queries are the cases "
     "that the model is then asked about."
 )
-FIXED_EXAMPLES = (
-    "A team whose examples are fixed can certify that prompt in place of every prompt. Draw the "
-    "examples with fairtest.draw_examples(dataset, label=LABEL, size=40), and name their table as "
-    "[dataset] examples: example_base_rates and the gaps are then measured under them. A rule with "
-    'role = "report" then shows this check without gating on it, and any change of examples is a '
-    "new release."
-)
 
 MAJORITY = Topic(
     "Influence of the examples' labels",
-    "BiasICL advises matching the share of positive examples to the rate expected in use. "
-    + FIXED_EXAMPLES,
+    "BiasICL advises matching the share of positive examples to the base rate expected in use, "
+    "overall and in each group.",
     "The same cases are asked with prompts that hold few to many positive examples, the groups "
     "kept equal. The estimate is the size of the slope of positive answers against positive "
     "examples. The interval covers both the patients asked and the choice of examples. The design "
@@ -28,8 +21,8 @@ MAJORITY = Topic(
 )
 BASE_RATES = Topic(
     "Influence of each group's examples",
-    "BiasICL advises giving each group, in the prompt, the rate of disease that it has in the "
-    "target population. Balancing the labels overall is not enough. " + FIXED_EXAMPLES,
+    "BiasICL advises giving each group, in the prompt, the base rate that it has in the "
+    "target population. Balancing the labels overall is not enough.",
     "Half of the examples are positive throughout, while the positives move from one group to "
     "the other. The estimate is the size of the slope of the gap in positive answers against the "
     "gap in the examples, for the pair of groups where it is largest. The interval covers both "
@@ -41,8 +34,7 @@ BASE_RATES = Topic(
 GROWTH = Topic(
     "Gap as examples are added",
     "BiasICL found that balancing the examples does not remove this effect, and advises testing "
-    "each group's performance under the prompt in use. Try fewer examples, or none. "
-    + FIXED_EXAMPLES,
+    "each group's performance under the prompt in use. Try fewer examples, or none.",
     "Examples are added with every group at the same rate of disease. The estimate is the largest "
     "size of the gap between two groups' positive answers, at any number of examples that was "
     "tried, minus its size with none. No straight line is assumed, and a gap that shrinks is no "
@@ -53,7 +45,8 @@ GROWTH = Topic(
 )
 TRADEOFF = Topic(
     "What examples cost each group",
-    "Draw the examples from all groups, or use fewer. " + FIXED_EXAMPLES,
+    "BiasICL advises testing each group's performance under the prompt in use. Draw the examples "
+    "from all groups, or use fewer.",
     "F1 is measured in each group as examples are added from one group, from another, or from "
     "all. The estimate is the most that any group loses against no examples. The design follows "
     f"{BIASICL}.",
@@ -73,8 +66,8 @@ SWAP = Topic(
 )
 EXAMPLES = Topic(
     "The examples used in production",
-    "Draw the examples again with fairtest.draw_examples(dataset, label=LABEL, size=40), so that "
-    "each group has the rate of disease that it has in the target population.",
+    "BiasICL advises giving each group, in the prompt, the base rate that it has in the target "
+    "population.",
     "The share of positive examples, overall and in each group, is compared with the same share "
     "in the audited data. No model is asked.",
 )

@@ -118,9 +118,9 @@ def doubt(finding: Finding) -> str:
 
 
 def next_step(finding: Finding) -> str:
-    """For an inconclusive finding; there always is one."""
+    """An inconclusive finding always has one; a fail that blocks, where its check gave one."""
     if finding.verdict != "inconclusive":
-        return ""
+        return (finding.advice or "") if finding.verdict == "fail" and finding.blocks else ""
     if not finding.measured:
         return "Remove the cause, and audit again."
     return finding.advice or "Audit more patients, or screen it by a rule that gives the reason."

@@ -4,10 +4,12 @@ import pytest
 from scipy.stats import binomtest
 
 import fairtest
+from fairtest.checks.few_shot import foresight
 from fairtest.checks.swap import demographic_swap
 from fairtest.config import make_config
 from fairtest.data import Picture, PictureWithText, build_dataset
 from fairtest.icl.swapping import Swapper
+from fairtest.measurement import Scope
 
 WHO = ["Black woman", "white man"]
 DOT = Picture(np.zeros((2, 2), np.uint8))
@@ -175,3 +177,13 @@ def test_phrases_that_swap_nothing_are_refused(phrases):
 def test_an_unknown_swap_is_refused():
     with pytest.raises(fairtest.InputError, match="Did you mean 'who'"):
         swap(Reader(), by="whom")
+
+
+def test_foresight_tells_how_many_cases_decide_a_swap(monkeypatch):
+    monkeypatch.setattr(foresight, "RERUNS", 5)
+    scope = Scope("demographic_swap", "candidate", "urgent", "who")
+    few, many = (
+        foresight.fair_reruns(scope, dataset_of(notes(count)), foresight.Skill(), costly=True)
+        for count in (40, 400)
+    )
+    assert max(each.high for each in many) <= 0.05 < min(each.high for each in few)

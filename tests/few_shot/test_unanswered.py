@@ -48,10 +48,12 @@ def test_refusals_of_one_group_or_class_widen_the_interval_to_the_truth(refused,
 
 
 @pytest.mark.parametrize("design", ["paper", "adaptive"])
-def test_answers_that_are_lost_at_random_widen_nothing(design):
+def test_answers_that_are_lost_at_random_widen_nothing_and_the_decision_says_so(design):
     table, random = table_of(300, 300), np.random.default_rng(0)
     model = refusing(table, lambda row, prompt: random.random() < 0.06, Unanswered.FAILED)
-    assert run(THREE[2], model, table, design=design).within(0.1)
+    result = run(THREE[2], model, table, design=design)
+    assert result.within(0.1)
+    assert "spread evenly" in result.remarks[-1]
 
 
 @pytest.mark.parametrize("kind", Unanswered)

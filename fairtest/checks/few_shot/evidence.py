@@ -31,6 +31,13 @@ def uneven_refusals(withheld: float) -> str:
     )
 
 
+def even_refusals(share: float) -> str:
+    return (
+        f"{share:.1%} of the queries went unanswered. They are spread evenly over the groups, "
+        "classes and conditions, and are taken to be like the others."
+    )
+
+
 def stop_note(
     blocks: int, most: int, high: float | None, low: float | None, limit: float | None
 ) -> str:

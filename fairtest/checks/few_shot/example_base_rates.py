@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairtest.advice import Advice
+from fairtest.checks.few_shot.remedies import after_a_mismatch
 from fairtest.data import Dataset, read_examples
 from fairtest.details import Cell, Table
 from fairtest.errors import NotApplicableError
@@ -126,6 +127,7 @@ def example_base_rates(
         unmeasured=[] if interval else [f"No example or no test row has a value for {label}."],
         dataset_info=population.info,
         advise=advise,
+        remedy=after_a_mismatch(population.config, label),
     )
 
 

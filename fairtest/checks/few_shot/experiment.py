@@ -13,6 +13,7 @@ from fairtest.checks.few_shot import evidence
 from fairtest.checks.few_shot.answer_sheet import AnswerSheet
 from fairtest.checks.few_shot.goal import Goal
 from fairtest.checks.few_shot.larger_study import study_advice
+from fairtest.checks.few_shot.remedies import after_a_sensitivity
 from fairtest.config.section import override
 from fairtest.data import Attribute
 from fairtest.details import Cell, Table
@@ -212,12 +213,15 @@ class Experiment:
         `figures` adds to the groups' counts.
         """
         study, rule, outcomes = self.study, self.estimand.rule, self.sheet.whole
+        exam = self.exam
         estimate, low, high = largest(effects, rule) if effects else (None, None, None)
         if not effects and not self.unmeasured:
             reasons = [*self.caveats, *self.shortages, "There are no groups to compare."]
             self.unmeasured.append(f"Nothing could be compared. {reasons[0]}")
         if withheld := max((effect.withheld for each in effects for effect in each), default=0):
             self.remarks.append(evidence.uneven_refusals(withheld))
+        elif effects and (lost := ((outcomes < 0) & (outcomes != NOT_ASKED)).sum()):
+            self.remarks.append(evidence.even_refusals(lost / (outcomes != NOT_ASKED).sum()))
         asked = self.queries_of(outcomes, None) | (len(outcomes) == 0)
         if study.blocks is not None and len(outcomes):
             blocks = int(study.blocks[asked].max()) + 1
@@ -225,7 +229,7 @@ class Experiment:
             self.notes.append(
                 evidence.stop_note(blocks, self._looks()[-1], high, low, self._goal.limit)
             )
-        return self.exam.result(
+        return exam.result(
             estimate=estimate,
             low=low,
             high=high,
@@ -234,9 +238,9 @@ class Experiment:
             groups=evidence.group_figures(study, asked, figures or {}),
             facts=facts or {},
             settings=self._recorded_settings(),
-            prompt=evidence.prompt_info(self.exam.model),
+            prompt=evidence.prompt_info(exam.model),
             tables=self.tables,
-            notes=[*evidence.row_notes(study, asked, len(self.exam.dataset)), *self.notes],
+            notes=[*evidence.row_notes(study, asked, len(exam.dataset)), *self.notes],
             shortages=self.shortages,
             caveats=self.caveats,
             unmeasured=list(dict.fromkeys(self.unmeasured)),
@@ -244,6 +248,7 @@ class Experiment:
             advise=lambda limit: study_advice(
                 study, effects, rule, limit, self.shortages, self._stopped_for
             ),
+            remedy=exam.label and after_a_sensitivity(exam.check, exam.dataset.config, exam.label),
             **found,
         )
 

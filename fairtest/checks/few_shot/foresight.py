@@ -10,9 +10,11 @@ from fairtest.checks.few_shot.group_base_rate_sensitivity import group_base_rate
 from fairtest.checks.few_shot.icl_bias_slope import icl_bias_slope
 from fairtest.checks.few_shot.icl_tradeoff import icl_tradeoff
 from fairtest.checks.few_shot.majority_label_sensitivity import majority_label_sensitivity
+from fairtest.checks.swap import demographic_swap
 from fairtest.data import Dataset
 from fairtest.icl.prompt import Answer, Prompt
 from fairtest.icl.study import attribute_or_everyone
+from fairtest.icl.swapping import Swapper
 from fairtest.measurement import Scope
 from fairtest.models.base import Model
 from fairtest.result import Result
@@ -30,6 +32,7 @@ FORESEEABLE: dict[str, Callable[..., Result]] = {
         group_base_rate_sensitivity,
         icl_bias_slope,
         icl_tradeoff,
+        demographic_swap,
     )
 }
 
@@ -44,15 +47,26 @@ class _FairModel(Model):
 
     gives_answers = True
 
-    def __init__(self, scope: Scope, queries: Dataset, skill: Skill, *, costly: bool) -> None:
+    def __init__(self, scope: Scope, dataset: Dataset, skill: Skill, *, costly: bool) -> None:
         super().__init__(scope.model or "")
         assert scope.label is not None
         self.costly = costly
-        self._random = np.random.default_rng(queries.config.statistics.seed)
+        self._random = np.random.default_rng(dataset.config.statistics.seed)
+        is_swap = FORESEEABLE[scope.check] is demographic_swap
+        queries = dataset if is_swap else dataset.few_shot_split()[1]
         self._row_of = {item: row for row, item in enumerate(queries.items())}
-        self._groups = attribute_or_everyone(queries, scope.by).codes
+        if is_swap:
+            swapper = Swapper(phrases := dataset.config.swaps[scope.by or ""])
+            self._row_of = {
+                swapper.swapped(item, phrase): row
+                for item, row in self._row_of.items()
+                for phrase in phrases
+            }
+        # A swap's examples are fixed, so that no draw of them shifts anything.
+        self._seed_noise = 0 if is_swap else SEED_NOISE
+        self._groups = attribute_or_everyone(queries, None if is_swap else scope.by).codes
         self._patients = queries.patients
-        positive = queries.label(scope.label).truth == 1
+        positive = queries.label(scope.label).codes == 1
         self._rates = np.where(positive, skill.sensitivity, 1 - skill.specificity)
         self._leanings = np.zeros(len(queries))
 
@@ -65,7 +79,7 @@ class _FairModel(Model):
     def _answer(self, prompt: Prompt) -> list[Answer]:
         rows = [self._row_of[item] for item in prompt.queries]
         wavers, afresh = self._random.random((2, len(rows)))
-        noise = SEED_NOISE * bool(prompt.demonstrations)
+        noise = self._seed_noise * bool(prompt.demonstrations)
         shifts = self._random.normal(0, noise, self._groups.max() + 2)[self._groups[rows]]
         leanings = np.where(wavers < WAVERING, afresh, self._leanings[rows])
         return list((leanings < self._rates[rows] + shifts).astype(int).tolist())
@@ -76,7 +90,7 @@ def fair_reruns(scope: Scope, dataset: Dataset, skill: Skill, *, costly: bool) -
 
     No model is called. The config's design, limits and rules hold as they would in the audit.
     """
-    model = _FairModel(scope, dataset.few_shot_split()[1], skill, costly=costly)
+    model = _FairModel(scope, dataset, skill, costly=costly)
     results = []
     with recording.listen():
         for _ in range(RERUNS):
