@@ -74,7 +74,7 @@ def rows(folder: Path, runs: int, fairlearn_runs: int) -> Iterator[list[str]]:
                 if run < fairlearn_runs:
                     low = fairlearn_low(table, gap.facts["threshold"])
                     theirs.append((low > LIMIT, low > 0))
-            shares = [*np.mean(ours, axis=0), *np.mean(theirs, axis=0)]
+            shares = [*np.mean(ours, axis=0), *(np.mean(theirs, axis=0) if theirs else ())]
             yield [name, str(groups), *(f"{share:.1%}" for share in shares)]
 
 

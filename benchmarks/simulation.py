@@ -18,6 +18,8 @@ from fairtest.result import Result
 
 PROMISE = 0.05
 COLUMNS = ["Scenario", "Check", "Truth", "Wrong pass", "Wrong fail", "Power", "Inconclusive"]
+# These functions keep each run's rows in memory.
+WITHOUT_DATA = dict.fromkeys(["advise", "p_beyond", "try_thresholds"])
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ def simulate(scenario: Scenario, runs: int) -> list[Rates]:
     for run in range(runs):
         found = scenario.run(generator(scenario.name, run))
         for result in [found] if isinstance(found, Result) else found:
-            results[result.check].append(result.model_copy(update={"advise": None}))
+            results[result.check].append(result.model_copy(update=WITHOUT_DATA))
     return [_judge(scenario, check, found) for check, found in results.items()]
 
 
