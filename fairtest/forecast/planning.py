@@ -87,7 +87,7 @@ def _effect(forecast: Forecast, roles: Roles) -> str:
     listing = f"{', '.join(parts[:-1])} and {parts[-1]}" if parts[1:] else parts[0]
     chance = f"{percent(forecast.chance(roles))} of the time{apart_from(forecast)}"
     return (
-        f"which {listing}. A fair model then passes {chance}. "
+        f"to {listing}. A fair model then passes {chance}. "
         "A screened finding blocks if it fails, but is not shown to be fair."
     )
 

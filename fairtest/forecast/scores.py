@@ -64,7 +64,7 @@ def _outlook(
             kind: dict(zip(first.names, counts.tolist(), strict=True))
             for kind, counts in first.patients.items()
         },
-        total=len(np.unique(first.performance.tallies.cases.patients)),
+        total=deals[0][0].dataset.whole.info.patients,
         shortages=first.shortages,
         sign=-1 if form == "floor" and metric.low_is_bad else 1,
     )

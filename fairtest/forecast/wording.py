@@ -19,6 +19,7 @@ _COLUMNS = (
 )
 
 
+_MOST_GROUPS = 10
 _KEY = (
     "The smallest limit (for a floor, the highest) and the patients needed are those at which a "
     "fair model passes 4 times in 5. Either total is at the present mix of groups."
@@ -88,8 +89,8 @@ def _whole_gate(forecast: Forecast) -> list[str]:
     if total := forecast.patients_to_certify():
         asked = sum(each.finding.role == "certify" for each in forecast.outlooks)
         lines.append(
-            f"To certify {counted(len(forecast.to_size), 'finding')} together, 4 times in 5, takes "
-            f"about {total:,} patients in all."
+            f"It takes about {total:,} patients in all to certify "
+            f"{counted(len(forecast.to_size), 'finding')} 4 times in 5."
             + " Those on prompts are sized apart."
             * (len(forecast.to_size) < asked)
         )
@@ -113,7 +114,7 @@ def _table(outlooks: Sequence[Outlook], min_patients: int) -> list[str]:
         title = " ".join(filter(None, [model and f"{model},", label, by and f"by {by}"]))
         patients = {kind: counts for each in block for kind, counts in each.patients.items()}
         names = _groups_of(patients)
-        has = f": {' / '.join(map(quoted, names))} have {_by_kind(patients, names)}"
+        has = f": {_heading(names)} have {_by_kind(patients, names)}"
         lines.append(title + has * bool(patients))
         for each in block:
             need = _need(each, needs[each.finding.scope], names)
@@ -148,7 +149,7 @@ def _need(outlook: Outlook, needs: PatientsNeeded, named: Sequence[str]) -> str:
     if set(names) == set(named):
         need = _by_kind(needs.groups, named)
     else:
-        need = f"{_by_kind(needs.groups, names)} ({' / '.join(map(quoted, names))})"
+        need = f"{_by_kind(needs.groups, names)} ({_heading(names)})"
     keys = ", ".join(f"{key} = {value}" for key, value in needs.settings.items())
     return f"{need}; {keys} under [few_shot]" if keys else need
 
@@ -157,11 +158,20 @@ def _groups_of(patients: Mapping[str, Mapping[str, int]]) -> list[str]:
     return distinct(name for counts in patients.values() for name in counts)
 
 
+def _heading(names: Sequence[str]) -> str:
+    return f"{len(names)} groups" if names[_MOST_GROUPS:] else " / ".join(map(quoted, names))
+
+
 def _by_kind(patients: Mapping[str, Mapping[str, int]], names: Sequence[str]) -> str:
-    """`406 / 454 positive, 2,763 / 3,304 negative`."""
+    """`406 / 454 positive, 2,763 / 3,304 negative`. Of many groups, the fewest and the most."""
+
+    def each_group(counts: Mapping[str, int]) -> str:
+        if names[_MOST_GROUPS:]:
+            return f"{min(counts.values()):,} to {max(counts.values()):,}"
+        return " / ".join(f"{counts.get(name, 0):,}" for name in names)
+
     return ", ".join(
-        " / ".join(f"{counts.get(name, 0):,}" for name in names)
-        + f" {'patients' if kind == 'all' else kind}"
+        f"{each_group(counts)} {'patients' if kind == 'all' else kind}"
         for kind, counts in patients.items()
     )
 
