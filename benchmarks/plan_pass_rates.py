@@ -72,6 +72,19 @@ def two_releases(rng: np.random.Generator, table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(score_disease=new, before=old, **modes)
 
 
+def other_kinds(rng: np.random.Generator, table: pd.DataFrame) -> pd.DataFrame:
+    """With a label of three classes, an age that is estimated, and a skewed Dice for each case."""
+    count, lesion = len(table), table["patient_id"] % 5 // 2
+    mistaken = (lesion + rng.integers(1, 3, count)) % 3
+    return table.assign(
+        lesion=lesion.map("class{}".format),
+        score_lesion=lesion.where(rng.random(count) < 0.85, mistaken).map("class{}".format),
+        years=20.0 + table["patient_id"] % 60,
+        score_years=lambda rows: rows["years"] + 4 * rng.standard_t(5, count),
+        dice=rng.beta(9, 1, count),
+    )
+
+
 CHEXNET = settings(["effusion", "pneumothorax"], list(SHARES))
 # From the commonest finding of a chest radiograph to the rarest.
 FOURTEEN = {f"label{n}": rate for n, rate in enumerate(np.geomspace(0.2, 0.005, 14))}
@@ -86,6 +99,16 @@ MIXED = settings(
     performance={"target_tpr": 0.8},
     gate={"previous": "v1", "regression_margin": 0.04},
 )
+KINDS = settings([], ["sex", "age"]) | {
+    "labels": {"lesion": {"kind": "classes"}, "years": {"kind": "number"}},
+    "models": {
+        "candidate": {
+            "scores": {"lesion": "score_lesion", "years": "score_years"},
+            "per_case": {"dice": "dice"},
+        }
+    },
+    "limits": {"mae_gap": 0.5, "worst_mean_error": 0.5, "dice_gap": 0.015, "worst_dice": 0.89},
+}
 CASES = [
     Case("CheXNet, 2,000 patients", CHEXNET, lambda rng: chexnet(rng, 2000), 150),
     Case("CheXNet, 6,187 patients", CHEXNET, lambda rng: chexnet(rng, 6187), 150),
@@ -104,6 +127,14 @@ CASES = [
         plans=4,
         rescore=two_releases,
         audits=25,
+    ),
+    Case(
+        "Synthetic, classes, a number and Dice, 3,000 patients",
+        KINDS,
+        lambda rng: other_kinds(rng, synthetic(rng, 3000, {"disease": 0.4})),
+        plans=10,
+        rescore=other_kinds,
+        audits=10,
     ),
 ]
 

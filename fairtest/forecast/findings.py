@@ -59,7 +59,7 @@ def forecast_of(
         if each.limit is not None and each.role != "off" and not is_previous(config, each.model)
     ]
     forecaster = _Forecaster(dataset, asked, expected or Expected())
-    outlooks, omissions = [], []
+    outlooks, omissions = [], _without_limits(plan)
     # By label, so that only one label's deals are held in memory.
     for findings in grouped(asked, lambda each: each.label).values():
         forecaster.forget_deals()
@@ -72,6 +72,19 @@ def forecast_of(
                 blocks = isinstance(error, BlocksAnywayError)
                 omissions.append(Omission(finding, str(error), blocks))
     return Forecast(config, dataset.info.patients, outlooks, omissions, forecaster.assumptions())
+
+
+def _without_limits(plan: Plan) -> list[Omission]:
+    """Numbers and figures for each case have no default limit, and block until they get one."""
+    met = {demand for each in plan.findings if each.limit is not None for demand in each.demands}
+    omissions = []
+    for demand in plan.demands:
+        if demand.source in ("label", "figure") and demand not in met:
+            label = demand.name if demand.source == "label" else None
+            finding = Planned(check="mae_gap" if label else f"{demand.name}_gap", label=label)
+            reason = f"No limit can be assumed for {demand.name}. Set one under [limits]."
+            omissions.append(Omission(finding, reason, blocks=True))
+    return omissions
 
 
 def _for_stand_ins(config: Config) -> Config:
@@ -120,9 +133,9 @@ class _Forecaster:
             return self._of_embeddings(finding, known)
         if "model" not in check.per:
             raise UnforeseeableError("It asks no model, so the audit settles it at no cost.")
-        _require(known.answers)
-        if check.name not in FORESEEABLE:
-            raise UnforeseeableError("Its noise depends on how the model answers.")
+        scores_text = bool(self._config.dataset.text) and known.scores and not known.stored
+        if not ("swap" in check.per and scores_text and known.name):
+            _require(known.answers)
         return self._of_prompts(finding, known)
 
     def assumptions(self) -> list[str]:

@@ -34,20 +34,32 @@ def score_outlook(
 
 
 def _of_all_classes(outlooks: Sequence[Outlook]) -> Outlook:
-    """A pass needs every class, so the hardest one sets the patients that are needed."""
+    """A pass needs every class. The patients are counted in the hardest one."""
     if len(outlooks) == 1:
         return outlooks[0]
     hardest = max(
         outlooks, key=lambda each: np.median(each.outcomes.highs) if each.outcomes else np.inf
     )
     hardest = replace(hardest, shortages=distinct(s for each in outlooks for s in each.shortages))
+    if hardest.reruns:
+        own, shared = hardest.reruns, hardest.shared
+        others = [
+            (e.reruns, e.shared - shared) for e in outlooks if e.reruns and e.reruns is not own
+        ]
+
+        def of_all(growth: Floats, harm: float) -> Floats:
+            bounds = [each.highs(growth, 0) + offset for each, offset in others]
+            worst: Floats = np.max([own.highs(growth, harm), *bounds], axis=0)
+            return worst
+
+        hardest = replace(hardest, reruns=replace(own, highs=of_all))
     if not (known := [each.outcomes for each in outlooks if each.outcomes]):
         return hardest
     highs = np.max([each.highs for each in known], axis=0)
     outcomes = Outcomes(
         highs if len(known) == len(outlooks) else np.full_like(highs, np.inf),
         np.max([each.estimates for each in known], axis=0),
-        np.minimum(np.min([each.p_beyond for each in known], axis=0) * len(outlooks), 1),
+        np.min([each.p_beyond for each in known], axis=0),
     )
     return replace(hardest, outcomes=outcomes)
 
@@ -55,7 +67,6 @@ def _of_all_classes(outlooks: Sequence[Outlook]) -> Outlook:
 def _outlook(
     finding: Planned, form: Form, measured: Sequence[Sequence[GroupValues]], is_stored: bool
 ) -> Outlook:
-    metric = measured[0][0].metric
     first = measured[0][0]
     outlook = Outlook(
         finding,
@@ -64,9 +75,9 @@ def _outlook(
             kind: dict(zip(first.names, counts.tolist(), strict=True))
             for kind, counts in first.patients.items()
         },
-        total=deals[0][0].dataset.whole.info.patients,
+        total=first.performance.sitting.exam.dataset.whole.info.patients,
         shortages=first.shortages,
-        sign=-1 if form == "floor" and metric.low_is_bad else 1,
+        sign=-1 if form == "floor" and first.metric.low_is_bad else 1,
     )
     for values in measured[0]:
         faults = values.performance.unmeasured

@@ -112,7 +112,7 @@ def _table(outlooks: Sequence[Outlook], min_patients: int) -> list[str]:
     lines = [aligned(row) for row in _COLUMNS]
     for (model, label, by), block in grouped(outlooks, lambda e: e.finding.scope[1:]).items():
         title = " ".join(filter(None, [model and f"{model},", label, by and f"by {by}"]))
-        patients = {kind: counts for each in block for kind, counts in each.patients.items()}
+        patients = max((each.patients for each in block), key=len)
         names = _groups_of(patients)
         has = f": {_heading(names)} have {_by_kind(patients, names)}"
         lines.append(title + has * bool(patients))

@@ -76,9 +76,7 @@ def test_a_test_set_is_sized_before_it_is_collected(planner):
     """Simulation puts the need at about 7,000 for two equal groups."""
     assert planner.run("--prevalence", "0.1", "--shares", "F=0.5,M=0.5") == 0
     assert (
-        6500
-        <= int(re.search(r"about ([\d,]+) patients in", planner.output)[1].replace(",", ""))
-        <= 9000
+        6500 <= int(re.search(r"takes about ([\d,]+)", planner.output)[1].replace(",", "")) <= 9000
     )
     assert re.search(r"youden_gap .* \d+ / \d+ positive, [\d,]+ / [\d,]+ negative", planner.output)
     assert not planner.config.exists()
@@ -140,7 +138,7 @@ def test_an_embedding_shift_needs_the_patients_that_kolmogorov_gives(planner):
 
 def test_a_study_of_prompts_that_cannot_decide_is_foreseen_and_screened(planner):
     """No key is set and no server runs, so nothing can have been asked."""
-    table = synthetic_table(1600).assign(note=[f"case {n}" for n in range(1600)])
+    table = synthetic_table(600).assign(note=[f"case {n}" for n in range(600)])
     config = STUDY.replace("groups", 'text = "note"\ngroups').replace("[labels.rare]\n", "")
     config += '[few_shot]\ndesign = "paper"\n[models.vlm]\nmodel = "openai:any"\n'
     assert planner.set_up("", table, config).run("--write") == 0
@@ -150,3 +148,54 @@ def test_a_study_of_prompts_that_cannot_decide_is_foreseen_and_screened(planner)
     screened = [check for rule in planner.rules for check in np.ravel(rule["check"])]
     assert "icl_bias_slope" in screened
     assert "majority_label_sensitivity" not in screened
+
+
+KINDS = """\
+[dataset]
+table = "test.csv"
+groups = ["sex"]
+[labels.lesion]
+kind = "classes"
+[labels.age]
+kind = "number"
+[models.m]
+scores = { lesion = "called", age = "estimated" }
+per_case = { dice = "dice" }
+"""
+
+
+def other_kinds(rows=1800):
+    random, row = np.random.default_rng(0), np.arange(rows)
+    classes, lesion = np.array(["MEL", "NV", "BCC"]), row // 2 % 3
+    called = (lesion + (random.random(rows) < 0.2)) % 3
+    table = synthetic_table(rows).assign(
+        lesion=classes[lesion], called=classes[called], age=row % 61
+    )
+    return table.assign(
+        estimated=table.age + random.normal(0, 5, rows), dice=random.beta(8, 2, rows)
+    )
+
+
+def test_classes_numbers_and_figures_agree_with_the_normal_distribution(planner):
+    table = other_kinds()
+    found = planner.set_up("[limits]\nmae_gap = 1\ndice_gap = 0.02", table, KINDS).outlooks()
+    spreads = {
+        ("mae_gap", "age"): (table.estimated - table.age).abs(),
+        ("dice_gap", None): table.dice,
+    }
+    for scope, values in spreads.items():
+        error = values.std() * np.sqrt(2 / 900)
+        # The interval of a skewed mean is a little wider than the normal one.
+        assert 0.95 < found[scope].strictest_limit / (3.24 * error) < 1.2
+    # Each of three classes must pass, so each needs the cube root of 0.8.
+    reach = (1.96 + norm.ppf((1 + 0.8 ** (1 / 3)) / 2)) * np.sqrt(2 * 0.16 / 300)
+    classes = found["tpr_gap", "lesion"]
+    assert classes.strictest_limit == pytest.approx(reach, rel=0.08)
+    assert classes.needs(10).totals[0] == pytest.approx(1800 * (reach / 0.1) ** 2, rel=0.12)
+
+
+def test_a_number_or_a_figure_with_no_limit_is_not_passed_over(planner):
+    assert planner.set_up("", other_kinds(600), KINDS).run() == 0
+    assert "Cannot pass: mae_gap on age. No limit" in planner.output
+    assert "Cannot pass: dice_gap. No limit" in planner.output
+    assert "not counting 2 findings that cannot pass" in planner.output
