@@ -1,0 +1,190 @@
+"""How often the adjusted gap, the worst slice and a shared threshold mislead, on synthetic data."""
+
+import argparse
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri
+
+import fairtest
+from benchmarks.cohorts import Cohort, RowsPerPatient, dataset_of, long_tail, one_row, rarely_100
+from benchmarks.simulation import PROMISE, generator, print_table, simulation_error
+
+RESAMPLES = 500
+PREVALENCE, CORRELATION, LIMIT = 0.4, 0.8, 0.10
+
+
+@dataclass(frozen=True)
+class Population:
+    """Each array has an axis for each column. The rates hold at a threshold of 0."""
+
+    rows: int
+    shares: np.ndarray
+    tpr: np.ndarray
+    fpr: np.ndarray
+    rows_per_patient: RowsPerPatient = one_row
+
+    @property
+    def columns(self) -> list[str]:
+        return ["group", *(f"c{axis}" for axis in range(1, self.shares.ndim))]
+
+    def dataset(self, rng: np.random.Generator) -> fairtest.Dataset:
+        ends = np.cumsum(self.rows_per_patient(rng, self.rows))
+        patient = np.searchsorted(ends, np.arange(self.rows), side="right")
+        cell = rng.choice(self.shares.size, self.rows, p=self.shares.ravel())[patient]
+        disease = (rng.random(self.rows) < PREVALENCE)[patient]
+        score = ndtri(np.where(disease, self.tpr.ravel()[cell], self.fpr.ravel()[cell]))
+        score += np.sqrt(CORRELATION) * rng.normal(size=self.rows)[patient]
+        score += np.sqrt(1 - CORRELATION) * rng.normal(size=self.rows)
+        columns = dict(zip(self.columns, np.unravel_index(cell, self.shares.shape), strict=True))
+        table = pd.DataFrame({"patient": patient, "disease": disease, "score": score, **columns})
+        return dataset_of(table, rng, RESAMPLES, float((self.shares * self.fpr).sum()))
+
+    def values(self, metric: str) -> np.ndarray:
+        auc = ndtr((ndtri(self.tpr) - ndtri(self.fpr)) / np.sqrt(2))
+        by_name = {"tpr": self.tpr, "fpr": self.fpr, "youden_j": self.tpr - self.fpr, "auc": auc}
+        return by_name[metric]
+
+    def adjusted_gap(self, metric: str) -> float:
+        weights = 1 / (1 / self.shares).sum(axis=0)
+        return float(np.ptp(self.values(metric) @ weights / weights.sum()))
+
+    def worst_shortfall(self, metric: str) -> float:
+        """For the AUC it holds only if all cells have one FPR, which makes the AUC a mean."""
+        bad = self.values(metric) * (1 if metric == "fpr" else -1)
+        axes, worst = range(bad.ndim), []
+        for kept in (*combinations(axes, 1), *combinations(axes, 2)):
+            others = tuple(set(axes) - set(kept))
+            worst.append(((bad * self.shares).sum(others) / self.shares.sum(others)).max())
+        return max(float(max(worst) - (bad * self.shares).sum()), 0.0)
+
+
+def confounded(rows: int, skew: float, gap: float, strata: int = 3, groups: int = 2) -> Population:
+    """The model does worse in later strata, and so `skew` makes a raw gap where `gap` is 0."""
+    lean, place = np.linspace(-1, 1, groups)[:, None], np.linspace(-1, 1, strata)
+    shares = np.exp(skew * lean * place)
+    tpr = 0.8 - 0.12 * place - gap * (lean == 1)
+    fpr = 0.2 + 0.08 * place + 0 * lean
+    return Population(rows, shares / shares.sum(), tpr, fpr)
+
+
+def sliced(rows: int, loss: float = 0.0, tpr: float = 0.8, alarms: float = 0.0) -> Population:
+    """Five columns that make 216 slices. The one planted is `group = 0 & c1 = 0`: 1 in 12."""
+    shape = (3, 4, 4, 5, 6)
+    planted = np.zeros(shape)
+    planted[0, 0] = 1
+    shares = np.full(shape, 1 / planted.size)
+    return Population(rows, shares, tpr - loss * planted, 0.2 + alarms * planted)
+
+
+def clustered(population: Population, rows_per_patient: RowsPerPatient = long_tail) -> Population:
+    return replace(population, rows_per_patient=rows_per_patient)
+
+
+ADJUSTED = [
+    ("Case mix alone makes the gap", "tpr", confounded(2000, 0.8, 0)),
+    ("Case mix and a gap", "tpr", confounded(2000, 0.8, 0.1)),
+    ("Case mix and a gap", "youden_j", confounded(2000, 0.8, 0.1)),
+    ("Case mix and a gap", "auc", confounded(2000, 0.8, 0.1)),
+    ("400 rows in 12 strata", "tpr", confounded(400, 0.8, 0.1, 12)),
+    ("400 rows in 12 strata", "auc", confounded(400, 0.8, 0.1, 12)),
+    ("Little overlap", "tpr", confounded(2000, 2, 0.1, 2)),
+    ("Five groups", "fpr", confounded(3000, 0.8, 0, 4, 5)),
+    ("1 to 100 rows a patient", "youden_j", clustered(confounded(4000, 0.8, 0.1))),
+    ("1 patient in 50 has 100 rows", "tpr", clustered(confounded(4000, 0.8, 0.1), rarely_100)),
+]
+SLICES = [
+    ("Fair", "tpr", sliced(6000)),
+    ("Fair, slices near 30 patients", "tpr", sliced(1800)),
+    ("Fair, TPR 0.95", "tpr", sliced(2500, tpr=0.95)),
+    ("Fair", "fpr", sliced(2500)),
+    ("Fair, 1 to 100 rows a patient", "tpr", clustered(sliced(9000))),
+    ("Fair, 1 patient in 50 has 100 rows", "tpr", clustered(sliced(9000), rarely_100)),
+    ("TPR 0.60 against 0.80", "tpr", sliced(6000, 0.2)),
+    ("FPR 0.35 against 0.20", "fpr", sliced(6000, alarms=0.15)),
+    ("TPR 0.50, 1 to 100 rows a patient", "tpr", clustered(sliced(18000, 0.3))),
+    ("TPR 0.50 against 0.80", "auc", sliced(2500, 0.3)),
+]
+THRESHOLDS = [
+    ("One group scores higher", "fpr", Cohort(6000, [0.8, 0.9], [0.15, 0.3])),
+    ("One group is ranked worse", "tpr", Cohort(6000, [0.85, 0.65], [0.2, 0.2])),
+    ("One group is ranked worse", "youden_j", Cohort(6000, [0.85, 0.65], [0.2, 0.2])),
+]
+
+
+def adjusted_run(metric: str, population: Population, rng: np.random.Generator) -> dict[str, bool]:
+    data, truth = population.dataset(rng), population.adjusted_gap(metric)
+    found = fairtest.gap("score", data, metric=metric, label="disease", by="group", adjust_for="c1")
+    low, high = found.facts["adjusted_low"], found.facts["adjusted_high"]
+    missed = low is not None and not low <= truth + 1e-9 <= high + 2e-9
+    return {"Misses the truth": missed, "Says overlap is poor": bool(found.case_mix.obstacle)}
+
+
+def slice_run(metric: str, population: Population, rng: np.random.Generator) -> dict[str, bool]:
+    data, truth = population.dataset(rng), round(population.worst_shortfall(metric), 9)
+    found = fairtest.worst_slice(
+        "score", data, metric=metric, label="disease", over=population.columns
+    )
+    return {
+        "Wrong pass": found.within(truth).status == "pass",
+        "Wrong fail": found.within(truth).status == "fail",
+        "Names the planted slice": found.low > 0 and found.facts["slice"] == "group = 0 & c1 = 0",
+    }
+
+
+def threshold_run(metric: str, cohort: Cohort, rng: np.random.Generator) -> dict[str, bool]:
+    data = dataset_of(cohort.table(rng), rng, RESAMPLES, float(np.mean(cohort.fpr)))
+    gap = fairtest.gap("score", data, metric=metric, label="disease", by="group")
+    found = gap.within(LIMIT).other_thresholds
+    best = found and found.best
+    tpr, fpr = (ndtr(ndtri(x) - (best.threshold if best else 0)) for x in (cohort.tpr, cohort.fpr))
+    truth = np.ptp({"tpr": tpr, "fpr": fpr, "youden_j": tpr - fpr}[metric])
+    closes = bool(best and found.outcome == "closes")
+    return {"Wrongly says it closes": closes and truth > LIMIT, "Says it closes": closes}
+
+
+STUDIES = {
+    "adjusted": (adjusted_run, ADJUSTED),
+    "slices": (slice_run, SLICES),
+    "thresholds": (threshold_run, THRESHOLDS),
+}
+ERRORS = ("Misses the truth", "Wrong pass", "Wrong fail", "Wrongly says it closes")
+
+
+def shares_of(run: Callable[..., dict[str, bool]], scenario: tuple, runs: int) -> dict[str, float]:
+    name, metric, population = scenario
+    counts: Counter[str] = Counter()
+    for number in range(runs):
+        found = run(metric, population, generator(name + metric, number))
+        counts.update({key: int(happened) for key, happened in found.items()})
+    return {key: count / runs for key, count in counts.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--only", choices=STUDIES)
+    options, broken = parser.parse_args(), []
+    most = PROMISE + simulation_error(options.runs)
+
+    def rows(run: Callable[..., dict[str, bool]], scenarios: list[tuple]) -> Iterator[list[str]]:
+        for scenario in scenarios:
+            shares = shares_of(run, scenario, options.runs)
+            broken.extend(scenario[0] for key in ERRORS if shares.get(key, 0) > most)
+            yield [*scenario[:2], *(f"{share:.1%}" for share in shares.values())]
+
+    for name, (run, scenarios) in STUDIES.items():
+        if options.only in (None, name):
+            columns = ["Scenario", "Metric", *shares_of(run, scenarios[0], 1)]
+            print_table(columns, rows(run, scenarios))
+            print()
+    if broken:
+        raise SystemExit(f"Over 5%: {'; '.join(broken)}")
+
+
+if __name__ == "__main__":
+    main()
