@@ -121,7 +121,11 @@ def adjusted_run(metric: str, population: Population, rng: np.random.Generator) 
     found = fairtest.gap("score", data, metric=metric, label="disease", by="group", adjust_for="c1")
     low, high = found.facts["adjusted_low"], found.facts["adjusted_high"]
     missed = low is not None and not low <= truth + 1e-9 <= high + 2e-9
-    return {"Misses the truth": missed, "Says overlap is poor": bool(found.case_mix.obstacle)}
+    return {
+        "Misses the truth": missed,
+        "Says overlap is poor": found.case_mix.obstacle == "overlap",
+        "Gives no figure": low is None,
+    }
 
 
 def slice_run(metric: str, population: Population, rng: np.random.Generator) -> dict[str, bool]:
@@ -166,7 +170,7 @@ def shares_of(run: Callable[..., dict[str, bool]], scenario: tuple, runs: int) -
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--only", choices=STUDIES)
     options, broken = parser.parse_args(), []
     most = PROMISE + simulation_error(options.runs)

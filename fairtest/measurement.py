@@ -64,8 +64,8 @@ class CaseMix(Stored):
     covariates: list[str]
     overlap: Number = None
     """1 if the groups have the same mix of cases, and 0 if no stratum holds them all."""
-    obstacle: Literal["overlap", "strata"] | None = None
-    """The groups overlap too little, or the covariates make too many strata."""
+    obstacle: Literal["overlap", "patients", "strata"] | None = None
+    """The groups overlap too little, too few patients carry the weight, or strata are too many."""
     is_reversed: bool = False
     """True if adjusting turns the order of the groups round, beyond noise."""
     groups_left_out: list[str] = []

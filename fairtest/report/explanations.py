@@ -5,6 +5,11 @@ from fairtest.phrases import counted, listed, quoted
 from fairtest.report.words import figure, number
 
 MOST_GROUPS = 6
+NOT_ADJUSTED = {
+    "overlap": "the groups overlap too little",
+    "patients": "too few patients would carry the comparison",
+    "strata": "that makes too many strata. Name fewer columns, or widen their bands",
+}
 NO_SEARCH = {
     "no scores": "The model only says yes or no, so there is no threshold to move.",
     "no bearing": "No threshold closes this gap, since the figure does not depend on one.",
@@ -19,10 +24,8 @@ def adjusted(found: Measurement) -> str:
         return ""
     names = ", ".join(mix.covariates)
     value, low, high = (number(found.facts.get(f"adjusted{end}")) for end in ("", "_low", "_high"))
-    if mix.obstacle == "strata":
-        return f"Not adjusted for {names}: they make too many strata. Name fewer, or widen bands."
     if value is None:
-        return f"Not adjusted for {names}: the groups overlap too little in them."
+        return f"Not adjusted for {names}: {NOT_ADJUSTED[mix.obstacle or 'patients']}."
     return (
         f"Adjusted for {names}, the gap is {figure(value)} ({figure(low)} to {figure(high)})"
         f"{' the other way round' if mix.is_reversed else ''}, against {figure(found.estimate)} "

@@ -16,6 +16,7 @@ from fairtest.data.groups import joint_codes
 from fairtest.measurement import CaseMix
 from fairtest.metrics import Metric
 from fairtest.metrics.binary import FPR, TPR, YOUDEN_J
+from fairtest.phrases import listed
 from fairtest.stats.case_mix import Standardised, standardised
 from fairtest.stats.intervals import differences_both_ways
 from fairtest.stats.score_largest import Largest
@@ -59,8 +60,10 @@ def add_adjusted(found: dict[str, Any], values: GroupValues, covariates: list[At
     parts = [_adjusted(values, in_cells, metric) for metric in metrics]
     overlap = min(part.overlap for part in parts)
     is_measurable = min(part.patients.min() for part in parts) >= values.min_patients
-    is_thin = overlap < LEAST_OVERLAP or not is_measurable
-    update: dict[str, Any] = {"overlap": overlap, "obstacle": "overlap" if is_thin else None}
+    update: dict[str, Any] = {"overlap": overlap, "obstacle": None if is_measurable else "patients"}
+    if overlap < LEAST_OVERLAP:
+        update["obstacle"] = "overlap"
+        found["notes"].append(f"The groups overlap too little in {listed(mix.covariates)}.")
     if is_measurable:
         groups = parts[0].groups - parts[1].groups if parts[1:] else parts[0].groups
         pairs, widest = differences_both_ways(groups), float(np.ptp(values.metric.range))
