@@ -82,3 +82,14 @@ def test_ids_text_and_measurements_are_refused(over, message):
     with pytest.raises(fairtest.InputError, match=message) as raised:
         search(table, over)
     assert "Smith" not in str(raised.value)
+
+
+def test_a_figure_that_needs_no_label():
+    table = cohort(600)
+    table["dice"] = np.random.default_rng(1).uniform(0.7, 1, 600) - 0.2 * (table.site == "west")
+    model = fairtest.load_model(per_case={"dice": "dice"})
+    found = fairtest.worst_slice(model, dataset(table), metric="dice", over="site")
+    assert found.facts["slice"] == "site = west"
+    assert found.estimate == pytest.approx(
+        table.dice.mean() - table.dice[table.site == "west"].mean()
+    )

@@ -67,7 +67,8 @@ def add_adjusted(found: dict[str, Any], values: GroupValues, covariates: list[At
     if is_measurable:
         groups = parts[0].groups - parts[1].groups if parts[1:] else parts[0].groups
         pairs, widest = differences_both_ways(groups), float(np.ptp(values.metric.range))
-        gap = Largest(pairs, np.ones(len(pairs.value), bool), (-widest, widest)).interval
+        every_pair, families = np.ones(len(pairs.value), bool), values.performance.families
+        gap = Largest(pairs, every_pair, (-widest, widest), families).interval
         found["facts"] |= {
             "adjusted": gap.estimate,
             "adjusted_low": max(gap.low, 0.0),
