@@ -30,8 +30,7 @@ def worst_class(each: Sequence[GroupValues], found: Sequence[Fields], sign: int 
         return sign * max(sign * own[key] for own in measured.values())
 
     def surety(name: str) -> tuple[float, float]:
-        surest = by_class[name]["harms"][0]
-        return sign * _or_best(getattr(surest, best), sign), sign * by_class[name]["estimate"]
+        return sign * by_class[name][best], sign * by_class[name]["estimate"]
 
     deciding = max(relied_on or measured, key=surety, default=names[0])
     fields = by_class[deciding] | {
@@ -59,7 +58,7 @@ def _harms(surest: Sequence[Fields], measured: Sequence[Fields], sign: int) -> l
     """Each group's surest harm in any class, with the far bound of its most doubtful one."""
     best, worst = ("low", "high")[::sign]
     harms = [harm for own in surest for harm in own["harms"]]
-    harms.sort(key=lambda harm: -sign * _or_best(getattr(harm, best), sign))
+    harms[1:] = sorted(harms[1:], key=lambda harm: -sign * _or_best(getattr(harm, best), sign))
     every = [harm for own in measured for harm in own["harms"]]
     far = {
         group: sign * np.fmax.reduce(sign * np.array([getattr(h, worst) for h in own], float))

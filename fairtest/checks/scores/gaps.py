@@ -69,6 +69,9 @@ def _widest(values: GroupValues) -> dict[str, Any]:
         values.performance.families,
     )
     worse, better = (second, first) if values.metric.low_is_bad else (first, second)
+    if values.metric.ideal is not None:
+        off = np.nan_to_num(values.badness(values.estimates).value)
+        worse, better = np.where(off[first] >= off[second], (first, second), (second, first))
     harms: dict[int, Harm] = {}
     for pair in pairs.surest_first:
         if worse[pair] not in harms:

@@ -33,7 +33,7 @@ def refuse_wrong_label(exam: Examination, metric: Metric) -> None:
     if kind and not metric.label_kinds:
         raise InputError(f"{metric.title} takes no label. Leave out `label`.")
     if kind and kind not in metric.label_kinds:
-        raise NotApplicableError(f"{metric.title} is not defined for a label of the kind {kind}")
+        raise NotApplicableError(f"it is not defined for a label of the kind {kind}")
 
 
 def measure(
