@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from fairtest.stats.intervals import Estimates, Floats
 from fairtest.stats.resampling import Indices
 from fairtest.stats.score_binary import BinaryTallies, bootstrap_binary
-from fairtest.stats.score_means import Mean, Tails, mean_of, mean_recall, tails_of
-from fairtest.stats.score_tallies import Tallies, ratio
+from fairtest.stats.score_means import Mean, NumberTallies, Tails, mean_recall, tails_of
+from fairtest.stats.score_tallies import ratio
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class ClassTallies(Tallies):
+class ClassTallies(NumberTallies):
     """`cases` holds each class as its number, which for a grade is the grade."""
 
     true: Indices
@@ -62,12 +62,6 @@ class ClassTallies(Tallies):
             for counts in [self._wrong_and_right[:, :, place]]
         ]
         return mean_recall(self, recalls)
-
-    def errors(self, *, signed: bool) -> Mean:
-        errors = (self.cases.output - self.cases.truth).astype(np.float64)
-        steps = np.diff(np.unique(self.cases.truth))
-        values, lowest = (errors, -np.inf) if signed else (np.abs(errors), 0)
-        return mean_of(self, values, (lowest, np.inf), steps.min() if len(steps) else 1)
 
     def kappa(self) -> Mean:
         """With quadratic weights: 1 less the mean squared step, as a share of that by chance."""

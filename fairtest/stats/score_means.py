@@ -18,8 +18,8 @@ from fairtest.stats.score_tallies import Cases, Sizes, Tallies, ratio
 Range = tuple[float, float]
 UNBOUNDED = (-np.inf, np.inf)
 
-TAIL_FACTOR = 1.5
-"""A sample understates its own tail. This keeps the error rates in benchmarks/kinds_error_rates."""
+TAIL_FACTOR = 2
+"""A small sample understates its tail. At 1, lognormal figures passed wrongly 7% of the time."""
 
 
 class Tails(NamedTuple):
@@ -52,8 +52,8 @@ class Mean:
         return _leaning(new - (old if sign > 0 else -old), tails, sizes)
 
 
-def mean_of(tallies: Tallies, values: Floats, within: Range, step: float = 0.0) -> Mean:
-    """The mean of a figure for each row. `step` is the least by which two figures can differ."""
+def mean_of(tallies: Tallies, values: Floats, within: Range, least: float = 0.0) -> Mean:
+    """The mean of a figure for each row. No tail is taken to be shorter than `least`."""
     cases, sizes = tallies.cases, tallies.sizes("all")
     order = np.argsort(values)  # Or the order of the rows would move the last digit.
     totals = np.bincount(cases.groups[order] + 1, values[order], cases.group_count + 1)[1:]
@@ -68,7 +68,7 @@ def mean_of(tallies: Tallies, values: Floats, within: Range, step: float = 0.0) 
     room = Tails(mean - within[0], within[1] - mean)
     if np.isfinite(within).all():
         return Mean.of(plain, room, sizes, within)
-    tails = np.minimum(np.maximum(tails_of(cases, deviations), step), room)
+    tails = np.minimum(np.maximum(tails_of(cases, deviations), least), room)
     return Mean.of(plain, Tails(*tails), sizes, within)
 
 
@@ -163,10 +163,12 @@ class NumberTallies(Tallies):
     """`cases.output` holds predicted numbers or, with no truth, a figure for each case."""
 
     def errors(self, *, signed: bool) -> Mean:
-        errors = self.cases.output - self.cases.truth
+        errors = np.subtract(self.cases.output, self.cases.truth, dtype=np.float64)
+        # A model can fail outright on a case, and then errs by about as much as the truth varies.
+        failure = float(np.sort(self.cases.truth).std()) if len(errors) else 0.0
         if signed:
-            return mean_of(self, errors, UNBOUNDED)
-        return mean_of(self, np.abs(errors), (0, np.inf))
+            return mean_of(self, errors, UNBOUNDED, failure)
+        return mean_of(self, np.abs(errors), (0, np.inf), failure)
 
     def figures(self, within: Range) -> Mean:
         return mean_of(self, self.cases.output, within)

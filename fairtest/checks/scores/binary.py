@@ -1,7 +1,6 @@
 """The performance of a model on a binary label."""
 
 from dataclasses import replace
-from hashlib import sha256
 from itertools import product
 
 import numpy as np
@@ -71,19 +70,12 @@ def measure_binary(sitting: Sitting, metric: Metric) -> Performance:
 def _bootstrap(
     sitting: Sitting, positive: NDArray[np.bool_], used: NDArray[np.bool_], decisions: Decisions
 ) -> tuple[BinaryBootstrap, float]:
-    """One pass serves every check of a model, label and attribute."""
-
     def run() -> tuple[BinaryBootstrap, float]:
         cases = sitting.cases(positive, np.asarray(sitting.reading.scores.values, float), used)
         found = bootstrap_binary(cases, decisions.target or decisions.flagged[used])
         return found, overall_auc(cases.output, cases.truth)
 
-    exam = sitting.exam
-    ordering = () if exam.dataset.has_patients else sitting.paired
-    outputs = [each.scores.values for each in (sitting.reading, *ordering)]
-    content = [sha256(each.tobytes()).digest() for each in (*outputs, used, decisions.flagged)]
-    key = ("binary bootstrap", exam.label, sitting.attribute, decisions.target, *content)
-    return exam.dataset.remember(key, run)
+    return sitting.remember(("binary bootstrap", decisions.target), run, decisions.flagged)
 
 
 def _if_answered(

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from hashlib import sha256
 from typing import cast
 
 import numpy as np
@@ -67,7 +66,11 @@ def _of_all(sitting: Sitting, metric: Metric) -> Performance:
     ranks = metric.output == "probabilities" or (metric.output == "scores" and is_by_class(metric))
     if ranks and reading.scores.probabilities is None:
         raise NotApplicableError("the model names a class, and gives no probabilities")
-    tallies, groups = _tallies(sitting), sitting.attribute.groups
+    probabilities, groups = (
+        np.asarray(reading.scores.probabilities, float),
+        sitting.attribute.groups,
+    )
+    tallies = sitting.remember("classes", lambda: _tally(sitting), probabilities)
     overall = tallies.confusion.sum(axis=0)
     is_constant = np.count_nonzero(overall.sum(axis=0)) < 2
     doubtful, remarks = doubtful_rows(sitting, label.codes)
@@ -83,21 +86,10 @@ def _of_all(sitting: Sitting, metric: Metric) -> Performance:
         shown=[each for each in OF_ALL_CLASSES if label.kind in each.label_kinds],
         facts={"overall_accuracy": overall.trace() / max(overall.sum(), 1)},
         tables=[confusion_table(label.classes, counts, sitting.attribute.name)],
-        notes=[*sitting.left_out(label.known), *reading.scores.notes],
+        notes=sitting.left_out(label.known),
         remarks=remarks + _lacking(label, tallies, groups),
         unmeasured=_unusable(overall, label, sitting.exam.model.gives_answers),
     )
-
-
-def _tallies(sitting: Sitting) -> ClassTallies:
-    """One pass serves every check of a model, label and attribute."""
-    exam, reading = sitting.exam, sitting.reading
-    ordering = () if exam.dataset.has_patients else sitting.paired
-    outputs = [each.scores.values for each in (reading, *ordering)]
-    outputs += [reading.answered, np.asarray(reading.scores.probabilities, float)]
-    content = [sha256(each.tobytes()).digest() for each in outputs]
-    key = ("class tallies", exam.label, sitting.attribute, *content)
-    return exam.dataset.remember(key, lambda: _tally(sitting))
 
 
 def _tally(sitting: Sitting, filled: Indices | int = -1, count: int | None = None) -> ClassTallies:

@@ -1,5 +1,7 @@
 """The errors of a model that predicts a number."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fairtest.checks.scores.performance import Performance, Sitting
@@ -18,6 +20,11 @@ BINS = 20
 def measure_numbers(sitting: Sitting, metric: Metric) -> Performance:
     if metric.output == "probabilities":
         raise NotApplicableError("the model predicts a number, and gives no probabilities")
+    found = sitting.remember("numbers", lambda: _errors(sitting))
+    return replace(found, sitting=sitting, notes=sitting.left_out(sitting.label.known))
+
+
+def _errors(sitting: Sitting) -> Performance:
     label, reading = sitting.label, sitting.reading
     predicted = np.asarray(reading.scores.values, float)
     cases = sitting.cases(label.numbers, predicted, reading.answered & label.known)
@@ -36,7 +43,6 @@ def measure_numbers(sitting: Sitting, metric: Metric) -> Performance:
                 sitting, cases, errors, "Distribution of errors", "Predicted minus true", exact=0
             )
         ],
-        notes=[*sitting.left_out(label.known), *reading.scores.notes],
         unmeasured=_unusable(cases),
     )
 

@@ -3,10 +3,11 @@
 Each kind of label has a function that makes a `Performance` from a `Sitting`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from hashlib import sha256
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,8 @@ from fairtest.measurement import OperatingPoint
 from fairtest.metrics import Metric
 from fairtest.stats.resampling import Indices, Resamples
 from fairtest.stats.score_tallies import Cases, Tallies
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,6 +57,14 @@ class Sitting:
         rows = slice(None) if used.all() else used
         groups, count = attribute.codes[rows], len(attribute.groups)
         return Cases(truth[rows], output[rows], patients[rows], groups, count, self.resamples)
+
+    def remember(self, key: Hashable, compute: Callable[[], T], *more: NDArray[Any]) -> T:
+        """So that one pass serves every check of these outputs, this label and this attribute."""
+        exam, reading = self.exam, self.reading
+        ordering = () if exam.dataset.has_patients else self.paired
+        arrays = [*(each.scores.values for each in (reading, *ordering)), reading.answered, *more]
+        content = [sha256(each.tobytes()).digest() for each in arrays]
+        return exam.dataset.remember((key, exam.label, self.attribute, *content), compute)
 
     def left_out(self, labelled: NDArray[np.bool_], in_no_group: str = "left out") -> list[str]:
         """A note for each kind of row that is in no group's figures, and the outputs' own."""

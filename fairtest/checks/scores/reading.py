@@ -47,9 +47,7 @@ def _scored(exam: Examination) -> Reading | None:
     """None for a model that only answers prompts."""
     every_row = np.ones(len(exam.dataset), bool)
     if exam.label is None:
-        scores = _without_label(exam)
-        known = ~np.isnan(scores.values)
-        return Reading(scores, known, known)
+        return _without_label(exam, every_row)
     try:
         return Reading(exam.model.scores(exam.dataset, exam.label), every_row, every_row)
     except NotApplicableError:
@@ -58,17 +56,18 @@ def _scored(exam: Examination) -> Reading | None:
     return None
 
 
-def _without_label(exam: Examination) -> Scores:
+def _without_label(exam: Examination, every_row: NDArray[np.bool_]) -> Reading:
     metric = METRICS[str(CHECKS[exam.check].metric)]
     if not metric.is_per_case:
-        return exam.model.scores(exam.dataset, NO_LABEL)
+        return Reading(exam.model.scores(exam.dataset, NO_LABEL), every_row, every_row)
     figures = exam.model.per_case(exam.dataset, metric.name)
     if figures.higher_is_better != metric.higher_is_better:
         raise InputError(
             f"Two models disagree on whether higher {metric.name} is better. Make their "
             "`per_case` agree, or give one figure another name."
         )
-    return Scores(figures.values, notes=figures.notes)
+    known = ~np.isnan(figures.values)
+    return Reading(Scores(figures.values), known, known, remarks=list(figures.notes))
 
 
 def _answered(answers: RowAnswers) -> Reading:

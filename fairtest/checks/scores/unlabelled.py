@@ -20,8 +20,11 @@ def measure_unlabelled(sitting: Sitting, metric: Metric) -> Performance:
 def _figures(sitting: Sitting, metric: Metric) -> Performance:
     reading = sitting.reading
     figures = np.asarray(reading.scores.values, float)
-    cases = sitting.cases(np.zeros(len(figures)), figures, reading.answered)
-    tallies = NumberTallies(cases)
+    no_truth = np.zeros(len(figures))
+    tallies = sitting.remember(
+        "figures", lambda: NumberTallies(sitting.cases(no_truth, figures, reading.answered))
+    )
+    cases = tallies.cases
     if not len(cases.output) or not np.ptp(cases.output):
         blind = f"{metric.title} is the same in every row, or blank. Check its column."
         return Performance(sitting=sitting, tallies=tallies, is_blind=True, unmeasured=[blind])
@@ -30,9 +33,13 @@ def _figures(sitting: Sitting, metric: Metric) -> Performance:
         sitting=sitting,
         tallies=tallies,
         facts={f"overall_{metric.name}": np.sort(cases.output).mean()},
-        charts=[distribution(sitting, cases, cases.output, title, metric.title)],
+        charts=[
+            tallies.remember(
+                title, lambda: distribution(sitting, cases, cases.output, title, metric.title)
+            )
+        ],
         notes=sitting.left_out(np.ones(len(figures), bool)),
-        remarks=[*reading.scores.notes, *_blanks(sitting, metric, ~reading.answered)],
+        remarks=_blanks(sitting, metric, ~reading.answered),
     )
 
 
@@ -67,6 +74,6 @@ def _selection(sitting: Sitting, metric: Metric) -> Performance:
         operating_point=decisions.point,
         facts={"threshold": decisions.point.threshold},
         settings=decisions.settings,
-        notes=[*sitting.left_out(every_row), *scores.notes],
+        notes=sitting.left_out(every_row),
         unmeasured=[blind] if is_blind else [],
     )
