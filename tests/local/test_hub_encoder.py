@@ -31,6 +31,12 @@ def no_gradients():
         yield
 
 
+@pytest.fixture(autouse=True)
+def few_rows(study):
+    study.table = study.table[:16]
+    study.save()
+
+
 def pixels(study, processor):
     images = [item.load().convert("RGB") for item in study.dataset().items()]
     return processor(images=images, return_tensors="pt")

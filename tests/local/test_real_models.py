@@ -1,4 +1,4 @@
-"""Short versions of the two runs in docs/models.md."""
+"""A real encoder and a real chat model, on a few radiographs."""
 
 import json
 

@@ -57,7 +57,7 @@ def test_arrays_and_series_give_the_result_of_the_column(study):
     [
         'scores = "e1"',
         'scores = {old = "e1", sick = "e2"}',
-        'per_case = {dice = "e1"}',
+        'per_case = {error = {column = "e1", higher_is_better = false}}',
         'modes = "e*"',
     ],
 )
@@ -190,6 +190,8 @@ def scores(study, keys, label="sick"):
 
 
 def test_figures_for_each_case(study):
+    study.table.e1 = study.table.e1.clip(0, 1)
+    study.save()
     keys = 'per_case = {dice = "e1", hd95 = {column = "e2", higher_is_better = false}}'
     model, dataset = study.load(keys)
     assert model.per_case(dataset, "dice").higher_is_better
