@@ -20,7 +20,7 @@ from fairtest.errors import InputError
 from fairtest.loading import DatasetLike, ModelLike
 from fairtest.measurement import Harm
 from fairtest.metrics import Metric, as_metric
-from fairtest.phrases import counted, listed
+from fairtest.phrases import counted, listed, quoted
 from fairtest.result import Result
 from fairtest.stats.intervals import Estimates
 from fairtest.stats.score_largest import Largest
@@ -158,10 +158,10 @@ def _add_search(
     columns = with_bounds(metric.name, slices, metric.range)
     columns["patients_counted"] = patients[searched].astype(np.intp)
     deciding = dict.fromkeys([order[0], largest_first[0]])
-    shown = list(dict.fromkeys([*deciding, *order]))[:MOST_SHOWN]
+    shown = list(dict.fromkeys([*deciding, *largest_first]))[:MOST_SHOWN]
     own = {key: cell for key, cell in found["groups"][EVERYONE].items() if key in columns}
     own["patients_counted"] = int(np.min([*overall.patients.values()]))
-    said = [f"{names[place]} {slices.value[place]:z.2f}" for place in deciding]
+    said = [f"{quoted(names[place])} {slices.value[place]:z.2f}" for place in deciding]
     found["facts"]["slice"] = names[order[0]]
     found |= {
         "estimate": max(estimate, 0.0),
