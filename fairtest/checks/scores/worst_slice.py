@@ -63,7 +63,8 @@ def worst_slice(
         def judge(reading: Reading) -> Result:
             overall = measure_sitting(Sitting(exam, reading, everyone, config), chosen)
             unmeasured = reading.unmeasured + overall.performance.unmeasured
-            found = overall.fields() | {"summary": "", "shortages": [], "unmeasured": unmeasured}
+            found = overall.fields()
+            found.update(summary="", shortages=[], unmeasured=unmeasured)
             found["facts"]["slice"] = None
             names = [column.name for column in columns]
             found["settings"] |= {"metric": chosen.name, "over": names, "min_patients": fewest}
@@ -105,7 +106,7 @@ def _partitions(columns: list[Attribute], fewest: int) -> tuple[list[Attribute],
             " & ".join(f"{c.name} = {c.groups[v]}" for c, v in zip(some, each, strict=True))
             for each in values[is_kept]
         )
-        codes = np.where(is_kept, is_kept.cumsum() - 1, -1).astype(np.int32)[joint]
+        codes = np.where(is_kept, is_kept.cumsum() - 1, -1)[joint]
         partitions += [Attribute("slice", names, codes)] if names else []
     if (count := sum(len(each.groups) for each in partitions)) > MOST_SLICES:
         raise InputError(
