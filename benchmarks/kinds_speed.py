@@ -1,0 +1,84 @@
+"""A gap, a floor and a decline in MAE, Dice and accuracy, against a bootstrap loop, in one run.
+
+Both give them for the groups of race and sex. Times are CPU seconds of one core. The loop is
+timed on fewer resamples and extrapolated; fairtest runs all 2,000.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import accuracy_score, mean_absolute_error
+
+import fairtest
+from benchmarks.cohorts import study_sized_table
+from benchmarks.score_speed import ATTRIBUTES, ROWS, extrapolated, group_masks, seconds
+from benchmarks.simulation import print_table
+from fairtest.stats.resampling import _kept_tiles
+
+GOAL, CLASSES = 100, 7
+KINDS = {"mae": "number", "dice": None, "accuracy": "classes"}
+FUNCTIONS: dict[str, Callable[[np.ndarray, np.ndarray], float]] = {
+    "mae": mean_absolute_error,
+    "dice": lambda _, figures: figures.mean(),
+    "accuracy": accuracy_score,
+}
+
+
+def table_for(metric: str) -> pd.DataFrame:
+    rng, table = np.random.default_rng(0), study_sized_table(ROWS)[["patient", *ATTRIBUTES]]
+    truth = rng.uniform(20, 90, ROWS) if metric == "mae" else rng.integers(CLASSES, size=ROWS)
+    outputs = {
+        "mae": lambda: truth + rng.normal(0, 5, ROWS),
+        "dice": lambda: rng.beta(18, 2, ROWS),
+        "accuracy": lambda: np.where(rng.random(ROWS) < 0.8, truth, rng.permutation(truth)),
+    }[metric]
+    return table.assign(truth=truth, new=outputs(), old=outputs())
+
+
+def with_fairtest(table: pd.DataFrame, metric: str) -> None:
+    """From the DataFrame on, so that checking the table counts as well."""
+    _kept_tiles.cache_clear()  # Or only the first run would draw its resamples.
+    labels = {"truth": {"kind": KINDS[metric]}} if KINDS[metric] else {}
+    data = fairtest.load_dataset(table, patient="patient", groups=ATTRIBUTES, labels=labels)
+    new, old = (
+        name if labels else fairtest.load_model(name=name, per_case={metric: name})
+        for name in ("new", "old")
+    )
+    for by in ATTRIBUTES:
+        keys = {"metric": metric, "label": "truth" if labels else None, "by": by}
+        fairtest.gap(new, data, **keys)
+        fairtest.worst_group(new, data, **keys)
+        fairtest.decline(new, old, data, **keys)
+
+
+def with_a_loop(table: pd.DataFrame, metric: str, resamples: int) -> None:
+    """It resamples rows, which is quicker than resampling patients. One loop serves all three."""
+    rng, masks, function = np.random.default_rng(0), group_masks(table), FUNCTIONS[metric]
+    columns = [table[name].to_numpy() for name in ("truth", "new", "old")]
+    for _ in range(resamples):
+        rows = rng.integers(len(table), size=len(table))
+        truth, new, old = (column[rows] for column in columns)
+        for mask in masks:
+            group = mask[rows]
+            function(truth[group], new[group])
+            function(truth[group], old[group])
+
+
+def main() -> None:
+    rows, missed = [], []
+    for metric in KINDS:
+        table = table_for(metric)
+        ours = float(np.median([seconds(partial(with_fairtest, table, metric)) for _ in range(7)]))
+        theirs = extrapolated(partial(with_a_loop, table, metric), 100)
+        rows.append([metric, f"{ours:.3f}", f"{theirs:.1f}", f"{theirs / ours:.0f}", str(GOAL)])
+        missed += [metric] if theirs / ours < GOAL else []
+    print(f"{ROWS:,} rows of {table['patient'].nunique():,} patients.\n")
+    print_table(["Metric", "fairtest, seconds", "Loop, seconds", "Ratio", "Goal"], rows)
+    if missed:
+        raise SystemExit(f"Short of the goal for: {', '.join(missed)}")
+
+
+if __name__ == "__main__":
+    main()
