@@ -78,7 +78,8 @@ class ClassTallies(NumberTallies):
         crossed = true * mean_predicted[0, own] + predicted * mean_true[0, own]
         chance = true**2 + predicted**2 - 2 * crossed + squares[0, own] - scale[own]
         pull = ratio((1 - value[own]) * chance - (true - predicted) ** 2, scale[own])
-        below, above = tails_of(cases, np.nan_to_num(pull))
+        order = np.argsort(pull)
+        below, above = tails_of(own[order], cases.group_count, np.nan_to_num(pull[order]))
         one_step = ratio(np.ones_like(scale), scale)
         tails = Tails(np.maximum(below, np.maximum(one_step, 1)), np.maximum(above, 1 - value))
         return Mean.of(Estimates.of(value, kappa[1:]), tails, self.sizes("all"), (-1, 1))

@@ -7,17 +7,20 @@ variance that the figures would have if the mean were there, with more patients 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
 from fairtest.stats.intervals import Estimates, Floats, Z
-from fairtest.stats.score_tallies import Cases, Sizes, Tallies, ratio
+from fairtest.stats.resampling import Indices, Sum
+from fairtest.stats.score_tallies import Sizes, Tallies, ratio
 
 Range = tuple[float, float]
 UNBOUNDED = (-np.inf, np.inf)
 
+_LEAST_SHARE = 0.01
 TAIL_FACTOR = 2
 """A small sample understates its tail. At 1, lognormal figures passed wrongly 7% of the time."""
 
@@ -52,41 +55,52 @@ class Mean:
         return _leaning(new - (old if sign > 0 else -old), tails, sizes)
 
 
-def mean_of(tallies: Tallies, values: Floats, within: Range, least: float = 0.0) -> Mean:
-    """The mean of a figure for each row. No tail is taken to be shorter than `least`."""
-    cases, sizes = tallies.cases, tallies.sizes("all")
-    order = np.argsort(values)  # Or the order of the rows would move the last digit.
-    totals = np.bincount(cases.groups[order] + 1, values[order], cases.group_count + 1)[1:]
-    mean = ratio(totals, sizes.rows.astype(np.float64))
-    # Centred and scaled, since the resamples are summed in single precision.
-    deviations = np.where(cases.groups >= 0, values - mean[cases.groups], 0)
-    unit = np.abs(deviations).max(initial=0) or 1.0
-    moved, rows = cases.resamples.totals(
-        cases.patients, cases.by_group(deviations / unit), cases.by_group()
-    )
-    plain = Estimates.of(mean, mean + unit * ratio(moved, rows)[1:])
-    room = Tails(mean - within[0], within[1] - mean)
-    if np.isfinite(within).all():
-        return Mean.of(plain, room, sizes, within)
-    tails = np.minimum(np.maximum(tails_of(cases, deviations), least), room)
-    return Mean.of(plain, Tails(*tails), sizes, within)
+def means_of(
+    tallies: Tallies, order: Indices, *figures: tuple[Floats, Range], least: float = 0.0
+) -> list[Mean]:
+    """The means of figures for each row, from one pass. No tail is shorter than `least`.
 
+    The figures are in the `order` of their values, so that the table's order moves no digit.
+    """
+    cases, sizes, size = tallies.cases, tallies.sizes("all"), tallies.cases.group_count
+    member, group_of = cases.members
+    patient_of = np.zeros(len(group_of), np.intp)
+    patient_of[member] = cases.patients
+    groups, member, rows = cases.groups[order], member[order], sizes.rows.astype(np.float64)
+    # A heavy patient pulls the mean towards itself, and so hides part of its own deviation.
+    share = np.bincount(member, minlength=len(group_of)) / np.maximum(rows[group_of], 1)
+    weight = 1 / np.sqrt(np.maximum(1 - share, _LEAST_SHARE))
 
-def tails_of(cases: Cases, deviations: Floats) -> Tails:
-    """How far out the variance lies on each side: in the group, or in all if that is farther."""
-    order = np.argsort(deviations)
-    groups, deviations = cases.groups[order] + 1, deviations[order]
-
-    def tail(beyond: Floats) -> Floats:
-        squares, cubes = (
-            np.bincount(groups, power, cases.group_count + 1)[1:]
-            for power in (beyond**2, beyond**2 * beyond)
+    found, sums = [], []
+    for values, within in figures:
+        mean = ratio(np.bincount(groups + 1, values, size + 1)[1:], rows)
+        deviations = np.where(groups >= 0, values - mean[groups], 0)
+        tails = Tails(mean - within[0], within[1] - mean)
+        if not np.isfinite(within).all():
+            tails = Tails(*np.minimum(np.maximum(tails_of(groups, size, deviations), least), tails))
+        # Scaled, since the resamples are summed in single precision.
+        unit = np.abs(deviations).max(initial=0) or 1.0
+        sums.append(
+            Sum(group_of, size, np.bincount(member, deviations, len(weight)) * weight / unit)
         )
-        pooled = cubes.sum() / (squares.sum() or 1)
-        farthest: Floats = np.fmax(ratio(cubes, squares), pooled)
-        return TAIL_FACTOR * farthest
+        found.append((mean, unit / np.maximum(rows, 1), tails, within))
+    return [
+        Mean.of(Estimates.of(mean, mean + scale * (moved[1:] - moved[0])), tails, sizes, within)
+        for (mean, scale, tails, within), moved in zip(
+            found, cases.resamples.totals(patient_of, *sums), strict=True
+        )
+    ]
 
-    return Tails(tail(np.maximum(-deviations, 0)), tail(np.maximum(deviations, 0)))
+
+def tails_of(groups: Indices, size: int, deviations: Floats) -> Tails:
+    """How far out the variance lies on each side: in the group, or in all if that is farther."""
+    sides, squared = 2 * (groups + 1) + (deviations > 0), deviations**2
+    squares, cubes = (
+        np.bincount(sides, power, 2 * size + 2).reshape(-1, 2)[1:]
+        for power in (squared, squared * np.abs(deviations))
+    )
+    pooled = np.nan_to_num(ratio(cubes.sum(axis=0), squares.sum(axis=0)))
+    return Tails(*TAIL_FACTOR * np.fmax(ratio(cubes, squares), pooled).T)
 
 
 def mean_recall(tallies: Tallies, recalls: Sequence[Estimates]) -> Mean:
@@ -143,7 +157,7 @@ def _leaning(plain: Estimates, tails: Tails, sizes: Sizes, within: Range = UNBOU
     seen, patients = plain.variance, np.maximum(sizes.effective, 1.0)
     # Where a few heavy patients carry the variance, it is known only as well as they tell it.
     freedom = np.maximum(np.minimum(patients, sizes.heavy) - 1, 1.0)
-    squared = stdtrit(freedom, 0.975) ** 2 * seen * patients / np.maximum(patients - 1, 1.0)
+    squared = stdtrit(freedom, 0.975) ** 2 * seen
 
     def unseen(tail: Floats, room: Floats) -> Floats:
         # The root of reach^2 = t^2 * variance + z^2 * reach * tail / patients.
@@ -163,12 +177,17 @@ class NumberTallies(Tallies):
     """`cases.output` holds predicted numbers or, with no truth, a figure for each case."""
 
     def errors(self, *, signed: bool) -> Mean:
-        errors = np.subtract(self.cases.output, self.cases.truth, dtype=np.float64)
-        # A model can fail outright on a case, and then errs by about as much as the truth varies.
-        failure = float(np.sort(self.cases.truth).std()) if len(errors) else 0.0
-        if signed:
-            return mean_of(self, errors, UNBOUNDED, failure)
-        return mean_of(self, np.abs(errors), (0, np.inf), failure)
+        return self._errors[signed]
 
     def figures(self, within: Range) -> Mean:
-        return mean_of(self, self.cases.output, within)
+        order = np.argsort(self.cases.output)
+        return means_of(self, order, (self.cases.output[order], within))[0]
+
+    @cached_property
+    def _errors(self) -> list[Mean]:
+        errors = np.subtract(self.cases.output, self.cases.truth, dtype=np.float64)
+        order = np.argsort(errors)
+        errors = errors[order]
+        # A model can fail outright on a case, and then errs by about as much as the truth varies.
+        failure = float(np.sort(self.cases.truth).std()) if len(errors) else 0.0
+        return means_of(self, order, (abs(errors), (0, np.inf)), (errors, UNBOUNDED), least=failure)

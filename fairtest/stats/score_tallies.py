@@ -46,7 +46,7 @@ class Cases:
         return Sum(cells, self.group_count * size, values)
 
     def sizes(self, rows: NDArray[np.bool_]) -> "Sizes":
-        member, group = self._members
+        member, group = self.members
         owned = np.bincount(member[rows], minlength=len(group)).astype(np.float64)
         total, patients, squares, fourths = (
             np.bincount(group + 1, weights, self.group_count + 1)[1:]
@@ -56,7 +56,7 @@ class Cases:
         return Sizes(total.astype(np.intp), patients.astype(np.intp), effective, heavy)
 
     @cached_property
-    def _members(self) -> tuple[Indices, Indices]:
+    def members(self) -> tuple[Indices, Indices]:
         """Each row's member, and each member's group. A patient in two groups is two members."""
         group = np.full(self.resamples.patients, -1)
         group[self.patients] = self.groups

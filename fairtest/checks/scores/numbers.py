@@ -20,7 +20,7 @@ BINS = 20
 def measure_numbers(sitting: Sitting, metric: Metric) -> Performance:
     if metric.output == "probabilities":
         raise NotApplicableError("the model predicts a number, and gives no probabilities")
-    found = sitting.remember("numbers", lambda: _errors(sitting))
+    found = sitting.remember(("numbers", sitting.exam.model.name), lambda: _errors(sitting))
     return replace(found, sitting=sitting, notes=sitting.left_out(sitting.label.known))
 
 
@@ -33,6 +33,10 @@ def _errors(sitting: Sitting) -> Performance:
         tallies = NumberTallies(cases)
         return Performance(sitting=sitting, tallies=tallies, is_blind=True, unmeasured=[blind])
     overall = float(np.sort(np.abs(errors)).mean())
+    in_doubt = (
+        f"{sitting.exam.model.name} errs more in {label.name} than always guessing the median "
+        "would. Check that its predictions are in the label's unit."
+    )
     return Performance(
         sitting=sitting,
         tallies=NumberTallies(cases),
@@ -43,6 +47,7 @@ def _errors(sitting: Sitting) -> Performance:
                 sitting, cases, errors, "Distribution of errors", "Predicted minus true", exact=0
             )
         ],
+        remarks=[in_doubt] if overall > np.abs(cases.truth - np.median(cases.truth)).mean() else [],
         unmeasured=_unusable(cases),
     )
 
@@ -51,16 +56,15 @@ def distribution(
     sitting: Sitting, cases: Cases, values: Floats, title: str, x_label: str, **lines: float
 ) -> Chart:
     """The outermost bins hold the tails, which would otherwise squeeze all else into one."""
-    low, high = np.quantile(values, [0.005, 0.995])
+    low, high = np.quantile(np.sort(values), [0.005, 0.995])
     low, high = (values.min(), values.max()) if low == high else (low, high)
     step = float(f"{(high - low) / BINS:.1g}")  # Round edges give no case's figure away.
-    edges = step * np.arange(np.floor(low / step), np.ceil(high / step - 1e-9) + 1)
-    inside = np.clip(values, edges[0], edges[-1])
-    counts = {
-        name: np.histogram(inside[cases.groups == group], edges)[0]
-        for group, name in enumerate(sitting.attribute.groups)
-    }
-    return histogram(title, x_label, edges, counts, lines)
+    edges = step * np.arange(np.floor(low / step), np.ceil(high / step) + 1)
+    size, names = len(edges) - 1, sitting.attribute.groups
+    bins = ((values - edges[0]) / step + 1e-9).clip(0, size - 1).astype(np.intp)
+    counts = np.bincount((cases.groups + 1) * size + bins, minlength=(len(names) + 1) * size)
+    by_group = dict(zip(names, counts.reshape(-1, size)[1:].tolist(), strict=True))
+    return histogram(title, x_label, edges, by_group, lines)
 
 
 def _blindness(cases: Cases) -> str | None:
@@ -78,11 +82,13 @@ def _unusable(cases: Cases) -> list[str]:
     truth, output = cases.truth, cases.output
     if not np.ptp(truth):
         return []
-    # Of ranks, so that a few wild predictions do not hide the rest.
-    ranks = [np.searchsorted(np.sort(each), each) for each in (truth, output)]
-    if (correlation := np.corrcoef(ranks)[0, 1]) < CHANCE_UNDER_CORRELATION:
+    # Clipped, so that a few wild predictions do not hide the rest.
+    clipped = output.clip(truth.min(), truth.max())
+    if not np.ptp(clipped):
+        return ["Every prediction lies outside the label's range. Check that they share a unit."]
+    if (correlation := np.corrcoef(truth, clipped)[0, 1]) < CHANCE_UNDER_CORRELATION:
         return [
-            "The predictions do no better than chance: their rank correlation with the truth is "
+            "The predictions do no better than chance: their correlation with the truth is "
             f"{correlation:z.2f}. Check that they are for this label, and in the order of the rows."
         ]
     return []
