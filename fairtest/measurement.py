@@ -6,6 +6,8 @@ from fairtest.details import Cell, Chart, Number, Stored, Table
 from fairtest.shortage import Shortage
 
 Status = Literal["pass", "fail", "inconclusive"]
+AGAINST_THE_REST = "against_the_rest"
+"""The fact that names the class which a finding's groups are of, where the label has several."""
 
 
 class Scope(NamedTuple):

@@ -9,6 +9,7 @@ from fairtest.errors import InputError
 from fairtest.gate.multiplicity import is_gated, p_value
 from fairtest.gate.reading import read_results, upgraded
 from fairtest.gate.results import Baseline, Change, Finding, GroupChange, Results
+from fairtest.measurement import AGAINST_THE_REST
 
 
 class _Figure(NamedTuple):
@@ -51,7 +52,9 @@ def change_since(baseline: Results, now: Finding, margin: float) -> Change | Non
     current, previous = (_figure(f.estimate, f.low, f.high) for f in (now, then))
     if current is None or previous is None:
         return None
-    moved, before = current.minus(previous), _group_figures(then)
+    # The groups' figures are those of the worst class, which need not be the same one.
+    is_same_class = now.facts.get(AGAINST_THE_REST) == then.facts.get(AGAINST_THE_REST)
+    moved, before = current.minus(previous), _group_figures(then) if is_same_class else {}
     groups = [
         GroupChange(
             group=group,

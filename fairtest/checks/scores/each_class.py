@@ -8,7 +8,7 @@ import numpy as np
 from fairtest.checks.scores.group_values import GroupValues
 from fairtest.collate import distinct, grouped
 from fairtest.details import Cell, Table
-from fairtest.measurement import Harm
+from fairtest.measurement import AGAINST_THE_REST, Harm
 
 Fields = dict[str, Any]
 
@@ -36,6 +36,7 @@ def worst_class(each: Sequence[GroupValues], found: Sequence[Fields], sign: int 
     fields = by_class[deciding] | {
         "shortages": distinct(shortage for own in found for shortage in own["shortages"]),
         "caveats": [f"For {name}: {text}" for name in names for text in by_class[name]["caveats"]],
+        "facts": by_class[deciding]["facts"] | {AGAINST_THE_REST: deciding},
         "tables": [_table(each[0], by_class), *by_class[deciding]["tables"]],
     }
     if not measured:
@@ -47,7 +48,6 @@ def worst_class(each: Sequence[GroupValues], found: Sequence[Fields], sign: int 
         best: sign * max(sign * own[best] for own in (relied_on or measured).values()),
         worst: extreme(worst),
         "summary": f"for {deciding}, {fields['summary']}",
-        "facts": fields["facts"] | {"against_the_rest": deciding},
         "harms": _harms([fields, *(relied_on or measured).values()], list(measured.values()), sign),
         "advise": widest["advise"],
         "p_beyond": lambda limit: min(own["p_beyond"](limit) for own in measured.values()),
