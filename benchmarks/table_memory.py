@@ -46,8 +46,10 @@ read_scores(fairtest.load_dataset("table.csv", labels=["effusion"], **keys), "sc
 """
 
 
-def cost(program: str, folder: str, checkout: Path = Path(__file__).parents[1]) -> tuple[float, int]:
-    """CPU seconds and peak memory. A child starts from its parent's peak, so this one stays small."""
+def cost(
+    program: str, folder: str, checkout: Path = Path(__file__).parents[1]
+) -> tuple[float, int]:
+    """CPU seconds and peak memory. A child starts from this process's peak."""
     environment = os.environ | {"PYTHONPATH": str(checkout.absolute())}
     with subprocess.Popen([sys.executable, "-c", program], cwd=folder, env=environment) as child:
         _, status, usage = os.wait4(child.pid, 0)

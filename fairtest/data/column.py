@@ -202,7 +202,9 @@ def distinct(texts: "pd.Series[str]") -> "tuple[NDArray[np.intp], pd.Series[str]
     """Each text's index into the sorted, distinct texts."""
     codes, values = pd.factorize(texts)
     order = pc.sort_indices(pa.array(values)).to_numpy().astype(np.intp)
-    return np.argsort(order)[codes], pd.Series(values.take(order), dtype=TEXT)
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return places[codes], pd.Series(values.take(order), dtype=TEXT)
 
 
 def as_text(cells: "pd.Series[Any]") -> "pd.Series[str]":

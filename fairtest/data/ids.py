@@ -51,7 +51,8 @@ def read_ids(column: InputColumn, pattern: str | None = None) -> Ids:
         "Export the table again with the ids as text.",
     )
     whole = texts.str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True)
-    codes, known = distinct(whole)
+    is_as_read = not pattern and whole.equals(texts)  # so already distinct and sorted
+    codes, known = (np.arange(len(texts)), texts) if is_as_read else distinct(whole)
     ids = Ids(codes[column.codes], known, column, not pattern and len(known) < len(texts))
     refuse(
         ids.loose.duplicated(keep=False).iloc[codes],

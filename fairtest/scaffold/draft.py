@@ -58,7 +58,7 @@ def _problem(draft: Draft, folder: Path) -> str | None:
             for label, source in model.scores.items() if isinstance(model.scores, dict) else ():
                 read_outputs(dataset, source, label)
             for figure in model.per_case.values():
-                read_scores(dataset, figure.column)
+                read_scores(dataset, figure.column, blanks=figure.blank is not None)
     except InputError as error:
         return str(error)
     return None

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from fairtest.data.column import InputColumn
+from fairtest.metrics.per_case import is_overlap
 from fairtest.scaffold import guess
 from fairtest.scaffold.guess import Roles
 
@@ -42,5 +43,5 @@ def case_figures(roles: Roles, *, errors_too: bool) -> list[Figure]:
                 rest = [word for word in rest if word not in FILLER_WORDS] if columns[1:] else []
                 name = "_".join([kind, *rest])
                 name += f"_{len(figures) + 1}" * any(name == figure.name for figure in figures)
-                figures.append(Figure(name, column, kinds is OVERLAPS, kind in ("dice", "iou")))
+                figures.append(Figure(name, column, kinds is OVERLAPS, is_overlap(name)))
     return figures

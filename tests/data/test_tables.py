@@ -175,6 +175,16 @@ def test_names_of_any_density_are_decoded_rightly(text, encoding, saved):
 
 
 @pytest.mark.parametrize(
+    ("encoding", "name"),
+    [("cp1251", "Женский"), ("gbk", "白人患者"), ("cp932", "白人の患者"), ("cp949", "백인 환자")],
+)
+def test_other_scripts_are_read_as_excel_saves_them(encoding, name, predictions, saved):
+    table = read_table(saved(predictions.assign(race=name).to_csv().encode(encoding)))
+    assert table.column("race").texts.tolist() == [name]
+    assert "not in UTF-8" in table.notes[0]
+
+
+@pytest.mark.parametrize(
     ("content", "names"),
     [
         ("a,b\n" + "1,x;y\n" * 9, ["a", "b"]),

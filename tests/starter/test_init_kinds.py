@@ -189,6 +189,13 @@ def test_figures_for_each_case_need_no_label(tmp_path, columns, figures):
     assert config["models"] == {"candidate": {"per_case": figures}}
 
 
+@pytest.mark.parametrize(("reply", "blank"), [("", "ANSWER ME"), ("ex", "exclude"), ("0", 0)])
+def test_a_case_without_its_figure_is_asked_about(tmp_path, reply, blank):
+    draft, config = drafted(tmp_path, {"dice": [None, *DICE[1:]]}, [reply, "0.02"])
+    assert config["models"]["candidate"]["per_case"]["dice"]["blank"] == blank
+    assert (len(draft.questions), draft.problem) == (not reply, None)
+
+
 def test_a_manifest_of_classes_needs_only_a_model(tmp_path):
     files = {"image": [f"{row}.jpg" for row in range(ROWS)], "lesion_id": np.arange(ROWS) // 2}
     draft, config = drafted(tmp_path, files | WORDS)
