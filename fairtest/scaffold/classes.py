@@ -63,8 +63,17 @@ def class_pairs(roles: Roles) -> list[Pair]:
 
 def lone_truths(roles: Roles) -> list[Truth]:
     """The classes or grades of a table that has no outputs."""
-    named = [Truth(c) for c in roles.candidates if _is_named(c) and _has_classes(c, fewest=3)]
-    return [as_classes(truth) for truth in [*map(_one_hot, one_hot_families(roles)), *named]]
+    named = [
+        column
+        for column in roles.candidates
+        if _is_named(column)
+        and _has_classes(column, fewest=3)
+        # Beside a finding, a level or a density rather describes the patient.
+        and (guess.said(column) & guess.LABEL_WORDS or not roles.labels)
+        and not guess.said(column) & {"type", "source", "method"}
+    ]
+    truths = [*map(_one_hot, one_hot_families(roles)), *map(Truth, named)]
+    return [as_classes(truth) for truth in truths[:1]]
 
 
 def as_classes(truth: Truth, classes: list[str] | None = None, *, near: bool = False) -> Truth:
@@ -119,7 +128,7 @@ def _of_family(truth: Truth, family: Family) -> _Match | None:
         return None
     places = members_in(names, found)
     if sorted(place for place in places if place is not None) == list(range(len(found))):
-        if len(found) < width and not _sums_to_one(family):
+        if len(found) < width and not _covers_all_classes(family):
             return None
         own = zip(places, class_names(names), strict=True)
         classes = [name if place is None else found[place] for place, name in own]
@@ -131,7 +140,7 @@ def _of_family(truth: Truth, family: Family) -> _Match | None:
     own_names = class_names(names)
     numbers = [as_number(name) for name in own_names]
     if np.isnan(numbers).any():
-        if not _sums_to_one(family):
+        if not _covers_all_classes(family):
             return None
         return _by_rows(truth, family.columns, family.probabilities, own_names)
     ordered = family.probabilities[:, np.argsort(numbers)] if names else family.probabilities
@@ -142,7 +151,8 @@ def _of_family(truth: Truth, family: Family) -> _Match | None:
     return _by_rows(truth, family.columns, ordered, None)
 
 
-def _sums_to_one(family: Family) -> bool:
+def _covers_all_classes(family: Family) -> bool:
+    """Whether it is a softmax or its logits, and not scores of findings that occur together."""
     return family.is_plain and bool(np.isclose(np.median(family.probabilities.sum(1)), 1, 0.03))
 
 

@@ -191,16 +191,18 @@ def _bands(column: InputColumn) -> list[float]:
 def _policy(draft: Draft, subjects: Subjects) -> None:
     draft.table("limits")
     kinds = {truth.kind for truth in subjects.truths}
-    kinds |= set() if kinds or subjects.figures else {"binary"}
-    usual = [
-        check
+    kinds |= (
+        set() if kinds or subjects.figures else {"classes" if subjects.unpaired[1:] else "binary"}
+    )
+    defaults = {
+        check.name: check.limit
         for check in CHECKS.values()
-        if check.form == "gap" and "label" in check.per and kinds & set(check.label_kinds)
-    ]
+        if check.form == "gap" and kinds & set(check.limit_is_for or check.label_kinds)
+    }
     draft.comment("The largest gaps that you accept. Those behind a # are the defaults.")
-    for check in [*usual, CHECKS["embedding_shift"]]:
-        if check.limit is not None:
-            draft.suggest(check.name, check.limit)
+    for name, limit in (defaults | {"embedding_shift": CHECKS["embedding_shift"].limit}).items():
+        if limit is not None:
+            draft.suggest(name, limit)
     # A metric in the data's own unit has no default limit.
     if numbers := [truth.column for truth in subjects.truths if truth.kind == "number"]:
         what = f"the mean error in {listed([column.name for column in numbers])}"

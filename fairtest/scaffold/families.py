@@ -26,8 +26,14 @@ class Family:
 
     columns: Columns
     probabilities: NDArray[np.floating]
-    is_plain: bool
-    """Whether its names or its sums show that it is a model's output."""
+    is_named: bool
+    """Whether its names say that it is a model's output."""
+    sums_to_one: bool
+    """As it was saved."""
+
+    @property
+    def is_plain(self) -> bool:
+        return self.is_named or self.sums_to_one
 
     @property
     def names(self) -> list[str]:
@@ -43,7 +49,9 @@ def output_families(roles: Roles, truths: list[InputColumn]) -> Iterator[Family]
         except InputError:
             continue
     columns = [c for c in roles.candidates if guess.holds_numbers(c)]
-    fractions = [c for c in columns if guess.may_be_score(c) or len(c.texts) == 1]
+    fractions = _without_stray_constants(
+        [column for column in columns if guess.may_be_score(column) or len(column.texts) == 1]
+    )
     summing = [*_summing_to(1, fractions), *_summing_to(100, fractions)]
     found = dict.fromkeys([*summing, *_alike(columns), *_named_after(truths, fractions)])
     for family in found:
@@ -51,8 +59,7 @@ def output_families(roles: Roles, truths: list[InputColumn]) -> Iterator[Family]
             matrix = np.column_stack([column.numbers for column in family])
             # The probabilities of the three likeliest classes are not those of three classes.
             if not (matrix[:, 1:] <= matrix[:, :-1]).all():
-                named = all(map(guess.is_named_as_output, family))
-                yield _family(family, matrix, named or family in summing)
+                yield _family(family, matrix, all(map(guess.is_named_as_output, family)))
 
 
 def one_hot_families(roles: Roles) -> list[Columns]:
@@ -67,16 +74,34 @@ def one_hot_families(roles: Roles) -> list[Columns]:
     ]
     return [
         family
-        for family in _summing_to(1, flags)
+        for family in _summing_to(1, _without_stray_constants(flags))
         if sum(len(column.texts) == 2 for column in family) > 2
         and (sum(column.scores for column in family) == np.ones(1)).all()
     ]
 
 
+def _without_stray_constants(columns: list[InputColumn]) -> list[InputColumn]:
+    """A column of zeros is a class that never occurs only if it is named as the others are."""
+
+    def stem(column: InputColumn) -> list[str]:
+        said = guess.words(column.name)
+        return ["0"] if column.name.isdigit() else said[:1] * (len(said) > 1)
+
+    stems = [stem(column) for column in columns if len(column.texts) > 1]
+    return [c for c in columns if len(c.texts) > 1 or (stem(c) and stem(c) in stems)]
+
+
+def lone_softmax(roles: Roles) -> Columns:
+    """The first probabilities of three or more classes that no truth has claimed."""
+    found = (f for f in output_families(roles, []) if f.sums_to_one)
+    return next((f.columns for f in found if f.probabilities.shape[1] > 2), ())
+
+
 def _family(columns: Columns, matrix: NDArray[np.floating], is_named: bool) -> Family:
     with np.errstate(all="ignore"):
-        sums_to_one = bool((np.abs(matrix.sum(axis=1) - 1) < ROUNDING).mean() > 0.9)
-        return Family(columns, np.nan_to_num(as_probabilities(matrix)), is_named or sums_to_one)
+        sums = matrix.sum(axis=1)
+        sums_to_one = any((np.abs(sums / total - 1) < ROUNDING).mean() > 0.9 for total in (1, 100))
+        return Family(columns, np.nan_to_num(as_probabilities(matrix)), is_named, sums_to_one)
 
 
 def _summing_to(total: int, columns: list[InputColumn]) -> Iterator[Columns]:

@@ -71,6 +71,8 @@ def _meanings(draft: Draft, column: InputColumn) -> dict[str, list[str]]:
     values = list({spelling(text): text for text in column.texts[:MOST_VALUES_LISTED]}.values())
     # Beside a 2 or a 3, a 1 is a class's number and need not be a yes.
     plain = all(side_of(v) is not None or spelling(v) in guess.UNCERTAIN for v in values)
+    if not plain and len(values) > 2:
+        draft.comment('For a model that tells all these apart, write kind = "classes" instead.')
     sorted_values: dict[str, list[str]] = {meaning: [] for meaning in MEANINGS}
     for value in values:
         if plain and (said := side_of(value)) is not None:

@@ -7,7 +7,7 @@ from fairtest.data.tables import InputTable
 from fairtest.phrases import listed
 from fairtest.scaffold import guess
 from fairtest.scaffold.binary import binary_pair, scores_in
-from fairtest.scaffold.families import class_names
+from fairtest.scaffold.families import Columns, class_names
 from fairtest.scaffold.figures import Figure
 from fairtest.scaffold.guess import Roles
 from fairtest.scaffold.pair import Pair
@@ -35,10 +35,8 @@ def draft_models(draft: Draft, table: InputTable, roles: Roles, subjects: Subjec
         draft.table("models", name)
         if pairs:
             _scores(draft, name, pairs)
-        if subjects.unpaired:
-            draft.set("scores", {OPEN_LABEL: subjects.unpaired[0].name})
-            if others := [column.name for column in subjects.unpaired[1:]]:
-                draft.guess("unused", f"{listed(others)}: to audit these, add them under [models]")
+        if subjects.unpaired and place == 0:
+            draft.set("scores", {_first_label(subjects): _entry(subjects.unpaired)})
         if subjects.figures and place == 0:
             _figures(draft, name, subjects)
         if len(models) == 1 or not pairs:
@@ -61,6 +59,14 @@ def _by_model(subjects: Subjects) -> dict[str, dict[str, Pair]]:
     return models
 
 
+def _first_label(subjects: Subjects) -> str:
+    return next(iter(subjects.names.values()), OPEN_LABEL)
+
+
+def _entry(outputs: Columns) -> str | list[str]:
+    return [column.name for column in outputs] if outputs[1:] else outputs[0].name
+
+
 def _name_a_model(draft: Draft, roles: Roles) -> None:
     draft.lines.append("")
     draft.comment("Name the model to run with --model, or here:")
@@ -71,7 +77,7 @@ def _name_a_model(draft: Draft, roles: Roles) -> None:
 
 
 def _ask_for_scores(draft: Draft, table: InputTable, roles: Roles, subjects: Subjects) -> None:
-    label = next(iter(subjects.names.values()), OPEN_LABEL)
+    label = _first_label(subjects)
     draft.table("models", DEFAULT_MODEL)
     suspects = [column.name for column in roles.rest if guess.may_be_score(column)]
     perhaps = f" Perhaps {listed(suspects)}." if suspects else ""
@@ -104,8 +110,7 @@ def _scores(draft: Draft, model: str, pairs: dict[str, Pair]) -> None:
                     else "of another label or on another scale."
                 )
             )
-    names = {label: [column.name for column in pair.outputs] for label, pair in pairs.items()}
-    draft.set("scores", {label: each if each[1:] else each[0] for label, each in names.items()})
+    draft.set("scores", {label: _entry(pair.outputs) for label, pair in pairs.items()})
     if scored := {label: pair for label, pair in binary.items() if not pair.decided}:
         _threshold(draft, model, scored, is_whole=len(scored) == len(pairs))
     elif binary:

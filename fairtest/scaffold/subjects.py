@@ -8,7 +8,8 @@ from fairtest.data.tables import InputTable
 from fairtest.phrases import listed
 from fairtest.scaffold import guess
 from fairtest.scaffold.binary import binary_pair, binary_pairs, likeliest_scores
-from fairtest.scaffold.classes import class_pairs, lone_truths
+from fairtest.scaffold.classes import as_classes, class_pairs, lone_truths
+from fairtest.scaffold.families import Columns, lone_softmax
 from fairtest.scaffold.figures import Figure, case_figures
 from fairtest.scaffold.guess import Roles
 from fairtest.scaffold.labels import draft_label, label_names
@@ -27,8 +28,8 @@ class Subjects:
     truths: list[Truth]
     names: dict[InputColumn, str] = field(default_factory=dict)
     """The name of each truth's label."""
-    unpaired: list[InputColumn] = field(default_factory=list)
-    """Scores whose label the user has yet to name."""
+    unpaired: Columns = ()
+    """Outputs whose label the draft could not tell: one column, or one for each class."""
 
 
 def take_subjects(draft: Draft, roles: Roles) -> Subjects:
@@ -42,9 +43,9 @@ def take_subjects(draft: Draft, roles: Roles) -> Subjects:
     roles.take(column for pair in pairs for column in pair.columns)
     pairs += number_pairs(roles)
     truths = list(dict.fromkeys(pair.truth for pair in pairs))
-    if not (pairs or figures or roles.scores):
+    if not (pairs or figures or roles.scores or lone_softmax(roles)):
         figures = case_figures(roles, errors_too=True)
-        truths = [] if figures or roles.lists else lone_truths(roles)[:MOST_LABELS_ASSUMED]
+        truths = [] if figures or roles.lists else lone_truths(roles)
     roles.take(column for pair in pairs for column in pair.columns)
     roles.take(column for truth in truths for column in (truth.column, *truth.one_hot))
     roles.take(figure.column for figure in figures)
@@ -65,15 +66,19 @@ def draft_labels(draft: Draft, table: InputTable, roles: Roles, subjects: Subjec
     roles.take(top_class)
     scores = likeliest_scores(roles)
     pairs = binary_pairs(scores, roles.labels)
-    if has_other_kind:  # what is left over is likelier the same model's than another label's
-        pairs = [pair for pair in pairs if _spells_out_label(pair)]
+    softmax = () if has_other_kind else lone_softmax(roles)
+    if has_other_kind or softmax:  # what is left is likelier the same model's than another label's
+        pairs = [pair for pair in pairs if _spells_out_label(pair, softmax)]
     truths = list(dict.fromkeys(pair.truth for pair in pairs))
-    if not (scores or subjects.pairs or subjects.figures):
+    if not (scores or softmax or subjects.pairs or subjects.figures):
         truths = [*map(Truth, roles.labels)] if len(roles.labels) <= MOST_LABELS_ASSUMED else []
-    if not truths and not has_other_kind:
-        truths = _ask_for_label(draft, table, roles, scores)
+    if not truths and softmax:
+        chosen = _ask_for_label(draft, table, roles, list(softmax), of_classes=True)
+        truths, subjects.unpaired = [as_classes(truth) for truth in chosen], softmax
+    elif not truths and not has_other_kind:
+        truths = _ask_for_label(draft, table, roles, scores, of_classes=False)
         pairs = [binary_pair(truth, score) for truth in truths for score in scores]
-        subjects.unpaired = [] if truths else scores
+        subjects.unpaired = () if truths else tuple(scores[:1])
     subjects.truths += truths
     subjects.names = label_names(subjects.truths)
     prompted = bool(roles.images or roles.texts)
@@ -92,17 +97,18 @@ def draft_labels(draft: Draft, table: InputTable, roles: Roles, subjects: Subjec
         draft.guess("unused", f"{listed(unused)}: to audit these, add them under [models]")
 
 
-def _spells_out_label(pair: Pair) -> bool:
-    about = set(guess.topic(pair.truth.column.name))
-    return about <= guess.said(pair.outputs[0]) and (bool(about) or not pair.fit.fails)
+def _spells_out_label(pair: Pair, softmax: Columns) -> bool:
+    if about := set(guess.topic(pair.truth.column.name)):
+        return about <= guess.said(pair.outputs[0])
+    return not pair.fit.fails and pair.outputs[0] not in softmax
 
 
 def _ask_for_label(
-    draft: Draft, table: InputTable, roles: Roles, scores: list[InputColumn]
+    draft: Draft, table: InputTable, roles: Roles, scores: list[InputColumn], *, of_classes: bool
 ) -> list[Truth]:
     what = f"that {listed([score.name for score in scores])} predicts" if scores else "to audit"
     suspects = [label.name for label in roles.labels]
-    if scores:
+    if scores and not of_classes:
         fits = [binary_pair(Truth(label), scores[0]).fit for label in roles.labels]
         shown = zip(suspects, fits, strict=True)
         suspects = [f"{name} ({fit})" if fit.value >= 0 else name for name, fit in shown]
@@ -117,6 +123,8 @@ def _ask_for_label(
     if not chosen:
         draft.lines.append(f"[labels.{OPEN_LABEL}]")
         draft.set("column", OPEN)
+        if of_classes:
+            draft.set("kind", "classes")
         return []
     draft.lines.pop()
     column = table.column(chosen)

@@ -113,6 +113,25 @@ def test_a_class_that_no_row_has_and_a_row_without_a_class_are_drafted(tmp_path)
     assert (said.argmax(axis=1) == label.codes).sum() == ((TRUE == CALLED) & (TRUE < 4)).sum()
 
 
+def test_a_column_of_zeros_beside_a_softmax_is_no_class(tmp_path):
+    _, config = drafted(tmp_path, {"y": TRUE, "rank": 0} | spread("p{}", CHANCES) | {"flag": 0})
+    assert config["models"]["candidate"]["scores"] == {"y": [f"p{n}" for n in range(5)]}
+
+
+@pytest.mark.parametrize("others", [{}, {"label": TRUE == 0}])
+@pytest.mark.parametrize("pattern", ["{}", "prob_{}"])
+def test_a_softmax_without_its_truth_is_one_model_and_a_question(tmp_path, pattern, others):
+    softmax = spread(pattern, CHANCES, LESIONS)
+    draft, config = drafted(tmp_path, softmax | others)
+    assert "Which column holds the truth" in draft.questions[0]
+    assert config["models"] == {"candidate": {"scores": {"finding": list(softmax)}}}
+
+
+def test_one_class_of_a_softmax_goes_with_the_finding_that_it_names(tmp_path):
+    _, config = drafted(tmp_path, {"mel": TRUE == 0} | spread("prob_{}", CHANCES, LESIONS))
+    assert config["models"] == {"candidate": {"scores": {"mel": "prob_MEL"}}}
+
+
 def test_two_softmaxes_are_two_models(tmp_path):
     both = spread("resnet_{}", CHANCES, LESIONS) | spread("vit_{}", RIVAL, LESIONS)
     _, config = drafted(tmp_path, WORDS | both)
@@ -198,7 +217,7 @@ def test_a_case_without_its_figure_is_asked_about(tmp_path, reply, blank):
 
 def test_a_manifest_of_classes_needs_only_a_model(tmp_path):
     files = {"image": [f"{row}.jpg" for row in range(ROWS)], "lesion_id": np.arange(ROWS) // 2}
-    draft, config = drafted(tmp_path, files | WORDS)
+    draft, config = drafted(tmp_path, files | WORDS | {"dx_type": LESIONS[CALLED]})
     assert (draft.questions, draft.problem) == ([], None)
     assert (config["labels"], config["dataset"]["patient"]) == (
         {"dx": {"kind": "classes"}},
