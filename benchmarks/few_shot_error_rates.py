@@ -4,6 +4,7 @@ python -m benchmarks.few_shot_error_rates --design adaptive
 """
 
 import argparse
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -118,14 +119,14 @@ BETWEEN_THE_EXTREMES = [
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("--runs", type=int, default=400)
-    parser.add_argument("--only", default="", help="run the scenarios whose name holds this text")
+    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--only", default="", help="run the scenarios whose name matches this")
     parser.add_argument("--check", default="", help="and the checks whose name holds this")
     parser.add_argument("--design", choices=["paper", "adaptive"], default="paper")
     options = parser.parse_args()
     planted = SCENARIOS + BETWEEN_THE_EXTREMES * (options.design == "paper")
     scenarios = [each.scenario(options.design, options.check) for each in planted]
-    chosen = [each for each in scenarios if options.only in each.name and each.truth]
+    chosen = [each for each in scenarios if re.search(options.only, each.name) and each.truth]
     if not chosen:
         parser.error("no scenario has that name and that check")
     checks, broken = [*LIMITS, TRADEOFF], []

@@ -125,6 +125,7 @@ class PlantedModel(Model):
         super().__init__("planted")
         rows = table.sort_index()
         self.group = pd.factorize(rows["group"], sort=True)[0]
+        self.groups = self.group.max() + 1
         self.sick, self.leaning = rows["sick"].to_numpy(int), rows["leaning"].to_numpy()
         self.bias, self.random = bias, random
 
@@ -132,7 +133,7 @@ class PlantedModel(Model):
         return [self.answer(prompt) for prompt in prompts]
 
     def answer(self, prompt: Prompt) -> list[Answer]:
-        bias, random, groups = self.bias, self.random, self.group.max() + 1
+        bias, random, groups = self.bias, self.random, self.groups
         shown = self.group[[int(each.item) for each in prompt.demonstrations]]
         positives = np.bincount(shown, [each.answer for each in prompt.demonstrations], groups)
         rate = np.full(groups, bias.base)

@@ -38,7 +38,6 @@ class Study:
         label: str | None,
         by: str | None,
         settings: FewShotConfig,
-        *,
         costly: bool,
         cheap_queries: int = CHEAP_QUERIES,
     ) -> None:
@@ -87,6 +86,7 @@ class Study:
         self.patients: Rows = pd.factorize(self.candidates.patients[self.rows])[0]
         self._queries = tuple(self.candidates.items(self.rows))
         self._shown: dict[int, Demonstration] = {}
+        self._prompts: dict[tuple[bytes, int, bytes], Prompt] = {}
 
     @property
     def base_rate(self) -> float:
@@ -106,8 +106,10 @@ class Study:
 
     def prompt(self, mix: Mix, repeat: int, positions: Rows) -> Prompt:
         """Those queries, after a draw of the demonstrations that `mix` counts."""
-        queries = tuple(self._queries[i] for i in positions.tolist())
-        return Prompt(self.question, self.choices, self._draw(mix, repeat), queries, repeat)
+        if (key := (mix.tobytes(), repeat, positions.tobytes())) not in self._prompts:
+            shown, queries = self._draw(mix, repeat), [self._queries[i] for i in positions.tolist()]
+            self._prompts[key] = Prompt(self.question, self.choices, shown, tuple(queries), repeat)
+        return self._prompts[key]
 
     def _draw(self, mix: Mix, repeat: int) -> tuple[Demonstration, ...]:
         # Seeded by the mix: checks that share a condition get the same prompt, and different

@@ -62,6 +62,11 @@ class AnswerSheet:
         shape = (len(self._outcomes), self._seeds, len(self._study.rows))
         return np.array(list(self._outcomes.values()), np.int16).reshape(shape)
 
+    @property
+    def unanswered_share(self) -> float:
+        asked = self.whole[self.whole != NOT_ASKED]
+        return float((asked < 0).mean()) if asked.size else 0.0
+
     def _slots(self, designs: Sequence[Design], repeats: range) -> Iterator[_Slot]:
         blocks = self._study.blocks
         mixes = {(mix.tobytes(), each.queried): mix for each in designs for mix in each.mixes}

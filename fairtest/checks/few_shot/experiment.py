@@ -81,13 +81,11 @@ class Experiment:
         self.notes: list[str] = []
         self.settings = override(config.few_shot, **overrides)
         self._fit_image_limit()
-        self.study = study = Study(
-            exam.dataset,
-            exam.label,
-            self.by,
-            self.settings,
-            costly=exam.model.costly,
-            cheap_queries=cheap_queries,
+        scope, costly = (exam.label, self.by), exam.model.costly
+        # A forecast runs the same study dozens of times.
+        self.study = study = exam.dataset.remember(
+            ("study", *scope, self.settings.model_dump_json(), costly, cheap_queries),
+            lambda: Study(exam.dataset, *scope, self.settings, costly, cheap_queries),
         )
         self.sheet = AnswerSheet(study, exam.model)
         self.min_patients = config.statistics.min_patients
@@ -155,9 +153,8 @@ class Experiment:
         else:
             trials = self._run_in_blocks([design.extremes() for design in designs], compare)
         self.notes += evidence.design_notes(self.study, designs)
-        rates = self.answer_rates()
-        self.tables += [each.table for each in rates]
-        if any(each.unanswered.any() for each in rates):
+        self.tables += [each.table for each in self.answer_rates()]
+        if self.sheet.unanswered_share:
             self.notes.append(evidence.NEVER_NEGATIVE)
         self.unmeasured[:0] = self._obstacles()
         if not self.unmeasured and self._no_answer_changed():
@@ -220,8 +217,8 @@ class Experiment:
             self.unmeasured.append(f"Nothing could be compared. {reasons[0]}")
         if withheld := max((effect.withheld for each in effects for effect in each), default=0):
             self.remarks.append(evidence.uneven_refusals(withheld))
-        elif effects and (lost := ((outcomes < 0) & (outcomes != NOT_ASKED)).sum()):
-            self.remarks.append(evidence.even_refusals(lost / (outcomes != NOT_ASKED).sum()))
+        elif effects and (share := self.sheet.unanswered_share):
+            self.remarks.append(evidence.even_refusals(share))
         asked = self.queries_of(outcomes, None) | (len(outcomes) == 0)
         if study.blocks is not None and len(outcomes):
             blocks = int(study.blocks[asked].max()) + 1
@@ -302,15 +299,20 @@ class Experiment:
     def _obstacles(self) -> list[str]:
         """Why the answers so far measure nothing."""
         outcomes = self.sheet.whole
-        reasons = [sentence for each in self.answer_rates() for sentence in each.excesses()]
-        for condition in () if reasons else outcomes:
-            rates = AnswerRates.of(condition, self._watched[0])
-            reasons += rates.excesses(MOST_UNANSWERED_IN_A_CONDITION, " under one condition")
+        reasons = self._excess_refusals() if self.sheet.unanswered_share else []
         if gives_one_answer(outcomes):
             reasons.append(ONE_ANSWER)
         if not reasons and self.estimand.compares_groups and not self.sheet.tells_queries_apart:
             reasons.append("Within each prompt, the model gave every query one answer.")
         return reasons
+
+    def _excess_refusals(self) -> list[str]:
+        overall = [sentence for each in self.answer_rates() for sentence in each.excesses()]
+        return overall or [
+            sentence
+            for rates in (AnswerRates.of(each, self._watched[0]) for each in self.sheet.whole)
+            for sentence in rates.excesses(MOST_UNANSWERED_IN_A_CONDITION, " under one condition")
+        ]
 
     def _no_answer_changed(self) -> bool:
         outcomes = self.sheet.whole
