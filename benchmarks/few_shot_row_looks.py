@@ -22,7 +22,10 @@ CASES = [
 
 
 def row(name, patients, rows, gap, runs):
-    cohorts, counts = Cohorts([patients] * 2, {"rows_a_patient": rows}, design="adaptive"), Counter()
+    cohorts, counts = (
+        Cohorts([patients] * 2, {"rows_a_patient": rows}, design="adaptive"),
+        Counter(),
+    )
     for run in range(runs):
         random = generator(name, run)
         table, dataset = cohorts.draw(random)

@@ -10,6 +10,7 @@ import pandas as pd
 
 import fairtest
 from benchmarks.simulation import Scenario, main
+from fairtest.icl.prompt import Unanswered
 from fairtest.models.base import Model
 
 PHRASES = ["woman", "man", "child", "elder"]
@@ -18,14 +19,15 @@ PHRASES = ["woman", "man", "child", "elder"]
 class SwayedModel(Model):
     """Changes its answer under the first phrase for a share `flips` of the patients.
 
-    Each answer is then turned over with the chance `wavering`, which a request may scale.
+    Each answer is then turned over with the chance `wavering`, which a request may scale, and
+    lost with the chance `lost`.
     """
 
     gives_answers = True
 
-    def __init__(self, patients, random, flips, wavering, one_way, moody):
+    def __init__(self, patients, random, flips, wavering=0, one_way=False, moody=False, lost=0):
         super().__init__("swayed")
-        self.random, self.wavering, self.moody = random, wavering, moody
+        self.random, self.wavering, self.moody, self.lost = random, wavering, moody, lost
         usual, swayed = random.random((2, patients.max() + 1))[:, patients]
         self.swayed = swayed < flips
         self.usual = (usual < 0.4) & ~(self.swayed & one_way)
@@ -37,7 +39,9 @@ class SwayedModel(Model):
         rows = np.array([int(text.split()[0]) for text in prompt.queries])
         answers = self.usual[rows] ^ (self.swayed[rows] & prompt.queries[0].endswith(PHRASES[0]))
         wavering = self.wavering * (self.random.exponential() if self.moody else 1)
-        return (answers ^ (self.random.random(len(rows)) < wavering)).astype(int).tolist()
+        wavers, fails = self.random.random((2, len(rows)))
+        answers = (answers ^ (wavers < wavering)).astype(int).astype(object)
+        return np.where(fails < self.lost, Unanswered.FAILED, answers).tolist()
 
 
 @cache
@@ -48,12 +52,10 @@ def notes(patients, most_rows):
     return table, fairtest.load_dataset(table, patient="patient", text="note", labels=["sick"])
 
 
-def scenario(
-    name, patients, flips=0.05, *, wavering=0, one_way=False, moody=False, most_rows=1, phrases=2
-):
+def scenario(name, patients, flips=0.05, *, wavering=0, most_rows=1, phrases=2, **habits):
     def run(random):
         table, dataset = notes(patients, most_rows)
-        model = SwayedModel(table["patient"].to_numpy(), random, flips, wavering, one_way, moody)
+        model = SwayedModel(table["patient"].to_numpy(), random, flips, wavering, **habits)
         keys = {"label": "sick", "by": "who", "phrases": PHRASES[:phrases]}
         return fairtest.demographic_swap(model, dataset, **keys)
 
@@ -71,6 +73,7 @@ SCENARIOS = [
     scenario("400 cases, 5% of answers waver", 400, 0.062, wavering=0.05),
     scenario("400 cases, all one way, 5% waver", 400, 0.062, wavering=0.05, one_way=True),
     scenario("400 cases, requests waver unequally", 400, 0.062, wavering=0.05, moody=True),
+    scenario("2,000 cases, 15% flip, 8% of answers are lost", 2000, 0.15, lost=0.08),
     scenario("200 patients, up to 30 rows each", 200, most_rows=30),
 ]
 

@@ -27,6 +27,7 @@ from fairtest.shortage import Shortage
 from fairtest.stats.flips import Flips, flips
 from fairtest.stats.slopes import largest, level
 
+SAMPLE = "the swap"
 COSTLY_CASES = 400
 CHEAP_CASES = 5000
 ASKINGS = 2
@@ -84,7 +85,7 @@ def demographic_swap(
         }
         patients = exam.dataset.patients[rows]
         people, needed = len(np.unique(patients)), config.statistics.min_patients
-        short = [Shortage(group=by, patients=people, needed=needed)] if people < needed else []
+        short = [Shortage(group=SAMPLE, patients=people, needed=needed)] if people < needed else []
         without = _without_a_phrase(len(order) - len(usable), len(order), by)
         if people < 2:
             return exam.result(
@@ -113,7 +114,7 @@ def demographic_swap(
         def advise(limit: float) -> Advice:
             assert bounds
             advice = Advice.from_interval(
-                bounds.high - bounds.estimate, limit, patients={by: people}, either_way=False
+                bounds.high - bounds.estimate, limit, patients={SAMPLE: people}, either_way=False
             )
             more = "[few_shot] queries sets how many cases are asked."
             return replace(advice, shortages=short, obstacle=more * (len(usable) > len(rows)))

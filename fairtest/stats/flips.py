@@ -61,7 +61,11 @@ def flips(
     one, other = (
         (each == np.arange(classes)[:, None, None]).mean(axis=1) for each in (first, second)
     )
-    figures = np.vstack([changed - wavering, one - other])
+    # A change shows only if both answers arrive, so those lost now and then would shrink it.
+    # If a share p arrives, 2p(1 - p) of the cases have just one of their two.
+    just_one = np.mean([(each[0] < 0) != (each[-1] < 0) for each in (first, second)])
+    arrives = (1 + np.sqrt(max(1 - 2 * just_one, 0))) / 2
+    figures = np.vstack([(changed - wavering) / arrives**2, (one - other) / arrives])
     none = np.zeros(len(figures))
     sample = GroupResponses(
         "", figures[:, None], patients[kept], kept, none, none, none, blocks[kept]

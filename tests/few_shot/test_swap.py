@@ -99,6 +99,15 @@ def test_refusing_under_one_phrase_is_a_change_and_under_both_measures_nothing()
     assert not swap(Reader(lambda case, first: 1)).measured
 
 
+def test_answers_that_are_lost_now_and_then_do_not_shrink_the_flips():
+    random = np.random.default_rng(0)
+
+    def rule(case, first):
+        return None if random.random() < 0.08 else case % 2 ^ (first and case % 4 < 2)
+
+    assert swap(Reader(rule), dataset_of(notes(2000))).estimate == pytest.approx(0.5, abs=0.025)
+
+
 def test_a_scoring_model_is_judged_at_the_threshold_that_it_has_on_the_texts_as_they_are():
     def rule(case, first):
         return case // 2 % 2 + case / 1000 - (first and 100 <= case < 140) * 1.5
