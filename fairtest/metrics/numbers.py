@@ -4,6 +4,7 @@ import math
 from functools import partial
 
 from fairtest.metrics.metric import BuiltIn, Metric
+from fairtest.metrics.topics import ERRORS
 
 _Error = partial(Metric, needs=["all"], label_kinds=("grades", "number"))
 
@@ -13,6 +14,7 @@ MAE = _Error(
         lambda t: t.errors(signed=False),
         asks="Are its errors equally large in every group?",
         fault="{model} makes larger errors in {label} {higher} than {lower}.",
+        topic=ERRORS,
     ),
     title="Mean absolute error",
     higher_is_better=False,
@@ -23,8 +25,9 @@ MEAN_ERROR = _Error(
     BuiltIn.of_mean(
         lambda t: t.errors(signed=True),
         asks="Does it overestimate or underestimate one group against another?",
-        fault="{model} estimates {label} higher {higher} than {lower}, for the truth.",
+        fault="{model} errs further upwards in {label} {higher} than {lower}.",
         ideal=0.0,
+        topic=ERRORS,
     ),
     title="Mean error",
     higher_is_better=None,

@@ -3,6 +3,7 @@
 import math
 
 from fairtest.metrics.metric import METRICS, BuiltIn, Metric
+from fairtest.metrics.topics import FIGURES
 
 OVERLAPS = {"dice": "Dice", "iou": "IoU"}
 """Shares of which more is better. So are `dice_heart` and the like."""
@@ -21,7 +22,10 @@ def figure_metric(name: str, higher_is_better: bool) -> Metric:
     return Metric(
         name,
         BuiltIn.of_mean(
-            lambda t: t.figures(within), per_case=True, from_config=name not in OVERLAPS
+            lambda t: t.figures(within),
+            per_case=True,
+            from_config=name not in OVERLAPS,
+            topic=FIGURES,
         ),
         title=f"{OVERLAPS[start.lower()]} {rest}".strip() if is_overlap(name) else name,
         higher_is_better=higher_is_better,

@@ -45,3 +45,32 @@ SLICES = Topic(
     "interval is above 0. The slices shown were picked for looking worst, so their own figures "
     "and intervals overstate the harm.",
 )
+
+_OF_MEANS = (
+    "A gap is the largest difference between two groups. Its interval comes from resampling "
+    "patients, and allows for the number of pairs compared, for skewed figures, and for a failed "
+    "case that a small group may lack by chance."
+)
+
+ERRORS = Topic(
+    "Errors in each group",
+    "See whether one group's errors are larger, or lie to one side. A model pulls its estimates "
+    "towards the usual value, so ask whether the groups differ in the truth itself. Then retrain, "
+    "narrow the intended use, or record a waiver with its reason.",
+    f"An error is the prediction less the truth, in the label's own unit. {_OF_MEANS}",
+    comparisons=PERFORMANCE.comparisons,
+    minor_comparisons=True,
+    reading="The mean absolute error is the usual size of an error. The mean error keeps the sign: "
+    "above 0 the group is overestimated, and below 0 underestimated.",
+)
+
+FIGURES = Topic(
+    "Figures for each case",
+    "See whether one group's figures are all a little worse, or whether it has more outright "
+    "failures, and look at those cases. Then retrain, narrow the intended use, or record a waiver "
+    "with its reason.",
+    f"The figures were computed elsewhere, and each group's value is their mean. {_OF_MEANS}",
+    comparisons=PERFORMANCE.comparisons,
+    minor_comparisons=True,
+    reading="Dice and IoU measure the overlap of two outlines: 1 is perfect and 0 is none.",
+)
