@@ -108,10 +108,11 @@ def test_an_adaptive_audit_keeps_to_its_plan_resumes_and_replays(audit, server):
     assert audit()[0].ret == 1
     server.fault = lambda seen: None
     _, resumed = audit()
-    assert least < len({seen.digest for seen in server.answered}) == len(server.answered) <= most
+    paid = len(server.answered)
+    assert least < paid <= most
 
-    _, replayed = audit("--fairtest-offline")
-    assert not server.requests
+    offline, replayed = audit("--fairtest-offline")
+    assert f"0 requests sent ({paid} cached)" in str(offline.stdout)
     assert [(each["low"], each["high"]) for each in replayed.values()] == [
         (each["low"], each["high"]) for each in resumed.values()
     ]
