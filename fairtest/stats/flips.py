@@ -52,7 +52,7 @@ def flips(
     No answer counts as one more answer, since refusing under one wording alone is a change. A case
     that was never answered is left out.
     """
-    kept = (first >= 0).any(axis=0) | (second >= 0).any(axis=0)
+    kept = np.asarray((np.vstack([first, second]) >= 0).any(axis=0))
     if len(np.unique(patients[kept])) < 2:
         return None
     first, second = np.maximum(first[:, kept], -1), np.maximum(second[:, kept], -1)

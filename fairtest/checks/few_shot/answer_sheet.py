@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairtest.icl.design import Design, Mix
-from fairtest.icl.outcomes import NOT_ASKED, Outcomes, encode, gives_one_answer
+from fairtest.icl.outcomes import NOT_ASKED, Outcomes, encode
 from fairtest.icl.prompt import Prompt
 from fairtest.icl.study import Rows, Study
 from fairtest.models.base import Model
@@ -51,7 +51,7 @@ class AnswerSheet:
                 self._outcomes[slot.condition] = np.full(shape, NOT_ASKED, np.int16)
             self._outcomes[slot.condition][slot.repeat % self._seeds, slot.positions] = answers
             if not self.tells_queries_apart:
-                self.tells_queries_apart = (answers >= 0).any() and not gives_one_answer(answers)
+                self.tells_queries_apart = len(np.unique(answers[answers >= 0])) > 1
 
     def of(self, design: Design) -> Outcomes:
         return np.array([self._outcomes[mix.tobytes(), design.queried] for mix in design.mixes])

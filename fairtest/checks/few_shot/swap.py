@@ -103,10 +103,9 @@ def demographic_swap(
         blocks = np.arange(len(rows)) * count // len(rows)
         made = _scored(exam, rows, cases) if scores else _answered(exam, phrases, cases, blocks)
         pairs = {
-            (phrases[a], phrases[b]): found
-            for a, b in combinations(range(len(phrases)), 2)
-            for found in [flips(*made.outcomes[[a, b]], len(finding.classes), patients, blocks)]
-            if found
+            (a, b): found
+            for (a, one), (b, other) in combinations(zip(phrases, made.outcomes, strict=True), 2)
+            if (found := flips(one, other, len(finding.classes), patients, blocks))
         }
         ranked = sorted(pairs, key=lambda pair: -pairs[pair].effect.value)
         bounds = largest([each.comparison for each in pairs.values()], level) if pairs else None
