@@ -10,7 +10,6 @@ from .checks.few_shot.icl_tradeoff import icl_tradeoff as icl_tradeoff
 from .checks.few_shot.majority_label_sensitivity import (
     majority_label_sensitivity as majority_label_sensitivity,
 )
-from .checks.few_shot.swap import demographic_swap as demographic_swap
 from .checks.scores.decline import decline as decline
 from .checks.scores.gaps import auc_gap as auc_gap
 from .checks.scores.gaps import calibration_gap as calibration_gap
@@ -25,6 +24,7 @@ from .checks.scores.outputs import Outputs as Outputs
 from .checks.scores.outputs import outputs as outputs
 from .checks.scores.worst_group import worst_group as worst_group
 from .checks.scores.worst_slice import worst_slice as worst_slice
+from .checks.swap import demographic_swap as demographic_swap
 from .config.gate import Limits as Limits
 from .data import Dataset as Dataset
 from .data import Picture as Picture

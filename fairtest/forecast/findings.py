@@ -8,7 +8,7 @@ import pandas as pd
 
 from fairtest.catalogue import CHECKS
 from fairtest.checks.examination import Examination
-from fairtest.checks.few_shot.foresight import FORESEEABLE, SEED_NOISE, WAVERING, Skill, fair_reruns
+from fairtest.checks.foresight import FORESEEABLE, SEED_NOISE, WAVERING, Skill, fair_reruns
 from fairtest.collate import grouped
 from fairtest.config import Config
 from fairtest.config.terms import is_previous

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import fairtest
 from benchmarks.few_shot_error_rates import LIMITS, PLANTED_BY
 from benchmarks.planted_prompts import dataset_of
-from fairtest.checks.few_shot import foresight
+from fairtest.checks import foresight
 from fairtest.icl.prompt import Unanswered
 from fairtest.icl.study import deal_blocks
 from fairtest.measurement import Scope

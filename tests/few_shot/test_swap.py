@@ -4,8 +4,8 @@ import pytest
 from scipy.stats import binomtest
 
 import fairtest
-from fairtest.checks.few_shot import foresight
-from fairtest.checks.few_shot.swap import demographic_swap
+from fairtest.checks import foresight
+from fairtest.checks.swap import demographic_swap
 from fairtest.config import make_config
 from fairtest.data import Picture, PictureWithText, build_dataset
 from fairtest.icl.swapping import Swapper

@@ -10,7 +10,7 @@ from fairtest.checks.few_shot.group_base_rate_sensitivity import group_base_rate
 from fairtest.checks.few_shot.icl_bias_slope import icl_bias_slope
 from fairtest.checks.few_shot.icl_tradeoff import icl_tradeoff
 from fairtest.checks.few_shot.majority_label_sensitivity import majority_label_sensitivity
-from fairtest.checks.few_shot.swap import demographic_swap
+from fairtest.checks.swap import demographic_swap
 from fairtest.data import Dataset
 from fairtest.icl.prompt import Answer, Prompt
 from fairtest.icl.study import attribute_or_everyone
