@@ -7,6 +7,7 @@ from hypothesis import settings
 
 from fairtest import recording
 from fairtest.catalogue import CHECKS
+from fairtest.metrics import METRICS
 
 pytest_plugins = ["pytester"]
 
@@ -25,10 +26,11 @@ def shared_cache(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def own_checks_are_forgotten():
-    before = set(CHECKS)
+    before = [(registry, set(registry)) for registry in (CHECKS, METRICS)]
     yield
-    for name in CHECKS.keys() - before:
-        del CHECKS[name]
+    for registry, names in before:
+        for name in registry.keys() - names:
+            del registry[name]
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fairtest.checks.scores.performance import Performance, Sitting
 from fairtest.checks.scores.unanswered import doubtful_rows
@@ -44,10 +45,13 @@ def against_the_rest(sitting: Sitting, metric: Metric) -> list[Performance]:
 
 
 def _against_the_rest(whole: Performance, place: int) -> Performance:
-    tallies, *filled = cast(list[ClassTallies], [whole.tallies, *whole.if_answered])
+    tallies, sitting = cast(ClassTallies, whole.tallies), replace(whole.sitting, of_class=place)
+    filled = whole.if_answered and _if_answered(
+        sitting, doubtful_rows(sitting, sitting.label.codes)[0]
+    )
     return replace(
         whole,
-        sitting=replace(whole.sitting, of_class=place),
+        sitting=sitting,
         tallies=tallies.against_rest(place),
         if_answered=[each.against_rest(place) for each in filled],
         shown=(TPR, FPR, PPV),
@@ -74,14 +78,11 @@ def _of_all(sitting: Sitting, metric: Metric) -> Performance:
     overall = tallies.confusion.sum(axis=0)
     is_constant = np.count_nonzero(overall.sum(axis=0)) < 2
     doubtful, remarks = doubtful_rows(sitting, label.codes)
-    fillings = _extreme_answers(label, metric) if doubtful.any() else []
     counts = dict(zip(groups, tallies.confusion, strict=True))
     return Performance(
         sitting=sitting,
         tallies=tallies,
-        if_answered=[
-            _tally(sitting, np.where(doubtful, answers, -1), count=2) for answers in fillings
-        ],
+        if_answered=_if_answered(sitting, doubtful),
         is_blind=is_constant,
         shown=[each for each in OF_ALL_CLASSES if label.kind in each.label_kinds],
         facts={"overall_accuracy": overall.trace() / max(overall.sum(), 1)},
@@ -109,14 +110,18 @@ def _tally(sitting: Sitting, filled: Indices | int = -1, count: int | None = Non
     return ClassTallies(cases, true, predicted[used], names, present, probabilities)
 
 
-def _extreme_answers(label: Label, metric: Metric) -> list[Indices]:
-    """All right; all as wrong as can be; all in one class."""
-    true, last = label.codes, len(label.classes) - 1
-    classes = range(last + 1) if is_by_class(metric) else (0, last)
-    wrong = np.where(true > last / 2, 0, last)
-    # Against one class, the worst is to miss it and to name it for all others.
-    inverted = [np.where(true == each, wrong, each) for each in classes]
-    return [true, wrong, *inverted, *(np.full_like(true, each) for each in classes)]
+def _if_answered(sitting: Sitting, doubtful: NDArray[np.bool_]) -> list[ClassTallies]:
+    """With the missing answers all right, all as wrong as can be, and all at either end."""
+    if not doubtful.any():
+        return []
+    true, last = sitting.label.codes, len(sitting.label.classes) - 1
+    if (own := sitting.of_class) is None:
+        fillings = [true, np.where(true > last / 2, 0, last), 0, last]
+    else:
+        other = 0 if own else last
+        fillings = [true, np.where(true == own, other, own), own, other]
+    # Only the sample's own figures are read.
+    return [_tally(sitting, np.where(doubtful, each, -1), count=2) for each in fillings]
 
 
 def _unusable(confusion: Indices, label: Label, are_answers: bool) -> list[str]:
@@ -153,5 +158,5 @@ def _lacking(label: Label, tallies: ClassTallies, groups: Sequence[str]) -> list
     return remarks
 
 
-def _named(label: Label, classes: Sequence[str] | np.ndarray) -> str:
+def _named(label: Label, classes: Sequence[str] | NDArray[np.str_]) -> str:
     return f"{'grade' if label.kind == 'grades' else 'class'} {listed(list(classes))}"
