@@ -14,7 +14,7 @@ from fairtest.catalogue import CHECKS
 from fairtest.details import Chart, DatasetInfo, ModelInfo
 from fairtest.errors import InputError
 from fairtest.measurement import Measurement, OtherThresholds, Status
-from fairtest.shortage import Shortage
+from fairtest.shortage import Shortage, worded
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,8 +44,8 @@ class Result(Measurement):
     def _word_shortages(cls, fields: dict[str, Any]) -> dict[str, Any]:
         if not fields.get("shortages"):
             return fields
-        worded = [str(Shortage.model_validate(each)) for each in fields["shortages"]]
-        return fields | {"caveats": list(dict.fromkeys([*worded, *fields.get("caveats", ())]))}
+        said = worded(map(Shortage.model_validate, fields["shortages"]))
+        return fields | {"caveats": list(dict.fromkeys([*said, *fields.get("caveats", ())]))}
 
     @model_validator(mode="after")
     def _announce(self) -> Self:

@@ -1,7 +1,12 @@
 """A group that has too few patients to be judged: the one type for it, and the one wording."""
 
+from collections.abc import Iterable
+
+from fairtest.collate import grouped
 from fairtest.details import Stored
-from fairtest.phrases import quoted
+from fairtest.phrases import listed, quoted
+
+MOST_SENTENCES_A_GROUP = 2
 
 
 class Shortage(Stored):
@@ -20,3 +25,17 @@ class Shortage(Stored):
             f"{quoted(self.group)} has too few {self.noun}: {self.patients}, "
             f"where {self.needed} are needed."
         )
+
+
+def worded(shortages: Iterable[Shortage]) -> list[str]:
+    """A group that is short of many classes gets one sentence, which starts with the scarcest."""
+    sentences = []
+    for group, own in grouped(shortages, lambda each: each.group).items():
+        if len(own) <= MOST_SENTENCES_A_GROUP:
+            sentences += map(str, own)
+            continue
+        kinds = [f"{s.kind} ({s.patients})" for s in sorted(own, key=lambda each: each.patients)]
+        sentences.append(
+            f"{quoted(group)} has under {own[0].needed} patients of {listed(kinds, 6)}."
+        )
+    return sentences

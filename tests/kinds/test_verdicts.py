@@ -190,3 +190,11 @@ def test_case_mix_and_slices_take_these_kinds():
     assert (
         fairtest.worst_slice("estimated", data, metric="mae", label="age", over=["site"]).low < 0.1
     )
+
+
+def test_many_scarce_classes_take_one_sentence_a_group():
+    table = cases(600).query("group == 'a' or grade == 0 or score < 0.05")
+    found = gap("tpr", table, "grade")
+    assert [each.kind for each in found.shortages] == [f"grade {n}" for n in (1, 2, 3, 4)]
+    (sentence,) = found.caveats
+    assert all(f"{each.kind} ({each.patients})" in sentence for each in found.shortages)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fairtest.checks.scores.group_values import GroupValues
-from fairtest.collate import distinct, grouped
+from fairtest.collate import grouped
 from fairtest.details import Cell, Table
 from fairtest.measurement import AGAINST_THE_REST, Harm
 
@@ -34,8 +34,12 @@ def worst_class(each: Sequence[GroupValues], found: Sequence[Fields], sign: int 
 
     deciding = max(relied_on or measured, key=surety, default=names[0])
     fields = by_class[deciding] | {
-        "shortages": distinct(shortage for own in found for shortage in own["shortages"]),
-        "caveats": [f"For {name}: {text}" for name in names for text in by_class[name]["caveats"]],
+        "shortages": [*dict.fromkeys(short for own in found for short in own["shortages"])],
+        "caveats": [
+            f"For {name}: {text}"
+            for name, own in by_class.items()
+            for text in ([] if own["shortages"] else own["caveats"])
+        ],
         "facts": by_class[deciding]["facts"] | {AGAINST_THE_REST: deciding},
         "tables": [_table(each[0], by_class), *by_class[deciding]["tables"]],
     }
