@@ -19,8 +19,8 @@ from fairtest.stats.forecast import POWER, Reruns, growth_to_pass, round_up
 from fairtest.stats.forecast_gate import RERUNS, Mask, most_certified
 from fairtest.stats.intervals import Floats
 
-AIM = 0.84
-"""Above the promised 80%, since the forecast has an error of its own."""
+AIM = 0.82
+"""Above the promised 80%, since the forecast has an error of a point or two."""
 
 Roles = Mapping[Scope, Role]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from fairtest.gate.results import Planned
 from fairtest.shortage import Shortage
-from fairtest.stats.forecast import POWER, Reruns, growth_to_pass, round_up
+from fairtest.stats.forecast import POWER, Growth, Reruns, growth_to_pass, round_up
 from fairtest.stats.forecast_gate import Outcomes
 
 
@@ -83,6 +83,8 @@ class Outlook:
         fair, half = (growth_to_pass(self.reruns, self.room, h) for h in (0, self.room / 2))
         if fair is None:
             return PatientsNeeded()
+        if self.chance >= POWER and fair.overall > 1:  # They differ by the reruns' own noise.
+            fair = Growth(1, np.ones_like(fair.by_group))
         groups = {
             kind: {
                 name: count if factor == 1 else round_up(max(max(count, 1) * factor, least))

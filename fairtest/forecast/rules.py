@@ -17,6 +17,7 @@ from fairtest.forecast.outlook import Outlook
 from fairtest.forecast.wording import why
 from fairtest.gate.results import Plan
 from fairtest.measurement import Scope
+from fairtest.stats.forecast import POWER
 
 HEADING = "From `fairtest plan --write`. To plan afresh, delete these rules and run it again."
 
@@ -37,9 +38,11 @@ def rules_for(forecast: Forecast, plan: Plan, roles: Roles) -> list[Rule]:
         e.scope for e in plan.findings if e.limit is None and not is_previous(config, e.model)
     }
     unchanged = matter - set(roles)
-    for role, scopes in grouped(roles, roles.__getitem__).items():
+    # Those that would do alone, and not together, get a reason of their own.
+    likely = {each.finding.scope for each in forecast.outlooks if each.chance >= POWER}
+    for (role, _), scopes in grouped(roles, lambda each: (roles[each], each in likely)).items():
         for box in _fewest_boxes(scopes):
-            others = matter - {Scope(*names) for names in product(*box)}
+            others = matter - set(map(Scope._make, product(*box)))
             rule = _widened(Rule.model_validate(_keys(box) | {"role": role}), others)
             rules += [_explained(rule, role, forecast.outlooks), *_undoing(rule, unchanged, plan)]
     return rules

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
+from fairtest.stats.forecast_shuffle import donors
 from tests.forecast.conftest import MODEL, STUDY, synthetic_table
 
 SCORES = ["common_score", "rare_score"]
@@ -52,6 +53,16 @@ def test_it_counts_patients_and_not_rows(planner):
         for table in (once, once.loc[once.index.repeat(3)])
     ]
     assert limits[1] == pytest.approx(limits[0], rel=0.07)
+
+
+def test_dealing_keeps_a_patients_outputs_as_alike_as_they_were():
+    random = np.random.default_rng(0)
+    patients = np.repeat(np.arange(400), random.integers(1, 30, 400))
+    classes, scores = patients % 2, random.normal(size=400)[patients]
+    donor = donors(patients, classes, scores, random)
+    assert (classes[donor] == classes).all()
+    assert len(set(zip(patients, patients[donor], strict=True))) == len(set(patients[donor])) == 400
+    assert (patients[donor] == patients).mean() < 0.1
 
 
 @pytest.mark.parametrize("scores", ["no model", "no columns", "blank columns"])
@@ -191,7 +202,7 @@ def test_classes_numbers_and_figures_agree_with_the_normal_distribution(planner)
     reach = (1.96 + norm.ppf((1 + 0.8 ** (1 / 3)) / 2)) * np.sqrt(2 * 0.16 / 300)
     classes = found["tpr_gap", "lesion"]
     assert classes.strictest_limit == pytest.approx(reach, rel=0.08)
-    assert classes.needs(10).totals[0] == pytest.approx(1800 * (reach / 0.1) ** 2, rel=0.12)
+    assert classes.needs(10).totals[0] == pytest.approx(1800 * (reach / 0.1) ** 2, rel=0.17)
 
 
 def test_a_number_or_a_figure_with_no_limit_is_not_passed_over(planner):

@@ -137,7 +137,7 @@ def test_chexnet_goes_from_its_file_to_a_decision_in_three_commands(pytester, re
         # A real gap of about 0.09, which a fair model would not have.
         ("fpr_gap", "effusion", "age"): "inconclusive",
     }
-    assert findings["tpr_gap", "effusion", "sex"]["role"] == "certify"
+    assert findings["tpr_gap", "effusion", "view"]["role"] == "certify"
     rare = findings["tpr_gap", "pneumothorax", "sex"]
     assert rare["role"] == "screen"
     total = rare["advice"].partition(",000 patients in all")[0].split()[-1]
