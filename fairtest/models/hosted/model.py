@@ -287,7 +287,7 @@ class HostedModel(Model):
             "model": provider.model,
             "version": configured.version,
             "server": provider.endpoint.host,
-            "template": self.template and self.template.digest,
+            "template": self.template.digest if self.template else None,
             "answer_field": configured.answer_field,
             "parser": getattr(parser, "__name__", "a function") if callable(parser) else parser,
         }
