@@ -128,8 +128,8 @@ def on_chexnet(runs: int, audits: int) -> Iterator[list[str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("--runs", type=int, default=300)
-    parser.add_argument("--audits", type=int, default=40)
+    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--audits", type=int, default=30)
     options = parser.parse_args()
     heavy = Scenario("1,000 CheXNet patients", partial(loss_on_chexnet, 1000), LOSS, MARGIN)
     found = (rates for each in (*SCENARIOS, heavy) for rates in simulate(each, options.runs))

@@ -107,4 +107,4 @@ SCENARIOS = [
 ]
 
 if __name__ == "__main__":
-    main(SCENARIOS, runs=300)
+    main(SCENARIOS, runs=200)
