@@ -206,6 +206,8 @@ class Usage(Stored):
     model: str
     requests: int = 0
     cached_requests: int = 0
+    failed_queries: int = 0
+    """Those whose requests never got through."""
     input_tokens: int = 0
     output_tokens: int = 0
     cost: Number = 0.0

@@ -51,7 +51,9 @@ def finish(run: RunLog, session: pytest.Session) -> list[Line]:
     info = _run_info(run, session.config, distinct(problems + run.problems))
     results = decide(_gathered(run, records, info), is_shard=options.shard is not None)
     is_whole = not info.problems and all(test.outcome != "unfinished" for test in results.tests)
-    if usage and is_whole and not options.offline:
+    # An outage may be what blocked it. Then the next run resumes this one.
+    is_cut_off = results.gate == "blocked" and any(entry.failed_queries for entry in usage)
+    if usage and is_whole and not is_cut_off and not options.offline:
         from fairtest.models.hosted.reply_cache import finish_run
 
         finish_run(run.audit.config.cache, run.audit.run_id)

@@ -132,6 +132,14 @@ def test_a_run_that_stops_is_resumed_and_pays_for_nothing_twice(project, server,
     assert len({seen.digest for seen in server.answered}) == len(server.answered) == PATIENTS / 10
 
 
+def test_a_run_that_failed_requests_blocked_is_resumed(project, server, audit):
+    server.fault = lambda seen: "Roe-0 " in "".join(seen.parts) and server.protocol.error(500, "")
+    assert audit().ret == 1
+    server.fault = lambda seen: None
+    assert audit().ret == 0
+    assert len(server.answered) == PATIENTS / 10
+
+
 def test_the_prompt_that_ships_is_planned_shown_and_audited(project, server, audit):
     keys = 'template = "prompt.j2"\nanswer_field = "triage"'
     plan = str(audit("--fairtest-plan", "-v", keys=keys).stdout)

@@ -76,6 +76,8 @@ class HostedModel(Model):
             recording.emit(self._usage(paid + planned, len(replies) - len(paid), possible))
         if self._run.plan:
             raise PlannedError(f"The requests to {self.name} are counted, and none was sent.")
+        if failed := sum(answer is Unanswered.FAILED for each in answers for answer in each):
+            recording.emit(Usage(model=self.name, failed_queries=failed))
         return answers
 
     def foresee(self, prompts: Iterable[Prompt]) -> None:
