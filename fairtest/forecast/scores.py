@@ -108,7 +108,7 @@ def _outlook(
 def _measure(exams: Sequence[Examination], metric: Metric) -> list[tuple[GroupValues, ...]]:
     """For each class that is taken against the rest, or else just once: each model's values."""
     refuse_wrong_label(exams[0], metric)
-    readings = [read_every_row(exam) for exam in exams]
+    readings = [read_every_row(exam, metric) for exam in exams]
     paired = readings if exams[1:] else ()
     by_model = (
         measure(exam, metric, reading, paired=paired)

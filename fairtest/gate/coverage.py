@@ -16,6 +16,7 @@ DEMANDS = {
     "label": "A check that the label {} needs",
     "figure": "A check that the per-case figure {} needs",
 }
+NO_DECLINE = "Give a decline a limit under [limits], such as mae_decline or dice_decline."
 LEFT_OUT: dict[Outcome, str] = {
     "unfinished": "did not finish",
     "skipped": "had a skip",
@@ -55,13 +56,17 @@ class Coverage:
         sentences = []
         for demand in self._plan.demands:
             asked = [each for each in self._plan.findings if demand in each.demands]
+            if demand.source in ("label", "figure"):
+                if not asked:
+                    sentences += self._lacks_limit(demand)
+                    continue
+                asked = [each for each in asked if each.role != "off"] or asked
             if any(self._applies(demand, each) for each in asked):
                 continue
-            if demand.source in ("label", "figure") and not asked:
-                sentences += self._lacks_limit(demand)
-                continue
             subject = DEMANDS[demand.source].format(demand.name)
-            sentences.append(f"{subject} was applied by no test. {self._remedy(asked)}")
+            is_idle = demand.source == "previous" and not asked
+            remedy = NO_DECLINE if is_idle else self._remedy(asked)
+            sentences.append(f"{subject} was applied by no test. {remedy}")
         return sentences
 
     def unaudited_models(self) -> list[str]:

@@ -155,8 +155,7 @@ def _fewest(sizes: Sequence[Sizes]) -> Sizes:
 
 def _leaning(plain: Estimates, tails: Tails, sizes: Sizes, within: Range = UNBOUNDED) -> Estimates:
     seen, patients = plain.variance, np.maximum(sizes.effective, 1.0)
-    # Where a few heavy patients carry the variance, it is known only as well as they tell it.
-    freedom = np.maximum(np.minimum(patients, sizes.heavy) - 1, 1.0)
+    freedom = np.maximum(patients - 1, 1.0)
     squared = stdtrit(freedom, 0.975) ** 2 * seen
 
     def unseen(tail: Floats, room: Floats) -> Floats:

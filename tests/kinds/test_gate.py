@@ -109,3 +109,9 @@ def test_the_released_suites_judge_a_selection_rate_with_no_label(released_proje
     gate, run = audit(released_project, SELECTION)
     gate.assert_passed(run)
     assert verdicts(gate) == {"selection_rate_gap": "pass"}
+
+
+def test_a_previous_release_asks_for_a_limit_on_a_decline(project):
+    previous = '[models.old]\nscores = "estimated"\n[gate]\nprevious = "old"\n'
+    gate, run = audit(project, f"{NUMBER}{previous}[limits]\nmae_gap = 1\n")
+    gate.assert_blocked(run, "Give a decline a limit")

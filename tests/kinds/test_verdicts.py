@@ -187,6 +187,7 @@ def test_case_mix_and_slices_take_these_kinds():
             model, data, metric=metric, label=label, by="group", adjust_for=["site"]
         )
         assert found.facts["adjusted"] == pytest.approx(found.estimate, abs=0.03)
+    assert fairtest.worst_slice(figures, data, metric="dice", over=["site"]).high < 0.02
     assert (
         fairtest.worst_slice("estimated", data, metric="mae", label="age", over=["site"]).low < 0.1
     )

@@ -43,7 +43,7 @@ def decline(
         # Neither may be judged on rows that it was trained on.
         exam = replace(exam, dataset=earlier.audited_rows(exam.dataset))
         exams = (exam, replace(exam, model=earlier))
-        both = [read_every_row(each) for each in exams]
+        both = [read_every_row(each, chosen) for each in exams]
         after, before = (
             measure(each, chosen, read, target_fpr=target_fpr, target_tpr=target_tpr, paired=both)
             for each, read in zip(exams, both, strict=True)

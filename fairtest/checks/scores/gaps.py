@@ -56,7 +56,7 @@ def gap(
             each = measure(exam, chosen, reading, target_fpr=target_fpr, target_tpr=target_tpr)
             return exam.result(**worst_class(each, [fields(values) for values in each]))
 
-        return judge_reading(exam, judge)
+        return judge_reading(exam, chosen, judge)
 
 
 def _widest(values: GroupValues) -> dict[str, Any]:

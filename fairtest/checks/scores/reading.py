@@ -12,9 +12,8 @@ from fairtest.data.labels import NO_LABEL
 from fairtest.details import Table
 from fairtest.errors import InputError, NotApplicableError
 from fairtest.measurement import PromptInfo
-from fairtest.metrics import METRICS
+from fairtest.metrics import Metric
 from fairtest.models.base import Scores
-from fairtest.registry import CHECKS
 from fairtest.result import Result
 
 
@@ -32,34 +31,32 @@ class Reading:
     remarks: list[str] = field(default_factory=list)
 
 
-def read_every_row(exam: Examination) -> Reading:
-    return _scored(exam) or _answered(row_answers(exam))
+def read_every_row(exam: Examination, metric: Metric | None = None) -> Reading:
+    """Without a label, the metric says which outputs are meant."""
+    return _scored(exam, metric) or _answered(row_answers(exam))
 
 
-def judge_reading(exam: Examination, judge: Callable[[Reading], Result]) -> Result:
+def judge_reading(exam: Examination, metric: Metric, judge: Callable[[Reading], Result]) -> Result:
     """What `judge` makes of the rows. Of a prompted model's, it may be shown more and more."""
-    if reading := _scored(exam):
+    if reading := _scored(exam, metric):
         return judge(reading)
     return judge_answers(exam, lambda answers: judge(_answered(answers)))
 
 
-def _scored(exam: Examination) -> Reading | None:
+def _scored(exam: Examination, metric: Metric | None) -> Reading | None:
     """None for a model that only answers prompts."""
-    every_row = np.ones(len(exam.dataset), bool)
-    if exam.label is None:
-        return _without_label(exam, every_row)
+    if metric and metric.is_per_case:
+        return _figures(exam, metric)
+    every_row, label = np.ones(len(exam.dataset), bool), exam.label or NO_LABEL
     try:
-        return Reading(exam.model.scores(exam.dataset, exam.label), every_row, every_row)
+        return Reading(exam.model.scores(exam.dataset, label), every_row, every_row)
     except NotApplicableError:
-        if not exam.model.gives_answers:
+        if not (exam.model.gives_answers and exam.label):
             raise
     return None
 
 
-def _without_label(exam: Examination, every_row: NDArray[np.bool_]) -> Reading:
-    metric = METRICS[str(CHECKS[exam.check].metric)]
-    if not metric.is_per_case:
-        return Reading(exam.model.scores(exam.dataset, NO_LABEL), every_row, every_row)
+def _figures(exam: Examination, metric: Metric) -> Reading:
     figures = exam.model.per_case(exam.dataset, metric.name)
     if figures.higher_is_better != metric.higher_is_better:
         raise InputError(

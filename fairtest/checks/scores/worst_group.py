@@ -52,7 +52,7 @@ def worst_group(
             found["settings"]["metric"] = chosen.name
             return exam.result(**found, quantity="worst group", higher_is_better=chosen.low_is_bad)
 
-        return judge_reading(exam, judge)
+        return judge_reading(exam, chosen, judge)
 
 
 def _worst(values: GroupValues) -> dict[str, Any]:

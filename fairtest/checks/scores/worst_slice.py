@@ -72,9 +72,7 @@ def worst_slice(
                 _add_search(found, overall, partitions, possible, fewest)
             return exam.result(**found, quantity="shortfall of the worst slice")
 
-        # Without a label, the check's name says which figure of the model to read.
-        named = exam if label else replace(exam, check=chosen.check_name("gap"))
-        return judge_reading(named, judge)
+        return judge_reading(exam, chosen, judge)
 
 
 def _columns(exam: Examination, over: Sequence[str] | None) -> list[Attribute]:
