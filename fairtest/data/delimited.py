@@ -15,7 +15,7 @@ import pyarrow.csv
 
 from fairtest.data.column import TEXT
 from fairtest.data.layout import ROWS_SAMPLED, header_position, is_empty, under_header
-from fairtest.data.limits import refuse_shape, refuse_size
+from fairtest.data.limits import MOST_COLUMNS, refuse_shape, refuse_size
 from fairtest.errors import InputError
 
 DELIMITERS = "\t;,|"  # a tie goes to the first: commas also occur inside cells
@@ -28,7 +28,8 @@ _CELLS_PER_BATCH = 200_000
 
 def read_delimited(data: bytes, name: str) -> tuple[pd.DataFrame, list[str], str]:
     """The table in UTF-8 text, notes on lines that were passed over, and the delimiter."""
-    refuse_shape(data.count(b"\n") - 1, 0, name)
+    top = data[: data.find(b"\n")]
+    refuse_shape(data.count(b"\n") - 1, 1 + max(map(top.count, DELIMITERS.encode())), name)
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     if declared := re.match(rb'"?sep=([ -~\t])"?.*\n', data):  # Excel's hint
         delimiter, data = declared[1].decode(), b"\n" + data[declared.end() :]
@@ -62,6 +63,8 @@ def read_features(path: Path) -> pd.DataFrame | None:
         start = [file.readline(_LONGEST_CELL).decode("utf-8-sig", "replace") for _ in range(2)]
         delimiter = "\t" if "\t" in start[0] else ","
         header, first = (line.rstrip("\r\n").split(delimiter) for line in start)
+        if len(header) > MOST_COLUMNS:  # too wide, or JSON on one line
+            return None
         header = [re.sub(r'^"(.*)"$', r"\1", title) for title in header]
         runs = groupby(range(len(header)), lambda place: re.sub("[0-9]+$", "0", header[place]))
         run = max((list(places) for _, places in runs), key=len)

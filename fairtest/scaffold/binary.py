@@ -22,7 +22,7 @@ def likeliest_scores(roles: Roles) -> list[InputColumn]:
     """Lists of two, else scores, else decisions; of prob_0 and prob_1, the second."""
     if lists := [c for c in roles.lists if guess.is_named_as_output(c) and _is_two_wide(c)]:
         return [c for c in lists if "logits" not in guess.said(c)] or lists
-    in_words = [c for c in roles.rest if guess.is_named_as_prediction(c) and len(c.texts) == 2]
+    in_words = [c for c in roles.rest if guess.is_named_as_output(c) and len(c.texts) == 2]
     columns = [column for column in roles.scores if not guess.is_decision(column)] or roles.scores
     negative = [column for column in columns if guess.OTHER_CLASS_WORDS & guess.said(column)]
     if columns and len(columns) == 2 * len(negative):
@@ -86,6 +86,6 @@ def scores_in(column: InputColumn) -> NDArray[np.floating]:
 
 def _is_two_wide(column: InputColumn) -> bool:
     try:
-        return column.vectors.shape[1] <= 2
+        return bool(column.vectors.shape[1] <= 2)
     except InputError:
         return False

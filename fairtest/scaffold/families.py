@@ -76,7 +76,7 @@ def one_hot_families(roles: Roles) -> list[Columns]:
         family
         for family in _summing_to(1, _without_stray_constants(flags))
         if sum(len(column.texts) == 2 for column in family) > 2
-        and (sum(column.scores for column in family) == np.ones(1)).all()
+        and (np.sum([column.scores for column in family], axis=0) == 1).all()
     ]
 
 

@@ -93,7 +93,7 @@ def _may_be(truth: Truth, output: InputColumn) -> bool:
         for c in (truth.column, output)
     ]
     if truth.kind == "number":
-        return in_unit[0] or not in_unit[1]
+        return bool(in_unit[0] or not in_unit[1])
     is_plain_label = all(
         text in ("0", "1") or text in guess.UNCERTAIN for text in map(spelling, truth.column.texts)
     )

@@ -122,9 +122,10 @@ def _threshold(draft: Draft, model: str, pairs: dict[str, Pair], *, is_whole: bo
     """Asked, but left open it stops nothing: the decision then names the automatic one."""
     question = f"At which threshold is the model {model} deployed?"
     each = f" Give one for all, or one for each of {', '.join(pairs)}." if len(pairs) > 1 else ""
-    spans = [scores_in(p.outputs[0]) if not p.outputs[1:] else np.arange(2) for p in pairs.values()]
-    low, high = min(map(np.nanmin, spans)), max(map(np.nanmax, spans))
-    given = draft.numbers(question + each, {1, len(pairs)}, (min(low, 0), max(high, 1)))
+    spans = [scores_in(pair.outputs[0]) for pair in pairs.values() if not pair.outputs[1:]]
+    values = np.concatenate([*spans, [0, 1]])
+    span = float(np.nanmin(values)), float(np.nanmax(values))
+    given = draft.numbers(question + each, {1, len(pairs)}, span)
     draft.comment("The threshold that is deployed. Without it, one is set at an FPR of 0.20.")
     if len(given) == 1 and is_whole:
         draft.set("threshold", given[0])

@@ -90,7 +90,7 @@ def toml(value: Any) -> str:
     """On one line, where tomlkit would make a table of its own."""
     if isinstance(value, Mapping):
         return f"{{ {', '.join(f'{key(name)} = {toml(item)}' for name, item in value.items())} }}"
-    return tomlkit.item(value).as_string()
+    return str(tomlkit.item(value).as_string())
 
 
 def _printable(text: str) -> str:

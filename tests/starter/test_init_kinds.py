@@ -233,6 +233,7 @@ TUMOURS = np.array(["benign", "malignant"])
     "outputs",
     [
         {"prediction": TUMOURS[(CALLED == 0) * 1]},
+        {"score": TUMOURS[(CALLED == 0) * 1]},
         {"prob_malignant": CHANCES[:, 0], "prob_benign": 1 - CHANCES[:, 0]},
         {"probs": [f"[{1 - p:.4f}, {p:.4f}]" for p in CHANCES[:, 0]]},
     ],

@@ -131,6 +131,16 @@ def test_chexpert_as_distributed(chexpert):
     assert chexpert.attribute("Sex").groups == ("Female", "Male")
 
 
+def test_chexpert_s_line_for_glocker_s_cohort_keeps_the_non_hispanic(chexpert, tmp_path):
+    sheet = pd.read_excel(tmp_path / "CHEXPERT DEMO.xlsx")
+    sheet.loc[:2, "ETHNICITY"] = ["Non-Hispanic/Non-Latino", "Not Hispanic", "Hispanic/Latino"]
+    sheet.loc[:1, "PRIMARY_RACE"] = ["Asian", "White"]
+    sheet.to_excel(tmp_path / "CHEXPERT DEMO.xlsx", index=False)
+    config = tmp_path / "fairtest.toml"
+    config.write_text(re.sub(r"(?m)^keep = .*\n(# .*\n)# keep", r"\1keep", config.read_text()))
+    assert len(fairtest.load_dataset(config)) == 2
+
+
 def test_chexpert_s_exclusions_are_counted(chexpert):
     # Lateral views; unknown sex; other races; a blank race or no entry in the workbook.
     assert sorted(left.rows for left in chexpert.info.left_out) == [2, 3, 3, 12]
