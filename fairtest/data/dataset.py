@@ -109,7 +109,7 @@ class Dataset:
 
     def label(self, name: str) -> Label:
         """A configured label, or any column of 0 and 1, true and false, or yes and no."""
-        if name == NO_LABEL:
+        if isinstance(name, str) and name == NO_LABEL:  # a Series gets its error below
             return no_label(len(self))
         whole = self._source.label(name)
         return self.remember(whole, lambda: whole.take(self._rows))

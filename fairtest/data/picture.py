@@ -88,7 +88,7 @@ class Picture:
     @cached_property
     def _extent(self) -> Extent | None:
         deep = self._deep()
-        return deep and Extent.of(deep.pixels)
+        return Extent.of(deep.pixels) if deep else None
 
     def _read(self) -> Image.Image | DeepImage:
         if not isinstance(self._source, Path | bytes):

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairtest.data.column import INVISIBLE, InputColumn
+from fairtest.data.column import INVISIBLE, TEXT, InputColumn
 from fairtest.data.formats import read_file
 from fairtest.data.limits import refuse_shape
 from fairtest.data.spelling import fits, header_spelling
@@ -19,6 +19,7 @@ from fairtest.errors import InputError, unknown
 
 # What pandas, R and spreadsheets leave of a saved index.
 _UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)*|\.\.\.\d+|__index_level_\d+__)?")
+_WRAPPED = r"(?:tensor\(|\[)\[* *(-?[0-9][-+.0-9e]*) *\]*(?:, [a-z_]+=[^)]*)?[\])]"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -77,7 +78,11 @@ class InputTable:
             )
         if header not in self._columns:
             self._columns[header] = InputColumn(
-                header, self.frame[header], self.name, self.source_rows, self.commas_likely
+                header,
+                _unwrapped(self.frame[header]),
+                self.name,
+                self.source_rows,
+                self.commas_likely,
             )
         return self._columns[header]
 
@@ -106,6 +111,13 @@ def read_table(source: str | os.PathLike[str] | pd.DataFrame) -> InputTable:
     frame, notes, delimiter = read_file(path)
     table = frame_table(frame, path.name)
     return replace(table, path=path, notes=tuple(notes), commas_likely=delimiter == ";")
+
+
+def _unwrapped(cells: "pd.Series[Any]") -> "pd.Series[Any]":
+    """One number, where it was saved as NumPy or torch prints it: [0.3] or tensor(2)."""
+    if cells.dtype != TEXT or not len(cells) or not re.fullmatch(_WRAPPED, str(cells.iloc[0])):
+        return cells
+    return cells.str.replace(f"^{_WRAPPED}$", r"\1", regex=True)
 
 
 def _with_index_columns(frame: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,9 @@
 """Pairs binary labels with the scores that are meant for them."""
 
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from fairtest.checks.scores.binary import CHANCE_UNDER_AUC
@@ -74,6 +77,19 @@ def binary_pair(truth: Truth, score: InputColumn) -> Pair:
     return Pair(
         truth, (score,), fit, in_words or (not score.holds_lists and guess.is_decision(score))
     )
+
+
+def with_other_logit(pair: Pair, roles: Roles) -> Pair:
+    """Of a softmax's two logits, either alone ranks the rows otherwise than the model does."""
+    score = pair.outputs[0]
+    named = guess.words(score.name)
+    others = [c for c in roles.scores if guess.words(c.name) == [*named[:-1], "0"]]
+    if named[-1:] != ["1"] or not others or "1" in guess.said(pair.truth.column):
+        return pair
+    if np.nanmin(score.scores) >= 0:
+        return pair
+    margin = replace(score, cells=pd.Series(score.scores - others[0].scores))
+    return replace(binary_pair(pair.truth, margin), outputs=(others[0], score))
 
 
 def side_of(text: str) -> bool | None:

@@ -31,6 +31,7 @@ def number_pairs(roles: Roles) -> list[Pair]:
     ]
     outputs = [column for column in columns if guess.is_named_as_prediction(column)]
     outputs = outputs or [column for column in columns if ESTIMATED_AGE.search(column.name)]
+    outputs = outputs or [c for c in columns if c in roles.scores and not roles.labels]
     truths = {column: as_number_truth(column) for column in columns if column not in outputs}
     pairs = []
     for output in outputs:
@@ -74,7 +75,8 @@ def is_measurement(pair: Pair) -> bool:
 
 def restates(group: InputColumn, truth: InputColumn) -> bool:
     """Whether a column is a measurement in another unit, cut into bands, or an error in it."""
-    if guess.is_age(group) and guess.is_age(truth):
+    # Beside a bone age, the chronological one is a trait of the patient.
+    if guess.is_age(group) and guess.is_age(truth) and "chronological" not in guess.said(group):
         return True
     if (
         guess.holds_numbers(group)

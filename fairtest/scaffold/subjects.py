@@ -7,7 +7,7 @@ from fairtest.data.groups import is_continuous
 from fairtest.data.tables import InputTable
 from fairtest.phrases import listed
 from fairtest.scaffold import guess
-from fairtest.scaffold.binary import binary_pair, binary_pairs, likeliest_scores
+from fairtest.scaffold.binary import binary_pair, binary_pairs, likeliest_scores, with_other_logit
 from fairtest.scaffold.classes import as_classes, class_pairs, lone_truths
 from fairtest.scaffold.families import Columns, lone_softmax
 from fairtest.scaffold.figures import Figure, case_figures
@@ -86,13 +86,14 @@ def draft_labels(draft: Draft, table: InputTable, roles: Roles, subjects: Subjec
         truth.column: draft_label(draft, subjects.names[truth.column], truth, prompted=prompted)
         for truth in subjects.truths
     }
-    subjects.pairs += [binary_pair(sorted_out[p.truth.column], p.outputs[0]) for p in pairs]
+    pairs = [binary_pair(sorted_out[pair.truth.column], pair.outputs[0]) for pair in pairs]
+    subjects.pairs += [with_other_logit(pair, roles) for pair in pairs]
 
     if others := [column.name for column in roles.labels if column not in sorted_out]:
         draft.comment(f"Other columns that could be labels: {listed(others)}.")
         if sorted_out:
             draft.guess("unused", f"{listed(others)}: to audit these, add them under [labels]")
-    used = [*subjects.unpaired, *(pair.outputs[0] for pair in pairs)]
+    used = [*subjects.unpaired, *(column for pair in subjects.pairs for column in pair.outputs)]
     if unused := [score.name for score in roles.scores if score not in used]:
         draft.guess("unused", f"{listed(unused)}: to audit these, add them under [models]")
 

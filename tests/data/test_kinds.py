@@ -54,7 +54,7 @@ def test_a_number_is_read_as_people_write_it_and_exclusions_are_counted():
         (["a", "b", "c"], {}, 'add kind = "classes"'),
         (["a", "b"], {"kind": "classes", "positive": ["a"]}, "make a binary label"),
         (["1", "old"], {"kind": "number"}, r"has none in 1 row \(data row 2\)"),
-        (range(101), {"kind": "classes"}, "2 to 100 classes"),
+        (range(201), {"kind": "classes"}, "2 to 200 classes"),
     ],
 )
 def test_a_label_that_is_unclear_is_refused_with_the_fix(truth, keys, message):

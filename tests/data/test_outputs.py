@@ -92,6 +92,7 @@ def test_whole_number_ids_match_their_floats():
     assert read_scores(data, "score", table=other, id="n").tolist() == [0.9, 0.1]
 
 
+@pytest.mark.filterwarnings("ignore:.*by index")
 def test_a_series_is_joined_by_its_index(women, predictions):
     shuffled = predictions.sample(frac=1, random_state=0)
     for series in (shuffled.score, shuffled.set_index("scan").score):
@@ -143,6 +144,7 @@ def test_ids_in_a_npz_file_are_never_passed_over(women, tmp_path):
         read_embeddings(women, tmp_path / "e.npz")
 
 
+@pytest.mark.filterwarnings("ignore:.*by index")
 def test_embeddings_come_from_tables_too(women, predictions, saved):
     wide = pd.concat([predictions[["scan", "age"]], FEATURES], axis=1)[::-1]
     lists = wide[["scan"]].assign(vector=VECTORS[::-1].tolist())

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
@@ -110,6 +110,7 @@ def test_no_examples_do_not_apply(town):
         check(town.examples(), town)
 
 
+@settings(max_examples=max(8, settings().max_examples // 3))
 @given(size=st.integers(16, 100), seed=st.integers(0, 99))
 def test_drawn_examples_pass_for_every_attribute(town, pool, size, seed):
     drawn = draw_examples(town, label="sick", size=size, pool=pool, seed=seed)

@@ -1,7 +1,5 @@
 import json
-import sys
 import tomllib
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,7 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import fairtest
-from fairtest import scaffold
+from fairtest import cli, scaffold
 from fairtest.scaffold.draft import draft_config
 
 ROWS = 120
@@ -51,8 +49,8 @@ def audit(folder):
 
 def test_chexnet_gives_the_reference_values_with_no_editing(reference_data, pytester):
     table = reference_data / "nih-chest-xray/chexnet_predictions.csv"
-    assert pytester.run(Path(sys.executable).with_name("fairtest"), "init", table).ret == 0
-    assert pytester.runpytest_subprocess("suites/").ret == 1
+    assert cli.main(["init", str(table)]) == 0
+    assert pytester.runpytest_inprocess("suites/").ret == 1
     results = json.loads((pytester.path / "fairtest-report/results.json").read_text())
     found = {(c["check"], c["label"], c["by"]): c for c in results["checks"]}
     sex, view = (found["youden_gap", "effusion", by] for by in ("sex", "view"))

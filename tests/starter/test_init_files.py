@@ -63,7 +63,7 @@ def fair_table(folder):
 
 def test_an_empty_folder_passes_on_the_demo(pytester):
     scaffold.init(pytester.path, None)
-    run = pytester.runpytest_subprocess("suites/", "-k", "youden_gap")
+    run = pytester.runpytest_inprocess("suites/", "-k", "youden_gap")
     assert run.ret == 0
     run.stdout.fnmatch_lines(["*DEMONSTRATION*"])
 
@@ -86,9 +86,9 @@ def test_nothing_is_overwritten_and_a_second_run_changes_nothing(tmp_path, files
 def test_the_gate_and_a_project_s_own_tests_run_side_by_side(pytester, name):
     fill(pytester.path, PROJECTS[name])
     scaffold.init(pytester.path, fair_table(pytester.path))
-    run = pytester.runpytest_subprocess(
-        *sorted({"suites", *(p.parent for p in own(pytester))}, key=str)
-    )
+    # In this process, pytest would warn of plugins that are imported already.
+    start = pytester.runpytest_subprocess if "strict" in name else pytester.runpytest_inprocess
+    run = start(*sorted({"suites", *(p.parent for p in own(pytester))}, key=str))
     assert run.ret == 0
     results = json.loads((pytester.path / "fairtest-report/results.json").read_text())
     assert [check["verdict"] for check in results["checks"]].count("pass") == 3

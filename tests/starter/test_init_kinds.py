@@ -79,6 +79,10 @@ CLASSES = {
     "an array in a cell": WORDS | {"output": list(map(str, LOGITS))},
     "predicted words": {"true_label": LESIONS[TRUE], "predicted_label": LESIONS[CALLED]},
     "predicted numbers": {"y_true": TRUE, "y_pred": CALLED, "confidence": CHANCES.max(axis=1)},
+    "printed tensors": {
+        "label": [f"tensor({true})" for true in TRUE],
+        "pred": [f"tensor([{called}], device='cuda:0')" for called in CALLED],
+    },
     "predicted numbers, true words": WORDS | {"prediction": CALLED},
     "predicted words, true numbers": {"label": TRUE, "prediction": LESIONS[CALLED]},
     "the truth twice": WORDS | {"label": TRUE, "pred": CALLED, "correct": TRUE == CALLED},
@@ -169,6 +173,8 @@ NUMBERS = [
     {"y_true": AGE, "y_pred": GUESSED, "age": AGE, "group": AGE // 30},
     {"age": AGE, "pred_age": GUESSED.round().astype(int)},
     {"EF": AGE, "EF_pred": GUESSED, "EDV": 2 * AGE + 40},
+    {"target": AGE, "prediction": [f"[{age}]" for age in GUESSED]},
+    {"age": AGE, "score": GUESSED},
     {"true_age": AGE, "resnet": GUESSED},
 ]
 
@@ -244,6 +250,11 @@ def test_two_classes_in_words_are_a_binary_label(tmp_path, outputs):
     _, label, said = read(tmp_path)
     assert label.truth.tolist() == SICK.tolist()
     assert said[SICK].mean() > said[~SICK].mean() + 0.3
+
+
+def test_two_logits_are_read_together(tmp_path):
+    drafted(tmp_path, {"label": SICK} | spread("logit_{}", LOGITS[:, [1, 0]], range(2)))
+    assert read(tmp_path)[2] == pytest.approx(softmax(LOGITS[:, :2], axis=1)[:, 0])
 
 
 def test_findings_that_occur_together_stay_binary(tmp_path):

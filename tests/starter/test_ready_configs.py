@@ -132,7 +132,7 @@ def test_chexpert_as_distributed(chexpert):
 
 
 def test_chexpert_s_line_for_glocker_s_cohort_keeps_the_non_hispanic(chexpert, tmp_path):
-    sheet = pd.read_excel(tmp_path / "CHEXPERT DEMO.xlsx")
+    sheet = pd.read_excel(tmp_path / "CHEXPERT DEMO.xlsx", engine="calamine")
     sheet.loc[:2, "ETHNICITY"] = ["Non-Hispanic/Non-Latino", "Not Hispanic", "Hispanic/Latino"]
     sheet.loc[:1, "PRIMARY_RACE"] = ["Asian", "White"]
     sheet.to_excel(tmp_path / "CHEXPERT DEMO.xlsx", index=False)
