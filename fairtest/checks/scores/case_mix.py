@@ -30,7 +30,7 @@ def covariates_of(exam: Examination, adjust_for: Sequence[str] | None) -> list[A
     assert exam.by is not None
     dataset = exam.dataset
     names = override(dataset.config.performance, adjust_for=adjust_for).adjust_for
-    own = {name.casefold() for name in columns_in(dataset, exam.by)}
+    own = {name.casefold() for name in columns_in(dataset, dataset.attribute(exam.by).name)}
     columns = read_columns(dataset, names, "adjust_for")
     return [column for column in columns if column.name.casefold() not in own]
 
