@@ -5,27 +5,22 @@ import json
 import pandas as pd
 import pytest
 
+import fairtest
+
 pytest.importorskip("transformers", reason="needs the torch extra")
 pytestmark = pytest.mark.slow
 
 DINO = "hf:facebook/dinov2-small"
 SMOLVLM = "hf:HuggingFaceTB/SmolVLM-256M-Instruct"
+QUESTION = "Does this chest radiograph show a pleural effusion?"
 CONFIG = """
 [labels.effusion]
-question = "Does this chest radiograph show a pleural effusion?"
 
 [dataset]
 table = "table.csv"
 patient = "patient_id"
 image = "file"
 groups = ["sex"]
-"""
-FEW_SHOT = """demonstrations = "pool.csv"
-
-[few_shot]
-demonstrations = 4
-shots = [0, 4]
-seeds = 2
 """
 
 
@@ -41,7 +36,6 @@ def radiographs(reference_data):
 def audit(project, *options):
     run = project.runpytest_subprocess("suites", *options)
     assert run.ret == 1
-    run.stdout.no_fnmatch_line("*gives other logits*")  # than the plain way, with the KV cache
     results = json.loads((project.path / "fairtest-report/results.json").read_text())
     return {(check["model"], check["check"]): check for check in results["checks"]}
 
@@ -62,12 +56,13 @@ def test_dinov2_is_embedded_once_and_brings_its_heads(project, radiographs, empt
     assert audit(project, f"--model={DINO}") == first
 
 
-def test_smolvlm_follows_the_majority_label(project, radiographs, empty_cache):
-    radiographs.head(2).to_csv(project.path / "pool.csv", index=False)
-    radiographs.tail(1).to_csv(project.path / "table.csv", index=False)
-    (project.path / "fairtest.toml").write_text(CONFIG + FEW_SHOT)
-
-    found = audit(project, f"--model={SMOLVLM}", "-k", "sensitivity or slope")
-    assert found[SMOLVLM, "majority_label_sensitivity"]["facts"]["slope"] > 0.5
-    assert found[SMOLVLM, "group_base_rate_sensitivity"]["estimate"] is not None
-    assert found[SMOLVLM, "icl_bias_slope"]["estimate"] is not None
+@pytest.mark.filterwarnings("error:.*gives other logits")  # than the plain way, with the KV cache
+def test_smolvlm_leans_toward_its_demonstrations(radiographs, empty_cache):
+    shown, query = fairtest.load_dataset(radiographs.head(1), image="file").items([0, 1])
+    prompts = [
+        fairtest.Prompt(QUESTION, ("No", "Yes"), (fairtest.Demonstration(shown, at),) * 4, (query,))
+        for at in (0, 1)
+    ]
+    [after_no], [after_yes] = fairtest.load_model(SMOLVLM).probabilities(prompts)
+    assert min(after_no.sum(), after_yes.sum()) > 0.5
+    assert after_yes[1] / after_yes.sum() > after_no[1] / after_no.sum()
