@@ -33,6 +33,8 @@ SPECTRA = {
     "Fair: modes 3% apart": Spectrum(falling(0.03), 0),
     "Fair: 64 equal modes": Spectrum((1,) * 64, 0),
 }
+# The allowance searches 64 modes, so here the promise is not kept.
+PAST_THE_SEARCH = {"Mode 4, 3% above 252 equal modes": Spectrum((8, 4, 2, 1.03) + (1,) * 252, 0.15)}
 
 
 def band_of(spectrum: Spectrum, rng: np.random.Generator) -> Band:
@@ -54,8 +56,7 @@ SCENARIOS = [
 ]
 
 
-def row(name: str, runs: int) -> list[str]:
-    spectrum = SPECTRA[name]
+def row(name: str, spectrum: Spectrum, runs: int) -> list[str]:
     bands = (band_of(spectrum, generator(name, run)) for run in range(runs))
     low, without, high = np.array([(b.low, b.high_on_fitted_modes, b.high) for b in bands]).T
     truth = spectrum.shift
@@ -68,5 +69,6 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=200)
     runs = parser.parse_args().runs
     columns = ["Pass at 0.10, without", "With", "Wrong pass, without", "With", "Wrong fail"]
-    print_table(["Scenario", "Truth", *columns], (row(name, runs) for name in SPECTRA))
+    rows = (row(name, spectrum, runs) for name, spectrum in (SPECTRA | PAST_THE_SEARCH).items())
+    print_table(["Scenario", "Truth", *columns], rows)
     print(f"\n{runs:,} runs a scenario: 5% is known to within {simulation_error(runs):.1%}.")

@@ -36,11 +36,8 @@ def shift_outlook(finding: Planned, exam: Examination, rng: np.random.Generator)
         return outlook
 
     groups = distributions(modes.values, attribute.codes, dataset.patients)
-    hidden = modes.hidden_shifts(groups, attribute.codes)
-    seed = config.statistics.seed
-    reruns = shift_reruns(
-        shift_band(groups, resamples=RERUNS, seed=seed, min_patients=needed, hidden=hidden)
-    )
+    band = shift_band(groups, resamples=RERUNS, seed=config.statistics.seed, min_patients=needed)
+    reruns = shift_reruns(band, modes.ties)
     names = [attribute.groups[code] for code in groups.codes]
     return replace(
         outlook,

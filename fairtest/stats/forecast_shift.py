@@ -5,11 +5,12 @@ import numpy as np
 from fairtest.stats.forecast import Reruns
 from fairtest.stats.intervals import Floats
 from fairtest.stats.shift_band import Band, overshoot
+from fairtest.stats.tied_modes import Ties
 
 RERUNS = 400
 
 
-def shift_reruns(band: Band) -> Reruns:
+def shift_reruns(band: Band, ties: Ties | None) -> Reruns:
     """In the order of `band.groups.codes`. Only the band's noise is used, not its curves."""
     noise, patients = band.noise[..., :RERUNS].copy(), band.groups.patients
     largest = int(patients.argmax())
@@ -22,8 +23,8 @@ def shift_reruns(band: Band) -> Reruns:
     spread = np.sqrt(variances[first] + variances[second])
     trusted = band.large[first] & band.large[second]
     critical = np.median((band.above / np.maximum(spread, 1e-12))[trusted | ~trusted.any()])
-    # What tied modes may hide is noise as well, and shrinks with it.
-    critical = critical + band.hidden / np.maximum(spread, 1e-12)
+    if ties:  # not the band's own allowance, which holds any real shift too
+        critical = critical + ties.hidden_by_chance(noise.shape[-1])
     noisiest = int(spread[:, 0].argmax())
     # Two distributions a little apart differ most at their middle.
     pooled = band.groups.curves[largest, 0]
@@ -35,11 +36,12 @@ def shift_reruns(band: Band) -> Reruns:
         bounds = np.zeros(noise.shape[-1])
         for pair, (a, b) in enumerate(band.groups.pairs):
             difference = scaled[a] - scaled[b]
-            reach = overshoot(difference[..., :20]) + critical[pair] * np.sqrt(left[a] + left[b])
+            error = np.sqrt(left[a] + left[b])[:, None]
+            reach = overshoot(difference[..., :20])[:, None] + critical * error
             if pair == noisiest:
                 difference[0] += np.float32(harm) * bump
             statistics = np.abs(difference, out=difference).max(axis=1)
-            bounds = np.maximum(bounds, (statistics + reach[:, None]).max(axis=0))
+            bounds = np.maximum(bounds, (statistics + reach).max(axis=0))
         return bounds
 
     return Reruns(highs, variances.max(axis=1))

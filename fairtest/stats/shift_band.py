@@ -117,16 +117,19 @@ def _resampled_curves(groups: Distributions, resamples: int, seed: int) -> NDArr
     shape = groups.curves.shape
     noise = np.random.default_rng(seed).standard_normal((*shape, resamples), np.float32)
     size = groups.curves[0].size
+    normal = noise.reshape(len(noise), size, resamples)  # a view: `noise` is filled through it
     # Groups that share no patient are independent, which keeps the covariances small.
     shared = np.zeros((len(noise), len(noise)), dtype=bool)
     for start, linked in zip(range(0, groups.curves.size, size), shared, strict=True):
         linked[groups.products[start : start + size].indices // size] = True
     count, sets = connected_components(shared)
     for members in (np.flatnonzero(sets == number) for number in range(count)):
-        normal = noise[members].reshape(-1, resamples)
-        for group, root in zip(members, _root_of_covariance(groups, members), strict=True):
-            drawn = root.astype(np.float32) @ normal[: root.shape[1]]
-            noise[group] = drawn.reshape(noise.shape[1:])
+        roots = _root_of_covariance(groups, members)
+        # The last group first: each needs only the draws of those before it, which are untouched.
+        for group in members[::-1]:
+            parts = np.hsplit(roots.pop().astype(np.float32), len(roots) + 1)
+            drawn = (part @ normal[other] for part, other in zip(parts, members, strict=False))
+            normal[group] = sum(drawn)
     return noise
 
 

@@ -5,6 +5,8 @@ mode is spread thinly over several. Here each mode is turned, as far as the samp
 the direction in which two groups differ most in their mean, and in their spread.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,8 +24,28 @@ KS_PER_VARIANCE = 0.121
 ROUNDS = 30
 
 
-def leeway_of(modes: Floats, patients: Codes, compared: int) -> Floats:
-    """Compared x all modes: the largest loading that each true mode may have on the sample's.
+@dataclass(frozen=True, repr=False)
+class Ties:
+    deviations: Floats
+    """Of all the searched modes."""
+    leeway: Floats
+    """Compared x searched modes: the largest loading that a true mode may have on the sample's."""
+
+    def hidden_by_chance(self, draws: int) -> Floats:
+        """Compared modes x draws: what `hidden_shifts` adds for a fair model, in standard errors
+        of a distribution function at its middle. Spreads add little, and are left out."""
+        errors = np.tile(self.deviations, (draws, 1))
+        differences = errors * np.random.default_rng(0).standard_normal(errors.shape)
+        gained = [
+            _mean_gained(differences, errors, loadings, mode) / self.deviations[mode]
+            for mode, loadings in enumerate(self.leeway)
+        ]
+        # A standardised mean has twice the standard error of a share of one half.
+        return 2 * KS_PER_MEAN * np.array(gained)
+
+
+def ties_of(modes: Floats, patients: Codes, compared: int) -> Ties:
+    """How far each of the first modes may be from the true one.
 
     The true mode is uncorrelated with the others, so it can be turned towards one only by the
     error of their covariance over the gap between their variances (Anderson, 1963). That error is
@@ -36,11 +58,12 @@ def leeway_of(modes: Floats, patients: Codes, compared: int) -> Floats:
     ]
     reach = STANDARD_ERRORS * np.array(errors)
     gap = np.abs(variances[:compared, None] - variances) - reach
-    return np.asarray(np.divide(reach, gap, out=np.ones_like(gap), where=gap > reach))
+    leeway = np.divide(reach, gap, out=np.ones_like(gap), where=gap > reach)
+    return Ties(np.sqrt(variances / len(modes)), leeway)
 
 
 def hidden_shifts(
-    groups: Distributions, modes: Floats, codes: Codes, patients: Codes, leeway: Floats
+    groups: Distributions, modes: Floats, codes: Codes, patients: Codes, ties: Ties
 ) -> Floats:
     """Pairs x compared modes: what to add to the upper bound of each of `groups.statistics`.
 
@@ -49,12 +72,12 @@ def hidden_shifts(
     members = [np.flatnonzero(codes == code) for code in groups.codes]
     moments = [_mean_and_covariance(modes[rows]) for rows in members]
     means, covariances = (np.array(part) for part in zip(*moments, strict=True))
-    deviations = np.sqrt(np.einsum("rm,rm->m", modes, modes) / len(modes))
+    deviations = ties.deviations
     mean_errors, variance_errors = _errors(modes, members, patients, groups.pairs)
     a, b = groups.pairs.T
 
     hidden = np.empty_like(groups.statistics)
-    for mode, loadings in enumerate(leeway):
+    for mode, loadings in enumerate(ties.leeway):
         by_mean = _mean_gained(means[a] - means[b], mean_errors, loadings, mode) / deviations[mode]
         tied = np.flatnonzero(loadings >= TIED)
         spreads = covariances[:, tied[:, None], tied] / np.outer(deviations[tied], deviations[tied])

@@ -177,6 +177,15 @@ def test_advice_names_only_the_groups_that_lack_patients():
     assert advice.now == {"few": 300, "many": 5000}
 
 
+def test_a_study_of_the_advised_size_passes_about_4_times_in_5():
+    advice = shift_of(*cohort({"a": 300, "b": 300})).advise(0.10)
+    assert advice.total_now == 600
+    for need, truth in [(advice.fair, 0), (advice.half, 0.05)]:
+        grown = Cohort((need.total // 2,) * 2, truth)
+        highs = [grown.band(np.random.default_rng(seed)).high for seed in range(20)]
+        assert np.quantile(highs, 0.8) == pytest.approx(0.10, abs=0.01)
+
+
 def test_harms_name_the_groups_that_differ_surest_first():
     shift = shift_of(*cohort({"a": 1000, "b": 1000, "c": 1000, "rare": 2}, shift=1))
     first, *_, last = shift.harms

@@ -35,6 +35,14 @@ def test_the_check_makes_the_allowance_and_says_so():
     assert "modes of similar variance" in shift.notes[-1]
 
 
+def test_advice_for_a_fair_model_does_not_take_a_hidden_shift_for_noise():
+    shifted, fair = (
+        audit(Spectrum((8, 4, 2, 1.03) + (1,) * 60, shift, patients=600), seed=0).advise(0.10)
+        for shift in (0.3, 0)
+    )
+    assert shifted.fair.total == pytest.approx(fair.fair.total, rel=0.2)
+
+
 def test_a_fair_model_with_tied_modes_still_passes():
     assert np.mean([b.high <= 0.10 for b in bands_of(SPECTRA["Fair: modes 3% apart"], 10)]) >= 0.9
 

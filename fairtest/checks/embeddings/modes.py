@@ -12,7 +12,7 @@ from fairtest.errors import InputError
 from fairtest.models.base import Embeddings
 from fairtest.stats.distributions import Distributions
 from fairtest.stats.pca import Components, Floats, Rows, blocks, principal_components
-from fairtest.stats.tied_modes import MODES_SEARCHED, hidden_shifts, leeway_of
+from fairtest.stats.tied_modes import MODES_SEARCHED, Ties, hidden_shifts, ties_of
 
 VARIANCE_KEPT = 0.99
 CONSTANT = "the model gives every row the same embedding"
@@ -51,19 +51,20 @@ class EmbeddingModes:
         """Rows x the modes that are asked for, or as many as there are."""
         return self._searched[:, : self.compared]
 
+    @cached_property
+    def ties(self) -> Ties | None:
+        """None for modes that were given, which are taken as the true ones."""
+        return ties_of(self._searched, self.patients, self.compared) if self.components else None
+
     def hidden_shifts(self, groups: Distributions, codes: Rows) -> Floats | float:
-        """What nearly tied modes may hide. Modes that were given are taken as the true ones."""
-        if not self.components:
+        """What nearly tied modes may hide."""
+        if not self.ties:
             return 0.0
-        return hidden_shifts(groups, self._searched, codes, self.patients, self._leeway)
+        return hidden_shifts(groups, self._searched, codes, self.patients, self.ties)
 
     @cached_property
     def _searched(self) -> Floats:
         return self.project(MODES_SEARCHED if self.components else self.compared, slice(None))
-
-    @cached_property
-    def _leeway(self) -> Floats:
-        return leeway_of(self._searched, self.patients, self.compared)
 
     def project(self, count: int, rows: Rows | slice) -> Floats:
         """These rows on the first `count` modes."""

@@ -31,13 +31,12 @@ from fairtest.stats.distributions import Distributions, Floats, distributions
 from fairtest.stats.forecast_shift import shift_reruns
 from fairtest.stats.ks_tests import adjusted_together, p_by_patients, p_by_rows
 from fairtest.stats.shift_band import Band, shift_band
+from fairtest.stats.tied_modes import Ties
 
 TITLE = "Embedding shift"
 # Groups times modes. The pairs grow with its square, as does the memory if groups share patients.
 MOST_CURVES = 400
-TIES_IN_THE_WAY = (
-    "Only the allowance for nearly tied modes keeps it from passing, and that takes more patients."
-)
+TIES_IN_THE_WAY = "It would pass but for a shift that may be spread over nearly tied modes."
 
 
 def embedding_shift(
@@ -127,6 +126,7 @@ def _measure(
         for name, count in patients.items()
         if count < statistics.min_patients
     ]
+    total = len(np.unique(dataset.patients[attribute.codes >= 0]))
     outlier_notes, unmeasured = outlier_findings(values)
 
     plotted = dataset.remember(
@@ -162,7 +162,7 @@ def _measure(
         notes=notes_on(modes, options, contrast, plotted) + notes_on_ties(band) + outlier_notes,
         unmeasured=unmeasured,
         shortages=shortages,
-        advise=partial(_advice, band, own.patients, _patients_in(dataset, attribute), shortages),
+        advise=partial(_advice, band, modes.ties, own.patients, total, shortages),
     )
 
 
@@ -241,16 +241,16 @@ def _harms(tests: _Tests, band: Band) -> list[Harm]:
     return sorted(harms, key=lambda harm: (harm.low, harm.estimate), reverse=True)
 
 
-def _patients_in(dataset: Dataset, attribute: Attribute) -> int:
-    return len(np.unique(dataset.patients[attribute.codes >= 0]))
-
-
 def _advice(
-    band: Band, patients: dict[str, int], total: int, shortages: list[Shortage], limit: float
+    band: Band,
+    ties: Ties | None,
+    patients: dict[str, int],
+    total: int,
+    shortages: list[Shortage],
+    limit: float,
 ) -> Advice:
-    advice = Advice.from_reruns(
-        shift_reruns(band), limit, patients=patients, total=total, shortages=shortages
-    )
+    reruns = shift_reruns(band, ties)
+    advice = Advice.from_reruns(reruns, limit, patients=patients, total=total, shortages=shortages)
     if band.high_on_fitted_modes <= limit < band.high:
         return replace(advice, obstacle=TIES_IN_THE_WAY)
     return advice
