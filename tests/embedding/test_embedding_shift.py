@@ -77,6 +77,15 @@ def test_runs_without_a_contrast(labels):
     assert any("no disease contrast" in note for note in shift.notes)
 
 
+@pytest.mark.parametrize("binary", [{}, {"ill": {}}], ids=["alone", "before a binary one"])
+def test_a_label_of_another_kind_is_passed_over_for_the_contrast(binary):
+    table, matrix = cohort({"a": 300, "b": 300}, shift=2)
+    labels = {"age": {"kind": "number"}} | binary
+    shift = shift_of(table.assign(age=np.arange(600)), matrix, keys={"labels": labels})
+    assert shift.within(0.10).status == "fail"
+    assert shift.settings["contrast"] == (["no ill", "ill"] if binary else None)
+
+
 @pytest.mark.parametrize(("between", "message"), [((1, 7), "No cell"), ((1, 1), "same rows")])
 def test_a_wrong_contrast_is_an_input_error(between, message):
     with pytest.raises(fairtest.InputError, match=message):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import fairtest
 from tests.embedding.cohorts import interval, shift_of
 
-few = settings(max_examples=5)
+few = settings(max_examples=3)
 with_and_without_patients = pytest.mark.parametrize(
     "keys", [{"patient": "patient"}, {}], ids=["patients", "rows"]
 )

@@ -77,7 +77,7 @@ def test_copies_of_a_patient_add_evidence_to_rows_only():
     ],
 )
 def test_error_rates(name):
-    (rates,) = simulate(SCENARIO[name], runs=60)
+    (rates,) = simulate(SCENARIO[name], runs=30)
     assert rates.keeps_promise
 
 

@@ -257,9 +257,9 @@ def _advice(
 
 
 def _disease_contrast(dataset: Dataset, configured: Contrast | None) -> Attribute | None:
-    """The configured contrast, or the first label's negatives against its positives.
+    """The configured contrast, or the first binary label's negatives against its positives.
 
-    None if there is no label, or if it has rows of one kind only.
+    None if there is no such label, or if it has rows of one kind only.
     """
     if configured:
         first, second = (dataset.matches(configured.column, value) for value in configured.between)
@@ -270,9 +270,9 @@ def _disease_contrast(dataset: Dataset, configured: Contrast | None) -> Attribut
             )
         names = tuple(str(value) or "blank" for value in configured.between)
         return Attribute(configured.column, names, np.select([first, second], [0, 1], -1))
-    if not dataset.labels:
-        return None
-    label = dataset.label(dataset.labels[0])
-    if not np.isin([0, 1], label.truth).all():
+    label = next(
+        (each for each in map(dataset.label, dataset.labels) if each.kind == "binary"), None
+    )
+    if label is None or not np.isin([0, 1], label.truth).all():
         return None
     return Attribute(label.name, (f"no {label.name}", label.name), label.truth.astype(np.intp))
