@@ -40,7 +40,8 @@ class Network(nn.Module):
     def restored(cls, backbone: Backbone, weights: Path) -> Self:
         state = load_file(weights)
         outputs, inputs = state["last.weight"].shape
-        network = cls(backbone, nn.utils.skip_init(nn.Linear, inputs, outputs))
+        last = nn.utils.skip_init(nn.Linear, inputs, outputs)  # type: ignore[no-untyped-call]
+        network = cls(backbone, last)
         network.load_state_dict(state)
         return network.eval()
 
