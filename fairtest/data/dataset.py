@@ -192,8 +192,11 @@ class Dataset:
 
     def shuffled_rows(self, seed: int) -> NDArray[np.intp]:
         """All row positions in a seeded order that follows content, not the table's row order."""
-        by_content = np.argsort(self._source.ranks[self._rows], kind="stable")
-        return np.random.default_rng(seed).permutation(by_content)
+        return np.random.default_rng(seed).permutation(self._by_content)
+
+    @cached_property
+    def _by_content(self) -> NDArray[np.intp]:
+        return np.argsort(self._source.ranks[self._rows], kind="stable")
 
     def few_shot_split(self) -> "tuple[Dataset, Dataset]":
         """(demonstration pool, query rows), with no patient in both and the same group codes.
