@@ -132,7 +132,7 @@ def basis(results: Results) -> list[str]:
         sentences += [_prompt(str(model), prompt) for prompt in prompts]
     return sentences + [
         f"The findings of {model.name} rest on outputs that were reused from the cache, the oldest "
-        f"from {model.reused_from}. A change to the model since then was not seen."
+        f"from {model.reused_from}. They hold only if the model is the same as then."
         for model in results.models
         if model.reused_from
     ]
