@@ -40,6 +40,7 @@ def build_dataset(
     main = read_table(config.path(keys.table or "") if table is None else table)
     other = read_table(config.path(keys.join.table)) if keys.join else None
     test = _selected(config, main, other, "test", synthetic=synthetic)
+    pa.default_memory_pool().release_unused()  # the parser's scratch space
     _validate(test)
     parts = {}
     for part in filter(keys.has, PARTS):

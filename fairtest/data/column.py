@@ -191,7 +191,7 @@ class InputColumn:
     def _distinct(self) -> "tuple[NDArray[np.intp], pd.Series[str]]":
         if self.holds_objects:
             raise InputError(f"The {self} holds images or lists, not values. Name another column.")
-        if self.cells.dtype == TEXT:
+        if self.cells.dtype == TEXT and not self.cells.iloc[:_SAMPLE].duplicated().any():
             return distinct(as_text(self.cells))
         codes, values = pd.factorize(self.cells, use_na_sentinel=False)
         merged, texts = distinct(as_text(pd.Series(values)))

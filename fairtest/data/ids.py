@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from fairtest.data.column import TEXT, InputColumn, distinct
@@ -54,6 +55,7 @@ def read_ids(column: InputColumn, pattern: str | None = None) -> Ids:
     is_as_read = not pattern and whole.equals(texts)  # so already distinct and sorted
     codes, known = (np.arange(len(texts)), texts) if is_as_read else distinct(whole)
     ids = Ids(codes[column.codes], known, column, not pattern and len(known) < len(texts))
+    pa.default_memory_pool().release_unused()  # lowers the peak of a large table
     refuse(
         ids.loose.duplicated(keep=False).iloc[codes],
         "ids differ only in case or leading zeros, like 012 and 12,",

@@ -61,7 +61,7 @@ def own_precision(numbers: NDArray[np.float64], dtype: Any) -> NDArray[np.floati
     with np.errstate(over="ignore", invalid="ignore"):
         single = numbers.astype(np.float32)
         # Halves and quarters are exact in any type, and show nothing.
-        widened = np.array_equal(single, numbers, equal_nan=True) and (numbers * 4096 % 1 > 0).any()
+        widened = ((single == numbers) | np.isnan(numbers)).all() and (numbers * 4096 % 1 > 0).any()
     return single if widened else numbers
 
 

@@ -69,7 +69,8 @@ class _Cells:
         if bad.any():
             first = min(int(finite[bad].all(axis=0).argmin()), len(self.columns) - 1)
             raise self.columns[first].not_finite(self.rows[bad])
-        return np.where(np.isfinite(taken), taken, np.nan)
+        taken[~finite.reshape(taken.shape)] = np.nan
+        return taken
 
     def describe(self, which: NDArray[np.bool_]) -> str:
         if self.source_rows is None:
