@@ -1,11 +1,11 @@
 """What would settle an inconclusive finding: the one type for it, and the one wording."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Self
 
-from fairtest.phrases import quoted
+from fairtest.phrases import counted, quoted
 from fairtest.registry import Form
 from fairtest.shortage import Shortage
 
@@ -25,6 +25,7 @@ _IF_TOO_SMALL = (
     "data is too little, or to waive it."
 )
 _IF_LARGE_ENOUGH = "The other ways forward are to mend the model, screen it by a rule, or waive it."
+_IN_SHORT = "An inconclusive finding can also be screened by a rule, or waived."
 
 
 @dataclass(frozen=True)
@@ -155,25 +156,30 @@ class Advice:
         return replace(advice, within_reach=lenient(reruns.usual_high()))
 
     def __str__(self) -> str:
-        sentences = [self._first_step(), self._sizes(), self.obstacle]
+        sentences = [*self._first_steps(MOST_GROUPS_NAMED), self._sizes(self._study), self.obstacle]
         if self.fair and self.within_reach and not self.shortages:
             sentences.append(f"This data could certify a limit of {self.within_reach}.")
         sentences.append(_IF_TOO_SMALL if self.fair or self.shortages else _IF_LARGE_ENOUGH)
         return " ".join(filter(None, sentences))
 
-    def _first_step(self) -> str:
+    def steps(self) -> list[str]:
+        """In short: the patients in all, and not those of each group."""
+        sentences = [*self._first_steps(3), self._sizes(self._in_all), self.obstacle, _IN_SHORT]
+        return [sentence for sentence in sentences if sentence]
+
+    def _first_steps(self, most: int) -> list[str]:
         if not self.shortages:
-            return ""
+            return []
         lacking = [
             f"{each.needed - each.patients} more {each.noun} in {quoted(each.group)}"
             for each in self.shortages
         ]
-        return (
-            f"It cannot pass without at least {_joined(lacking)}. "
-            "A small group can also be merged with another, or excluded, in the config."
-        )
+        return [
+            f"It cannot pass without at least {_joined(lacking, most)}.",
+            "A small group can also be merged with another, or excluded, in the config.",
+        ]
 
-    def _sizes(self) -> str:
+    def _sizes(self, study: Callable[[Need, bool], str]) -> str:
         fair, half = _ASSUMED[self.form]
         if self.fair is None:
             if self.shortages or self.obstacle:
@@ -185,16 +191,28 @@ class Advice:
                 )
             return "The limit leaves no room for noise, so no study can pass it."
         if self.fair:
-            first = f"If {fair}, it passes 4 times in 5 with {self._study(self.fair, now=True)}"
-            return f"{first}; {half}, with {self._study(self.half)}." if self.half else f"{first}."
+            first = f"If {fair}, it passes 4 times in 5 with {study(self.fair, True)}"
+            return f"{first}; {half}, with {study(self.half, False)}." if self.half else f"{first}."
         enough = f"This study is large enough to pass if {fair}"
         if self.half:
-            return f"{enough}; {half}, it needs {self._study(self.half, now=True)}."
+            return f"{enough}; {half}, it needs {study(self.half, True)}."
         if self.half is None:
             return f"{enough}."
         return f"{enough}, and even {half}, so the truth is probably close to the limit."
 
-    def _study(self, need: Need, *, now: bool = False) -> str:
+    def _in_all(self, need: Need, now: bool) -> str:
+        if need.total:
+            noun, needed, present = "patient", need.total, self.total_now
+        elif need.groups:
+            noun = f"{self.kind} patient".strip()
+            needed, present = sum({**self.now, **need.groups}.values()), sum(self.now.values())
+        else:
+            return self._study(need, now)
+        if not now:
+            return f"{needed:,}"
+        return f"about {counted(needed, noun)}" + (f" (now {present:,})" if present else "")
+
+    def _study(self, need: Need, now: bool) -> str:
         def beside(count: int | None) -> str:
             return f" (now {count:,})" if now and count is not None else ""
 
@@ -223,8 +241,7 @@ def lenient(limit: float, sign: int = 1) -> str:
     return f"{sign * math.ceil(sign * limit * 10**decimals) / 10**decimals:.{decimals}f}"
 
 
-def _joined(parts: Sequence[str]) -> str:
-    if len(parts) > MOST_GROUPS_NAMED:
-        rest = len(parts) - MOST_GROUPS_NAMED + 1
-        parts = [*parts[: MOST_GROUPS_NAMED - 1], f"more in {rest} other groups"]
+def _joined(parts: Sequence[str], most: int = MOST_GROUPS_NAMED) -> str:
+    if len(parts) > most:
+        parts = [*parts[: most - 1], f"more in {len(parts) - most + 1} other groups"]
     return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else "".join(parts)

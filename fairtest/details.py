@@ -66,7 +66,7 @@ class Chart(Stored):
     section: str = ""
     """Charts of one section are drawn together, under this heading."""
     lines: dict[str, float] = {}
-    """Upright lines, by name: {"in use": 0.5}."""
+    """Upright lines, by name: {"judged at": 0.5}."""
 
 
 class AnswerCount(Stored):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 from pydantic import Field, model_validator
 
 from fairtest import recording
+from fairtest.advice import Advice
 from fairtest.catalogue import CHECKS
 from fairtest.details import Chart, DatasetInfo, ModelInfo
 from fairtest.errors import InputError
@@ -32,8 +33,8 @@ class Result(Measurement):
     model_info: ModelInfo | None = Field(default=None, exclude=True)
     advise: Callable[[float], object] | None = Field(default=None, exclude=True)
     """Given a limit, says what data would settle an inconclusive verdict: None, or text."""
-    remedy: str | None = Field(default=None, exclude=True)
-    """What to do about a fail."""
+    remedy: list[str] = Field(default=[], exclude=True)
+    """What to do about a fail, step by step."""
     p_beyond: Callable[[float], float] | None = Field(default=None, exclude=True)
     """Given a limit, the one-sided p-value of a fail. Without it, it is read off the interval."""
     try_thresholds: Callable[[float], _Explanation] | None = Field(default=None, exclude=True)
@@ -79,8 +80,10 @@ class Result(Measurement):
             status = "pass"
         needs_advice = status == "inconclusive" and self.measured
         advice = self.advise(limit) if needs_advice and self.advise else None
-        advice = self.remedy if status == "fail" else advice
-        verdict = Verdict(self, limit, status, str(advice) if advice else None)
+        steps = advice.steps() if isinstance(advice, Advice) else []
+        if status == "fail":
+            advice, steps = " ".join(self.remedy), self.remedy
+        verdict = Verdict(self, limit, status, str(advice) if advice else None, tuple(steps))
         recording.emit(verdict)
         return verdict
 
@@ -129,6 +132,8 @@ class Verdict:
     limit: float
     status: Status
     advice: str | None = None
+    steps: tuple[str, ...] = ()
+    """The advice in short, the chief step first."""
 
     @property
     def other_thresholds(self) -> OtherThresholds | None:

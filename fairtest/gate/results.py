@@ -103,6 +103,8 @@ class Finding(Measurement):
     """Where the interval is beyond the limit: the one-sided p-value, for Holm's correction."""
     message: str = ""
     advice: str | None = None
+    steps: list[str] = []
+    """The advice in short, the chief step first. Findings share the later ones."""
     other_thresholds: OtherThresholds | None = None
     blocks: bool = False
     waiver: WaiverRecord | None = None

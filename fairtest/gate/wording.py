@@ -120,8 +120,16 @@ def _ruled_limits(findings: list[Finding]) -> list[str]:
 
 def basis(results: Results) -> list[str]:
     """What was judged, where that may not be what is deployed."""
-    sentences = []
-    in_order = sorted(results.checks, key=lambda finding: (str(finding.model), str(finding.label)))
+    sentences = [
+        f"The findings of {model.name} rest on outputs that were reused from the cache, the oldest "
+        f"from {model.reused_from}. They hold only if the model is the same as then."
+        for model in results.models
+        if model.reused_from
+    ]
+    previous = results.policy.previous
+    in_order = sorted(
+        results.checks, key=lambda f: (f.model == previous, str(f.model), str(f.label))
+    )
     for model, findings in grouped(in_order, lambda finding: finding.model).items():
         points = [(f.label, f.operating_point) for f in findings if f.operating_point]
         for alike in grouped(distinct(points), lambda p: (p[1].source, p[1].target)).values():
@@ -130,12 +138,7 @@ def basis(results: Results) -> list[str]:
         # A check that draws its own examples says nothing of the user's.
         prompts = [prompt for prompt in prompts if prompt.examples is not None] or prompts
         sentences += [_prompt(str(model), prompt) for prompt in prompts]
-    return sentences + [
-        f"The findings of {model.name} rest on outputs that were reused from the cache, the oldest "
-        f"from {model.reused_from}. They hold only if the model is the same as then."
-        for model in results.models
-        if model.reused_from
-    ]
+    return sentences
 
 
 def _thresholds(model: str, points: list[tuple[str | None, OperatingPoint]]) -> list[str]:

@@ -48,6 +48,7 @@ class RulesForTest(Referee):
                 "verdict": event.status,
                 "p": _p_beyond(result, event.limit) if event.status == "fail" else None,
                 "advice": event.advice,
+                "steps": list(event.steps),
                 "other_thresholds": event.other_thresholds,
                 "charts": event.charts,
                 "message": repr(event),

@@ -1,11 +1,12 @@
 """The decision, in the parts that the terminal, the summary and the first screen all give."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from fairtest.collate import distinct, grouped
 from fairtest.gate.results import Finding, Planned, Results, State
-from fairtest.phrases import counted, listed, quoted
+from fairtest.phrases import counted, listed
 from fairtest.report import cases, explanations
 from fairtest.report.catalogue import Catalogue
 from fairtest.report.words import figure, in_sentence, prompt_of, stopped, tally_sentence
@@ -18,16 +19,20 @@ NOT_CERTIFIED: dict[State, str] = {
     "screened": "Only screened",
     "reported": "Only reported",
 }
+SCREENED_DECLINES = "Declines are screened unless a rule says otherwise."
+ONLY_INCONCLUSIVE = "Only inconclusives block: `fairtest plan` shows what this data can certify."
 MOST_NAMES = 6
 VERDICTS = {"fail": "beyond the limit", "inconclusive": "inconclusive", "pass": "within the limit"}
 
 
 @dataclass(frozen=True)
 class Reservation:
-    """Findings that are not certified and did not block, for one reason."""
+    """Findings of one state that are not certified, and did not block."""
 
     lead: str
     text: str
+    reasons: Sequence[str] = ()
+    """Where they have several. A single one is in the text."""
 
 
 class Decision:
@@ -43,8 +48,10 @@ class Decision:
         is_whole = results.format == 1 and not (results.problems or results.cautions)
         unexplained = not (self.blocking or results.problems)
         self.problems = results.reasons if is_whole or unexplained else results.problems
-        self.cautions = [*(results.warnings if is_whole else results.cautions), *self._wordings()]
-        self.cautions += self._slices()
+        self.cautions = [*self._wordings(), *self._slices()]
+        self.cautions += results.warnings if is_whole else results.cautions
+        states = {finding.state for finding in self.blocking}
+        self.needs_only_data = states == {"inconclusive"} and not self.problems
 
     def _slices(self) -> list[str]:
         """A slice that is surely served worse is news, even where no limit judges it."""
@@ -71,7 +78,9 @@ class Decision:
         is_said, has_failed = finding.state == "regressed", finding.verdict == "fail"
         sentences = [
             cases.waiver_of(finding),
-            "" if is_said else cases.regression(finding, self.catalogue),
+            ""
+            if is_said
+            else cases.regression(finding, self.catalogue, 1 if brief else MOST_NAMES),
             cases.doubt(finding),
             explanations.adjusted(finding),
             explanations.threshold(finding.other_thresholds, brief=brief) if has_failed else "",
@@ -79,6 +88,16 @@ class Decision:
             *cases.obstacles(finding),
         ]
         return [sentence for sentence in sentences if sentence]
+
+    def steps(self, findings: Sequence[Finding]) -> list[str]:
+        """The next step of each, in short. What several share is said with the first."""
+        said: set[str] = set()
+        texts = []
+        for finding in findings:
+            own = cases.steps(finding)
+            texts.append(" ".join([*own[:1], *(step for step in own[1:] if step not in said)]))
+            said.update(own)
+        return texts
 
     def needs_attention(self, finding: Finding) -> bool:
         """Whether it blocks, or would have but for a waiver or a rule."""
@@ -117,20 +136,17 @@ class Decision:
             for (label, by), alike in grouped(judged, lambda each: (each.label, each.by)).items()
             if label and all(finding.state == "certified" for finding in alike)
         ]
+        share = f"{count} of {counted(len(judged), 'finding')}"
         if not whole or count == len(judged):
-            return f"{counted(count, 'finding')}." if count else ""
-        return (
-            f"{counted(count, 'finding')}, with all those on {listed(sorted(whole), MOST_NAMES)}."
-        )
+            return f"{share}." if count else ""
+        return f"{share}, among them all those on {listed(sorted(whole), MOST_NAMES)}."
 
     @cached_property
     def reservations(self) -> list[Reservation]:
         made = [
-            Reservation(f"{lead}, not certified", self._doubts(findings, why))
+            self._reservation(f"{lead}, not certified", findings)
             for state, lead in NOT_CERTIFIED.items()
-            for why, findings in grouped(
-                (each for each in self.gated if each.state == state), lambda each: each.why
-            ).items()
+            if (findings := [each for each in self.gated if each.state == state])
         ]
         planned = (each for each in self.results.plan.findings if not self.is_previous(each.model))
         off = (each for each in planned if each.role == "off")
@@ -165,16 +181,24 @@ class Decision:
         ]
         return counted(len(entries), "finding") + (f" ({'; '.join(parts)})" if parts else "")
 
-    def _doubts(self, findings: list[Finding], why: str | None) -> str:
-        sentences = [f"{self._scope(findings, name_checks=False)}."]
-        if findings[0].role != "certify":
-            is_decline = all(self.catalogue[each.check].form == "decline" for each in findings)
-            default = "Declines are screened unless a rule says otherwise."
-            sentences.append(default if is_decline and not why else _reason(why))
+    def _reservation(self, lead: str, findings: list[Finding]) -> Reservation:
+        def reason(finding: Finding) -> str:
+            is_default = finding.form == "decline" and finding.role == "screen" and not finding.why
+            return SCREENED_DECLINES if is_default else _reason(finding.why)
+
+        reasons = grouped((each for each in findings if each.role != "certify"), reason)
+        scope, doubts = self._scope(findings, name_checks=False), self._doubts(findings)
+        if len(reasons) < 2:
+            return Reservation(lead, " ".join([f"{scope}.", *reasons, doubts]))
+        each = [f"{self._scope(alike, name_checks=False)}. {why}" for why, alike in reasons.items()]
+        return Reservation(lead, f"{scope}. {doubts}", each)
+
+    def _doubts(self, findings: list[Finding]) -> str:
+        sentences = []
         if failed := sum(finding.verdict == "fail" for finding in findings):
             sentences.append(f"Beyond the limit: {failed}.")
         doubted = [
-            f"{by or 'group'} {listed([quoted(name) for name in names], MOST_NAMES)}"
+            f"{by or 'group'} {cases.named(names, len({n for each in alike for n in each.groups}))}"
             for by, alike in sorted(grouped(findings, lambda each: each.by or "").items())
             if (names := sorted({name for each in alike for name in cases.uncertified(each)}))
         ]

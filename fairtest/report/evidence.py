@@ -19,11 +19,11 @@ from fairtest.report.tables import (
     name_column,
     record_of,
 )
-from fairtest.report.words import joined, number
+from fairtest.report.words import class_of, joined, number
 
 LONGEST_OPEN_TABLE = 30
 GROUPS = "Figures by group"
-CASES = "Cases by group"
+CASES = "Cases by group (rows of the data, which the rates are made from)"
 COUNTS = ("tp", "fn", "fp", "tn")
 PREDICTIVE_VALUES = ("ppv", "npv")
 CHANGES = "Before and after, on the same patients"
@@ -36,6 +36,8 @@ class Evidence:
 
     name: str
     """Tells it from the others beside it. Empty if the report has one model."""
+    model: str = ""
+    """The first part of the name."""
     members: Sequence[Measurement] = ()
     groups: dict[str, dict[str, Cell]] = field(default_factory=dict)
     metrics: list[str] = field(default_factory=list)
@@ -49,9 +51,10 @@ class Evidence:
 def gather(
     measurements: Sequence[Measurement], catalogue: Catalogue, *, name_models: bool
 ) -> list[Evidence]:
-    """One a model, or more where its checks disagree on a figure, as they do at two thresholds."""
+    """One a model, or more where its checks are of different classes or disagree on a figure."""
     gathered = []
     for model, alike in grouped(measurements, lambda each: each.model).items():
+        shown = model if model and name_models else ""
         sets: list[list[Measurement]] = []
         for each in alike:
             home = next((s for s in sets if all(_agree(each, o, catalogue) for o in s)), None)
@@ -59,9 +62,11 @@ def gather(
                 sets.append([each])
             else:
                 home.append(each)
-        for place, members in enumerate(sets, 1):
-            name = joined(model if name_models else None, f"variant {place}" if sets[1:] else None)
-            gathered.append(_merge(name, members, catalogue))
+        for of_class, variants in grouped(sets, lambda members: class_of(members[0])).items():
+            for place, members in enumerate(variants, 1):
+                variant = f"variant {place}" if variants[1:] else None
+                merged = _merge(joined(shown, of_class, variant), members, catalogue)
+                gathered.append(replace(merged, model=shown))
     return gathered
 
 
@@ -69,6 +74,7 @@ def lift_common(evidence: Sequence[Evidence]) -> Evidence:
     """Take out the tables and charts that one model has under every attribute."""
     common = Evidence(
         evidence[0].name,
+        evidence[0].model,
         listings=shared(each.listings for each in evidence),
         charts=shared(each.charts for each in evidence),
     )
@@ -81,7 +87,7 @@ def lift_common(evidence: Sequence[Evidence]) -> Evidence:
 def sheets(evidence: Sequence[Evidence]) -> list[Sheet]:
     """One table a title, with the models one under another unless they all agree."""
     made = []
-    named = [(each.name, listing) for each in evidence for listing in each.listings]
+    named = _once_a_model(evidence)
     for name, listing in named:
         for sheet in confusions(listing) if listing.is_confusion else []:
             made.append(replace(sheet, title=joined(sheet.title, name)))
@@ -93,12 +99,26 @@ def sheets(evidence: Sequence[Evidence]) -> list[Sheet]:
         rows = [(name, record) for name, listing in alike for record in listing.records]
         columns = columns_of([record for _, record in rows], first.shares)
         if any(name for name, _ in rows):
-            columns.insert(0, name_column("Model", (name for name, _ in rows)))
+            are_models = all(each.name == each.model for each in evidence)
+            title_of_names = "Model" if are_models else "For"
+            columns.insert(0, name_column(title_of_names, (name for name, _ in rows)))
         long = len(rows) > LONGEST_OPEN_TABLE
         made.append(
             Sheet(title, columns, first.minor or long, not (first.minor and long), first.chief)
         )
     return sorted(made, key=lambda sheet: sheet.folded)
+
+
+def _once_a_model(evidence: Sequence[Evidence]) -> list[tuple[str, Listing]]:
+    """A table of all classes comes with each class's findings, and is shown once."""
+    named: list[tuple[str, Listing]] = []
+    for model, sets in grouped(evidence, lambda each: each.model).items():
+        for each in sets:
+            for listing in each.listings:
+                is_shared = listing.is_confusion or sum(listing in s.listings for s in sets) > 1
+                item = (model if is_shared else each.name, listing)
+                named += [] if item in named else [item]
+    return named
 
 
 def notes(evidence: Sequence[Evidence]) -> list[tuple[str, str]]:
@@ -164,7 +184,7 @@ def _own_groups(found: Measurement, catalogue: Catalogue) -> dict[str, dict[str,
 
 def _agree(one: Measurement, other: Measurement, catalogue: Catalogue) -> bool:
     theirs = _own_groups(other, catalogue)
-    return all(
+    return class_of(one) == class_of(other) and all(
         theirs.get(name, {}).get(key, value) == value
         for name, figures in _own_groups(one, catalogue).items()
         for key, value in figures.items()
@@ -187,8 +207,8 @@ def _merge(name: str, members: list[Measurement], catalogue: Catalogue) -> Evide
     metrics = [metric for each in members if (metric := catalogue.metric_of(each))]
     return Evidence(
         name,
-        members,
-        groups,
+        members=members,
+        groups=groups,
         metrics=distinct(key for metric in metrics for key in (metric.key, *metric.parts)),
         facts=dict(shared(list(each.facts.items()) for each in members)),
         notes=shared(each.notes for each in members),

@@ -4,7 +4,7 @@ import re
 
 from fairtest.gate.results import Finding, Results
 from fairtest.report import cases
-from fairtest.report.decision import DEMONSTRATION, Decision
+from fairtest.report.decision import DEMONSTRATION, ONLY_INCONCLUSIVE, Decision
 from fairtest.report.words import badge, figure, limit_of, one_line, prompt_of
 
 # GitHub drops a summary of over 1 MiB.
@@ -25,13 +25,16 @@ def summary(results: Results) -> str:
         parts.append(f"> **Partial run.** {escape(results.partial)}")
     if decision.counts:
         parts.append(f"{decision.counts}.")
+    if decision.needs_only_data:
+        parts.append(ONLY_INCONCLUSIVE)
+    parts += _list("What was judged", [escape(sentence) for sentence in decision.basis])
     problems = [escape(sentence) for sentence in decision.problems]
     parts += _list("Why it blocked", problems, _points(decision.blocking, decision))
     parts += _list("Waived: accepted for now, not resolved", _points(decision.waived, decision))
     standing = [f"**Certified:** {escape(decision.certified)}"] if decision.certified else []
     standing += [f"**{each.lead}:** {escape(each.text)}" for each in decision.reservations]
-    parts += _list("What is certified, and what is not", standing)
-    parts += _list("What was judged", [escape(sentence) for sentence in decision.basis])
+    reasons = [escape(reason) for each in decision.reservations for reason in each.reasons]
+    parts += _list("What is certified, and what is not", standing, reasons)
     parts += _list("Warnings", [escape(sentence) for sentence in decision.cautions])
     parts += _table(results.checks, decision)
     absent = dict.fromkeys(decision.catalogue[each.check].name for each in results.not_applicable)
@@ -61,18 +64,17 @@ def _list(title: str, *kinds: list[str]) -> list[str]:
 
 
 def _points(findings: list[Finding], decision: Decision) -> list[str]:
-    def point(finding: Finding) -> str:
+    def point(finding: Finding, step: str) -> str:
         said = [
             decision.opening(finding),
             cases.figures(finding),
             *decision.remarks(finding, brief=True),
         ]
         lead = f"**{badge(finding).word}: {escape(decision.name(finding))}.**"
-        step = cases.next_step(finding)
         text = " ".join([lead, *(escape(sentence) for sentence in said[:8] if sentence)])
         return text + (f" *Next step:* {escape(step)}" if step else "")
 
-    return [point(finding) for finding in findings]
+    return [*map(point, findings, decision.steps(findings))]
 
 
 def _table(findings: list[Finding], decision: Decision) -> list[str]:
@@ -110,5 +112,5 @@ def _row(finding: Finding, decision: Decision) -> dict[str, str]:
         "Estimate": figure(finding.estimate) if is_known else "",
         "95% interval": f"{figure(finding.low)} to {figure(finding.high)}" if is_known else "",
         "Limit": limit_of(finding),
-        "Next step": "" if is_listed else escape(cases.next_step(finding)),
+        "Next step": "" if is_listed else escape("".join(cases.steps(finding)[:1])),
     }

@@ -17,8 +17,8 @@ from fairtest.report.decision import Decision
 from fairtest.report.evidence import Evidence, gather, lift_common
 from fairtest.report.words import number
 
-ROOM_UP_FRONT = 300
-"""In rows of a table: about seven printed pages."""
+ROOM_UP_FRONT = 360
+"""In rows of a table: about eight printed pages."""
 ROWS_A_FINDING, ROWS_OF_PICTURES = 6, 10
 
 
@@ -45,10 +45,9 @@ class Block:
     @property
     def rows(self) -> int:
         """About how much room it takes."""
-        figures = ROWS_OF_PICTURES + sum(2 * len(each.groups) for each in self.evidence)
-        return (
-            ROWS_A_FINDING * len(self.pressing) + len(self.others) + figures * self.shows_evidence
-        )
+        table = sum(len(each.groups) for each in self.evidence)
+        pictures = ROWS_OF_PICTURES + table if self.shows_evidence else 0
+        return ROWS_A_FINDING * len(self.pressing) + 3 * len(self.others) + table + pictures
 
     def evidence_of(self, finding: Finding) -> Evidence:
         return next(each for each in self.evidence if any(m is finding for m in each.members))

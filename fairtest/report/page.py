@@ -22,6 +22,7 @@ from fairtest.report import (
     words,
 )
 from fairtest.report.decision import DEMONSTRATION, Decision
+from fairtest.report.frequencies import span_of
 from fairtest.report.palette import palette
 
 LARGE_AUDIT = 60
@@ -72,6 +73,7 @@ def environment() -> Environment:
     made.globals.update(
         words=words,
         cases=cases,
+        span_of=span_of,
         explanations=explanations,
         galleries=galleries.galleries,
         sheets=evidence.sheets,

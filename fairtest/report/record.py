@@ -10,10 +10,10 @@ from fairtest.report.catalogue import Catalogue
 from fairtest.report.decision import Decision
 from fairtest.report.outline import in_reading_order
 from fairtest.report.tables import Record, Sheet, columns_of
-from fairtest.report.words import exact
+from fairtest.report.words import OVERALL, exact
 
 LONGEST_OPEN_TABLE = 8
-OVERALL = ("sensitivity", "specificity", "overall_auc")
+AT_THE_THRESHOLD = ("sensitivity", "specificity")
 
 
 @dataclass(frozen=True)
@@ -90,18 +90,24 @@ def limits(results: Results, catalogue: Catalogue) -> list[AppliedLimit]:
 
 def overall(decision: Decision) -> Sheet:
     """How each model does on each label, on all patients together."""
-    keys = [key + end for key in OVERALL for end in ("", "_low", "_high")]
+    keys = [key + end for key in AT_THE_THRESHOLD for end in ("", "_low", "_high")]
     records: dict[tuple[str, str, str], Record] = {}
     for finding in decision.results.checks:
         figures = {key: finding.facts[key] for key in keys if key in finding.facts}
-        if "sensitivity" in figures and finding.operating_point:
-            where = finding.model or "", finding.label or "", _threshold(finding.operating_point)
+        point = finding.operating_point
+        # A threshold-free check of a binary label adds nothing to the row of its threshold.
+        if figures or not (point or OVERALL + "auc" in finding.facts):
+            whole = (item for item in finding.facts.items() if item[0].startswith(OVERALL))
+            figures |= {key.removeprefix(OVERALL): value for key, value in whole}
+        if figures:
+            where = finding.model or "", finding.label or "", _threshold(point) if point else ""
             records[where] = {**records.get(where, {}), **figures}
     rows = [
         {"model": model, "label": label, "threshold": threshold, **figures}
         for (model, label, threshold), figures in sorted(records.items())
     ]
     columns = [c for c in columns_of(rows) if c.key != "model" or decision.name_models]
+    columns = [column for column in columns if any(each.text for each in column.entries)]
     return Sheet("Performance on all patients", columns, folded=len(rows) > LONGEST_OPEN_TABLE)
 
 

@@ -10,6 +10,7 @@ from fairtest.details import Cell, Table
 from fairtest.gate.results import Finding, Results
 from fairtest.report import cases
 from fairtest.report.catalogue import Catalogue
+from fairtest.report.frequencies import span_of
 from fairtest.report.tables import record_of
 from fairtest.report.words import prompt_of
 
@@ -68,7 +69,7 @@ def _verdict(finding: Finding, catalogue: Catalogue) -> Row:
         ("next_step", cases.next_step(finding)),
         ("prompt", prompt_of(finding)),
     ]
-    if adjusted := cases.span_of(finding.facts, "adjusted"):
+    if adjusted := span_of(finding.facts, "adjusted"):
         row += zip(("adjusted", "adjusted_low", "adjusted_high"), adjusted, strict=True)
     if finding.change:
         row += [(f"baseline_{key}", value) for key, value in finding.change if key != "groups"]

@@ -1,7 +1,6 @@
 """Makes a decision known: in the report's folder, on the terminal and to GitHub."""
 
 import os
-import re
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from fairtest.gate.reading import RESULTS
 from fairtest.gate.results import Finding, Results, RunInfo
 from fairtest.phrases import counted, listed
 from fairtest.report import cases
-from fairtest.report.decision import Decision
+from fairtest.report.decision import ONLY_INCONCLUSIVE, Decision
 from fairtest.report.files import PAGE, write_report
 from fairtest.report.markdown import summary
 from fairtest.report.text import aligned, baseline_table, groups_table
@@ -24,6 +23,7 @@ Line = tuple[str, dict[str, bool]]
 COLOURS = {"fail": "red", "inconclusive": "yellow", "open": "yellow", "pass": "green"}
 MOST_IN_FULL = 12
 MOST_ROWS = 30
+MOST_REASONS = 4
 UNFINISHED = "The audit started and did not finish: it is still running, or it died."
 DEMONSTRATION = (
     "DEMONSTRATION: synthetic data or a demo model. It clears no real model for release."
@@ -56,7 +56,7 @@ def publish(results: Results, folder: Path, *, verbose: bool = False) -> list[Li
     lines = _findings(decision, verbose) + [(text, {}) for text in _accounts(results)]
     lines += [(text, {}) for text in decision.basis]
     lines += [(f"Warning: {text}", {"yellow": True}) for text in warnings]
-    lines += _outcome(decision)
+    lines += _outcome(decision, verbose)
     lines.append((f"Report: {folder / PAGE}", {"bold": True}))
     return [(one_line(text), markup) for text, markup in lines]
 
@@ -88,9 +88,15 @@ def _usage(usage: Usage, verb: str, about: str = "") -> str:
     )
 
 
-def _outcome(decision: Decision) -> list[Line]:
+def _outcome(decision: Decision, verbose: bool) -> list[Line]:
     results = decision.results
-    lines = [(f"{each.lead}: {each.text}", {"yellow": True}) for each in decision.reservations]
+    lines: list[Line] = []
+    for each in decision.reservations:
+        reasons = each.reasons if verbose else each.reasons[:MOST_REASONS]
+        lines.append((f"{each.lead}: {each.text}", {"yellow": True}))
+        lines += [(f"    {reason}", {}) for reason in reasons]
+        if left := len(each.reasons) - len(reasons):
+            lines.append((f"    And {counted(left, 'more reason')}: -v lists them.", {}))
     if results.partial:
         lines.append((f"PARTIAL RUN: {results.partial}", {"yellow": True}))
     if results.demonstration:
@@ -101,8 +107,8 @@ def _outcome(decision: Decision) -> list[Line]:
     said += decision.problems[:MOST_IN_FULL]
     if more := decision.problems[MOST_IN_FULL:]:
         said.append(f"And {len(more)} more in the report.")
-    if not decision.problems and {each.state for each in decision.blocking} == {"inconclusive"}:
-        said.append("Only inconclusives block: `fairtest plan` shows what this data can certify.")
+    if decision.needs_only_data:
+        said.append(ONLY_INCONCLUSIVE)
     return lines + [(f"  {text}", {}) for text in said]
 
 
@@ -110,8 +116,10 @@ def _findings(decision: Decision, verbose: bool) -> list[Line]:
     """Each once, worst first: in full while it needs attention, and then as a row."""
     findings = decision.results.checks
     in_full = findings if verbose else [*filter(decision.needs_attention, findings)][:MOST_IN_FULL]
-    said: set[str] = set()
-    lines = [line for each in in_full for line in _in_full(each, decision, said, verbose)]
+    steps = map(cases.next_step, in_full) if verbose else decision.steps(in_full)
+    lines = []
+    for finding, step in zip(in_full, steps, strict=True):
+        lines += _in_full(finding, step, decision, verbose)
     shown = set(map(id, in_full))
     rest = [finding for finding in findings if id(finding) not in shown]
     rest.sort(key=lambda each: (decision.is_previous(each.model), list(BADGES).index(each.state)))
@@ -122,20 +130,15 @@ def _findings(decision: Decision, verbose: bool) -> list[Line]:
     return [*lines, ("", {})] if lines else []
 
 
-def _in_full(finding: Finding, decision: Decision, said: set[str], verbose: bool) -> list[Line]:
+def _in_full(finding: Finding, step: str, decision: Decision, verbose: bool) -> list[Line]:
     about = ", ".join(filter(None, [finding.model, finding.label]))
     subject = f"{finding.check} ({about})" if about else finding.check
-    # Advice ends alike for every finding, and once is enough.
-    step = [s for s in re.split(r"(?<=\.) (?=[A-Z])", cases.next_step(finding)) if s]
-    step = step[:1] + [sentence for sentence in step[1:] if sentence not in said]
-    said.update(step)
     opening = decision.opening(finding) if verbose or finding.state != "inconclusive" else ""
-    next_step = f"Next step: {' '.join(step)}" if step else ""
+    next_step = f"Next step: {step}" if step else ""
     details = [
         " ".join(filter(None, [opening, *decision.remarks(finding, brief=not verbose), next_step]))
     ]
-    is_decline = decision.catalogue[finding.check].form == "decline"
-    if verbose or is_decline:
+    if verbose:
         details += groups_table(finding, decision.catalogue).splitlines()
     if finding.change and (verbose or finding.change.regression):
         details += baseline_table(finding.change, decision.catalogue).splitlines()

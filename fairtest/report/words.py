@@ -10,7 +10,7 @@ from functools import cache
 from fairtest.catalogue import CHECKS
 from fairtest.details import Cell
 from fairtest.gate.results import Finding, State
-from fairtest.measurement import Measurement, format_limit
+from fairtest.measurement import AGAINST_THE_REST, Measurement, format_limit
 from fairtest.phrases import counted
 
 UNDEFINED = "undefined"
@@ -89,6 +89,11 @@ def limit_of(finding: Finding) -> str:
     if finding.limit is None:
         return ""
     return ("≥ " if finding.higher_is_better else "") + format_limit(finding.limit)
+
+
+def class_of(found: Measurement) -> str:
+    """The class that its figures are of, where the label has several."""
+    return str(found.facts.get(AGAINST_THE_REST) or "")
 
 
 def prompt_of(found: Measurement) -> str:

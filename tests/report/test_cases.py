@@ -24,25 +24,25 @@ def youden(tpr, fpr, low=0.13):
 
 def test_a_youden_gap_is_told_as_its_misses_and_its_false_alarms():
     assert (
-        "When sex is F rather than M, 3 more of every 100 “effusion” cases are missed (2 fewer to "
-        "8 more), and 14 more of every 100 cases without “effusion” are flagged (11 to 17). "
+        "When sex is F rather than M, 3 more of every 100 effusion cases are missed (2 fewer to "
+        "8 more), and 14 more of every 100 cases without effusion are flagged (11 to 17). "
         "The gap is mostly false alarms."
     ) in said(youden((0.03, -0.02, 0.08), (-0.14, -0.17, -0.11)))
 
 
 def test_a_group_with_the_higher_sensitivity_is_not_said_to_be_missed_more():
     text = said(youden((-0.05, -0.08, -0.02), (-0.22, -0.25, -0.19)))
-    assert "5 fewer of every 100 “effusion” cases are missed (2 to 8)" in text
+    assert "5 fewer of every 100 effusion cases are missed (2 to 8)" in text
     assert "The gap is all false alarms." in text
 
 
 @pytest.mark.parametrize(
     ("check", "span", "expected"),
     [
-        ("tpr_gap", (0.17, 0.13, 0.21), "17 more of every 100 “effusion” cases are missed (13 to"),
-        ("specificity_gap", (0.2, 0.1, 0.3), "20 more of every 100 cases without “effusion” are"),
-        ("fpr_gap", (0.004, 0.002, 0.007), "4 more of every 1,000 cases without “effusion” are"),
-        ("tpr_gap", (0.001, -0.04, 0.04), "about as many of every 100 “effusion” cases are"),
+        ("tpr_gap", (0.17, 0.13, 0.21), "17 more of every 100 effusion cases are missed (13 to"),
+        ("specificity_gap", (0.2, 0.1, 0.3), "20 more of every 100 cases without effusion are"),
+        ("fpr_gap", (0.004, 0.002, 0.007), "4 more of every 1,000 cases without effusion are"),
+        ("tpr_gap", (0.001, -0.04, 0.04), "about as many of every 100 effusion cases are"),
         ("tpr_gap", (0.07, -0.03, 0.17), "missed (3 fewer to 17 more). This may be chance."),
         ("auc_gap", (0.05, 0.02, 0.08), "AUC is 0.050 lower (0.020 to 0.080)."),
     ],
@@ -54,8 +54,8 @@ def test_a_gap(check, span, expected):
 @pytest.mark.parametrize(
     ("check", "expected"),
     [
-        ("worst_tpr", "When sex is F, 33 of every 100 “effusion” cases are missed (28 to 38)."),
-        ("worst_fpr", "67 of every 100 cases without “effusion” are flagged (62 to 72)."),
+        ("worst_tpr", "When sex is F, 33 of every 100 effusion cases are missed (28 to 38)."),
+        ("worst_fpr", "67 of every 100 cases without effusion are flagged (62 to 72)."),
         ("worst_auc", "When sex is F, AUC is 0.670 (0.620 to 0.720)."),
     ],
 )
@@ -65,7 +65,7 @@ def test_a_floor(check, expected):
 
 def test_a_decline_names_the_loss_and_shows_the_gains():
     page = page_of(blocked(decline()))
-    loss = "When sex is F, 6 more of every 100 “effusion” cases are missed than with v1 (3 to 9)."
+    loss = "When sex is F, 6 more of every 100 effusion cases are missed than with v1 (3 to 9)."
     assert loss in page.first_screen
     assert "F 0.800 0.740 -0.060 -0.090 to -0.030 worse" in page.text
     assert "M 0.780 0.820 0.040 0.010 to 0.070 better" in page.text

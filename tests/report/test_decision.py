@@ -78,7 +78,7 @@ def test_a_regression_has_one_state_whatever_its_verdict_or_waiver(shown):
     change = {"change": swapped_sides(), "blocks": True}
     text = shown(blocked(failure("tpr_gap", waiver=waiver_for(), **change), finding(**change)))
     assert "2 findings: 2 regressed" in text
-    assert "When sex is M, 19 more of every 100 “effusion” cases are missed than in the" in text
+    assert "When sex is M, 19 more of every 100 effusion cases are missed than in the" in text
     assert not re.search("accepted|Waived until|Certified", text)
 
 

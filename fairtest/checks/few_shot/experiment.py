@@ -245,7 +245,9 @@ class Experiment:
             advise=lambda limit: study_advice(
                 study, effects, rule, limit, self.shortages, self._stopped_for
             ),
-            remedy=exam.label and after_a_sensitivity(exam.check, exam.dataset.config, exam.label),
+            remedy=after_a_sensitivity(exam.check, exam.dataset.config, exam.label)
+            if exam.label
+            else [],
             **found,
         )
 

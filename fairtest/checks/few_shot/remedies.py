@@ -8,17 +8,18 @@ from fairtest.config import Config
 EXAMPLES = 40
 
 
-def after_a_sensitivity(check: str, config: Config, label: str) -> str:
-    return (
-        f"{_papers_advice(check)} {_drawing(config, label)} A team with fixed examples can name "
-        "their table as [dataset] examples, certify example_base_rates and the gaps under those "
-        'examples, and only report the sensitivities, by a rule with role = "report". '
-        "See docs/prompt-examples.md."
-    )
+def after_a_sensitivity(check: str, config: Config, label: str) -> list[str]:
+    return [
+        _papers_advice(check),
+        _drawing(config, label),
+        "A team with fixed examples can name their table as [dataset] examples, certify "
+        "example_base_rates and the gaps under those examples, and only report the sensitivities, "
+        'by a rule with role = "report". See docs/prompt-examples.md.',
+    ]
 
 
-def after_a_mismatch(config: Config, label: str) -> str:
-    return f"{_papers_advice('example_base_rates')} {_drawing(config, label)}"
+def after_a_mismatch(config: Config, label: str) -> list[str]:
+    return [_papers_advice("example_base_rates"), _drawing(config, label)]
 
 
 def _papers_advice(check: str) -> str:

@@ -83,7 +83,7 @@ class _Sweep:
         shown, rates = self._curves
         drawn = np.flatnonzero(shown.sum(axis=1) >= 2)
         missed, alarms = ({names[g]: each[g] for g in drawn} for each in (1 - rates[1], rates[0]))
-        lines = {} if self.in_use is None else {"in use": self.in_use}
+        lines = {} if self.in_use is None else {"judged at": self.in_use}
         return threshold_charts(self.thresholds, missed, alarms, lines) if len(drawn) else []
 
     @cached_property
