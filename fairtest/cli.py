@@ -58,7 +58,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(error, file=sys.stderr)
     except OSError as error:
-        print(f"Cannot write {error.filename}: {error.strerror}.", file=sys.stderr)
+        print(f"Cannot write {error.filename or 'the output'}: {error.strerror}.", file=sys.stderr)
     return MISTAKE
 
 

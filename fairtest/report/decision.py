@@ -136,7 +136,7 @@ class Decision:
             for (label, by), alike in grouped(judged, lambda each: (each.label, each.by)).items()
             if label and all(finding.state == "certified" for finding in alike)
         ]
-        share = f"{count} of {counted(len(judged), 'finding')}"
+        share = f"{count} of {counted(len(self.gated), 'finding')}"
         if not whole or count == len(judged):
             return f"{share}." if count else ""
         return f"{share}, among them all those on {listed(sorted(whole), MOST_NAMES)}."

@@ -44,8 +44,8 @@ def worse_by(span: Span, metric: MetricWords, finding: Finding, than: str = "") 
     return f"{_noun(metric, finding)} is {amount}{than}{_ends(span, worse, better)}"
 
 
-def more_cases(span: Span, cases: str) -> str:
-    whole = _whole(span)
+def more_cases(span: Span, cases: str, whole: int = 0) -> str:
+    whole = whole or _whole(span)
     value, low, high = (None if x is None else round(x * whole) for x in span)
     amount = f"{abs(value)} {'more' if value > 0 else 'fewer'}" if value else "about as many"
     ends = _ends(Span(value or 0, low, high), "more", "fewer")

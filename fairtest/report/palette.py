@@ -8,7 +8,8 @@ from itertools import count
 from fairtest.measurement import Measurement
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
-COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#222222", "#d55e00", "#56b4e9"]
+# Grey stands for their black, which a forced dark page would hide.
+COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#666666", "#d55e00", "#56b4e9"]
 DASHES = ["", "7 3", "2 2.5", "9 3 2 3", "4 4"]
 # Closed outlines around the pen, about 8 units across. 7, 5 and 6 styles repeat only after 210.
 MARKERS = [

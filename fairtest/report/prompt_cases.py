@@ -51,14 +51,15 @@ def _growth(finding: Finding) -> str:
     first, widest = (number(row.get(key)) for key in ("gap_at_no_shots", "gap_at_widest"))
     if first is None or widest is None or not (pair := _pair(row)):
         return ""
-    gap = more_cases(Span(widest), filled(FLAGGED, finding))
-    growth = more_cases(Span(finding.estimate or 0, finding.low, finding.high), "cases apart")
-    before = round(100 * first)
+    gap = more_cases(Span(widest), filled(FLAGGED, finding), whole=100)
+    before, growth, low, high = (
+        round(100 * (x or 0)) for x in (first, finding.estimate, finding.low, finding.high)
+    )
     without = f"{abs(before)} {'more' if before >= 0 else 'fewer'}"
     return (
         f"When {finding.by} is {pair[0]} rather than {pair[1]}, {gap} with "
-        f"{row.get('widest_at_shots')} examples, and {without} of every 100 with none. "
-        f"So examples put the groups {growth}."
+        f"{row.get('widest_at_shots')} examples, against {without} with none. "
+        f"The gap grows by {growth} in 100 ({low} to {high})."
     )
 
 

@@ -93,13 +93,14 @@ def overall(decision: Decision) -> Sheet:
     keys = [key + end for key in AT_THE_THRESHOLD for end in ("", "_low", "_high")]
     records: dict[tuple[str, str, str], Record] = {}
     for finding in decision.results.checks:
-        figures = {key: finding.facts[key] for key in keys if key in finding.facts}
         point = finding.operating_point
-        # A threshold-free check of a binary label adds nothing to the row of its threshold.
-        if figures or not (point or OVERALL + "auc" in finding.facts):
-            whole = (item for item in finding.facts.items() if item[0].startswith(OVERALL))
-            figures |= {key.removeprefix(OVERALL): value for key, value in whole}
-        if figures:
+        figures = {
+            key.removeprefix(OVERALL): value
+            for key, value in sorted(finding.facts.items(), key=lambda item: item[0] not in keys)
+            if key in keys or key.startswith(OVERALL)
+        }
+        # A check of a binary label that needs no threshold, as AUC does, would only repeat a row.
+        if figures and (point or not figures.keys() & {"sensitivity", "auc"}):
             where = finding.model or "", finding.label or "", _threshold(point) if point else ""
             records[where] = {**records.get(where, {}), **figures}
     rows = [

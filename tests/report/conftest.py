@@ -3,21 +3,7 @@ import pandas as pd
 import pytest
 
 import fairtest
-from fairtest.gate.results import Finding
-from fairtest.result import Measurement
-from tests.report.samples import blocked
-
-
-def _finding(result):
-    verdict = result.within(0.1)
-    return Finding(
-        **{name: getattr(result, name) for name in Measurement.model_fields},
-        limit=0.1,
-        verdict=verdict.status,
-        message=repr(verdict),
-        advice=verdict.advice,
-        blocks=verdict.status != "pass",
-    )
+from tests.report.samples import blocked, judged
 
 
 def _renamed(finding, number, **names):
@@ -39,11 +25,11 @@ def study():
     features = random.normal(size=(rows, 8)) * np.arange(8, 0, -1) + 3 * (race == "Asian")[:, None]
     encoder = fairtest.load_model(embeddings=features)
     gaps = [
-        _finding(check("score", dataset, label="ill", by=by))
+        judged(check("score", dataset, label="ill", by=by))
         for check in (fairtest.youden_gap, fairtest.tpr_gap, fairtest.fpr_gap)
         for by in ("race", "sex")
     ]
-    shifts = [_finding(fairtest.embedding_shift(encoder, dataset, by=by)) for by in ("race", "sex")]
+    shifts = [judged(fairtest.embedding_shift(encoder, dataset, by=by)) for by in ("race", "sex")]
 
     def make(models, labels, encoders):
         findings = [

@@ -32,7 +32,7 @@ from fairtest.gate.results import (
     RunInfo,
     WaiverRecord,
 )
-from fairtest.measurement import Harm, OperatingPoint, PromptInfo
+from fairtest.measurement import Harm, Measurement, OperatingPoint, PromptInfo
 
 STARTED = datetime(2026, 3, 2, 9, 30, tzinfo=UTC)
 
@@ -73,6 +73,21 @@ def finding(check="youden_gap", groups=("F", "M"), **fields):
     }
     made = Finding(check=check, **defaults | fields)
     return made.model_copy(update={"message": made.message or made.sentence()})
+
+
+def judged(result):
+    """A real check's result, as the gate would record it against a limit of 0.1."""
+    verdict = result.within(0.1)
+    return Finding(
+        **{name: getattr(result, name) for name in Measurement.model_fields},
+        limit=0.1,
+        verdict=verdict.status,
+        message=repr(verdict),
+        advice=verdict.advice,
+        steps=list(verdict.steps),
+        form=CHECKS[result.check].form,
+        blocks=verdict.status != "pass",
+    )
 
 
 def failure(check="youden_gap", **fields):
@@ -177,7 +192,7 @@ def everything(model="candidate", label="effusion", by="sex", groups=("F", "M"),
             settings={"seed": 0, "target_fpr": 0.2, "reference": groups[0]},
             charts=[
                 curves(f"ROC curves by {by}", groups, section=text),
-                *threshold_charts([0.01, 0.02, 0.1, 0.9], rising, falling, {"in use": 0.107}),
+                *threshold_charts([0.01, 0.02, 0.1, 0.9], rising, falling, {"judged at": 0.107}),
             ],
             notes=[text],
             change=Change(
@@ -216,6 +231,7 @@ def everything(model="candidate", label="effusion", by="sex", groups=("F", "M"),
             blocks=True,
             caveats=[text],
             advice=text,
+            steps=[text],
         ),
         finding(
             "reading_time",

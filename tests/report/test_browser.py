@@ -1,13 +1,16 @@
 """The page in headless Chromium."""
 
+import io
 import os
+import re
 import shutil
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from fairtest.report.files import write_report
-from tests.report.samples import AWKWARD, everything
+from tests.report.samples import AWKWARD, blocked, everything, failure
 
 sync_api = pytest.importorskip("playwright.sync_api")
 pytestmark = pytest.mark.slow
@@ -113,6 +116,42 @@ def test_folded_tables_and_the_sign_off_are_printed(page, study, tmp_path):
     page.emulate_media(media="print")
     assert page.evaluate(is_shown)
     assert page.get_by_text("Signature").is_visible()
+
+
+def test_a_link_into_the_folded_appendix_lands_on_a_finding_that_names_itself(
+    page, study, tmp_path
+):
+    write_report(study(models=1, labels=2, encoders=0), tmp_path)
+    page.goto((tmp_path / "report.html").as_uri())
+    page.locator("a.cell.pass").last.click()
+    name = page.locator(".finding:target b").first
+    sync_api.expect(name).to_be_in_viewport()
+    assert "label 1 · by " in name.inner_text()
+    assert page.locator(".block:has(:target) .back a[href='#decision']").is_visible()
+
+
+def test_288_findings_are_decided_on_one_screen_and_signed_off_by_page_15(page, study, tmp_path):
+    results = study(models=3, labels=16, encoders=0)
+    assert len(results.checks) == 288
+    write_report(results, tmp_path)
+    page.set_viewport_size({"width": DESKTOP, "height": 800})
+    page.goto((tmp_path / "report.html").as_uri())
+    sync_api.expect(page.locator("#decision")).to_be_in_viewport(ratio=1)
+    assert page.evaluate("document.documentElement.scrollHeight") < 30_000
+    page.evaluate("document.querySelector('#appendix').remove()")
+    assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) in range(5, 17)
+
+
+def test_the_limit_shows_where_the_browser_forces_a_dark_page(browser, tmp_path):
+    write_report(blocked(failure()), tmp_path)
+    dark = [*QUIET, "--blink-settings=forceDarkModeEnabled=true"]
+    with browser.browser_type.launch(executable_path=shutil.which("chromium"), args=dark) as forced:
+        page = forced.new_page()
+        page.goto((tmp_path / "report.html").as_uri())
+        shown = Image.open(io.BytesIO(page.locator(".limit-name").screenshot())).convert("L")
+    page_tone, text_tone = shown.getextrema()
+    assert page_tone < 40
+    assert text_tone > 100
 
 
 @pytest.mark.parametrize("report", ["study", "awkward names"], indirect=True)

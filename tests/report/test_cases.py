@@ -63,6 +63,54 @@ def test_a_floor(check, expected):
     assert expected in said(failure(check, harms=[harm("F", None, 0.67, 0.62, 0.72)]))
 
 
+def test_the_worse_served_of_a_pair_is_named_first():
+    found = failure("tpr_gap", harms=[harm("F", "M", -0.02, -0.12, 0.08)])
+    assert "M rather than F, 2 more of every 100 effusion cases are missed (8 fewer" in said(found)
+
+
+@pytest.mark.parametrize(
+    ("check", "expected"),
+    [("tpr_gap", '100 "class MEL" cases are missed'), ("auc_gap", "AUC for class MEL is 0.170")],
+)
+def test_a_class_is_named_in_place_of_its_label(check, expected):
+    harms = [harm("F", "M", 0.17, 0.13, 0.21)]
+    assert expected in said(failure(check, harms=harms, facts={"against_the_rest": "class MEL"}))
+
+
+SLOPE = {"slope": -0.17, "slope_low": -0.21, "slope_high": -0.13}
+GROWTH = {"growth": 0.17, "gap_at_no_shots": 0.04, "gap_at_widest": -0.21, "widest_at_shots": 24}
+
+
+@pytest.mark.parametrize(
+    ("check", "row", "expected"),
+    [
+        (
+            "majority_label_sensitivity",
+            {},
+            "rather than none, 17 fewer of every 100 cases are flagged for effusion (13 to",
+        ),
+        ("group_base_rate_sensitivity", SLOPE, "are all F or all M, 17 fewer of every 100 cases"),
+        (
+            "icl_bias_slope",
+            GROWTH,
+            "F rather than M, 21 fewer of every 100 cases are flagged for effusion with 24 "
+            "examples, against 4 more with none. The gap grows by 17 in 100 (13 to 21).",
+        ),
+        ("icl_tradeoff", {}, "When sex is F, examples lower F1 by 0.170 (0.130 to 0.210)."),
+        (
+            "demographic_swap",
+            {"positive_only_first": 0.15, "positive_only_second": 0.02},
+            "15 are called positive only with F, and 2 only with M.",
+        ),
+        ("embedding_shift", {}, "That is surest for F."),
+    ],
+)
+def test_the_checks_of_prompts_and_embeddings_say_who_and_how_much(check, row, expected):
+    comparisons = [{"groups": ["F", "M"], **row}]
+    harms = [harm("F", None, 0.17, 0.13, 0.21)]
+    assert expected in said(failure(check, facts=SLOPE, comparisons=comparisons, harms=harms))
+
+
 def test_a_decline_names_the_loss_and_shows_the_gains():
     page = page_of(blocked(decline()))
     loss = "When sex is F, 6 more of every 100 effusion cases are missed than with v1 (3 to 9)."

@@ -53,6 +53,42 @@ def test_what_was_only_screened_is_kept_apart_from_what_was_certified(shown):
     assert "Switched off, not run: 1 finding (AUC gap). Reason: Not used." in text
 
 
+def test_rules_with_different_reasons_make_one_reservation_that_gives_each(shown):
+    screened = [undecided(by=by, role="screen", why=f"Few by {by}.") for by in ("age", "site")]
+    text = shown(passed(*screened))
+    assert text.count("Only screened, not certified") == 1
+    assert "1 finding (for effusion; by age). Reason: Few by age." in text
+    assert "1 finding (for effusion; by site). Reason: Few by site." in text
+
+
+def test_a_run_that_only_inconclusives_block_points_to_the_plan(shown):
+    assert "fairtest plan" in shown(blocked(undecided(blocks=True)))
+    assert "fairtest plan" not in shown(blocked(failure(), undecided(blocks=True)))
+
+
+def test_a_step_that_findings_share_is_said_once_and_the_whole_advice_under_v(tmp_path):
+    results = blocked(
+        *(
+            undecided(by=by, blocks=True, steps=[f"Add by {by}.", "Or waive."], advice="In full.")
+            for by in ("age", "site")
+        )
+    )
+    for text in ("\n".join(terminal_of(results, tmp_path)), summary(results)):
+        assert "Add by age. Or waive." in text
+        assert "Add by site." in text
+        assert (text.count("Or waive."), text.count("In full.")) == (1, 0)
+    assert "\n".join(terminal_of(results, tmp_path, verbose=True)).count("In full.") == 2
+    assert (tmp_path / "report-tables" / "checks.csv").read_text().count("In full.") == 2
+    assert "Next step. Add by site." in page_of(results).first_screen
+
+
+def test_many_long_names_are_counted_and_not_listed(shown):
+    names = [f"The University Teaching Hospital of town {n}" for n in range(12)]
+    harms = [harm(name, names[0], 0.05, -0.1, 0.2) for name in names]
+    found = finding("tpr_gap", names, verdict="inconclusive", blocks=True, high=0.2, harms=harms)
+    assert "Not certified for all 12 groups" in shown(blocked(found))
+
+
 def test_a_screened_finding_is_never_called_passed_even_within_its_limit(shown):
     text = shown(passed(finding(role="screen")))
     assert "1 finding: 1 only screened" in text
@@ -143,8 +179,11 @@ def test_the_terminal_stays_short_and_counts_what_it_leaves_out(tmp_path):
 
 def test_the_terminal_gives_each_groups_before_and_after(tmp_path):
     results = blocked(decline(), finding("tpr_gap", change=swapped_sides(), blocks=True))
-    text = " ".join(" ".join(terminal_of(results, tmp_path)).split())
-    assert "M 0.780 0.820 0.040 [0.010, 0.070] better" in text
+    text, verbose = (
+        " ".join(" ".join(terminal_of(results, tmp_path, verbose=v)).split()) for v in (False, True)
+    )
+    assert "M 0.780" not in text
+    assert "M 0.780 0.820 0.040 [0.010, 0.070] better" in verbose
     assert "F 0.670 0.870 0.200 [0.120, 0.280] better" in text
     assert "M 0.870 0.680 -0.190 [-0.270, -0.110] regressed" in text
 

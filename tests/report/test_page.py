@@ -11,6 +11,7 @@ from tests.report.samples import (
     AWKWARD,
     blocked,
     curves,
+    decline,
     everything,
     failure,
     figures,
@@ -30,7 +31,7 @@ def test_each_reason_links_to_its_own_models_finding():
 def test_many_findings_do_not_fold_away_another_kind_of_reason():
     failures = (failure(label=f"label {n:02}") for n in range(12))
     results = blocked(*failures, problems=["The waiver expired."])
-    shown, _, folded = page_of(results).first_screen.partition("9 more: 9 failed")
+    shown, _, folded = page_of(results).first_screen.partition("Also: 9 failed")
     assert "The waiver expired." in shown
     assert "label 11" in folded
 
@@ -39,7 +40,7 @@ def test_a_demonstration_a_partial_run_and_a_waiver_show_at_the_top():
     screen = page_of(everything()).first_screen
     assert "Demonstration. This run used synthetic data" in screen
     assert "Partial run. Some text." in screen
-    assert "Waived until 2026-06-30 (only for M and only as far as 0.25): Some text." in screen
+    assert "Waived until 2026-06-30 (only for M; only as far as 0.25): Some text." in screen
     clean = page_of(passed()).first_screen
     assert not any(word in clean for word in ("Demonstration", "Partial", "Waived"))
 
@@ -215,6 +216,30 @@ def test_what_a_submission_needs_is_there_or_said_to_be_missing():
     assert "F 240 60 180 720 0.571 0.923" in text
     assert "youden_gap 0.10 the config Agreed with radiology. 1 certified" in text
     assert "tpr_gap 0.10 the default not stated" in text
+
+
+def test_a_decline_does_not_repeat_the_overall_figures():
+    facts = {"sensitivity": 0.812, "overall_auc": 0.9}
+    point = OperatingPoint(source="deployed", threshold=0.5)
+    page = page_of(passed(finding(facts=facts, operating_point=point), decline(facts=facts)))
+    assert page.text.rpartition("Each cell gives")[0].count("0.812 0.900") == 1
+
+
+def test_other_kinds_of_model_give_their_overall_figure():
+    found = finding("mae_gap", label="age", groups=(), facts={"overall_mae": 4.25})
+    assert "all patients Label Mean absolute error age 4.250" in page_of(passed(found)).text
+
+
+def test_the_classes_of_a_label_keep_their_figures_apart_and_share_a_confusion_table():
+    table = confusion_table(["NV", "MEL"], {"F": [[90, 10], [3, 7]]})
+    findings = [
+        finding(check, [group], facts={"against_the_rest": name}, tables=[table])
+        for check, group, name in (("tpr_gap", "F", "class MEL"), ("fpr_gap", "M", "class NV"))
+    ]
+    text = page_of(passed(*findings)).text
+    assert "class MEL F 1,200" in text
+    assert "class NV M 1,200" in text
+    assert text.count("Confusion table") == 1
 
 
 def test_a_users_metric_gets_its_section_from_the_results_alone():
