@@ -34,6 +34,7 @@ ASKINGS = 2
 # Cases that share a request may sway together, so there must be enough requests to see that.
 FEWEST_BLOCKS = 10
 CASES_A_BLOCK = 50
+BOTH_WAYS = "The model both scores and answers. The figures are of the one that changes more."
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,6 +47,15 @@ class _Decisions:
     tables: list[Table] = field(default_factory=list)
     unmeasured: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+
+    def flips(
+        self, phrases: list[str], classes: int, patients: Rows, blocks: Rows
+    ) -> dict[tuple[str, str], Flips]:
+        return {
+            (a, b): found
+            for (a, one), (b, other) in combinations(zip(phrases, self.outcomes, strict=True), 2)
+            if (found := flips(one, other, classes, patients, blocks))
+        }
 
 
 def demographic_swap(
@@ -66,10 +76,9 @@ def demographic_swap(
     with examine("demographic_swap", model, dataset, label=label, by=by) as exam:
         config, finding = exam.dataset.config, exam.dataset.label(label)
         phrases = _phrases(exam, by, phrases)
-        scores = exam.model.reads_text(exam.dataset)
         if finding.kind == "number":
             raise NotApplicableError(f"the label {label} is a number, so no answer can flip")
-        if not scores and not exam.model.gives_answers:
+        if not exam.model.reads_text(exam.dataset) and not exam.model.gives_answers:
             raise NotApplicableError("the model reads no text")
 
         swapper, items = Swapper(phrases), exam.dataset.items()
@@ -101,14 +110,17 @@ def demographic_swap(
         cases = [[swapper.swapped(items[row], phrase) for row in rows] for phrase in phrases]
         count = min(max(FEWEST_BLOCKS, -(-len(rows) // CASES_A_BLOCK)), len(rows))
         blocks = np.arange(len(rows)) * count // len(rows)
-        made = _scored(exam, rows, cases) if scores else _answered(exam, phrases, cases, blocks)
-        pairs = {
-            (a, b): found
-            for (a, one), (b, other) in combinations(zip(phrases, made.outcomes, strict=True), 2)
-            if (found := flips(one, other, len(finding.classes), patients, blocks))
-        }
+        ways = _decisions(exam, phrases, rows, cases, blocks)
+        by_way = [way.flips(phrases, len(finding.classes), patients, blocks) for way in ways]
+        comparisons = [found.comparison for each in by_way for found in each.values()]
+        bounds = largest(comparisons, level) if comparisons else None
+        made, pairs = max(
+            zip(ways, by_way, strict=True),
+            key=lambda way: max((found.effect.value for found in way[1].values()), default=-1),
+        )
         ranked = sorted(pairs, key=lambda pair: -pairs[pair].effect.value)
-        bounds = largest([each.comparison for each in pairs.values()], level) if pairs else None
+        unmeasured = [reason for way in ways for reason in way.unmeasured]
+        unmeasured += [ONE_ANSWER] * any(gives_one_answer(way.outcomes) for way in ways)
 
         def advise(limit: float) -> Advice:
             assert bounds
@@ -131,10 +143,10 @@ def demographic_swap(
             prompt=made.prompt,
             operating_point=made.operating_point,
             tables=made.tables,
-            notes=_sampled(len(rows), len(usable)),
+            notes=_sampled(len(rows), len(usable)) + [BOTH_WAYS] * (len(ways) > 1),
             remarks=[*without, *made.remarks],
             shortages=short,
-            unmeasured=made.unmeasured + [ONE_ANSWER] * gives_one_answer(made.outcomes),
+            unmeasured=unmeasured,
             advise=advise,
         )
 
@@ -147,6 +159,22 @@ def _phrases(exam: Examination, by: str, given: Sequence[str] | None) -> list[st
         return swap_phrases(swaps[by] if given is None else given)
     except ValueError as error:
         raise InputError(f"phrases: {error}.") from None
+
+
+def _decisions(
+    exam: Examination, phrases: list[str], rows: Rows, cases: list[list[Item]], blocks: Rows
+) -> list[_Decisions]:
+    """By the model's scores and by its answers, since the other checks judge whichever it has."""
+    ways = []
+    try:
+        if exam.model.reads_text(exam.dataset):
+            ways.append(_scored(exam, rows, cases))
+    except NotApplicableError:
+        if not exam.model.gives_answers:
+            raise
+    if exam.model.gives_answers:
+        ways.append(_answered(exam, phrases, cases, blocks))
+    return ways
 
 
 def _answered(
@@ -182,10 +210,13 @@ def _scored(exam: Examination, rows: Rows, cases: list[list[Item]]) -> _Decision
     outcomes = []
     for items in cases:
         texts = [str(parts_of(item)[-1]) for item in items]
-        scores = exam.model.scores(dataset.take(rows, "not swapped").with_texts(texts), label.name)
-        outcomes.append(scores.flagged(point.threshold) if point else scores.values)
-    # Scores do not waver, so one asking is enough.
-    return _Decisions(np.array(outcomes, np.int16)[:, None], operating_point=point)
+        swapped = dataset.take(rows, "not swapped").with_texts(texts)
+        askings = (
+            exam.model.scores(replace(swapped, repeat=repeat), label.name)
+            for repeat in range(ASKINGS)
+        )
+        outcomes.append([s.flagged(point.threshold) if point else s.values for s in askings])
+    return _Decisions(np.array(outcomes, np.int16), operating_point=point)
 
 
 def _figures(pair: tuple[str, str], found: Flips, label: Label) -> dict[str, Cell]:

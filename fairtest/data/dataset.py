@@ -46,6 +46,8 @@ class Dataset:
     """The demonstrations, training, validation and examples that the config sets aside."""
     _before_resampling: "Dataset | None" = None
     _taken_from: "Dataset | None" = None
+    repeat: int = 0
+    """Tells apart rows that are otherwise the same, so that a model really scores each."""
     _remembered: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:

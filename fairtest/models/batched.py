@@ -96,7 +96,8 @@ class BatchedModel(Model):
                 return ask(first[positions])
 
             outputs = self.cache.outputs(
-                task,
+                # Embeddings that differ from one asking to the next are refused.
+                (task, dataset.repeat) if dataset.repeat and not is_embedding else task,
                 digests.tolist(),
                 compute,
                 batch_size=self.keys.batch,

@@ -122,6 +122,33 @@ def test_a_scoring_model_is_judged_at_the_threshold_that_it_has_on_the_texts_as_
     assert result.within(0.05).status == "fail"
 
 
+def test_a_scoring_model_that_only_wavers_passes_though_its_scores_are_cached():
+    random = np.random.default_rng(0)
+    scorer = Scorer(lambda case, first: case // 2 % 2 + random.random())
+    result = swap(fairtest.load_model(scorer, version="1"), dataset_of(notes(1500)))
+    assert result.comparisons[0]["flips"] > 0.1
+    assert result.within(0.05)
+
+
+@pytest.mark.parametrize(
+    ("method", "biased"), [("embed", "answer"), ("score", "answer"), ("score", "score")]
+)
+def test_a_model_with_two_methods_is_judged_on_each_that_decides(method, biased):
+    def rule(way):
+        return lambda case, first: case // 2 % 2 ^ (way == biased and first and case < 30)
+
+    model = Reader(rule("answer"))
+    others = {
+        "embed": lambda inputs: np.ones((len(inputs), 2)),
+        "score": Scorer(rule("score")).score,
+    }
+    setattr(model, method, others[method])
+    result = swap(model)
+    assert result.estimate == pytest.approx(0.2)
+    assert result.within(0.05).status == "fail"
+    assert bool(result.prompt) == (biased == "answer")
+
+
 def test_texts_without_a_phrase_are_counted_and_the_decision_says_so():
     result = swap(Reader(), dataset_of(notes(200, without=60)))
     assert (result.facts["cases"], result.facts["rows_without_a_phrase"]) == (140, 60)
