@@ -199,10 +199,10 @@ class Measurement(Stored):
         the_limit = f"the limit {format_limit(limit)}"
         if status == "inconclusive" and self.is_clearly_beyond(limit):
             return f"{sentence} {beyond} {the_limit}, which may be chance among so many findings"
+        if self.estimate is None:
+            return f"{sentence}: {obstacles[0]}" if obstacles else sentence
         if status == "inconclusive" and obstacles:
             return f"{sentence} cannot pass: {obstacles[0]}"
-        if self.estimate is None:
-            return sentence
         relation = {"pass": "is within", "fail": beyond, "inconclusive": "is inconclusive against"}
         return f"{sentence} {relation[status]} {the_limit}"
 

@@ -87,7 +87,11 @@ def lift_common(evidence: Sequence[Evidence]) -> Evidence:
 def sheets(evidence: Sequence[Evidence]) -> list[Sheet]:
     """One table a title, with the models one under another unless they all agree."""
     made = []
-    named = _once_a_model(evidence)
+    named = distinct(
+        (each.model if listing.of_all_classes else each.name, listing)
+        for each in evidence
+        for listing in each.listings
+    )
     for name, listing in named:
         for sheet in confusions(listing) if listing.is_confusion else []:
             made.append(replace(sheet, title=joined(sheet.title, name)))
@@ -99,26 +103,14 @@ def sheets(evidence: Sequence[Evidence]) -> list[Sheet]:
         rows = [(name, record) for name, listing in alike for record in listing.records]
         columns = columns_of([record for _, record in rows], first.shares)
         if any(name for name, _ in rows):
-            are_models = all(each.name == each.model for each in evidence)
-            title_of_names = "Model" if are_models else "For"
-            columns.insert(0, name_column(title_of_names, (name for name, _ in rows)))
+            names = [name or "all classes" for name, _ in rows]
+            are_models = set(names) <= {each.model for each in evidence}
+            columns.insert(0, name_column("Model" if are_models else "For", names))
         long = len(rows) > LONGEST_OPEN_TABLE
         made.append(
             Sheet(title, columns, first.minor or long, not (first.minor and long), first.chief)
         )
     return sorted(made, key=lambda sheet: sheet.folded)
-
-
-def _once_a_model(evidence: Sequence[Evidence]) -> list[tuple[str, Listing]]:
-    """A table of all classes comes with each class's findings, and is shown once."""
-    named: list[tuple[str, Listing]] = []
-    for model, sets in grouped(evidence, lambda each: each.model).items():
-        for each in sets:
-            for listing in each.listings:
-                is_shared = listing.is_confusion or sum(listing in s.listings for s in sets) > 1
-                item = (model if is_shared else each.name, listing)
-                named += [] if item in named else [item]
-    return named
 
 
 def notes(evidence: Sequence[Evidence]) -> list[tuple[str, str]]:
@@ -201,7 +193,11 @@ def _merge(name: str, members: list[Measurement], catalogue: Catalogue) -> Evide
         Listing(CHANGES, [row for each in members for row in changes(each, catalogue)], chief=True),
         *_by_group(groups),
         *_comparisons(members, catalogue),
-        *distinct(listing_of(table) for each in members for table in each.tables),
+        *distinct(
+            listing_of(table, of_all_classes=bool(class_of(each)))
+            for each in members
+            for table in each.tables
+        ),
         *(chart_listing(chart) for chart in charts if chart.kind == "response"),
     ]
     metrics = [metric for each in members if (metric := catalogue.metric_of(each))]

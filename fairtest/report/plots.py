@@ -41,6 +41,8 @@ class Plot:
     y_ticks: list[tuple[float, str]]
     traces: list[Trace]
     lines: list[tuple[float, str]]
+    zero: float | None
+    """The height of y = 0, where it has a tick."""
 
     def layers(self, styles: Mapping[str, Style]) -> Iterator[tuple[str, str]]:
         """A scatter as paths, with the series interleaved so that none hides the others.
@@ -82,6 +84,7 @@ def plot(chart: Chart, peers: Sequence[Chart] = ()) -> Plot:
             for i, series in enumerate(chart.series)
         ],
         [(_x(x_axis, x), name) for name, x in sorted(chart.lines.items(), key=lambda i: i[1])],
+        _y(y_axis, 0) if 0 in y_axis.ticks else None,
     )
 
 

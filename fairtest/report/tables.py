@@ -25,6 +25,8 @@ class Listing:
     """True for detail that few readers want, which starts folded."""
     shares: Sequence[str] = ()
     is_confusion: bool = False
+    of_all_classes: bool = False
+    """True if it comes with a finding about one class, and is about all of them."""
     chief: bool = False
     """True for the one table that is worth its paper even in a large audit."""
 
@@ -32,7 +34,8 @@ class Listing:
 @dataclass(frozen=True)
 class Entry:
     text: str
-    interval: str = ""
+    ends: tuple[str, ...] = ()
+    """Those of its interval, if it has one."""
     share: float | None = None
     """Drawn as a bar."""
     shade: float | None = None
@@ -57,7 +60,7 @@ class Sheet:
     @property
     def is_roomy(self) -> bool:
         """Whether intervals fit beside their figures."""
-        intervals = sum(any(each.interval for each in column.entries) for column in self.columns)
+        intervals = sum(any(each.ends for each in column.entries) for column in self.columns)
         return len(self.columns) + intervals <= ROOMY_COLUMNS
 
     @property
@@ -85,9 +88,15 @@ def record_of(pairs: Iterable[tuple[str, Cell]]) -> dict[str, Cell]:
     return record
 
 
-def listing_of(table: Table) -> Listing:
+def listing_of(table: Table, *, of_all_classes: bool = False) -> Listing:
     rows = [record_of(zip(table.columns, row, strict=False)) for row in table.rows]
-    return Listing(table.title, rows, shares=table.shares, is_confusion=table.is_confusion)
+    return Listing(
+        table.title,
+        rows,
+        shares=table.shares,
+        is_confusion=table.is_confusion,
+        of_all_classes=of_all_classes or table.is_confusion,
+    )
 
 
 def interval_keys(key: str, keys: Iterable[str]) -> tuple[str, str] | None:
@@ -163,7 +172,7 @@ def _column(
         known = any(bound is not None for bound in bounds)
         return Entry(
             text(value),
-            " to ".join(map(text, bounds)) if known else "",
+            tuple(map(text, bounds)) if known else (),
             value if isinstance(value, float) and is_share else None,
         )
 

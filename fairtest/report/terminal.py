@@ -171,7 +171,7 @@ def _row(finding: Finding) -> dict[str, str | None]:
         "label": finding.label,
         "by": finding.by,
         "estimate [95%]": interval if finding.measured else "not measured",
-        "limit": limit_of(finding).replace("≥ ", ">="),
+        "limit": limit_of(finding, at_least=">="),
         "baseline": None if before is None else f"{before:z.3f}",
         "prompt": prompt_of(finding),
     }

@@ -52,7 +52,7 @@ def _whole(records: list[Record]) -> str:
 def _cells(column: ShownColumn, *, intervals: bool) -> list[str]:
     cells = [SPELLINGS.get(column.key, column.heading)]
     for entry in column.entries:
-        ends = entry.interval.replace(" to ", ", ")
+        ends = ", ".join(entry.ends)
         cells.append(f"{entry.text} [{ends}]" if intervals and ends else entry.text)
     cells = [one_line(cell) for cell in cells]
     width = max(map(len, cells))

@@ -85,10 +85,10 @@ def tally_sentence(findings: Iterable[Finding]) -> str:
     return ", ".join(f"{count} {each.counted}" for each, count in tally(findings).items())
 
 
-def limit_of(finding: Finding) -> str:
+def limit_of(finding: Finding, at_least: str = "≥ ") -> str:
     if finding.limit is None:
         return ""
-    return ("≥ " if finding.higher_is_better else "") + format_limit(finding.limit)
+    return (at_least if finding.higher_is_better else "") + format_limit(finding.limit)
 
 
 def class_of(found: Measurement) -> str:

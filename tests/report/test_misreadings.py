@@ -75,6 +75,17 @@ def test_the_examples_picture_its_table_and_its_sentence_agree():
     assert f"{line.name} 0 {drawn:.3f}" in page.text
 
 
+def test_what_was_not_measured_reads_as_a_sentence_everywhere(tmp_path):
+    nothing = dict.fromkeys(("estimate", "low", "high"))
+    found = judged(fairtest.Result(check="tpr_gap", **nothing, unmeasured=["no answer came"]))
+    assert found.message == "tpr_gap: not measured: no answer came"
+    terminal = terminal_of(blocked(found), tmp_path)
+    files = [path.read_text() for path in tmp_path.rglob("*.*")]
+    for text in ("\n".join(terminal), *files):
+        assert "no answer came" in text
+        assert "cannot pass" not in text
+
+
 RELEASE = """
 [dataset]
 table = "table.csv"

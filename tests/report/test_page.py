@@ -232,14 +232,15 @@ def test_other_kinds_of_model_give_their_overall_figure():
 
 def test_the_classes_of_a_label_keep_their_figures_apart_and_share_a_confusion_table():
     table = confusion_table(["NV", "MEL"], {"F": [[90, 10], [3, 7]]})
+    whole = Table(title="Each class", columns=["Class", "TPR"], rows=[["NV", 0.9], ["MEL", 0.7]])
     findings = [
-        finding(check, [group], facts={"against_the_rest": name}, tables=[table])
+        finding(check, [group], facts={"against_the_rest": name}, tables=[table, whole])
         for check, group, name in (("tpr_gap", "F", "class MEL"), ("fpr_gap", "M", "class NV"))
     ]
     text = page_of(passed(*findings)).text
     assert "class MEL F 1,200" in text
     assert "class NV M 1,200" in text
-    assert text.count("Confusion table") == 1
+    assert text.count("Confusion table") == text.count("Each class Class TPR NV 0.900 MEL") == 1
 
 
 def test_a_users_metric_gets_its_section_from_the_results_alone():
