@@ -15,7 +15,7 @@ from fairtest.data.ids import look_up, read_ids
 from fairtest.data.order import check_order, needs_id
 from fairtest.data.patients import looks_like_id
 from fairtest.data.tables import InputTable, read_table
-from fairtest.errors import InputError, unknown
+from fairtest.errors import FairtestWarning, InputError, unknown
 from fairtest.phrases import counted
 
 
@@ -132,7 +132,7 @@ def doubt_about_index(dataset: Dataset, index: pd.Index, what: str) -> str | Non
         "`.to_numpy()`. If the index is meant, `.loc[table.index]` ends this warning."
     )
     dataset._source.note(doubt)
-    warnings.warn(doubt, stacklevel=2)
+    warnings.warn(doubt, FairtestWarning, stacklevel=2)
     return doubt
 
 

@@ -5,14 +5,15 @@ import sys
 from collections.abc import Generator
 from contextlib import suppress
 from dataclasses import asdict
+from warnings import WarningMessage
 
 import pytest
 
 from fairtest import progress, recording
-from fairtest.errors import FairtestError, ModelError
+from fairtest.errors import FairtestError, FairtestWarning, ModelError
 from fairtest.plugin.audit import Audit
 from fairtest.plugin.selection import Selection, has_gate_tests, is_gate_test, scope_of
-from fairtest.plugin.tracebacks import without_values
+from fairtest.plugin.tracebacks import HIDDEN_WARNING, without_values
 
 # pytest's category, letter and word for the outcomes that it has none of its own for.
 STATUSES: dict[str, tuple[str, str, tuple[str, dict[str, bool]]]] = {
@@ -36,6 +37,7 @@ class Recorder:
         self._audit = audit
         self._selection = selection
         self._events: list[object] = []
+        self._guarded: set[str] = set()
 
     def pytest_collection_finish(self) -> None:
         options = self._audit.options
@@ -84,6 +86,7 @@ class Recorder:
         error = call.excinfo.value if call.excinfo else None
         is_guarded = is_ours or isinstance(error, ModelError)
         if is_guarded:
+            self._guarded.add(item.nodeid)
             # In place of pytest's traceback, which is also slow to make.
             item.repr_failure = lambda excinfo, style=None: without_values(excinfo.value)  # type: ignore[method-assign]
         report = yield
@@ -103,6 +106,12 @@ class Recorder:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if hasattr(report, "fairtest_guarded"):
             report.sections = []  # what a model printed or logged
+
+    # A warning may quote an input too, and pytest makes one of what a thread raises.
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_warning_recorded(self, warning_message: WarningMessage, nodeid: str) -> None:
+        if nodeid in self._guarded and not issubclass(warning_message.category, FairtestWarning):
+            warning_message.message = HIDDEN_WARNING
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(

@@ -10,7 +10,9 @@ from traceback import walk_tb
 from fairtest.errors import FairtestError
 
 RUNNERS = ("_pytest", "pluggy", "importlib", "contextlib", "fairtest.plugin")
-HIDDEN = "Its message is not shown, since it may hold patients' data. To see it, add --pdb."
+NOT_SHOWN = "Its message is not shown, since it may hold patients' data."
+HIDDEN = f"{NOT_SHOWN} To see it, add --pdb."
+HIDDEN_WARNING = f"{NOT_SHOWN} To see it, add -s -p no:warnings."
 
 
 def without_values(error: BaseException) -> str:

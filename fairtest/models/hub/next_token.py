@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from fairtest.config.models import ModelConfig
 from fairtest.data import Item, Picture, PictureWithText
-from fairtest.errors import FairtestError, InputError, ModelError
+from fairtest.errors import FairtestError, FairtestWarning, InputError, ModelError
 from fairtest.icl.prompt import Demonstration, Prompt
 from fairtest.icl.template import Template
 from fairtest.models.hub.checkpoint import Checkpoint
@@ -127,6 +127,7 @@ class NextToken:
                     f"{self._target} gives other logits when its demonstrations are reused, or "
                     "there is no memory to compare them, so each query reads the whole prompt. "
                     "The answers are right, but slow.",
+                    FairtestWarning,
                     stacklevel=2,
                 )
         return self._quick_agrees[kind]
