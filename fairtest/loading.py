@@ -9,10 +9,11 @@ from typing import Any, NamedTuple, TypeAlias
 import pandas as pd
 
 from fairtest.config import Config, make_config, read_config
+from fairtest.config.models import SUFFIXES
 from fairtest.data import Dataset, build_dataset
 from fairtest.errors import InputError, unknown
 from fairtest.models.base import Model, Run
-from fairtest.models.names import SUFFIXES, keys_of, split_name
+from fairtest.models.names import keys_of, split_name
 
 DatasetLike: TypeAlias = Dataset | pd.DataFrame | str | os.PathLike[str]
 ModelLike: TypeAlias = object

@@ -51,7 +51,7 @@ class Config(Section):
 
     @property
     def limits(self) -> Limits:
-        return Limits(self.given_limits, self.gate.regression_margin)
+        return Limits(self.gate.regression_margin, **self.given_limits)
 
     def has(self, key: str) -> bool:
         """Whether a key, written as table.key, has a value. Raises AttributeError if it is none."""

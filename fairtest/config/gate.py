@@ -19,7 +19,7 @@ Role = Literal["certify", "screen", "report", "off"]
 class Limits:
     """One attribute a check: its limit, or None where the check does not gate."""
 
-    def __init__(self, given: dict[str, float], regression_margin: float) -> None:
+    def __init__(self, regression_margin: float = 0.02, /, **given: float) -> None:
         self._given, self._regression_margin = given, regression_margin
 
     def __getattr__(self, check: str) -> Any:

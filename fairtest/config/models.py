@@ -13,6 +13,10 @@ from fairtest.errors import InputError, unknown
 from fairtest.metrics.per_case import OVERLAPS, figure_metric, is_overlap
 
 HEADS = ("linear", "mlp-3", "mlp-5")
+BASELINE = "baseline"
+TEST_ROWS = "test-rows"
+SUFFIXES = (*HEADS, BASELINE, TEST_ROWS)
+"""What may follow the plus sign in a model's name."""
 
 # Strict, so that `threshold = true` is not read as 1.
 Threshold = Annotated[float, Field(strict=True)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from fairtest.catalogue import CHECKS
 from fairtest.config import Config
 from fairtest.config.gate import Role, Rule
-from fairtest.config.models import HEADS
+from fairtest.config.models import SUFFIXES
 from fairtest.measurement import Scope
 from fairtest.registry import Check
 
@@ -55,16 +55,18 @@ def matches(rule: Rule, scope: Scope) -> bool:
     """A rule that names an encoder holds for its heads too."""
     return (
         (rule.check is None or scope.check in rule.check)
-        and (rule.model is None or not {scope.model, _encoder(scope.model)}.isdisjoint(rule.model))
+        and (rule.model is None or not {scope.model, family_of(scope.model)}.isdisjoint(rule.model))
         and (rule.label is None or scope.label in rule.label)
         and (rule.by is None or scope.by in rule.by)
     )
 
 
 def is_previous(config: Config, model: str | None) -> bool:
-    return model is not None and config.gate.previous in (model, _encoder(model))
+    name = model if model in config.models else family_of(model)
+    return model is not None and name == config.gate.previous
 
 
-def _encoder(model: str | None) -> str | None:
+def family_of(model: str | None) -> str | None:
+    """The encoder of a head; any other model itself."""
     base, _, head = (model or "").rpartition("+")
-    return base if base and head in HEADS else model
+    return base if base and head in SUFFIXES else model

@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit, ndtri
 
 from fairtest.config import Config
+from fairtest.config.models import BASELINE, TEST_ROWS
 from fairtest.data import Dataset
 from fairtest.errors import InputError, NotApplicableError
 from fairtest.forecast.outlook import UnforeseeableError
 from fairtest.loading import DEMO_MODELS, named_model, target_of
 from fairtest.models.base import CaseFigures, Embeddings, Model, Run, Scores
 from fairtest.models.by_label import scores_for
-from fairtest.models.names import BASELINE, TEST_ROWS, keys_of, split_name
+from fairtest.models.names import keys_of, split_name
 from fairtest.phrases import listed
 from fairtest.stats.forecast_shuffle import Indices, alike_within_patients, donors
 from fairtest.stats.intervals import Floats

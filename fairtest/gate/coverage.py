@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from fairtest.catalogue import CHECKS
 from fairtest.collate import distinct, grouped
+from fairtest.config.terms import family_of
 from fairtest.gate.results import Demand, Finding, Inapplicable, Outcome, Planned, Results
 from fairtest.measurement import Scope
 from fairtest.phrases import counted, listed
@@ -55,22 +56,24 @@ class Coverage:
     def unapplied_demands(self) -> list[str]:
         sentences = []
         for demand in self._plan.demands:
-            asked = [each for each in self._plan.findings if demand in each.demands]
-            if demand.source in ("label", "figure"):
-                if not asked:
-                    sentences += self._lacks_limit(demand)
-                    continue
-                asked = [each for each in asked if each.role != "off"] or asked
-            if any(self._applies(demand, each) for each in asked):
+            matched = [p for p in self._plan.findings if demand in p.demands and self._is_gated(p)]
+            if not matched and demand.source in ("label", "figure"):
+                sentences += self._lacks_limit(demand)
+                continue
+            # What is switched off, or only shown, cannot stand for the rest.
+            asked = [each for each in matched if each.role != "off"]
+            is_moot = not asked and (matched or demand.source == "rule")
+            if is_moot or any(self._applies(demand, each) for each in asked):
                 continue
             subject = DEMANDS[demand.source].format(demand.name)
+            subject += f", for {demand.check}," if demand.check else ""
             is_idle = demand.source == "previous" and not asked
             remedy = NO_DECLINE if is_idle else self._remedy(asked)
             sentences.append(f"{subject} was applied by no test. {remedy}")
         return sentences
 
     def unaudited_models(self) -> list[str]:
-        judged = {name for f in self._judged for name in (f.model, _family(f.model))}
+        judged = {name for f in self._judged for name in (f.model, family_of(f.model))}
         named = {each.model for each in self._refused}
         named |= {f.model for f in self._results.checks if self._is_gated(f) and f.role != "off"}
         planned = {each.model for each in self._asked}
@@ -98,13 +101,13 @@ class Coverage:
 
     def holes(self) -> list[str]:
         """What does not block, though a reader could take it for measured."""
-        judged = {(_family(finding.model), finding.label) for finding in self._judged}
+        judged = {(family_of(finding.model), finding.label) for finding in self._judged}
         labels = {label for _, label in judged}
         missed = [
-            (str(_family(entry.model)), entry.label)
+            (str(family_of(entry.model)), entry.label)
             for entry in self._refused
             if entry.model and entry.label in labels - {None}
-            if (_family(entry.model), entry.label) not in judged
+            if (family_of(entry.model), entry.label) not in judged
         ]
         sentences = [
             f"{model} was not measured on {listed([str(label) for _, label in pairs])}."
@@ -116,11 +119,28 @@ class Coverage:
             for label in sorted(filter(None, unjudged))
             if not self.unmeasured_labels()
         ]
-        return sentences + [
-            f"The limit of {demand.name} judged nothing: no model could take that check."
+        unlimited = [p for p in self._plan.without_limit if self._is_gated(p)]
+        if names := [str(p.scope) for p in unlimited if self._judged and not self._findings(p)]:
+            sentences.append(f"Not judged, for want of a limit: {listed(names, 3)}.")
+        idle = {entry.check for entry in self._refused} - {f.check for f in self._judged}
+        sentences += [
+            f"The limit of {demand.name} judged nothing: no gated model could take that check."
             for demand in self._plan.demands
-            if demand.source == "limit"
-            if demand.name in self._refusals_of and demand.name not in self._findings_of
+            if demand.source == "limit" and demand.name in idle
+        ]
+        return sentences + self._not_compared()
+
+    def _not_compared(self) -> list[str]:
+        """A model's labels for which the previous release has no outputs."""
+        declines = [p for p in self._asked if any(d.source == "previous" for d in p.demands)]
+        judged = {(family_of(finding.model), finding.label) for finding in self._judged}
+        return [
+            f"{model} was not compared with the previous release on {label}."
+            for (model, label), own in grouped(
+                declines, lambda p: (family_of(p.model), p.label)
+            ).items()
+            if label and (model, label) in judged
+            if any(map(self._refusals, own)) and not any(map(self._findings, own))
         ]
 
     def what_did_not_run(self) -> str | None:
@@ -143,7 +163,7 @@ class Coverage:
 
     def _is_gated(self, entry: Finding | Inapplicable | Planned) -> bool:
         previous = self._results.policy.previous
-        is_previous = previous is not None and previous in (entry.model, _family(entry.model))
+        is_previous = previous is not None and previous in (entry.model, family_of(entry.model))
         return entry.model not in self._ungated and not is_previous
 
     def _findings(self, planned: Planned) -> list[Finding]:
@@ -165,8 +185,6 @@ class Coverage:
         return self._was_judged(planned) or bool(self._refusals(planned))
 
     def _applies(self, demand: Demand, planned: Planned) -> bool:
-        if planned.role == "off":
-            return True
         # A limit may wait for a model that can take its check. These two are for this one.
         if demand.source in ("swap", "previous"):
             return self._was_judged(planned)
@@ -191,7 +209,7 @@ class Coverage:
 
     def _remedy(self, asked: list[Planned]) -> str:
         if not asked:
-            return "No model and label of this audit is of a kind that takes it."
+            return "No gated model and label of this audit is of a kind that takes it."
         if refusal := next((entry for each in asked for entry in self._refusals(each)), None):
             return f"It does not apply: {refusal.reason.rstrip('.')}."
         check = asked[0].check
@@ -206,8 +224,8 @@ class Coverage:
 
         def lacks_verdict(scope: Scope) -> bool:
             # An encoder and its heads share the checks between them.
-            scope = scope._replace(model=_family(scope.model))
-            return not any(scope.meets(f.scope._replace(model=_family(f.model))) for f in judged)
+            scope = scope._replace(model=family_of(scope.model))
+            return not any(scope.meets(f.scope._replace(model=family_of(f.model))) for f in judged)
 
         refused = [e for e in self._refused if e.check == check and lacks_verdict(e.scope)]
         sentences = [
@@ -232,10 +250,6 @@ class Coverage:
             for test in self.tests_with("deselected")
             if check in test or test.partition("[")[0] in functions
         ]
-
-
-def _family(model: str | None) -> str | None:
-    return model and model.partition("+")[0]
 
 
 def _is_of_a_model(finding: Finding) -> bool:

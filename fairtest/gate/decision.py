@@ -5,7 +5,7 @@ from fairtest.gate import wording
 from fairtest.gate.coverage import Coverage
 from fairtest.gate.judging import judge, names
 from fairtest.gate.multiplicity import confirmed
-from fairtest.gate.results import Finding, Results, WaiverRecord
+from fairtest.gate.results import Finding, Policy, Results, WaiverRecord
 from fairtest.phrases import counted, listed
 
 
@@ -15,7 +15,7 @@ def decide(results: Results, *, is_shard: bool = False) -> Results:
     A shard answers for its own tests. What only the whole audit can show waits for the merge.
     """
     findings = results.checks if is_shard else confirmed(results.checks)
-    waivers = [_settled(waiver, findings) for waiver in results.waivers]
+    waivers = [_settled(waiver, findings, results.policy) for waiver in results.waivers]
     findings = sorted((_without_void_waiver(f, waivers, results) for f in findings), key=_severity)
     results = results.model_copy(update={"checks": findings, "waivers": waivers})
     coverage = Coverage(results)
@@ -59,10 +59,10 @@ def _severity(finding: Finding) -> tuple[object, ...]:
     return not finding.blocks, rank, finding.measured, -excess, str(finding.scope), finding.test
 
 
-def _settled(waiver: WaiverRecord, findings: list[Finding]) -> WaiverRecord:
+def _settled(waiver: WaiverRecord, findings: list[Finding], policy: Policy) -> WaiverRecord:
     if waiver.state == "expired":
         return waiver
-    named = [finding for finding in findings if names(waiver, finding)]
+    named = [finding for finding in findings if names(waiver, finding, policy)]
     state = "unused"
     if len(distinct((f.scope, f.dataset, f.settings, f.estimate) for f in named)) > 1:
         state = "ambiguous"

@@ -4,6 +4,7 @@ from datetime import date
 
 from fairtest.catalogue import CHECKS
 from fairtest.config import Config
+from fairtest.config.terms import family_of
 from fairtest.gate.baseline import change_since, comparisons_in
 from fairtest.gate.multiplicity import held_to, is_gated, strictest_step
 from fairtest.gate.results import (
@@ -66,7 +67,7 @@ def judge(finding: Finding, audit: Results) -> Finding:
     """The finding with its waiver, and whether it blocks."""
     waiver = lapsed = None
     if finding.verdict in ("fail", "inconclusive") and finding.measured:
-        named = [each for each in audit.waivers if names(each, finding)]
+        named = [each for each in audit.waivers if names(each, finding, audit.policy)]
         valid = [each for each in named if each.state != "expired"]
         if held := [each for each in valid if _holds(each, finding, audit.policy)]:
             waiver = held[0].model_copy(update={"state": "applied"})
@@ -77,7 +78,9 @@ def judge(finding: Finding, audit: Results) -> Finding:
     return finding.model_copy(update={"waiver": waiver, "lapsed_waiver": lapsed, "blocks": blocks})
 
 
-def names(waiver: WaiverRecord, finding: Finding) -> bool:
+def names(waiver: WaiverRecord, finding: Finding, policy: Policy) -> bool:
+    if not waiver.model and policy.previous and family_of(finding.model) == policy.previous:
+        return False  # it is not gated, so the waiver is for another model's finding
     keys = ("check", "model", "label", "by")
     named = all(getattr(waiver, key) in (None, getattr(finding, key)) for key in keys)
     return named and (waiver.test or "") in finding.test

@@ -65,6 +65,7 @@ def merge_plans(plans: Sequence[Plan]) -> Plan:
     return Plan(
         findings=list(findings.values()),
         demands=distinct(demand for plan in plans for demand in plan.demands),
+        without_limit=distinct(each for plan in plans for each in plan.without_limit),
         labels=distinct(label for plan in plans for label in plan.labels),
         models_left_out=[model for model in left_out if model not in audited],
     )

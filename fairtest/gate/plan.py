@@ -45,6 +45,7 @@ def plan_of(config: Config, models: Sequence[str]) -> Plan:
     return Plan(
         findings=findings,
         demands=list(dict.fromkeys(demands)),
+        without_limit=_without_limit(config, models, findings),
         labels=list(config.labels),
         models_left_out=[name for name in left_out if name != previous],
     )
@@ -68,6 +69,24 @@ def planned(config: Config, check: Check, models: Sequence[str]) -> list[Planned
                 Planned(**scope._asdict(), limit=terms.limit, role=role, why=why, demands=demands)
             )
     return found
+
+
+def _without_limit(config: Config, models: Sequence[str], findings: list[Planned]) -> list[Planned]:
+    """Where a number or a per-case figure is not compared between groups, or between releases."""
+
+    def question(check: Check, scope: Scope) -> tuple[object, ...]:
+        return *scope[1:], check.metric if check.per_case else None, check.form == "decline"
+
+    asked = {question(CHECKS[each.check], each.scope) for each in findings}
+    numbers = [name for name, label in config.labels.items() if label.kind == "number"]
+    forms = ("gap", "decline") if config.gate.previous else ("gap",)
+    return [
+        Planned(**scope._asdict())
+        for check in CHECKS.values()
+        if check.form in forms and (check.per_case or check.metric == "mae") and models
+        for scope in _scopes(config, check, models)
+        if (check.per_case or scope.label in numbers) and question(check, scope) not in asked
+    ]
 
 
 def _scopes(config: Config, check: Check, models: Sequence[str]) -> list[Scope]:
@@ -95,7 +114,7 @@ def _has(config: Config, model: str, figure: str) -> bool:
 
 def _demands(config: Config, check: Check, scope: Scope) -> list[Demand]:
     demands = [
-        Demand(source="rule", name=str(number))
+        Demand(source="rule", name=str(number), check=check.name if rule.check else None)
         for number, rule in enumerate(config.rules, 1)
         if matches(rule, scope)
     ]
@@ -139,9 +158,12 @@ def _refuse_mistaken(rule: Rule, number: int, findings: list[Planned]) -> None:
     if rule.limit is None:
         return
     checks = distinct(CHECKS[each.check] for each in matched if each.limit is not None)
-    if len({check.form == "floor" for check in checks}) > 1:
+    are_floors = {check.form == "floor" or check.name == "worst_group" for check in checks}
+    # Only its result says which way a user's own check points.
+    may_be_floor = any(not (check.starter or check.form) for check in checks)
+    if len(are_floors) > 1 or (may_be_floor and not rule.check):
         raise InputError(
-            f"The limit in {place} would be both a floor and the largest gap. "
+            f"The limit in {place} could be both a floor and the largest gap. "
             "Name the checks that it is for, with `check`."
         )
     for check in checks:

@@ -153,6 +153,8 @@ class Demand(Stored):
     source: Literal["limit", "rule", "swap", "previous", "label", "figure"]
     name: str
     """The check, the rule's number, the swap, the model, the label or the per-case figure."""
+    check: str | None = None
+    """A rule that names several checks makes a demand of each."""
 
 
 class Planned(Stored):
@@ -177,6 +179,8 @@ class Plan(Stored):
 
     findings: list[Planned] = []
     demands: list[Demand] = []
+    without_limit: list[Planned] = []
+    """Gaps and declines in the data's own unit that nothing judges, since they have no default."""
     labels: list[str] = []
     models_left_out: list[str] = []
     """Models of the config that --model left out."""

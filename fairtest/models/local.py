@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from weakref import WeakValueDictionary
 
 from fairtest.config import Config
-from fairtest.config.models import HEADS, ModelConfig
+from fairtest.config.models import BASELINE, HEADS, TEST_ROWS, ModelConfig
 from fairtest.errors import InputError
 from fairtest.models.base import Model, Run
 from fairtest.models.by_label import refuse_unknown_labels
 from fairtest.models.hub.checkpoint import Checkpoint
-from fairtest.models.names import BASELINE, TEST_ROWS, keys_of, split_name
+from fairtest.models.names import keys_of, split_name
 from fairtest.models.objects import python_model
 from fairtest.models.stored import StoredModel
 from fairtest.models.user_code import call_factory

@@ -1,11 +1,7 @@
 """A model's name: a key of [models] or a back end's own name, then perhaps +HEAD."""
 
 from fairtest.config import Config
-from fairtest.config.models import HEADS, ModelConfig
-
-BASELINE = "baseline"
-TEST_ROWS = "test-rows"
-SUFFIXES = (*HEADS, BASELINE, TEST_ROWS)
+from fairtest.config.models import SUFFIXES, ModelConfig
 
 
 def split_name(name: str, config: Config) -> tuple[str, str | None]:

@@ -1,5 +1,7 @@
 """Between a test and the gate: the rules that its checks hear, and the findings that it makes."""
 
+from itertools import product
+
 from fairtest.catalogue import CHECKS
 from fairtest.config import Config
 from fairtest.config.terms import terms_of
@@ -21,7 +23,16 @@ class RulesForTest(Referee):
         return terms.limit if terms.ruled_limit else None
 
     def is_off(self, scope: Scope) -> bool:
-        return terms_of(self._config, scope.within(self._parameters)).role == "off"
+        scopes = [scope := scope.within(self._parameters)]
+        if scope.check not in CHECKS:
+            # What only serves a check, as outputs() does, may serve one that a later rule keeps on.
+            own = [name for name, check in CHECKS.items() if not check.starter]
+            attributes = [scope.by] if scope.by else [None, *self._config.dataset.groups]
+            scopes += [
+                scope._replace(check=check, by=by)
+                for check, by in product([scope.check, *own], attributes)
+            ]
+        return all(terms_of(self._config, each).role == "off" for each in scopes)
 
     def finding_of(self, event: Verdict | Unjudged) -> Finding:
         result = event.result

@@ -93,7 +93,7 @@ class ClassTallies(NumberTallies):
             cases = replace(self.cases, truth=self.true == place, output=scores)
             return bootstrap_binary(cases, flagged).groups
 
-        return self.remember(("against the rest", place), tally)
+        return self.remember(("against_rest", place), tally)
 
     @cached_property
     def _wrong_and_right(self) -> Floats:

@@ -14,7 +14,7 @@ torch = pytest.importorskip("torch", reason="needs the torch extra")
 
 from fairtest.models.base import Embeddings, Run  # noqa: E402
 from fairtest.models.heads import head, training  # noqa: E402
-from fairtest.models.heads.targets import Target  # noqa: E402
+from fairtest.models.heads.targets import LabelTarget  # noqa: E402
 
 STORED = 'embeddings = ["e1", "e2"]\nheads = true\n'
 ENCODER = """
@@ -38,7 +38,7 @@ def audit(study, keys, name, **more):
 
 def trained(x, truth, hidden_layers):
     x, truth = x.astype(np.float32), np.where(truth < 0, np.nan, truth).astype(np.float32)
-    targets = tuple(Target(str(at), "binary") for at in range(truth.shape[1]))
+    targets = tuple(LabelTarget(str(at), "binary") for at in range(truth.shape[1]))
     weights = training.train_head(
         (x[:300], truth[:300]), (x[300:400], truth[300:400]), targets, hidden_layers, 0
     )

@@ -8,6 +8,7 @@ from fairtest.cli import main
 REQUIRE = '[gate]\nrequire = ["tpr_gap"]\n'
 TEST = "suites/test_subgroups.py::test_tpr_gap[candidate-effusion-{}]"
 OLD = '[models.old]\nscores = { effusion = "score" }\nthreshold = 0.5\n'
+PREVIOUS = OLD + '[gate]\nprevious = "old"\n'
 
 
 def test_a_whole_fair_audit_passes_and_a_biased_one_blocks(study):
@@ -65,8 +66,11 @@ def test_one_of_two_models_is_a_partial_run(study):
         ('[[rules]]\ncheck = "specificity_gap"\nlimit = 0.2', "test_metrics.py"),
         (OLD + '[gate]\nprevious = "old"', "test_metrics.py"),
         ('[swaps]\nwho = ["he", "she"]', "test_swaps.py"),
+        ('[limits]\nworst_tpr = 0.99\n[[rules]]\nby = "sex"\nrole = "off"', "test_metrics.py"),
+        (PREVIOUS + '[[rules]]\ncheck = "auc_decline"\nrole = "off"', "test_metrics.py"),
+        ('[[rules]]\ncheck = ["tpr_gap", "specificity_gap"]\nlimit = 0.1', "test_metrics.py"),
     ],
-    ids=["limit", "rule", "previous", "swap"],
+    ids=["limit", "rule", "previous", "swap", "partly off", "one decline off", "half a rule"],
 )
 def test_what_the_released_suites_cannot_apply_blocks(released_study, config, file):
     released_study.assert_blocked(released_study.audit(config), f"starter file suites/{file}")
@@ -134,6 +138,61 @@ def test_a_biased_previous_release_is_shown_and_not_gated(study):
     study.assert_blocked(study.audit(previous, "--model=old"), "No verdict was recorded")
 
 
+def test_the_previous_release_cannot_stand_for_the_candidate(study):
+    dice = PREVIOUS.replace("[gate]", 'per_case = { dice = "score" }\n[gate]')
+    run = study.audit(dice + "[limits]\nworst_dice = 0.1")
+    study.assert_blocked(run, "The limit of worst_dice under [limits] was applied by no test")
+
+
+def test_a_waiver_that_names_no_model_is_not_for_the_previous_release(study):
+    waivers = "".join(
+        f'[[waivers]]\ncheck = "{check}"\nby = "site"\nreason = "Known."\nexpires = 2999-01-01\n'
+        for check in ("youden_gap", "tpr_gap")
+    )
+    previous = PREVIOUS.replace('"score"', '"biased"')
+    study.assert_passed(study.audit(previous + waivers, column="biased"))
+    assert study.finding("tpr_gap", "site")["waiver"]
+    assert not study.finding("tpr_gap", "site", "old")["waiver"]
+
+
+def test_what_no_limit_or_no_earlier_output_lets_the_gate_judge_is_named(study):
+    config = """
+        per_case = { dice = "score" }
+        [models.old]
+        scores = { edema = "score" }
+        [models.other]
+        scores = { edema = "score" }
+        [labels.edema]
+        [gate]
+        previous = "old"
+        [[rules]]
+        check = "dice_gap"
+        by = "sex"
+        limit = 0.1
+        """
+    study.assert_passed(study.audit(config))
+    assert set(study.results["cautions"]) >= {
+        "Not judged, for want of a limit: dice_gap (candidate, by site), "
+        "dice_decline (candidate, by sex), dice_decline (candidate, by site).",
+        "candidate was not compared with the previous release on effusion.",
+    }
+
+
+def test_a_plus_sign_does_not_make_a_model_part_of_another(study):
+    other = '[models."old+tta"]\nscores = { effusion = "biased" }\nthreshold = 0.5\n'
+    run = study.audit(other + PREVIOUS + 'require = ["tpr_gap"]', "-k", "not tta")
+    study.assert_blocked(run, "gave no verdict on tpr_gap (old+tta")
+
+
+def test_a_rule_for_all_checks_cannot_lower_a_floor(study):
+    rule = '[[rules]]\nby = "site"\nlimit = 0.15\n'
+    run = study.audit(rule + "[limits]\nworst_group = 0.99")
+    assert run.ret == 4
+    assert "both a floor and the largest gap" in run.stdout.str()
+    study.add("suites/test_own.py", OWN)
+    assert study.audit(rule + "[limits]\nflag_rate = 0.99").ret == 4
+
+
 def test_a_score_file_that_changes_between_shards_blocks_the_merge(study):
     scores = study.pytester.path / "scores.csv"
     column = pd.read_csv(scores.with_name("test.csv"))["score"]
@@ -198,6 +257,21 @@ def test_a_users_metric_and_check_work_as_ours_do(study, workers):
     assert study.finding("brier_gap", "site")["waiver"]["state"] == "applied"
     assert study.finding("flag_rate", None)["verdict"] == "pass"
     assert "Does it flag too many?" in (study.folder / "report.html").read_text()
+
+
+def test_a_users_check_that_a_later_rule_keeps_on_gets_its_outputs(study):
+    study.add("suites/test_own.py", OWN)
+    config = '[limits]\nflag_rate = 0.1\n[[rules]]\nrole = "off"\n[[rules]]\nrole = "certify"\n'
+    run = study.audit(config + 'check = ["tpr_gap", "flag_rate"]')
+    study.assert_blocked(run, "flag_rate: estimate 0.50")
+    study.assert_passed(study.audit(config + 'check = "tpr_gap"'))
+
+
+def test_a_released_fixture_may_make_its_own_limits(released_study):
+    fixtures = released_study.pytester.path / "fixtures/fairtest_fixtures.py"
+    own = "from fairtest.config.gate import Limits; return Limits(tpr_gap=0.001)"
+    fixtures.write_text(fixtures.read_text().replace("return fairtest_audit.limits", own))
+    released_study.assert_blocked(released_study.audit(), "against the limit 0.001")
 
 
 def test_a_misspelt_limit_of_a_users_metric_suggests_it(study):

@@ -38,7 +38,7 @@ def subdivided(values: GroupValues, partitions: Sequence[Attribute]) -> Iterator
     performance, metric = values.performance, values.metric
     sitting, tallies = performance.sitting, performance.tallies
     needs_only_counts = metric.built_in and metric.output == "decisions"
-    is_widened = performance.rivals or performance.if_answered
+    is_widened = performance.rivals or (sitting.reading.asked & ~sitting.reading.answered).any()
     if not isinstance(tallies, BinaryTallies) or not needs_only_counts or is_widened:
         for partition in partitions:
             yield measure_sitting(replace(sitting, attribute=partition), metric)

@@ -34,6 +34,8 @@ def doubtful_rows(sitting: Sitting, classes: Indices) -> tuple[NDArray[np.bool_]
 
     start = f"{sitting.exam.model.name} gave no answer on {counted(missing.sum(), 'row')}"
     start += f" ({rate:.1%}) for {sitting.exam.label}"
+    if len(attribute.groups) == 1:  # the whole, which a search then cuts into slices
+        return doubtful, [f"{start}. Where they fall unevenly, the intervals allow for them."]
     if not is_uneven:
         return doubtful, [
             f"{start}. They are spread evenly over the groups of {attribute.name} and the classes, "

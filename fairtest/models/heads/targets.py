@@ -15,7 +15,7 @@ FEWEST_TO_CHOOSE_ON = 30
 
 
 @dataclass(frozen=True)
-class Target:
+class LabelTarget:
     """A label's outputs: a logit for a finding, one for each class, or a standardised number."""
 
     label: str
@@ -46,12 +46,12 @@ class Target:
         return StoredOutputs(softmax(outputs, axis=1))
 
 
-Targets = tuple[Target, ...]
+Targets = tuple[LabelTarget, ...]
 
 
 def targets_of(training: Dataset, *labels: str) -> Targets:
     """The config's labels and these, which are all learnt together."""
-    return tuple(Target.of(training, name) for name in sorted({*training.labels, *labels}))
+    return tuple(LabelTarget.of(training, name) for name in sorted({*training.labels, *labels}))
 
 
 def columns_of(targets: Targets) -> dict[str, slice]:
