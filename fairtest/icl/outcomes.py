@@ -18,6 +18,10 @@ CODES = {kind: -1 - place for place, kind in enumerate(Unanswered)}
 NOT_ASKED = -1 - len(CODES)
 MOST_UNANSWERED = 0.10
 ONE_ANSWER = "The model gave the same answer to every query."
+HOW_REPLIES_ARE_READ = (
+    "A reply, or its `answer_field`, must name one of the label's `choices`: for a binary label, "
+    "No and Yes unless you set them."
+)
 
 
 def encode(prompts: Sequence[Prompt], answers: Sequence[Sequence[Answer]]) -> list[Outcomes]:
@@ -76,6 +80,8 @@ class AnswerRates:
                 f"{self.attribute.name} {self.attribute.groups[group]} went unanswered{when} "
                 f"({kinds}, of {self.asked[group]}); at most {most:.0%} may."
             )
+        if sentences and 2 * self.lost[Unanswered.UNPARSEABLE].sum() > self.asked.sum():
+            sentences.append(HOW_REPLIES_ARE_READ)
         return sentences
 
     @property

@@ -1,6 +1,7 @@
 """Reads the reply to the user's own prompt: by a JSON field, by their parser, or as words."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from numbers import Integral
 
@@ -47,8 +48,12 @@ def _parsed(text: str, choices: Sequence[str], parser: Parser, lettered: bool) -
         return no_answer(text)
     if isinstance(value, str | bool):
         return _choice(value, choices, lettered)
-    if isinstance(value, Integral) and 0 <= int(value) < len(choices):
-        return int(value)
+    if isinstance(value, Integral):
+        # Among grades 1 to 5, a 2 is the grade and not the third of them.
+        if all(choice.strip().removeprefix("-").isdecimal() for choice in choices):
+            return _choice(int(value), choices, lettered=False)
+        if 0 <= int(value) < len(choices):
+            return int(value)
     raise InputError(
         f"The model's parser gave a {type(value).__name__} that is no answer. Return one of the "
         f"label's choices, its index (0 to {len(choices) - 1}), or None where there is no answer."
@@ -75,8 +80,12 @@ class _Pairs(list[tuple[str, object]]):
 def _values(text: str, field: str) -> Iterator[object]:
     """The field's values in each JSON object of the text, which prose or a fence may surround."""
     decoder, end = json.JSONDecoder(object_pairs_hook=_Pairs, strict=False), 0
+    key = re.compile(rf"""["']{re.escape(field.rpartition(".")[2])}["']\s*:""")
+    unread = 0
     for _ in range(MOST_OPENINGS_TRIED):
         if (start := text.find("{", end)) < 0:
+            if key.search(text, unread):
+                break
             return
         try:
             found, end = decoder.raw_decode(text, start)
@@ -85,6 +94,9 @@ def _values(text: str, field: str) -> Iterator[object]:
         except (ValueError, RecursionError):
             break
         else:
+            if key.search(text, unread, start):
+                break
+            unread = end
             yield from _at(found, field)
     yield None  # what was not read might have held another answer
 

@@ -9,6 +9,7 @@ from typing import Self
 
 from jinja2 import Environment, StrictUndefined, TemplateSyntaxError
 from jinja2.meta import find_undeclared_variables
+from jinja2.nodes import Name
 
 from fairtest.cache import content_key
 from fairtest.config import Config
@@ -43,13 +44,13 @@ class ShownExample:
 
 
 class Template:
-    def __init__(self, path: Path, *, must_show_examples: bool = False) -> None:
+    def __init__(self, path: Path) -> None:
         self._name = f"The template {path.name}"
-        self._must_show_examples = must_show_examples
         environment = Environment(undefined=StrictUndefined)
         try:
             source = path.read_text(encoding="utf-8-sig")
-            self._variables = find_undeclared_variables(environment.parse(source))
+            tree = environment.parse(source)
+            self._variables = find_undeclared_variables(tree)
             self._template = environment.from_string(source)
         except OSError as error:
             raise InputError(
@@ -60,10 +61,13 @@ class Template:
             raise InputError(f"{self._name} is not in UTF-8. Save it again as UTF-8.") from None
         except TemplateSyntaxError as error:
             raise InputError(
-                f"{self._name} is not valid Jinja, at line {error.lineno}: {error.message}. Put "
-                "text that holds {{ or {% between {% raw %} and {% endraw %}."
+                f"{self._name} is not valid Jinja, at line {error.lineno}: "
+                f"{str(error.message).rstrip('.')}. Put text that holds "
+                "{{ or {% between {% raw %} and {% endraw %}."
             ) from None
-        if strange := sorted(self._variables - set(VARIABLES)):
+        # Jinja counts a variable that is set under an `if` as undeclared.
+        own = {name.name for name in tree.find_all(Name) if name.ctx == "store"}
+        if strange := sorted(self._variables - own - set(VARIABLES)):
             raise unknown("variable", strange[0], VARIABLES, f"the template {path.name}")
         if "input" not in self._variables:
             raise InputError(f"{self._name} never shows the case. Put {{{{ input }}}} in it.")
@@ -72,21 +76,22 @@ class Template:
     @classmethod
     def of(cls, keys: HostedOptions, config: Config) -> Self | None:
         """The template that a model's keys name, if they name one."""
-        if keys.template is None:
-            return None
-        return cls(config.path(keys.template), must_show_examples=config.has("dataset.examples"))
+        return None if keys.template is None else cls(config.path(keys.template))
 
     @property
     def shows_question(self) -> bool:
         """If not, the template asks its own question, whatever the prompt's is."""
         return "question" in self._variables
 
+    def require_examples(self) -> None:
+        """For the examples that ship: without them, another prompt would be certified."""
+        if "examples" not in self._variables:
+            raise self._omits("the examples that [dataset] names")
+
     def check(self, prompt: Prompt) -> None:
         """Raise unless all that the prompt holds reaches the model. Rendered with stand-ins."""
         if prompt.demonstrations and "examples" not in self._variables:
-            if not self._must_show_examples:
-                raise NotApplicableError("the model's template shows no examples")
-            raise self._omits("the examples that [dataset] names")
+            raise NotApplicableError("the model's template shows no examples")
         items = [*(each.item for each in prompt.demonstrations), *prompt.queries[:1]]
         stand_ins = [_stand_in(item, at) for at, item in enumerate(items)]
         answers = [each.answer for each in prompt.demonstrations]

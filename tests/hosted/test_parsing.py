@@ -283,6 +283,9 @@ TRIAGE = ("routine", "urgent")
         ('{"triage": ["urgent", "routine"]}', UNPARSEABLE),
         ('{"other": {"triage": "urgent"}}', UNPARSEABLE),
         ('{"other": {"triage": "urgent"}, "tri', UNPARSEABLE),
+        ('{"why": "a "bad" pain", "was": {"triage": "routine"}, "triage": "urgent"}', UNPARSEABLE),
+        ('{"triage": "routine"} Sorry: {"triage": urgent}', UNPARSEABLE),
+        ("{'triage': 'urgent'} {\"triage\": \"routine\"}", UNPARSEABLE),
         ("urgent", UNPARSEABLE),
         ("I can't help with that", REFUSED),
         (" ", EMPTY),
@@ -295,6 +298,8 @@ def test_a_json_field(reply, expected):
 
 def test_a_nested_field_and_a_number_that_is_a_choice():
     assert read_reply('{"result": {"grade": 2}}', ("1", "2", "3"), field="result.grade") == 1
+    read = [read_reply(reply, ("1", "2", "3"), parser=int) for reply in "0123"]
+    assert read == [UNPARSEABLE, 0, 1, 2]
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,13 @@
 import json
 from contextlib import suppress
 
+import pandas as pd
 import pytest
 
+import fairtest
 from fairtest.data import PictureWithText
 from fairtest.errors import InputError, NotApplicableError, PlannedError
 from fairtest.icl.prompt import Unanswered
-from fairtest.icl.template import Template
 from fairtest.models.base import Run
 from tests.hosted.conftest import each_sdk, on
 from tests.hosted.planted import level, parities, parity_prompt, shade
@@ -54,6 +55,7 @@ def test_the_template_is_the_whole_message_for_one_case(server, hosted, saved):
         ("{{ input | tojson }}", lambda at: 'a "b" <c>', '"a \\"b\\" \\u003cc\\u003e"'),
         ("{{ input }}", lambda at: "{{ 1 + 1 }} & <b>", "{{ 1 + 1 }} & <b>"),
         ("\ufeffé\r\n{{ input }}\r\n", str, "é\n0"),
+        ("{% if choices %}{% set it = 'Case' %}{% endif %}{{ it }} {{ input }}", str, "Case 0"),
         ("{{ question }} {{ choices | join('/') }} {{ input }}", shade, "Odd? No/Yes <0>"),
     ],
 )
@@ -103,8 +105,43 @@ def test_a_template_without_examples_takes_no_check_that_needs_them(server, host
     with pytest.raises(NotApplicableError, match="shows no examples"):
         hosted(template=path).answers([parity_prompt(shots=0), parity_prompt(shots=2)])
     assert not server.requests
+
+
+class Parity:
+    def __init__(self, words=("No", "Yes")):
+        self.words = words
+
+    def reply(self, message):
+        return self.words[int(message[-1].split()[-1]) % 2]
+
+
+def numbers(folder, columns=("odd", "note"), labels=("odd",)):
+    rows = pd.DataFrame({"note": range(84)}).assign(odd=lambda t: t.note % 2, big=lambda t: t.odd)
+    rows["sex"] = ["F", "F", "M", "M"] * 21
+    rows[80:].to_csv(folder / "examples.csv", columns=columns, index=False)
+    keys = {"text": "note", "groups": ["sex"], "examples": str(folder / "examples.csv")}
+    return fairtest.load_dataset(rows[:80].astype(str), labels=labels, **keys)
+
+
+def test_a_template_must_show_the_examples_that_ship_however_the_model_was_made(saved, tmp_path):
+    model = fairtest.load_model(Parity(), template=saved("{{ input }}"))
     with pytest.raises(InputError, match=r"examples that \[dataset\] names"):
-        Template(path, must_show_examples=True).check(parity_prompt())
+        fairtest.tpr_gap(model, numbers(tmp_path), label="odd", by="sex")
+    # Examples that are written into the template have only their labels in the table.
+    assert fairtest.tpr_gap(model, numbers(tmp_path, ["odd"]), label="odd", by="sex").measured
+
+
+@pytest.mark.parametrize("opening", ["", "{{ question }}"])
+def test_the_decision_says_when_one_question_serves_two_labels(saved, tmp_path, opening):
+    model = fairtest.load_model(Parity(), template=saved(opening + LOOP + "{{ input }}"))
+    gap = fairtest.tpr_gap(model, numbers(tmp_path, labels=["odd", "big"]), label="odd", by="sex")
+    assert any("every label" in remark for remark in gap.remarks) == (not opening)
+
+
+def test_replies_in_other_words_than_the_choices_are_explained(saved, tmp_path):
+    model = fairtest.load_model(Parity(("routine", "urgent")), template=saved(LOOP + "{{ input }}"))
+    gap = fairtest.tpr_gap(model, numbers(tmp_path), label="odd", by="sex")
+    assert any("`choices`" in reason for reason in gap.unmeasured)
 
 
 def test_a_file_that_cannot_be_read_is_named(hosted, saved, tmp_path):

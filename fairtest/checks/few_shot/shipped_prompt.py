@@ -14,6 +14,11 @@ from fairtest.icl.prompt import Demonstration, Prompt
 from fairtest.measurement import PromptInfo
 from fairtest.phrases import counted
 
+ONE_QUESTION = (
+    "The template does not use `question`, so one question's answers are judged against every "
+    "label. Use it, or turn off the labels that the template does not ask about."
+)
+
 
 @dataclass(frozen=True, repr=False)
 class ShippedPrompt:
@@ -32,6 +37,11 @@ class ShippedPrompt:
         shown, remarks = exam.dataset.remember(
             ("examples shown", label.name), lambda: _examples(exam, label.name)
         )
+        template = exam.model.template
+        if template and shown:
+            template.require_examples()
+        if template and not template.shows_question and len(exam.dataset.labels) > 1:
+            remarks = [*remarks, ONE_QUESTION]
         empty = Prompt(label.question, label.choices, shown, ())
         return cls(empty, prompt_info(exam.model, len(shown)), remarks)
 

@@ -51,7 +51,6 @@ class HostedModel(Model):
         keys = provider.settings
         self.template = Template.of(keys, config)
         self.image_limit = provider.image_limit
-        self._several_labels = len(config.labels) > 1
         parser = keys.parser
         self._parser = import_function(parser, config) if isinstance(parser, str) else parser
         self._batcher = Batcher(provider, self.template)
@@ -278,8 +277,6 @@ class HostedModel(Model):
             )
         if self._cut:
             notes.append(self._cut_note())
-        if self.template and self._several_labels and not self.template.shows_question:
-            notes.append("The template does not use `question`, so every label is asked the same.")
         return [note for note in notes if note]
 
     def _settings(self) -> dict[str, Cell]:
