@@ -21,13 +21,18 @@ MOST_TIME, MOST_MEMORY = 5, 2
 
 
 def time_of(
-    rows: int, width: int, groups: int = 2, rows_a_patient: int = 1, tsne: bool = False
+    rows: int,
+    width: int,
+    groups: int = 2,
+    rows_a_patient: int = 1,
+    tsne: bool = False,
+    fall: float = 1,
 ) -> float:
     """The check and its verdict, with nothing cached."""
     place = np.arange(rows)
     sites = np.random.default_rng(0).permutation([f"site {code}" for code in place % groups])
     table = pd.DataFrame({"patient": place // rows_a_patient, "site": sites})
-    matrix = fill(np.empty((rows, width), np.float32))
+    matrix = fill(np.empty((rows, width), np.float32), fall)
     with TemporaryDirectory() as folder, chdir(folder):
         dataset = fairtest.load_dataset(table, patient="patient")
         return seconds(
@@ -52,9 +57,11 @@ if __name__ == "__main__":
     time_of(300, NARROW, tsne=True)  # pays for the imports
     narrow, wide = (time_of(ROWS, width, tsne=True) for width in (NARROW, WIDE))
     bare, bare_wide = (min(time_of(ROWS, width) for _ in range(2)) for width in (NARROW, WIDE))
+    flat, flat_wide = (time_of(ROWS, width, tsne=True, fall=0) for width in (NARROW, WIDE))
     ratios = {
         f"Time, {ROWS:,} rows: {WIDE:,} wide against {NARROW}": wide / narrow,
         "The same, without the t-SNE": bare_wide / bare,
+        "The first, on pure noise: all modes are tied": flat_wide / flat,
         "Time, 20,000 by 7,680 against the first": time_of(20_000, 7680, tsne=True) / narrow,
         "Peak memory, 100 groups against 10": apart,
         "The same, if each patient is in two groups": shared,

@@ -35,10 +35,10 @@ def synthetic_table(rows: int) -> pd.DataFrame:
     )
 
 
-def fill(matrix: NDArray[np.float32]) -> NDArray[np.float32]:
+def fill(matrix: NDArray[np.float32], fall: float = 1) -> NDArray[np.float32]:
     """Synthetic embeddings whose variance falls off with the dimension, as real ones' does."""
     rng = np.random.default_rng(0)
-    spread = (1 / np.arange(1, matrix.shape[1] + 1)).astype(np.float32)
+    spread = (1 / np.arange(1, matrix.shape[1] + 1) ** fall).astype(np.float32)
     for start in range(0, len(matrix), BLOCK):
         block = matrix[start : start + BLOCK]
         block[:] = rng.standard_normal(block.shape, np.float32) * spread

@@ -19,7 +19,10 @@ LEAST_RELATIVE_VARIANCE = 1e-9
 LARGEST_DECOMPOSED = 2048
 LEADING_MODES = 64
 KRYLOV_BLOCK = 16
-KRYLOV_TOLERANCE = 1e-7
+KRYLOV_TOLERANCE = 1e-5
+# Only nearly tied modes need more passes. Those mend small errors, for which single precision is
+# enough and twice as quick.
+PRECISE_PASSES = 5
 
 
 @dataclass(frozen=True, repr=False)
@@ -126,23 +129,39 @@ def _by_krylov(
     """
     width = len(mean)
     basis = images = np.empty((0, width))
+    within = np.empty((0, 0))  # the lower triangle of the covariance within the basis
     fresh = np.random.default_rng(0).standard_normal((KRYLOV_BLOCK, width))
+    precision: type[np.floating] = np.float64
     while len(basis) < width:
         fresh = fresh[: width - len(basis)]
         for _ in range(2):  # once leaves rounding error where little is new
             fresh = np.linalg.qr((fresh - fresh @ basis.T @ basis).T)[0].T
-        image = np.zeros_like(fresh)
-        for part, block in blocks(matrix, rows):
-            centred = block - mean
-            image += (fresh @ centred.T * weights[part]) @ centred
-        basis, images, fresh = np.vstack([basis, fresh]), np.vstack([images, image]), image
-        variances, blends = _eigenvectors(basis @ images.T)
+        image = _times_covariance(fresh.astype(precision), matrix, rows, mean, weights)
+        basis, images = np.vstack([basis, fresh]), np.vstack([images, image])
+        within = np.pad(within, (0, len(fresh)))
+        within[-len(fresh) :], fresh = fresh @ images.T, image
+        variances, blends = _eigenvectors(within)
         first, sizes = blends[:, :exact].T, variances[:exact]
         missed = np.linalg.norm(first @ images - sizes[:, None] * (first @ basis), axis=1)
         # The second term is the rounding of the covariance, below which nothing converges.
         if (missed <= KRYLOV_TOLERANCE * sizes + 2.0**-34 * sizes[0]).all():
             break
+        if len(basis) >= PRECISE_PASSES * KRYLOV_BLOCK and 1e-20 < sizes[0] < 1e20:
+            precision = np.float32
     return variances[:LEADING_MODES], basis.T @ blends[:, :LEADING_MODES]
+
+
+def _times_covariance(
+    directions: Matrix, matrix: Matrix, rows: Rows, mean: Floats, weights: Floats
+) -> Floats:
+    """In the precision of `directions`, which has one a row."""
+    precision = directions.dtype
+    centre = mean.astype(np.result_type(matrix.dtype, precision))
+    columns, product = directions.T.copy(), np.zeros(directions.shape)
+    for part, block in blocks(matrix, rows):
+        centred = (block - centre).astype(precision, copy=False)
+        product += (centred @ columns * weights[part, None]).astype(precision).T @ centred
+    return product
 
 
 def _eigenvectors(covariance: Floats) -> tuple[Floats, Floats]:

@@ -41,6 +41,18 @@ def test_the_leading_modes_of_a_large_matrix_are_scikit_learns(shape, fall, monk
     assert (found.modes_for(0.99) is None) == (fall == 1 and shape[1] > pca.LEADING_MODES)
 
 
+@pytest.mark.parametrize(
+    ("scale", "offset", "first"), [(1, 1e5, 1), (1, 0, 3e3), (1e30, 0, 1), (1e-30, 0, 1)]
+)
+def test_tied_modes_of_a_large_matrix_are_found_at_any_scale(scale, offset, first, monkeypatch):
+    matrix = np.random.default_rng(0).standard_normal((500, 300))
+    matrix[:, 0] *= first
+    expected = PCA(4, svd_solver="full").fit(matrix).components_
+    monkeypatch.setattr(pca, "LARGEST_DECOMPOSED", 10)
+    found = principal_components(offset + scale * matrix, np.arange(500))
+    assert found.directions[:, :4].T == pytest.approx(expected, abs=1e-3)
+
+
 @pytest.mark.parametrize("rank", [0, 2])
 def test_a_large_matrix_has_no_more_modes_than_its_rank(rank, monkeypatch):
     monkeypatch.setattr(pca, "LARGEST_DECOMPOSED", 10)
