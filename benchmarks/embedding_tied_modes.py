@@ -12,13 +12,14 @@ import numpy as np
 from benchmarks.embedding_cohorts import MODES, Spectrum, falling
 from benchmarks.simulation import Scenario, generator, print_table, simulation_error
 from fairtest.checks.embeddings.modes import EmbeddingModes
+from fairtest.config import StatisticsConfig
 from fairtest.models.base import Embeddings
 from fairtest.result import Result
 from fairtest.stats.distributions import distributions
 from fairtest.stats.shift_band import Band, shift_band
 
 LIMIT = 0.10
-RESAMPLES = 300
+DEFAULTS = StatisticsConfig().model_dump(include={"seed", "resamples", "min_patients"})
 SPECTRA = {
     "Mode 4, later modes 3% apart": Spectrum(falling(0.03), 0.15),
     "3% apart, 1,000 patients a group": Spectrum(falling(0.03), 0.15, patients=1000),
@@ -43,7 +44,7 @@ def band_of(spectrum: Spectrum, rng: np.random.Generator) -> Band:
     modes = EmbeddingModes(Embeddings(matrix, np.arange(len(matrix))), patients, MODES)
     groups = distributions(modes.values, codes, patients)
     hidden = modes.hidden_shifts(groups, codes)
-    return shift_band(groups, resamples=RESAMPLES, seed=0, min_patients=10, hidden=hidden)
+    return shift_band(groups, hidden=hidden, **DEFAULTS)
 
 
 def interval_of(spectrum: Spectrum, rng: np.random.Generator) -> Result:

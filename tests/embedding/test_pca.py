@@ -50,7 +50,7 @@ def test_tied_modes_of_a_large_matrix_are_found_at_any_scale(scale, offset, firs
     expected = PCA(4, svd_solver="full").fit(matrix).components_
     monkeypatch.setattr(pca, "LARGEST_DECOMPOSED", 10)
     found = principal_components(offset + scale * matrix, np.arange(500))
-    assert found.directions[:, :4].T == pytest.approx(expected, abs=1e-3)
+    assert found.directions[:, :4] == pytest.approx(expected.T, abs=1e-3)
 
 
 @pytest.mark.parametrize("rank", [0, 2])
