@@ -9,6 +9,7 @@ from fairtest.catalogue import CHECKS
 from fairtest.details import AnswerCount, Table
 from fairtest.errors import InputError
 from fairtest.gate.results import FORMAT, Finding, Plan, Planned, Results
+from fairtest.measurement import OperatingPoint
 
 RESULTS = "results.json"
 SHARES_IN_FORMAT_1 = ("Answer rate", "Share of the variance", "With the modes before it")
@@ -68,10 +69,21 @@ def _upgraded_finding(finding: Finding) -> Finding:
             "tables": [_upgraded_table(table) for table in finding.tables],
             "metric": finding.settings.get("metric") or (check and check.metric),
             "form": check and check.form,
+            "operating_point": _operating_point(finding),
             "change": change
             and change.model_copy(update={"estimate_regressed": change.regression}),
         }
     )
+
+
+def _operating_point(finding: Finding) -> OperatingPoint | None:
+    threshold, target = finding.facts.get("threshold"), finding.settings.get("target_fpr")
+    if not isinstance(threshold, float):
+        return None
+    if isinstance(target, float):
+        return OperatingPoint(source="target_fpr", threshold=threshold, target=target)
+    is_deployed = "threshold" in finding.settings
+    return OperatingPoint(source="deployed", threshold=threshold) if is_deployed else None
 
 
 def _upgraded_table(table: Table) -> Table:

@@ -139,7 +139,7 @@ def test_288_findings_are_decided_on_one_screen_and_signed_off_by_page_15(page, 
     sync_api.expect(page.locator("#decision")).to_be_in_viewport(ratio=1)
     assert page.evaluate("document.documentElement.scrollHeight") < 30_000
     page.evaluate("document.querySelector('#appendix').remove()")
-    assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) in range(5, 17)
+    assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) in range(5, 16)
 
 
 def test_the_limit_shows_where_the_browser_forces_a_dark_page(browser, tmp_path):

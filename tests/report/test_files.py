@@ -6,6 +6,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
+from fairtest.cli import main
 from fairtest.errors import InputError
 from fairtest.gate.reading import read_results
 from fairtest.gate.results import Results
@@ -17,6 +18,7 @@ from tests.report.samples import blocked, everything, finding, passed
 
 SCHEMA = Path(__file__).parents[2] / "docs" / "results.schema.json"
 FORMAT_1 = Path(__file__).with_name("results-format-1.json")
+FORMAT_2 = Path(__file__).with_name("results-format-2.json")
 
 
 def names_in(folder):
@@ -118,6 +120,7 @@ def test_the_schema_takes_real_results_and_refuses_others(study):
     stored = json.loads(files.as_json(study(1, 1, 1)))
     validator.validate(stored)
     validator.validate(json.loads(FORMAT_1.read_text()))
+    validator.validate(json.loads(FORMAT_2.read_text()))
     assert not validator.is_valid({})
     assert not validator.is_valid({"format": 1, "gate": "maybe", "checks": []})
 
@@ -129,6 +132,21 @@ def test_format_1_still_opens(tmp_path):
     write_report(results, tmp_path)
     text = Page((tmp_path / "report.html").read_text()).text
     assert "Youden J by sex: F 0.60, M 0.43; gap 0.17 [0.13, 0.21]" in text
+
+
+def test_format_1_says_that_its_threshold_was_automatic(tmp_path, capsys):
+    assert main(["report", str(FORMAT_1), "--output", str(tmp_path)]) == 1
+    assert "an automatic threshold (effusion 0.1071)" in capsys.readouterr().out
+
+
+def test_format_2_still_opens_and_gives_the_same_decision(tmp_path):
+    """Nor is this one regenerated. It is an audit of synthetic data, less its defaults."""
+    stored = json.loads(FORMAT_2.read_text())
+    assert read_results(FORMAT_2).model_dump(mode="json", exclude_unset=True) == stored
+    assert main(["report", str(FORMAT_2), "--output", str(tmp_path)]) == 1
+    screen = Page((tmp_path / "report.html").read_text()).first_screen
+    assert "3 findings: 1 failed, 1 inconclusive, 1 waived." in screen
+    assert "is M, 26 more of every 100 effusion cases are missed than with v1" in screen
 
 
 def test_format_1_shows_its_reasons_though_it_was_not_decided_again():
