@@ -133,12 +133,16 @@ def dataset_of(
 
 
 @cache
-def chexnet() -> pd.DataFrame:
-    """The public predictions of CheXNet, with patients numbered from 0 and their rows together."""
+def chexnet_file() -> Path:
     folder = os.environ.get("FAIRTEST_REFERENCE_DATA")
     if not folder:
         raise SystemExit("Set FAIRTEST_REFERENCE_DATA to the folder of public reference data.")
-    table = pd.read_csv(Path(folder, "nih-chest-xray/chexnet_predictions.csv"))
+    return Path(folder, "nih-chest-xray/chexnet_predictions.csv").absolute()
+
+
+def chexnet() -> pd.DataFrame:
+    """The public predictions of CheXNet, with patients numbered from 0 and their rows together."""
+    table = pd.read_csv(chexnet_file())
     table["patient"] = pd.factorize(table.pop("patient_id"))[0]
     return table.drop(columns="image").sort_values("patient", ignore_index=True)
 

@@ -1,14 +1,14 @@
 """Tables on which a model is exactly fair, each with its config, for the simulations of plans."""
 
-import os
 from collections.abc import Mapping, Sequence
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, ndtri
+
+from benchmarks.cohorts import chexnet_file
 
 # About those of CheXNet's patients.
 SHARES = {"sex": [0.46, 0.54], "age": [0.34, 0.44, 0.22], "view": [0.25, 0.75]}
@@ -73,9 +73,7 @@ def _groups(
 
 @cache
 def _chexnet() -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
-    if not (folder := os.environ.get("FAIRTEST_REFERENCE_DATA")):
-        raise SystemExit("Set FAIRTEST_REFERENCE_DATA to the folder of public reference data.")
-    table = pd.read_csv(Path(folder, "nih-chest-xray", "chexnet_predictions.csv"))
+    table = pd.read_csv(chexnet_file())
     table = table.sort_values(["patient_id", "image"])
     _, starts, sizes = np.unique(table["patient_id"], return_index=True, return_counts=True)
     return table.filter(regex="effusion|pneumothorax"), starts, sizes

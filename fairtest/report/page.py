@@ -69,6 +69,7 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        optimized=False,  # a template is rendered twice at most, so it would not pay
     )
     made.globals.update(
         words=words,
