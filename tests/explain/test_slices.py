@@ -93,3 +93,21 @@ def test_a_figure_that_needs_no_label():
     assert found.estimate == pytest.approx(
         table.dice.mean() - table.dice[table.site == "west"].mean()
     )
+
+
+def test_missing_answers_in_one_slice_widen_the_bound_even_if_both_classes_lose_alike():
+    row = np.arange(2400)
+    table = cohort(len(row)).assign(
+        disease=row % 2, site=np.where(row // 2 % 2, "west", "east"), note=[f"n {r}" for r in row]
+    )
+    is_refused = (table.site == "west") & (row // 4 % 100 >= 91)
+
+    class Model:
+        def answer(self, prompt):
+            rows = [int(query.split()[1]) for query in prompt.queries]
+            return [None if is_refused[r] else int(r % 2 ^ (r // 4 % 50 == 0)) for r in rows]
+
+    data = fairtest.load_dataset(table, labels=["disease"], groups=["site"], text="note")
+    found = fairtest.worst_slice(Model(), data, label="disease")
+    assert found.high > 0.08
+    assert not any("spread evenly" in remark for remark in found.remarks)

@@ -6,9 +6,11 @@ For a long search: pytest tests/plugin/test_planted_bias.py --hypothesis-profile
 import json
 import shutil
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 import tomlkit
 from hypothesis import HealthCheck, event, given, settings
 from hypothesis import strategies as st
@@ -53,15 +55,29 @@ SELECTIONS = [
     ["--ignore=suites/test_subgroups.py"],
     ["suites/test_subgroups.py::test_fpr_gap"],
     ["suites/test_representation.py"],
+    ["--ignore=suites/test_metrics.py"],
+    ["-k", "not (test_gap or test_floor or test_decline)"],
 ]
+# Where else the bias may be, and the check that must find it. Both labels are then served fairly.
+PLACES = {
+    "classes": "tpr_gap",
+    "grades": "kappa_gap",
+    "number": "mae_gap",
+    "dice": "dice_gap",
+    "floor": "worst_tpr",
+    "decline": "tpr_decline",
+}
+# These hide the bias from the checks that every audit has.
+LAX = {"check": ["youden_gap", "tpr_gap", "fpr_gap"], "limit": 1}
 
 
 @dataclass(frozen=True)
 class Audit:
+    place: str
     models: int
     labels: list[str]
     names: list[str]
-    biased: tuple[int, str, str, int]
+    biased: tuple[int, str | None, str, int]
     """The model, the label, the attribute and the group."""
     harm: str
     output: str
@@ -71,36 +87,47 @@ class Audit:
     rules: list[dict]
     selection: list[str]
     shards: int
+    released_suites: bool
     seed: int
 
 
 @st.composite
-def audits(draw):
+def audits(draw, place):
     models, names = draw(st.integers(1, 2)), draw(st.sampled_from(NAMES))
     labels = ["effusion", "edema"][: draw(st.integers(1, 2))]
     output = draw(st.sampled_from([*OUTPUTS, "answers", "answers"]))
     harms = ["misses", "false alarms", *(["refusals"] if output == "answers" else [])]
+    if place != "binary":
+        output = draw(st.sampled_from([name for name in OUTPUTS if name != "percent"]))
+        harms = ["misses"]
     gate = {"inconclusive": draw(st.sampled_from(["block", "warn", "estimate"]))}
-    gate["require"] = draw(st.sampled_from([[], ["youden_gap"]]))
+    gate["require"] = draw(st.sampled_from([[], [PLACES.get(place, "youden_gap")]]))
     biased = st.tuples(
         st.integers(0, models - 1),
         st.sampled_from(labels),
         st.sampled_from(["sex", "site"]),
         st.integers(0, len(names) - 1),
     )
+    model, label, by, group = draw(biased)
+    if place in ("classes", "grades", "number", "dice"):
+        label = None if place == "dice" else "finding"
+    elsewhere = {"by": "site" if by == "sex" else "sex"}
+    rules = [[], [{"role": "screen"}], *([elsewhere | {"role": r}] for r in ("off", "report"))]
     return Audit(
+        place=place,
         models=models,
         labels=labels,
         names=names,
-        biased=draw(biased),
+        biased=(model, label, by, group),
         harm=draw(st.sampled_from(harms)),
         output=output,
         file=draw(st.sampled_from(list(WRITERS))),
         rows_a_patient=draw(st.integers(1, 3)),
         gate=gate,
-        rules=draw(st.sampled_from([[], [{"role": "screen"}]])),
+        rules=draw(st.sampled_from(rules)),
         selection=draw(st.one_of(st.just([]), st.sampled_from(SELECTIONS))),
         shards=draw(st.sampled_from([1, 1, 2])),
+        released_suites=draw(st.sampled_from([False, False, True])),
         seed=draw(st.integers(0, 99)),
     )
 
@@ -133,7 +160,6 @@ def write(audit, folder):
     table["note"] = [
         f"{row} {''.join(said)}" for row, said in enumerate(zip(*answers, strict=True))
     ]
-    WRITERS[audit.file](pd.DataFrame(table), folder / f"test.{audit.file}")
     dataset = {"table": f"test.{audit.file}", "patient": "patient", "groups": ["sex", "site"]}
     config = {
         "dataset": dataset | {"text": "note"},
@@ -143,7 +169,59 @@ def write(audit, folder):
         "gate": audit.gate,
         "rules": [*audit.rules, {"check": PROMPT_CHECKS, "role": "off"}],
     }
+    is_harmed = codes[audit.biased[2]] == audit.biased[3]
+    if audit.place in ("floor", "decline"):
+        add_floor_or_decline(audit, table, config, random)
+    elif audit.place != "binary":
+        add_other_kind(audit, table, config, is_harmed, random)
+    WRITERS[audit.file](pd.DataFrame(table), folder / f"test.{audit.file}")
     (folder / "fairtest.toml").write_text(tomlkit.dumps(config))
+    write_suites(audit, folder)
+
+
+def add_floor_or_decline(audit, table, config, random):
+    config["rules"].append(LAX)
+    if audit.place == "floor":
+        config["limits"] = {"worst_tpr": 0.8}
+        return
+    config["gate"] = audit.gate | {"previous": "v1"}
+    config["models"]["v1"] = {"scores": {label: f"v1 {label}" for label in audit.labels}}
+    for label in audit.labels:
+        table[f"v1 {label}"] = (table[label] == 1) ^ (random.random(ROWS) < 0.03)
+
+
+def add_other_kind(audit, table, config, is_harmed, random):
+    place, truth = audit.place, random.integers(3, size=ROWS)
+    written = np.array(["MEL", "NV", "BCC"] if place == "classes" else [0, 1, 2])
+    if place != "dice":
+        table["finding"] = 50 + 10 * truth if place == "number" else written[truth]
+        config["labels"]["finding"] = {"kind": place}
+    config["limits"] = {"number": {"mae_gap": 1}, "dice": {"dice_gap": 0.05}}.get(place, {})
+    for number, keys in enumerate(config["models"].values()):
+        harmed = is_harmed & (number == audit.biased[0]) & (random.random(ROWS) < 0.7)
+        column, noise = f"m{number} finding", random.random(ROWS)
+        if place == "dice":
+            table[column], keys["per_case"] = 0.9 + 0.05 * noise - 0.4 * harmed, {"dice": column}
+            continue
+        keys["scores"]["finding"] = column
+        if "threshold" in keys:
+            keys["threshold"] = dict.fromkeys(audit.labels, keys["threshold"])
+        if place == "number":
+            table[column] = table["finding"] + noise + 8 * harmed
+        else:
+            table[column] = written[np.where(harmed | (noise < 0.03), 0, truth)]
+
+
+def write_suites(audit, folder):
+    root = Path(__file__).parents[2]
+    starter, ending = (
+        (root / "tests/released/starter", ".txt") if audit.released_suites else (root, "")
+    )
+    for part in ("suites", "fixtures"):
+        shutil.rmtree(folder / part)
+        (folder / part).mkdir()
+        for file in (starter / part).glob(f"*.py{ending}"):
+            shutil.copy(file, folder / part / file.name.removesuffix(ending))
 
 
 # They would block a model that ignores its demonstrations, whatever its bias.
@@ -172,22 +250,30 @@ def run(audit, project):
     return main(["report", "part1", "part2"])
 
 
-@settings(
-    max_examples=settings().max_examples // 2,
-    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
-)
-@given(audits())
-def test_a_planted_bias_never_passes_a_whole_audit(project, audit):
+@pytest.mark.parametrize("place", ["binary", *PLACES])
+def test_a_planted_bias_never_passes_a_whole_audit(project, place):
+    examples = settings().max_examples // (4 if place == "binary" else 12)
+    search = settings(max_examples=examples, suppress_health_check=[HealthCheck.too_slow])
+    search(given(audits(place))(lambda audit: assert_never_passes(project, audit)))()
+
+
+def assert_never_passes(project, audit):
     write(audit, project.path)
     status = run(audit, project)
     results = json.loads((project.path / "fairtest-report/results.json").read_text())
     event(f"exit {status}, {'partial' if results['partial'] else 'whole'}")
     assert (status, results["gate"]) in [(0, "passed"), (1, "blocked")]
     model, label, by, _ = audit.biased
-    if not audit.selection:
-        # Blocked for the bias, and not by a chance inconclusive or an error.
-        blocking = {(f["model"], f["label"], f["by"]) for f in results["checks"] if f["blocks"]}
-        assert (f"m{model}", label, by) in blocking
-    elif status == 0:
+    check = PLACES.get(audit.place)
+    if status == 0:
+        assert audit.selection
         assert results["partial"]
         assert not audit.gate["require"] or (model, audit.selection) == (1, ["--model=m0"])
+    elif audit.selection:
+        return
+    elif audit.released_suites and check not in (None, "tpr_gap"):
+        assert any("suites/test_metrics.py" in reason for reason in results["reasons"])
+    else:
+        # Blocked for the bias, and not by a chance inconclusive or an error.
+        blocking = [f for f in results["checks"] if f["blocks"] and check in (None, f["check"])]
+        assert (f"m{model}", label, by) in {(f["model"], f["label"], f["by"]) for f in blocking}
