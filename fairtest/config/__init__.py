@@ -70,11 +70,14 @@ class Config(Section):
                         f"In {self._source}: {place}: {unknown(kind, check, CHECKS)} "
                         "Put your own Metric or Check in conftest.py, where every run finds it."
                     )
-        for check, limit in self.given_limits.items():
+        limits = [(f"limits.{check}", check, limit) for check, limit in self.given_limits.items()]
+        limits += [("waivers", w.check, w.limit) for w in self.waivers if w.limit is not None]
+        for place, check, limit in limits:
             try:
-                CHECKS[check].refuse_out_of_range(limit)
+                if check in CHECKS:
+                    CHECKS[check].refuse_out_of_range(limit)
             except InputError as error:
-                raise InputError(f"In {self._source}: limits.{check}: {error}") from None
+                raise InputError(f"In {self._source}: {place}: {error}") from None
 
     @property
     def folder(self) -> Path:

@@ -53,8 +53,9 @@ def plan_of(config: Config, models: Sequence[str]) -> Plan:
 
 def planned(config: Config, check: Check, models: Sequence[str]) -> list[Planned]:
     """One check's part of the plan."""
-    runs_anyway = check.informs or check.name in config.gate.require
     has_rule = any(check.name in (rule.check or ()) for rule in config.rules)
+    runs_anyway = check.informs or check.name in config.gate.require
+    runs_anyway |= has_rule and check.suite is None  # a user's own test may name the limit
     if not (runs_anyway or has_rule or config.limits[check.name] is not None):
         return []
     if check.needs and not config.has(check.needs):

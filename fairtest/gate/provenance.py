@@ -66,6 +66,8 @@ def inputs_digest(config: Config) -> str:
     """A hash of the settings, and of every file that one of them names."""
     digest = sha256(config.model_dump_json().encode())
     for _, text in texts_in(config.model_dump()):
+        if text.startswith("python:"):
+            text = text.split(":")[1].replace(".", "/") + ".py"
         with suppress(OSError, ValueError, RuntimeError):
             if (path := config.path(text)).is_file():
                 with path.open("rb") as file:

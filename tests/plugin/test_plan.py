@@ -207,6 +207,16 @@ def test_a_score_file_that_changes_between_shards_blocks_the_merge(study):
     assert "same commit, config and tables" in study.results["reasons"][0]
 
 
+def test_so_does_a_models_own_file(study):
+    source = "class Model:\n    def embed(self, inputs): ...\n"
+    for part in (1, 2):
+        study.add("net.py", source + "#" * part)
+        shard = (f"--fairtest-shard={part}/2", f"--fairtest-report=part{part}", "--model=candidate")
+        study.audit('[models.net]\nmodel = "python:net:Model"', *shard)
+    assert main(["report", "part1", "part2"]) == 1
+    assert "same commit, config and tables" in study.results["reasons"][0]
+
+
 def test_the_plan_option_forecasts_and_audits_nothing(study):
     run = study.audit("", "--fairtest-plan")
     assert run.ret == 0
@@ -265,6 +275,19 @@ def test_a_users_check_that_a_later_rule_keeps_on_gets_its_outputs(study):
     run = study.audit(config + 'check = ["tpr_gap", "flag_rate"]')
     study.assert_blocked(run, "flag_rate: estimate 0.50")
     study.assert_passed(study.audit(config + 'check = "tpr_gap"'))
+
+
+def test_a_rule_gives_a_role_to_a_users_metric_whose_test_names_the_limit(study):
+    study.add("suites/test_own.py", OWN.replace("limits.brier_gap", "0.02"))
+    rule = '[[rules]]\ncheck = ["brier_gap", "tpr_gap", "youden_gap"]\nrole = "report"'
+    study.assert_passed(study.audit(rule, column="biased"))
+    assert study.finding("brier_gap", "site")["verdict"] == "fail"
+
+
+def test_a_waivers_limit_must_be_in_the_checks_range(study):
+    run = study.audit('[[waivers]]\ncheck="tpr_gap"\nlimit=20\nreason="x"\nexpires=2999-01-01')
+    assert run.ret == 4
+    assert "For 20%, write 0.2." in run.stdout.str()
 
 
 def test_a_released_fixture_may_make_its_own_limits(released_study):
