@@ -96,6 +96,9 @@ def _selected(
         if not lenient or table.find(column):
             table, others = kept(table, column, values, "keep", keys)
             left_out += others
+    if lenient and keys.image and keys.text:
+        absent = {key: None for key in ("image", "text") if not table.find(getattr(keys, key))}
+        config = config.model_copy(update={"dataset": keys.model_copy(update=absent)})
     source = Source(config, table, synthetic=synthetic, test=test)
     # Heads may be trained on stored embeddings, so training rows need no images.
     shown = (keys.image, keys.text) if part in ("test", "demonstrations") else ()

@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 import fairtest
 from benchmarks.planted_prompts import dataset_of
+from fairtest.data import Picture
 from fairtest.icl.prompt import Unanswered
 from tests.few_shot.fakes import Scripted, configured, run, table_of
 
@@ -38,6 +40,24 @@ def test_a_harm_that_only_the_examples_bring_out_fails(tmp_path):
     shown = [(each.item, each.answer) for each in model.prompts[0].demonstrations]
     assert shown == [("1270", 1), ("1203", 0), ("1390", 1), ("1330", 0)]
     assert run("tpr_gap", model, table).prompt.examples == 0
+
+
+@pytest.mark.parametrize(("lacking", "kind"), [("scan", str), ("text", Picture)])
+def test_examples_with_just_the_image_or_the_text_are_sent(lacking, kind, tmp_path):
+    class Shown:
+        def answer(self, prompt):
+            assert [type(each.item) for each in prompt.demonstrations] == [kind] * 4
+            return [int(query.text) % 2 for query in prompt.queries]
+
+    rows = pd.DataFrame({"text": range(12), "sick": [0, 1] * 6, "sex": [*"FFMM"] * 3})
+    rows["scan"] = [str(tmp_path / f"{row}.png") for row in rows.text]
+    for shade, path in enumerate(rows.scan):
+        Image.new("L", (2, 2), shade).save(path)
+    rows[8:].drop(columns=lacking).to_csv(examples := tmp_path / "examples.csv", index=False)
+    keys = {"image": "scan", "text": "text", "groups": ["sex"], "examples": str(examples)}
+    dataset = fairtest.load_dataset(rows[:8], labels=["sick"], **keys)
+    result = fairtest.tpr_gap(Shown(), dataset, label="sick", by="sex")
+    assert f"sent without {lacking!r}" in result.remarks[0]
 
 
 @pytest.mark.parametrize(

@@ -54,15 +54,20 @@ def _examples(exam: Examination, label: str) -> tuple[tuple[Demonstration, ...],
     examples = exam.dataset.examples()
     if examples is None:
         return (), []
+    keys, own = exam.dataset.config.dataset, examples.config.dataset
     if not examples.has_items:
+        columns = " or ".join(repr(name) for name in (keys.image, keys.text) if name)
         return (), [
-            "The prompt's examples were not sent, since [dataset] examples lacks the column of "
-            "images or texts. Add it, to audit the prompt that ships."
+            f"The prompt's examples were not sent, since [dataset] examples has no column {columns}"
+            ". Add it, to audit the prompt that ships."
         ]
     answers = examples.label(label).codes
     rows = np.flatnonzero(answers >= 0)
     shown = tuple(map(Demonstration, examples.items(rows), answers[rows].tolist()))
-    remarks = []
+    remarks = [
+        f"The prompt's examples were sent without {name!r}, a column that their table lacks."
+        for name in {keys.image, keys.text} - {own.image, own.text}
+    ]
     if unlabelled := len(examples) - len(shown):
         remarks.append(
             f"The prompt lacks {counted(unlabelled, 'example')} whose {label} the config excludes."
