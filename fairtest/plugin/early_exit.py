@@ -10,18 +10,22 @@ import builtins
 import inspect
 import linecache
 from collections.abc import Container, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from textwrap import dedent
 from traceback import walk_tb
 from types import FrameType
 
 import pytest
 
 from fairtest.catalogue import CHECKS
+from fairtest.errors import NotApplicableError
 from fairtest.result import Verdict
 
 LOOPS = (ast.For, ast.While, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 JUDGEMENTS = ("within", "record")
+ANY_METRIC = ("gap", "decline", "outputs")
 UNSEEN = ("fairtest.", "unittest.")
 
 
@@ -59,9 +63,12 @@ def was_last_statement(error: BaseException, item: pytest.Item) -> bool:
     return bool(places) and all(p and not p.following and not p.in_loop for p in places)
 
 
-def left_checks_unrun(error: BaseException, item: pytest.Item) -> bool:
+def left_checks_unrun(error: NotApplicableError, item: pytest.Item) -> bool:
     """Whether more was to come than the use of the result that this check did not give."""
-    for depth, place in enumerate(_places(error, item)):
+    places = _places(error, item)
+    if not places and error.check:  # in a fixture, so that none of the test ran
+        return _judgements_in(item) > 1
+    for depth, place in enumerate(places):
         if place is None:
             continue
         nodes = [n for part in (place.statement, *place.following) for n in ast.walk(part)]
@@ -74,14 +81,23 @@ def left_checks_unrun(error: BaseException, item: pytest.Item) -> bool:
     return False
 
 
+def _judgements_in(item: pytest.Item) -> int:
+    with suppress(OSError, TypeError, SyntaxError):
+        test = ast.parse(dedent(inspect.getsource(getattr(item, "function", print))))
+        return sum(_calls(node, JUDGEMENTS) for node in ast.walk(test))
+    return 0
+
+
 def _separate_calls(place: _Place) -> int:
-    """How many calls, from the one that raised on, owe nothing to its value."""
+    """How many calls and asserts, from the one that raised on, owe nothing to its value."""
     calls = len(list(_calls_without(set(), place.statement)))
     derived = _names(place.statement, ast.Store)
     for statement in place.following:
         calls += len(list(_calls_without(derived, statement)))
         if derived & _names(statement, ast.Load):
             derived |= _names(statement, ast.Store)
+        elif isinstance(statement, ast.Assert):
+            calls += 1
     return calls
 
 
@@ -92,7 +108,9 @@ def _calls_without(derived: set[str], node: ast.AST) -> Iterator[ast.Call]:
         if chained or (derived & _names(node, ast.Load) and _calls(node, JUDGEMENTS)):
             yield from _calls_without(derived, node.func)
             return
-        if not derived & _names(node, ast.Load):
+        inner = [each for part in (*node.args, *node.keywords) for each in ast.walk(part)]
+        is_given_a_result = any(_calls(each, (*CHECKS, *ANY_METRIC)) for each in inner)
+        if not (is_given_a_result or derived & _names(node, ast.Load)):
             yield node
             return
     for child in ast.iter_child_nodes(node):

@@ -179,6 +179,8 @@ def test_a_check_that_does_not_apply_cannot_hide_another(serial):
             assert biased().within(0.1)
         def gap():
             assert biased().within(0.1)
+        def judge(*results):
+            assert all([result.within(0.1) for result in results])
         """
     hiding = {
         "next": "assert icl_bias_slope().within(0.1)\nassert biased().within(0.1)",
@@ -191,6 +193,8 @@ def test_a_check_that_does_not_apply_cannot_hide_another(serial):
         "looped": "for helper in (slope, gap):\n    helper()",
         "mapped": "list(map(lambda helper: helper(), (slope, gap)))",
         "nested": "both()",
+        "plain": "assert icl_bias_slope().within(0.1)\nassert len('ab') == 3",
+        "handed": "judge(icl_bias_slope(), biased())",
     }
     harmless = "result = icl_bias_slope()\nverdict = result.within(0.1)\nassert verdict"
     harmless += ", print(result.to_frame(), len('ab'))"
@@ -198,6 +202,26 @@ def test_a_check_that_does_not_apply_cannot_hide_another(serial):
     run = serial.audit(textwrap.dedent(helpers) + "".join(tests))
     serial.assert_blocked(run, "ended before its later checks had run")
     assert serial.tests_with("error") == set(hiding)
+
+
+def test_nor_can_it_from_a_fixture(study):
+    tests = """
+        import fairtest, pytest
+
+        @pytest.fixture
+        def shift(model, dataset):
+            return fairtest.embedding_shift(model, dataset, by="sex")
+
+        def test_alone(shift):
+            assert shift.within(0.1)
+
+        def test_hiding(shift):
+            assert shift.within(0.1)
+            assert fairtest.Result(check="own", estimate=1, low=1, high=1).within(0.1)
+        """
+    study.add("suites/test_own.py", tests)
+    study.assert_blocked(study.audit("", "suites/test_own.py"), "before its later checks had run")
+    assert study.tests_with("error") == {"hiding[candidate]"}
 
 
 def test_subtests_and_unittest_cases_may_hold_tolerated_verdicts(serial):
