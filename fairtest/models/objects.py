@@ -8,14 +8,18 @@ import numpy as np
 from fairtest.config import Config, make_config
 from fairtest.config.models import ModelArguments, ModelConfig
 from fairtest.config.section import parse
+from fairtest.data.alignment import as_array
+from fairtest.data.outputs import ROUNDING
 from fairtest.errors import InputError
 from fairtest.models.base import Model, Run
 from fairtest.models.stored import stored_model
 from fairtest.models.user_object import METHODS, UserObject, has_method
 
+SAMPLE = 200
+
 
 def object_model(source: object, name: str | None = None, **keys: Any) -> Model:
-    """A model from an array or a Series of scores, a matrix of embeddings, or a user's object."""
+    """A model from scores, a matrix of embeddings or of probabilities, or a user's object."""
     if isinstance(source, Model):
         if keys or name not in (None, source.name):
             raise InputError("This model is loaded already. Leave out the keyword arguments.")
@@ -24,6 +28,8 @@ def object_model(source: object, name: str | None = None, **keys: Any) -> Model:
         key = "embeddings" if _is_matrix(source) else "scores"
         if key in keys:
             raise InputError(f"The first argument is the {key} already. Leave out {key}=.")
+        if key == "embeddings" and _is_softmax(source):
+            keys = {"scores": source} | keys
         return stored_model(name or "model", **{key: source}, **keys)
     given = {key: value for key, value in keys.items() if value is not None}
     arguments = parse(ModelArguments, given, "the arguments")
@@ -67,3 +73,10 @@ def _is_matrix(source: Any) -> bool:
     if isinstance(source, list | tuple):
         return bool(source) and np.size(source[0]) > 1
     return bool(source.ndim == 2 and source.shape[1] > 1)
+
+
+def _is_softmax(source: Any) -> bool:
+    first = as_array(source[:SAMPLE], "the matrix")
+    if first.dtype.kind != "f" or first.ndim != 2:
+        return False
+    return bool((first >= 0).all() and np.allclose(first.sum(axis=1), 1, atol=ROUNDING))

@@ -83,6 +83,31 @@ def test_predictions_that_are_the_label_or_in_another_unit():
     assert "label's unit" in gap("mae", table.assign(age=table["age"] / 2), "age").remarks[0]
 
 
+def test_years_against_months_and_a_nearly_constant_estimate_cannot_pass():
+    table = cases(600)
+    months = table.assign(age=(table["age"] - 20) * 12, estimated=table["estimated"] - 20)
+    flat = table.assign(estimated=50 + table["estimated"] / 1000)
+    for squeezed in (months, flat):
+        assert "nearly constant" in gap("mean_error", squeezed, "age").unmeasured[0]
+    weak = table.assign(estimated=50 + 0.09 * (table["estimated"] - 50) + 15 * table["score"])
+    assert not gap("mean_error", weak, "age").unmeasured
+
+
+@pytest.mark.parametrize("shift", [-1, 1])
+def test_a_grader_that_counts_from_another_number_cannot_pass(shift):
+    table = cases(600)
+    table["graded"] += shift + (table["score"] - 0.5) / 2
+    assert "off by one" in gap("kappa", table, "grade").unmeasured[0]
+
+
+def test_a_matrix_of_probabilities_is_a_model():
+    table = cases(300)
+    matrix = table[["BCC", "MEL", "NV"]]
+    for model in (matrix, matrix.to_numpy(), matrix.to_numpy().tolist()):
+        found = fairtest.gap(model, dataset(table), metric="accuracy", label="lesion", by="group")
+        assert found.estimate == gap("accuracy", table, "lesion").estimate
+
+
 @pytest.mark.parametrize("shift", [-3, 3])
 def test_a_signed_error_is_bad_either_way(shift):
     table = cases(2000).assign(old=lambda x: x["estimated"])

@@ -138,7 +138,19 @@ def _unusable(confusion: Indices, label: Label, are_answers: bool) -> list[str]:
             f"The predictions do no better than chance: their overall kappa is {kappa:z.2f}. "
             "Check that they are for this label, and in the order of its classes and of the rows."
         ]
+    if not are_answers and (_is_one_lower(confusion) or _is_one_lower(confusion[::-1, ::-1])):
+        return [
+            f"The predictions are off by one for every class of {label.name}. Check whether one "
+            "is numbered from 0 and the other from 1."
+        ]
     return []
+
+
+def _is_one_lower(confusion: Indices) -> bool:
+    """Whether the last class is never predicted, and each is mostly taken for the one before."""
+    held = np.flatnonzero(confusion[1:].any(axis=1))
+    usual = confusion[1:].argmax(axis=1)[held]
+    return len(held) > 1 and not confusion[:, -1].any() and bool((usual == held).all())
 
 
 def _lacking(label: Label, tallies: ClassTallies, groups: Sequence[str]) -> list[str]:

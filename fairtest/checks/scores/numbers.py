@@ -14,6 +14,8 @@ from fairtest.stats.score_means import NumberTallies
 from fairtest.stats.score_tallies import Cases
 
 CHANCE_UNDER_CORRELATION = 0.1
+MOST_STRETCH = 3
+"""The slope of the truth on the predictions. It is 1 for a calibrated model, however weak."""
 BINS = 20
 
 
@@ -78,7 +80,7 @@ def _blindness(cases: Cases) -> str | None:
 
 
 def _unusable(cases: Cases) -> list[str]:
-    """Predictions on the wrong rows show no gap, whatever the model."""
+    """Predictions on the wrong rows, or squeezed together, show no gap, whatever the model."""
     truth, output = cases.truth, cases.output
     if not np.ptp(truth):
         return []
@@ -90,5 +92,10 @@ def _unusable(cases: Cases) -> list[str]:
         return [
             "The predictions do no better than chance: their correlation with the truth is "
             f"{correlation:z.2f}. Check that they are for this label, and in the order of the rows."
+        ]
+    if correlation * truth.std() > MOST_STRETCH * output.std():
+        return [
+            f"The predictions are nearly constant: they vary {truth.std() / output.std():,.0f} "
+            "times less than the truth. Check that they share a unit."
         ]
     return []
