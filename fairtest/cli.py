@@ -26,7 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(dest="command", required=True)
 
     init = commands.add_parser("init", help="write the suites, and draft a config from a table")
-    init.add_argument("table", nargs="?", type=Path, help="your predictions or your manifest")
+    init.add_argument("table", nargs="*", type=Path, help="your predictions, manifest or metadata")
 
     plan = commands.add_parser("plan", help="forecast what the data can certify, before a verdict")
     plan_command.add_arguments(plan)
@@ -62,10 +62,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return MISTAKE
 
 
-def _init(table: Path | None) -> int:
+def _init(tables: list[Path]) -> int:
     from fairtest.scaffold import init
 
-    print(*init(Path.cwd(), table), sep="\n")
+    print(*init(Path.cwd(), *tables), sep="\n")
     return PASSED
 
 

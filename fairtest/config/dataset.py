@@ -61,7 +61,8 @@ class Resample(Section):
 
 
 class DatasetConfig(Section):
-    table: File | None = None
+    table: File | Annotated[list[File], Field(min_length=2)] | None = None
+    """Several are read one after another."""
     patient: str | None = None
     patient_pattern: str | None = None
     image: str | None = None

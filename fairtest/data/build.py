@@ -13,7 +13,7 @@ from fairtest.config import Config
 from fairtest.data.column import describe_rows
 from fairtest.data.dataset import Dataset
 from fairtest.data.groups import MOST_COMPARISONS
-from fairtest.data.selection import joined, kept
+from fairtest.data.selection import joined, kept, stacked
 from fairtest.data.source import Source
 from fairtest.data.tables import InputTable, read_table
 from fairtest.details import LeftOut
@@ -37,7 +37,10 @@ def build_dataset(
             'The config names no table. Under [dataset], add table = "FILE", or draft a config '
             "with `fairtest init FILE`."
         )
-    main = read_table(config.path(keys.table or "") if table is None else table)
+    if table is None and isinstance(keys.table, list):
+        main = stacked([read_table(config.path(path)) for path in keys.table])
+    else:
+        main = read_table(config.path(str(keys.table)) if table is None else table)
     other = read_table(config.path(keys.join.table)) if keys.join else None
     test = _selected(config, main, other, "test", synthetic=synthetic)
     pa.default_memory_pool().release_unused()  # the parser's scratch space

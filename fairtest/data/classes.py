@@ -68,6 +68,8 @@ def codes_of_columns(
     places = np.arange(probabilities.shape[1])
     if names:
         numbers = np.array([as_number(" ".join(said)) for said in own_words(names)])
+        if _are_listed_in_order(label, probabilities, numbers):
+            return places
         if not np.array_equal(np.sort(numbers) - numbers.min(), places):
             raise InputError(
                 f"In {what}, {listed(names)} do not each name a class of the label "
@@ -83,6 +85,12 @@ def codes_of_predictions(
     label: Label, texts: Sequence[str], rows: NDArray[np.intp], what: str
 ) -> NDArray[np.intp]:
     """Per row, the code of the class that `texts[rows]` names, or -1."""
+    if label.kind != "binary":
+        # First, since a model's 0, 1 and 2 may be the label's 1, 2 and 3.
+        choices = {spelling(choice): code for code, choice in enumerate(label.choices)}
+        codes = np.array([choices.get(spelling(text), -1) for text in texts])[rows]
+        if (codes[label.known] >= 0).all() and choices.keys() != {*map(spelling, label.members)}:
+            return codes
     codes = np.array([-1 if code is None else code for code in map(label.code_of, texts)])[rows]
     if label.kind == "binary" or (codes[label.known] >= 0).all():
         return codes
@@ -93,6 +101,18 @@ def codes_of_predictions(
     chosen = places[:, None] == np.arange(len(label.classes))
     by_place = _by_position(label, chosen.astype(np.float32), what)
     return np.where(chosen.any(axis=1), by_place[chosen.argmax(axis=1)], -1)
+
+
+def _are_listed_in_order(
+    label: Label, probabilities: NDArray[np.floating], numbers: NDArray[np.float64]
+) -> bool:
+    """Whether columns in words stand for a label's numbers, each of them borne out by the rows."""
+    in_numbers = np.isfinite([as_number(name) for name in label.classes]).all()
+    if not in_numbers or np.isfinite(numbers).any() or len(numbers) != len(label.classes):
+        return False
+    own = label.codes[label.known, None] == np.arange(len(numbers))
+    means = probabilities[label.known].T @ own / own.sum(axis=0).clip(min=1)
+    return bool((means.argmax(axis=1) == np.arange(len(numbers))).all())
 
 
 def _refuse_lacking(label: Label, lacking: dict[str, int], what: str) -> None:

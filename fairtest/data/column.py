@@ -27,6 +27,8 @@ _SAMPLE = 200
 # As Python, NumPy, torch and R print a list.
 _LIST_START = r"\s*(?:tensor|array|c)?[(\[]+\s*(?:np\.float\d+\()?[-+.\d]"
 _LIST_DRESSING = r"(?:dtype|device|grad_fn)=[^,)]*|[\w.]*\(|[\[\]),;]"
+# As pandas and R cut numbers, or as people write it: (20, 40], [20,40) or [20-39].
+_BAND = r"\([^,]+,[^,]+\]|\[[^,]+,[^,]+\)|[(\[]\d+ ?- ?\d+[)\]]"
 _PER_YEAR = {"D": 365.25, "W": 365.25 / 7, "M": 12, "Y": 1}
 
 
@@ -88,7 +90,18 @@ class InputColumn:
         sample = [cell for cell in self.cells.iloc[:_SAMPLE] if typed_text(cell)]
         if not sample or not isinstance(sample[0], str):
             return bool(sample) and isinstance(sample[0], list | tuple | np.ndarray)
-        return bool(re.match(_LIST_START, sample[0]))
+        is_band = any(re.fullmatch(_BAND, str(cell).strip()) for cell in sample)
+        return bool(re.match(_LIST_START, sample[0])) and not is_band
+
+    @cached_property
+    def holds_one_hot_lists(self) -> bool:
+        """Whether each cell is blank, or a class written as [0, 1, 0]."""
+        try:
+            flags = self.vectors if self.holds_lists else np.zeros((1, 1))
+        except InputError:
+            return False
+        flags = flags[~np.isnan(flags).all(axis=1)]
+        return bool(np.isin(flags, (0, 1)).all() and (flags.sum(axis=1) == 1).all())
 
     @cached_property
     def vectors(self) -> NDArray[np.floating]:

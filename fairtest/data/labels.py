@@ -144,6 +144,12 @@ def read_label(
 
 def from_one_hot(columns: Sequence[InputColumn]) -> InputColumn:
     """One column that names each row's class; blank where no column has a 1."""
+    name = None
+    if not columns[1:]:  # a list in each cell
+        name, flags = columns[0].name, columns[0].vectors.T
+        columns = [
+            replace(columns[0], name=str(n), cells=pd.Series(f)) for n, f in enumerate(flags)
+        ]
     flags, first = np.column_stack([column.scores for column in columns]), columns[0]
     bad = ~np.isin(flags, (0, 1)).all(axis=1) | (flags.sum(axis=1) > 1)
     if (bad := bad & ~np.isnan(flags).all(axis=1)).any():
@@ -159,7 +165,8 @@ def from_one_hot(columns: Sequence[InputColumn]) -> InputColumn:
     names = [header.removeprefix(prefix) or header for header in headers]
     codes = np.where((flags == 1).any(axis=1), flags.argmax(axis=1), -1)
     cells = pd.Series(np.array([*names, ""], dtype=object)[codes], dtype=TEXT)
-    return InputColumn(prefix.strip(" _.-") or "class", cells, first.table, first.source_rows)
+    name = name or prefix.strip(" _.-") or "class"
+    return InputColumn(name, cells, first.table, first.source_rows)
 
 
 def _binary(

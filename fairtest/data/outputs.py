@@ -28,6 +28,9 @@ from fairtest.phrases import listed
 
 ROUNDING = 0.01
 """How far saved probabilities may miss their range or their sum, as a share of it."""
+MOST_OFF_SCALE = 0.05
+"""The share of a grader's numbers that may miss the scale by more than its length."""
+_BY_CHOICES = " If the model names or numbers them otherwise, give its names, quoted, as `choices`."
 
 
 @dataclass(frozen=True, repr=False)
@@ -199,6 +202,7 @@ def _from_column(label: Label, cells: _Cells) -> StoredOutputs:
     if label.kind == "binary" and np.isfinite(numbers).any() and not _are_unranked(label, numbers):
         return StoredOutputs(cells.at_rows(column.scores))
     if label.kind == "grades" and np.isfinite(numbers).all() and _lie_between(label, numbers):
+        _refuse_other_scale(label, numbers, column)
         distances = np.abs(cells.at_rows(column.scores)[:, None] - label.class_numbers)
         note = "The model's numbers were taken to the nearest grade."
         return StoredOutputs(np.where(label.known, distances.argmin(axis=1), -1), True, (note,))
@@ -213,6 +217,7 @@ def _from_column(label: Label, cells: _Cells) -> StoredOutputs:
             f"In {column}, {cells.describe(bad)} name no class of the label {label.name!r}, which "
             f"has {listed(list(label.members))}. The column holds {column.listing()}. "
             + (f"Correct the cells, or add a class to {fix}." if few else "")
+            + (_BY_CHOICES if few and label.kind != "binary" else "")
             + ("" if few else "Name a column of predicted classes, or a column for each class.")
         )
     codes = np.where(cells.rows < 0, -1, codes)
@@ -233,6 +238,19 @@ def _are_unranked(label: Label, numbers: NDArray[np.floating]) -> bool:
 def _lie_between(label: Label, numbers: NDArray[np.floating]) -> bool:
     """Whether they come from a grader that was trained as a regression."""
     return bool((numbers[~np.isin(numbers, label.class_numbers)] % 1).any())
+
+
+def _refuse_other_scale(label: Label, numbers: NDArray[np.floating], column: InputColumn) -> None:
+    """Rounded, a probability or a percentage would make every group look alike."""
+    low, high = label.class_numbers.min(), label.class_numbers.max()
+    is_share = numbers.min() >= 0 and numbers.max() <= 1 < high
+    beyond = np.abs(numbers - numbers.clip(low, high)) > high - low
+    if is_share or beyond.mean() > MOST_OFF_SCALE:
+        raise InputError(
+            f"In {column}, the numbers run from {numbers.min():.3g} to {numbers.max():.3g}, and "
+            f"the grades of {label.name!r} from {low:g} to {high:g}. Name a column of predicted "
+            "grades or, for one probability, make a binary label with `positive` and `negative`."
+        )
 
 
 def _from_matrix(

@@ -1,5 +1,6 @@
-"""Joining another table, and choosing rows by their values."""
+"""Stacking and joining tables, and choosing rows by their values."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,14 +8,48 @@ import numpy as np
 import pandas as pd
 
 from fairtest.config.dataset import DatasetConfig, Value
-from fairtest.data.column import MOST_VALUES_LISTED, as_text
+from fairtest.data.column import MOST_VALUES_LISTED, TEXT, as_text
 from fairtest.data.ids import look_up, read_ids
 from fairtest.data.patients import looks_like_id
 from fairtest.data.spelling import fits, unmatched
-from fairtest.data.tables import InputTable
+from fairtest.data.tables import InputTable, frame_table
 from fairtest.details import LeftOut
 from fairtest.errors import InputError
-from fairtest.phrases import counted
+from fairtest.phrases import counted, listed
+
+SOURCE = "source_file"
+
+
+def stacked(tables: Sequence[InputTable]) -> InputTable:
+    """One after another, as where each group has a file. The column SOURCE tells them apart."""
+    first, sources = tables[0], _own_parts([str(table.path) for table in tables])
+    if len(set(sources)) < len(sources) or first.find(SOURCE):
+        raise InputError(f"List each `table` once, and have no column {SOURCE!r} in any.")
+    for table, source in zip(tables, sources, strict=True):
+        if odd := sorted(set(table.names) ^ set(first.names)):
+            raise InputError(
+                f"Only one of {first.name} ({sources[0]}) and {table.name} ({source}) has "
+                f"{listed(odd)}. Give them the same columns or, to add columns, use `join`."
+            )
+    frame = pd.concat([table.frame for table in tables], ignore_index=True)
+    frame[SOURCE] = pd.array(np.repeat(sources, [len(table) for table in tables]), dtype=TEXT)
+    return replace(
+        frame_table(frame, f"the {len(tables)} tables in turn"),
+        path=first.path,
+        notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
+        repeated=frozenset().union(*(table.repeated for table in tables)),
+        commas_likely=any(table.commas_likely for table in tables),
+    )
+
+
+def _own_parts(paths: list[str]) -> list[str]:
+    """What tells each path from the others: F in results/F/heart.csv."""
+    parts = [re.findall(r"[^\W_]+|.", path) for path in paths]
+    for end in (0, -1):
+        while min(map(len, parts)) > 1 and len({each[end] for each in parts}) == 1:
+            for each in parts:
+                each.pop(end)
+    return ["".join(each) for each in parts]
 
 
 def joined(table: InputTable, other: InputTable, keys: DatasetConfig) -> InputTable:
@@ -71,13 +106,13 @@ def kept(
         )
     wanted = " or ".join(str(value) or "blank" for value in values)
     idle = unmatched(values, cells.texts.iloc[np.unique(cells.codes[rows])])
-    listed = ", ".join(map(repr, idle))
+    shown = ", ".join(map(repr, idle))
     # Ids and paths must stay out of the report.
     private = [table.find(name) for name in (keys.patient, keys.image, keys.text) if name]
     if cells.name in private or looks_like_id(column) or len(cells.texts) > MOST_VALUES_LISTED:
-        wanted, listed = "among the values to keep", counted(len(idle), "value")
+        wanted, shown = "among the values to keep", counted(len(idle), "value")
     if idle:
-        note = f"In {column}, `{key}` lists {listed}, which matched nothing."
+        note = f"In {column}, `{key}` lists {shown}, which matched nothing."
         table = replace(table, notes=(*table.notes, note))
     if len(rows) == len(table):
         return table, []

@@ -174,7 +174,8 @@ class Source:
         medium = "text" if shown.text and not shown.image else "image"
         like = self.test.label(name) if self.test and keys.kind != "binary" else None
         columns = [self.table.column(each) for each in _label_columns(name, keys)]
-        column = from_one_hot(columns) if columns[1:] else columns[0]
+        is_one_hot = columns[1:] or columns[0].holds_one_hot_lists
+        column = from_one_hot(columns) if is_one_hot else columns[0]
         label = read_label(name, column, keys, medium, like)
         values = ", ".join(repr(value) if value != "" else "blank" for value in keys.exclude)
         self._exclude(f"left out of checks of {name}: its value is {values}", ~label.known)

@@ -1,5 +1,6 @@
 """Pairs columns of true classes or grades with a model's outputs for them."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -29,6 +30,9 @@ STEPS = (
     any_of("proliferative proliferate pdr"),
 )
 NUMERALS = ("0", "i", "ii", "iii", "iv", "v", "vi")
+LETTERS = ("a", "b", "c", "d", "e")
+BAND = re.compile(r"(?i)(?:(<|under)|>=?|over|more than)? ?([\d.]*\d)(?: ?(?:-|to|,) ?[\d.]+|\+)?")
+"""Such as 20-29, <20 or 70+."""
 FEWEST_FAR_ERRORS = 10
 
 
@@ -44,8 +48,13 @@ class _Match:
 def class_pairs(roles: Roles) -> list[Pair]:
     """Each model's outputs once, with the truth that they are likeliest to be of."""
     truths = [_one_hot(family) for family in one_hot_families(roles)]
+    truths += [Truth(from_one_hot([c])) for c in roles.lists if _is_one_hot_list(c)]
     truths += [Truth(column) for column in roles.candidates if _may_be_truth(column)]
-    families = [*output_families(roles, [truth.column for truth in truths])]
+    families = [
+        family
+        for family in output_families(roles, [truth.column for truth in truths])
+        if not _is_one_hot_list(family.columns[0])
+    ]
     options = [[_of_family(truth, family) for truth in truths] for family in families]
     options += [
         [_of_column(truth, column) for truth in truths]
@@ -59,6 +68,13 @@ def class_pairs(roles: Roles) -> list[Pair]:
             chosen.append(best)
     # What was not plainly meant for its truth must at least predict it.
     return _one_truth_a_column([m.pair for m in chosen if not m.pair.fit.fails or _is_meant(m)])
+
+
+def chosen_truth(column: InputColumn, roles: Roles) -> Truth:
+    """Classes, unless it has two or the table may hold one score for some of them."""
+    has_score = roles.scores or any(map(guess.may_be_score, roles.rest))
+    is_binary = has_score or not _has_classes(column, fewest=3)
+    return Truth(column) if is_binary else as_classes(Truth(column))
 
 
 def lone_truths(roles: Roles) -> list[Truth]:
@@ -84,7 +100,10 @@ def as_classes(truth: Truth, classes: list[str] | None = None, *, near: bool = F
     keys = {"exclude": [text for text in truth.column.texts if spelling(text) not in known]}
     steps = _steps(classes)
     in_words = np.isnan([as_number(name) for name in classes]).any()
-    is_scale = bool(steps) and (in_words or near or bool(GRADE_WORDS & guess.said(truth.column)))
+    in_letters = all(len(name) == 1 for name in classes)
+    is_scale = bool(steps) and (
+        in_words > in_letters or near or bool(GRADE_WORDS & guess.said(truth.column))
+    )
     if is_scale and steps != sorted(steps):
         classes = [name for _, name in sorted(zip(steps, classes, strict=True))]
     if classes != found or (is_scale and in_words):
@@ -95,6 +114,10 @@ def as_classes(truth: Truth, classes: list[str] | None = None, *, near: bool = F
 
 def _one_hot(family: tuple[InputColumn, ...]) -> Truth:
     return Truth(from_one_hot(family), one_hot=family)
+
+
+def _is_one_hot_list(column: InputColumn) -> bool:
+    return _is_named(column) and column.holds_one_hot_lists
 
 
 def _classes(column: InputColumn) -> list[str]:
@@ -163,7 +186,13 @@ def _of_column(truth: Truth, column: InputColumn) -> _Match | None:
     classes = in_order([*found, *said])
     places = _places(column, said)
     if 2 * (len(classes) - len(found)) <= len(said) and len(classes) <= MOST_CLASSES:
-        return _match(truth, (column,), said, places, classes, decided=True)
+        match = _match(truth, (column,), said, places, classes, decided=True)
+        if len(said) != len(found) or len(classes) == len(found):
+            return match
+        # As many classes, but not the same: 0 to 3 for 1 to 4, or "70+" for "more than 70".
+        chosen = (places[:, None] == np.arange(len(found))).astype(np.float32)
+        renamed = _by_rows(truth, (column,), chosen, said, decided=True)
+        return renamed if renamed and renamed.pair.fit.value > match.pair.fit.value else match
     if set(said) <= set(map(str, range(len(found)))):
         chosen = column.numbers[:, None] == np.arange(len(found))
         return _by_rows(truth, (column,), chosen.astype(np.float32), None, decided=True)
@@ -254,9 +283,12 @@ def _steps(classes: list[str]) -> list[float]:
     def step(name: str) -> float:
         said = [word for word in guess.words(name) if word not in GRADE_WORDS]
         steps = [place for place, words in enumerate(STEPS) if words & set(said)]
+        if band := BAND.fullmatch(name.strip("([])")):
+            return as_number(band[2]) + (-0.5 if band[1] else 0.5)
         if steps or len(said) != 1:
             return steps[0] if steps else np.nan
-        return NUMERALS.index(said[0]) if said[0] in NUMERALS else as_number(said[0])
+        scale = next((scale for scale in (NUMERALS, LETTERS) if said[0] in scale), None)
+        return scale.index(said[0]) if scale else as_number(said[0])
 
     steps = [step(name) if np.isnan(as_number(name)) else as_number(name) for name in classes]
     return steps if np.isfinite(steps).all() and len(set(steps)) == len(steps) else []

@@ -1,7 +1,7 @@
 """Drafts fairtest.toml from a table. What the table cannot tell is asked, never assumed."""
 
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,7 @@ from fairtest.data import build_dataset, read_outputs, read_scores
 from fairtest.data.column import InputColumn
 from fairtest.data.groups import MOST_GROUPS, is_continuous, read_groups, thirds
 from fairtest.data.items import Items
-from fairtest.data.tables import InputTable, read_table
+from fairtest.data.tables import InputTable
 from fairtest.errors import InputError
 from fairtest.phrases import counted, listed
 from fairtest.scaffold import guess
@@ -20,6 +20,7 @@ from fairtest.scaffold.guess import Roles
 from fairtest.scaffold.outputs import draft_models
 from fairtest.scaffold.rows import draft_rows
 from fairtest.scaffold.subjects import Subjects, draft_labels, take_subjects
+from fairtest.scaffold.tables import draft_table, relative
 from fairtest.scaffold.writer import OPEN, Draft
 
 USUAL_AGE_BANDS = [40, 60]
@@ -27,17 +28,17 @@ SMALLEST_BAND = 0.05
 NO_PATIENT = "none"
 
 
-def draft_config(folder: Path, path: Path, ask: Callable[[str], str]) -> Draft:
-    """The config for the table at `path`, to be saved in `folder`."""
-    table = read_table(path)
-    roles = guess.guess_roles(table)
+def draft_config(
+    folder: Path, path: Path, ask: Callable[[str], str], more: Sequence[Path] = ()
+) -> Draft:
+    """The config for the table at `path` and any `more`, to be saved in `folder`."""
     draft = Draft(ask)
     draft.comment("Drafted by `fairtest init`. Paths are relative to this file.")
     draft.table("dataset")
-    draft.set("table", _relative(path, folder))
-    draft.guess("table", f"{path.name}: {counted(len(table), 'row')}")
+    table = draft_table(draft, folder, [path, *more])
+    roles = guess.guess_roles(table)
     subjects = take_subjects(draft, roles)
-    draft_rows(draft, roles)
+    draft_rows(draft, roles, has_figures=bool(subjects.figures))
     _patient(draft, table, roles)
     _items(draft, roles, [path.parent, folder])
     _groups(draft, table, roles)
@@ -62,11 +63,6 @@ def _problem(draft: Draft, folder: Path) -> str | None:
     except InputError as error:
         return str(error)
     return None
-
-
-def _relative(path: Path, folder: Path) -> str:
-    path, folder = path.absolute(), folder.absolute()
-    return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
 
 
 def _patient(draft: Draft, table: InputTable, roles: Roles) -> None:
@@ -105,7 +101,7 @@ def _items(draft: Draft, roles: Roles, folders: list[Path]) -> None:
         if where is None:
             draft.suggest("image_folder", "images")
         elif where not in folders:
-            draft.set("image_folder", _relative(where, folders[-1]))
+            draft.set("image_folder", relative(where, folders[-1]))
         lost = "" if where else " (files not found: to run a model on them, set image_folder)"
         draft.guess("image", column.name + lost)
     elif roles.texts:
@@ -137,7 +133,8 @@ def _groups(draft: Draft, table: InputTable, roles: Roles) -> None:
         chosen = draft.choose(
             f"Which column holds the groups to compare?{perhaps}",
             [column.name for column in roles.candidates],
-            f'Put one or more in place of "{OPEN}".',
+            f'Put one or more in place of "{OPEN}". If they are in another file, or each group '
+            "has a file, delete this config and give `fairtest init` all the files.",
         )
         columns = [table.column(chosen)] if chosen else []
     elif others:
@@ -191,9 +188,8 @@ def _bands(column: InputColumn) -> list[float]:
 def _policy(draft: Draft, subjects: Subjects) -> None:
     draft.table("limits")
     kinds = {truth.kind for truth in subjects.truths}
-    kinds |= (
-        set() if kinds or subjects.figures else {"classes" if subjects.unpaired[1:] else "binary"}
-    )
+    if not (kinds or subjects.figures or subjects.has_no_truth):
+        kinds = {"classes" if subjects.unpaired[1:] else "binary"}
     defaults = {
         check.name: check.limit
         for check in CHECKS.values()
@@ -210,6 +206,8 @@ def _policy(draft: Draft, subjects: Subjects) -> None:
     for figure in subjects.figures:
         column = None if figure.is_share else figure.column
         _limit(draft, [f"{figure.name}_gap"], f"the mean of {figure.column.name}", column)
+    if subjects.has_no_truth and subjects.unpaired:
+        _limit(draft, ["selection_rate_gap"], "the share of rows that are flagged", None)
     draft.table("gate")
     draft.comment('When the data is too little to tell: "block", "warn" or "estimate".')
     draft.suggest("inconclusive", "block")

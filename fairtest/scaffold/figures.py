@@ -4,11 +4,20 @@ import re
 from dataclasses import dataclass
 
 from fairtest.data.column import InputColumn
+from fairtest.data.groups import is_continuous
+from fairtest.data.patients import looks_like_id
+from fairtest.data.tables import InputTable
 from fairtest.metrics.per_case import is_overlap
+from fairtest.phrases import listed
 from fairtest.scaffold import guess
 from fairtest.scaffold.guess import Roles
+from fairtest.scaffold.writer import Draft
 
-OVERLAPS = {"dice": "dice|dices|dicescore|dsc|dc|mdice", "iou": "m?iou|jaccard|jacc?", "nsd": "nsd"}
+OVERLAPS = {
+    "dice": "(m|mean|avg)?dice(s|score|coeff?)?|dscs?|dc",
+    "iou": "m?iou|jaccard|jacc?",
+    "nsd": "nsd",
+}
 DISTANCES = {"hausdorff": "hd|hausdorff", "distance": "assd|asd|msd"}
 ERRORS = {"error": "mae|ae|abs|absolute"}
 FILLER_WORDS = guess.any_of("score coefficient coef coeff index val value distance error err u io")
@@ -35,7 +44,8 @@ def case_figures(roles: Roles, *, errors_too: bool) -> list[Figure]:
                 if any(re.fullmatch(pattern, word) for word in words)
                 and "loss" not in words
                 and guess.holds_numbers(column, share=0.1)
-                and guess.may_be_score(column)
+                and (guess.may_be_score(column) or is_continuous(column))
+                and not looks_like_id(column.name)
                 and all(column is not figure.column for figure in figures)
             ]
             for column in columns:
@@ -45,3 +55,16 @@ def case_figures(roles: Roles, *, errors_too: bool) -> list[Figure]:
                 name += f"_{len(figures) + 1}" * any(name == figure.name for figure in figures)
                 figures.append(Figure(name, column, kinds is OVERLAPS, is_overlap(name)))
     return figures
+
+
+def ask_for_figure(draft: Draft, table: InputTable, roles: Roles) -> list[Figure]:
+    """For a table with no truth, whose figure has a name that says nothing."""
+    names = [column.name for column in roles.candidates if guess.holds_numbers(column, share=0.1)]
+    how = 'Add it to the model: per_case = { NAME = { column = "...", higher_is_better = true } }.'
+    chosen = names and draft.choose(
+        f"Which column holds each case's figure: {listed(names)}?", names, how
+    )
+    way = chosen and draft.choose(f"Is {chosen} better higher or lower?", ["higher", "lower"], how)
+    if not chosen or not way:
+        return []
+    return [Figure("figure", table.column(chosen), way == "higher", is_share=False)]

@@ -23,6 +23,7 @@ PLACE_WORDS = any_of("site hospital scanner manufacturer")
 GROUP_WORDS = (AGE_WORDS | PLACE_WORDS) | any_of(
     "sex gender female male race ethnicity ethnic hispanic tone fitzpatrick fst skintone "
     "insurance language view ap group subgroup ita sensitive protected "
+    "fitspatrick ptgender ptraccat ptethcat "  # as PAD-UFES-20 and ADNI spell them
     "sexe sexo sesso geschlecht geslacht 性别 性別"
 )
 SEXES = any_of("f m female male woman man women men")
@@ -159,6 +160,8 @@ def is_named_as_output(column: InputColumn) -> bool:
 def is_named_as_prediction(column: InputColumn) -> bool:
     """A predicted class or number, and not the probability of a prediction."""
     named = said(column)
+    if is_named_as_group(column) and "estimated" in named:
+        return False
     is_chance = named & (SCORE_WORDS - PREDICTION_WORDS - {"score"} | {"confidence"})
     return bool(named & (PREDICTION_WORDS | {"ai", "auto", "automatic", "est"})) and not is_chance
 
@@ -192,7 +195,7 @@ def may_be_patient(column: InputColumn) -> bool:
 
 
 def may_be_group(column: InputColumn) -> bool:
-    return 2 <= len(column.texts) <= 12 and not BOOKKEEPING_WORDS & said(column)
+    return 2 <= len(column.texts) <= 12 and not (BOOKKEEPING_WORDS | SCORE_WORDS) & said(column)
 
 
 def may_be_score(column: InputColumn) -> bool:
@@ -231,8 +234,9 @@ def _is_group(column: InputColumn) -> bool:
 
 
 def _is_predicted(column: InputColumn) -> bool:
-    """A Fitzpatrick score is a group; a predicted sex is not."""
-    return bool(said(column) & (SCORE_WORDS - {"score"}))
+    """A Fitzpatrick score and an estimated skin tone are groups; a predicted sex is not."""
+    is_skin_tone = said(column) & {"ita", "tone", "fitzpatrick"}
+    return bool(said(column) & SCORE_WORDS - {"score", "estimated" if is_skin_tone else "score"})
 
 
 def _is_label(column: InputColumn) -> bool:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from fairtest.data.column import InputColumn
-from fairtest.data.groups import MOST_NUMERIC_GROUPS
+from fairtest.data.groups import MOST_NUMERIC_GROUPS, is_continuous
 from fairtest.data.patients import looks_like_id
 from fairtest.data.spelling import spelling
 from fairtest.scaffold import guess
@@ -18,6 +18,8 @@ R2_WITHOUT_NAMES = 0.3
 TRUTH_WORDS = guess.LABEL_WORDS | any_of("chronological chron real manual reference observed")
 ESTIMATED_AGE = re.compile(r"(?i)(brain|face|bio|biological|retinal?|ecg|cxr)[ _.-]?age")
 """Ages that only a model can tell."""
+VOXEL_COUNTS = ("n_pred", "n_ref")
+"""nnU-Net saves them beside each Dice."""
 
 
 def number_pairs(roles: Roles) -> list[Pair]:
@@ -28,6 +30,7 @@ def number_pairs(roles: Roles) -> list[Pair]:
         and len(column.texts) > 2
         and not looks_like_id(column.name)
         and not guess.ERROR_WORDS & guess.said(column)
+        and column.name not in VOXEL_COUNTS
     ]
     outputs = [column for column in columns if guess.is_named_as_prediction(column)]
     outputs = outputs or [column for column in columns if ESTIMATED_AGE.search(column.name)]
@@ -83,6 +86,8 @@ def restates(group: InputColumn, truth: InputColumn) -> bool:
         and abs(correlation(group.measurements, truth.measurements)) > 0.99
     ):
         return True
+    if is_continuous(group):  # each of its values would pass for a band
+        return False
     spans = truth.cells.to_frame().assign(at=truth.measurements).groupby(group.codes)["at"]
     low, high = np.sort(spans.min().dropna()), np.sort(spans.max().dropna())
     return bool((low[1:] >= high[:-1]).all())
@@ -126,5 +131,7 @@ def _is_meant(pair: Pair) -> bool:
 
 
 def _rank(pair: Pair) -> tuple[bool, bool, bool, float]:
-    named = bool(TRUTH_WORDS & guess.said(pair.truth.column))
-    return not pair.fit.fails, _is_meant(pair), named, pair.fit.value
+    # Beside a bone age, the chronological one is not what was estimated.
+    named = bool(TRUTH_WORDS & guess.said(pair.truth.column) - {"chronological", "chron"})
+    is_meant = _is_meant(pair) and (named or bool(guess.topic(pair.outputs[0].name)))
+    return not pair.fit.fails, is_meant, named, pair.fit.value

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fairtest.data.column import InputColumn
 from fairtest.data.spelling import fits
 from fairtest.data.tables import InputTable
 from fairtest.phrases import listed
@@ -35,7 +36,9 @@ def draft_models(draft: Draft, table: InputTable, roles: Roles, subjects: Subjec
         draft.table("models", name)
         if pairs:
             _scores(draft, name, pairs)
-        if subjects.unpaired and place == 0:
+        if subjects.unpaired and subjects.has_no_truth and place == 0:
+            _without_truth(draft, name, subjects.unpaired[0])
+        elif subjects.unpaired and place == 0:
             draft.set("scores", {_first_label(subjects): _entry(subjects.unpaired)})
         if subjects.figures and place == 0:
             _figures(draft, name, subjects)
@@ -137,6 +140,17 @@ def _threshold(draft: Draft, model: str, pairs: dict[str, Pair], *, is_whole: bo
             f"{question} Set its `threshold`. Until then it is judged at a false-positive rate "
             "of 0.20, which may not be what you ship."
         )
+
+
+def _without_truth(draft: Draft, model: str, scores: InputColumn) -> None:
+    """Only how often each group is flagged can be judged, and only at the model's own threshold."""
+    draft.set("scores", scores.name)
+    draft.guess("scores", f"{scores.name}: the model {model}, with no label")
+    question = f"At which threshold is the model {model} deployed?"
+    given = [0.5] if guess.is_decision(scores) else draft.numbers(question, {1}, (-np.inf, np.inf))
+    if not given:
+        draft.leave_open(question, f'Put a number, without quotes, in place of "{OPEN}".')
+    draft.set("threshold", given[0] if given else OPEN)
 
 
 def _figures(draft: Draft, model: str, subjects: Subjects) -> None:

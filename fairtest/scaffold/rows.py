@@ -21,12 +21,13 @@ MODEL_WORDS = any_of(
     "model classifier algorithm method arch architecture backbone checkpoint version run seed epoch"
 )
 FINDING_WORDS = any_of("finding task pathology disease condition abnormality class label target")
+ANATOMY_WORDS = any_of("structure organ region roi anatomy tissue mask label class")
 FILLER_WORDS = any_of("name id type no number is in set data dataset cv k strat")
 EVERY_ROW = "all"
 FEWEST_STACKED_ROWS = 12
 
 
-def draft_rows(draft: Draft, roles: Roles) -> None:
+def draft_rows(draft: Draft, roles: Roles, *, has_figures: bool) -> None:
     """Set `split` or `keep`, and take the columns that choose rows out of `roles`."""
     keep = {}
     has_split = False
@@ -37,7 +38,7 @@ def draft_rows(draft: Draft, roles: Roles) -> None:
         if not has_split and _is_plain_split(column, parts):
             has_split = True
             _split(draft, column, parts)
-        elif content := _mixture(column, parts, roles):
+        elif content := _mixture(column, parts, roles, has_figures):
             chosen = _ask(draft, column, content)
             if chosen is None:
                 continue
@@ -69,7 +70,9 @@ def _split(draft: Draft, column: InputColumn, parts: dict[str, list[str]]) -> No
     draft.guess("split", f"{column.name}: {column.listing()}; only {test!r} is audited")
 
 
-def _mixture(column: InputColumn, parts: dict[str, list[str]], roles: Roles) -> str | None:
+def _mixture(
+    column: InputColumn, parts: dict[str, list[str]], roles: Roles, has_figures: bool
+) -> str | None:
     """What the column seems to tell apart, if that should not be pooled."""
     said = {word for word in guess.words(column.name) if not word.isdigit()} - FILLER_WORDS
     named_as_split = said and said <= SPLIT_WORDS | PART_WORDS
@@ -80,6 +83,8 @@ def _mixture(column: InputColumn, parts: dict[str, list[str]], roles: Roles) -> 
         return None
     if said and said <= MODEL_WORDS:
         return "several models"
+    if has_figures and said and said <= ANATOMY_WORDS and not guess.is_decision(column):
+        return "several structures"
     if said and said <= FINDING_WORDS and _names_findings(column, roles):
         return "several findings"
     return "several models or findings" if _repeats_rows(column, roles) else None

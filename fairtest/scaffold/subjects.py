@@ -8,9 +8,9 @@ from fairtest.data.tables import InputTable
 from fairtest.phrases import listed
 from fairtest.scaffold import guess
 from fairtest.scaffold.binary import binary_pair, binary_pairs, likeliest_scores, with_other_logit
-from fairtest.scaffold.classes import as_classes, class_pairs, lone_truths
+from fairtest.scaffold.classes import as_classes, chosen_truth, class_pairs, lone_truths
 from fairtest.scaffold.families import Columns, lone_softmax
-from fairtest.scaffold.figures import Figure, case_figures
+from fairtest.scaffold.figures import Figure, ask_for_figure, case_figures
 from fairtest.scaffold.guess import Roles
 from fairtest.scaffold.labels import draft_label, label_names
 from fairtest.scaffold.numbers import as_number_truth, is_measurement, number_pairs, restates
@@ -19,6 +19,7 @@ from fairtest.scaffold.writer import OPEN, Draft
 
 MOST_LABELS_ASSUMED = 3
 OPEN_LABEL = "finding"
+NO_TRUTH = "none"
 
 
 @dataclass
@@ -30,6 +31,8 @@ class Subjects:
     """The name of each truth's label."""
     unpaired: Columns = ()
     """Outputs whose label the draft could not tell: one column, or one for each class."""
+    has_no_truth: bool = False
+    """Whether the user said so."""
 
 
 def take_subjects(draft: Draft, roles: Roles) -> Subjects:
@@ -37,11 +40,19 @@ def take_subjects(draft: Draft, roles: Roles) -> Subjects:
     figures = case_figures(roles, errors_too=False)
     roles.take(figure.column for figure in figures)
     pairs = [pair for pair in class_pairs(roles) if not is_measurement(pair)]
-    # A predicted sex is the subject only of a table that has no other.
-    if roles.scores and roles.labels:
-        pairs = [p for p in pairs if p.truth.kind != "binary" or p.truth.column not in roles.groups]
+    # A predicted sex or race is the subject only of a table that has no other.
+    of_groups = [
+        p for p in pairs if p.truth.column in roles.groups and not guess.is_age(p.truth.column)
+    ]
+    has_finding = any(c not in p.outputs for p in of_groups for c in roles.scores) and roles.labels
+    pairs = [pair for pair in pairs if pair not in of_groups]
     roles.take(column for pair in pairs for column in pair.columns)
+    roles.take(column for pair in of_groups for column in pair.outputs)
     pairs += number_pairs(roles)
+    if not (pairs or figures or has_finding):
+        pairs = of_groups
+    for pair in (pair for pair in of_groups if pair not in pairs):
+        draft.guess("unused", f"{pair.title}: it predicts the group {pair.truth.column.name}")
     truths = list(dict.fromkeys(pair.truth for pair in pairs))
     if not (pairs or figures or roles.scores or lone_softmax(roles)):
         figures = case_figures(roles, errors_too=True)
@@ -54,6 +65,9 @@ def take_subjects(draft: Draft, roles: Roles) -> Subjects:
             if restates(group, truth):
                 roles.take([group])
                 draft.guess("unused", f"{group.name}: it follows from {truth.name}, so is no group")
+            elif group in roles.rest and guess.is_age(group) and guess.is_age(truth):
+                roles.rest.remove(group)  # it was taken to repeat the truth
+                roles.groups.append(group)
     return Subjects(pairs, figures, truths)
 
 
@@ -74,9 +88,12 @@ def draft_labels(draft: Draft, table: InputTable, roles: Roles, subjects: Subjec
         truths = [*map(Truth, roles.labels)] if len(roles.labels) <= MOST_LABELS_ASSUMED else []
     if not truths and softmax:
         chosen = _ask_for_label(draft, table, roles, list(softmax), of_classes=True)
-        truths, subjects.unpaired = [as_classes(truth) for truth in chosen], softmax
+        truths, subjects.unpaired = [as_classes(truth) for truth in chosen or ()], softmax
     elif not truths and not has_other_kind:
-        truths = _ask_for_label(draft, table, roles, scores, of_classes=False)
+        chosen = _ask_for_label(draft, table, roles, scores, of_classes=False)
+        truths, subjects.has_no_truth = chosen or [], chosen is None
+        if chosen is None and not scores:
+            subjects.figures = ask_for_figure(draft, table, roles)
         pairs = [binary_pair(truth, score) for truth in truths for score in scores]
         subjects.unpaired = () if truths else tuple(scores[:1])
     subjects.truths += truths
@@ -96,6 +113,9 @@ def draft_labels(draft: Draft, table: InputTable, roles: Roles, subjects: Subjec
     used = [*subjects.unpaired, *(column for pair in subjects.pairs for column in pair.outputs)]
     if unused := [score.name for score in roles.scores if score not in used]:
         draft.guess("unused", f"{listed(unused)}: to audit these, add them under [models]")
+    taken = [figure.column for figure in subjects.figures]
+    if taken and (rest := [c.name for c in roles.rest if guess.may_be_score(c) and c not in taken]):
+        draft.guess("unused", f"{listed(rest)}: to audit these, add them to `per_case`")
 
 
 def _spells_out_label(pair: Pair, softmax: Columns) -> bool:
@@ -106,7 +126,8 @@ def _spells_out_label(pair: Pair, softmax: Columns) -> bool:
 
 def _ask_for_label(
     draft: Draft, table: InputTable, roles: Roles, scores: list[InputColumn], *, of_classes: bool
-) -> list[Truth]:
+) -> list[Truth] | None:
+    """Empty without an answer, and None if the answer is that there is no truth."""
     what = f"that {listed([score.name for score in scores])} predicts" if scores else "to audit"
     suspects = [label.name for label in roles.labels]
     if scores and not of_classes:
@@ -114,12 +135,15 @@ def _ask_for_label(
         shown = zip(suspects, fits, strict=True)
         suspects = [f"{name} ({fit})" if fit.value >= 0 else name for name, fit in shown]
     perhaps = f" Perhaps {listed(suspects)}." if suspects else ""
+    none = [] if of_classes or table.find(NO_TRUTH) else [NO_TRUTH]
+    perhaps += f" If there is no truth: {NO_TRUTH}." if none else ""
     draft.lines.append("")
     chosen = draft.choose(
         f"Which column holds the truth {what}?{perhaps}",
-        [column.name for column in roles.candidates],
+        [*(column.name for column in roles.candidates), *none],
         f'Put it in place of "{OPEN}". Unless it is binary, add kind = "classes", "grades" or '
-        '"number". For a truth in another file, add `join` under [dataset].',
+        '"number". For a truth in another file, add `join` under [dataset]. With no truth, delete '
+        "this label, and give the model `per_case` figures or set selection_rate_gap.",
     )
     if not chosen:
         draft.lines.append(f"[labels.{OPEN_LABEL}]")
@@ -128,5 +152,7 @@ def _ask_for_label(
             draft.set("kind", "classes")
         return []
     draft.lines.pop()
+    if chosen in none:
+        return None
     column = table.column(chosen)
-    return [as_number_truth(column) if is_continuous(column) else Truth(column)]
+    return [as_number_truth(column) if is_continuous(column) else chosen_truth(column, roles)]

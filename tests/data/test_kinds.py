@@ -115,6 +115,27 @@ def test_a_grader_that_gives_fractions_is_taken_to_the_nearest_grade():
     assert (found.values.tolist(), len(found.notes)) == ([0, 2, 2], 1)
 
 
+@pytest.mark.parametrize("scale", [1, 100])
+def test_one_probability_is_no_grade(scale):
+    with pytest.raises(InputError, match="make a binary label"):
+        outputs(CODES, {"p": scale * CHANCES[:, 2]}, kind="grades")
+
+
+def test_columns_in_words_stand_for_numbered_classes_if_the_rows_bear_their_order_out():
+    columns = dict(zip(NAMES, CHANCES.T, strict=True))
+    for truth in (CODES, CODES + 1):
+        assert np.allclose(outputs(truth, columns, kind="classes").values, CHANCES)
+    with pytest.raises(InputError, match="`choices`"):
+        outputs(np.array([1, 0, 2])[CODES], columns, kind="classes")
+
+
+def test_a_model_that_counts_from_0_is_read_by_the_label_s_choices():
+    with pytest.raises(InputError, match="`choices`"):
+        outputs(CODES + 1, {"pred": CHOSEN}, kind="grades")
+    found = outputs(CODES + 1, {"pred": CHOSEN}, kind="grades", choices=["0", "1", "2"])
+    assert found.values.tolist() == CHOSEN.tolist()
+
+
 def test_a_binary_label_made_from_classes_sums_their_probabilities():
     keys = {"positive": ["MEL", "BCC"], "negative": ["NV"]}
     every = dict(zip(NAMES, LOGITS.T, strict=True))

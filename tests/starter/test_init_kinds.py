@@ -24,6 +24,9 @@ CHANCES = softmax(LOGITS, axis=1)
 CALLED = LOGITS.argmax(axis=1)
 RIVAL = softmax(RNG.normal(size=(ROWS, 5)) + 2 * np.eye(5)[TRUE], axis=1)
 STAGES = np.array(["No_DR", "Mild", "Moderate", "Severe", "Proliferate_DR"])
+BANDS = np.array(["<3", "3-9", "10-39", "40-70", "over 70"])
+VOXELS = np.arange(ROWS) * 7
+CUTS = np.array([f"({low}, {low + 5}]" for low in range(0, 25, 5)])
 GRADED = TRUE + RNG.normal(0, 0.6, ROWS)
 NEAREST = GRADED.round().clip(0, 4).astype(int)
 AGE = RNG.integers(20, 85, ROWS)
@@ -85,6 +88,8 @@ CLASSES = {
     },
     "predicted numbers, true words": WORDS | {"prediction": CALLED},
     "predicted words, true numbers": {"label": TRUE, "prediction": LESIONS[CALLED]},
+    "a one-hot list": {"label": list(map(str, ONE_HOT)), "probs": list(map(str, CHANCES))},
+    "true numbers from 1, predicted from 0": {"label": TRUE + 1, "pred": CALLED},
     "the truth twice": WORDS | {"label": TRUE, "pred": CALLED, "correct": TRUE == CALLED},
     "the likeliest classes": {"label": TRUE, "prediction": CALLED, "d1": CALLED} | TOP,
 }
@@ -149,6 +154,10 @@ def test_two_softmaxes_are_two_models(tmp_path):
     [
         {"level": TRUE, "pred": NEAREST},
         {"diagnosis": TRUE, "prediction": NEAREST},
+        {"grade": TRUE + 1, "pred": NEAREST},
+        {"tissueden": np.array([*"ABCDE"])[TRUE], "pred": np.array([*"ABCDE"])[NEAREST]},
+        {"age": BANDS[TRUE], "pred_age": np.char.replace(BANDS, "over 70", "70+")[NEAREST]},
+        {"age": CUTS[TRUE], "pred_age": CUTS[NEAREST]},
         {"kl_grade": TRUE, "output": GRADED},
         {"label": STAGES[TRUE], "predicted": STAGES[NEAREST]},
         {"label": STAGES[TRUE], "predicted": NEAREST},
@@ -204,6 +213,10 @@ def test_a_regression_s_truth_is_no_group_and_its_limit_is_asked_for(tmp_path, c
             {"dice_lungs": "Dice Lungs", "dice_heart": "Dice Heart"},
         ),
         ({"Dice (%)": 100 * DICE}, {"dice": "Dice (%)"}),
+        (
+            {"meandice": (100 * DICE).round(), "n_ref": VOXELS, "n_pred": VOXELS + AGE},
+            {"dice": "meandice"},
+        ),
         ({"HD95": 9 / DICE}, {"hausdorff": {"column": "HD95", "higher_is_better": False}}),
     ],
 )
@@ -219,6 +232,89 @@ def test_a_case_without_its_figure_is_asked_about(tmp_path, reply, blank):
     draft, config = drafted(tmp_path, {"dice": [None, *DICE[1:]]}, [reply, "0.02"])
     assert config["models"]["candidate"]["per_case"]["dice"]["blank"] == blank
     assert (len(draft.questions), draft.problem) == (not reply, None)
+
+
+@pytest.mark.parametrize("output", ["y_hat", "predicted bone age"])
+def test_a_bone_age_is_not_judged_against_the_chronological_one(tmp_path, output):
+    columns = {"chronological_age": AGE + 10 * LOGITS[:, 0], "bone_age": AGE, output: GUESSED}
+    _, config = drafted(tmp_path, columns)
+    assert list(config["labels"]) == ["bone_age"]
+    assert config["dataset"]["groups"] == ["sex", "chronological_age"]
+
+
+def test_a_predicted_race_leaves_race_a_group_unless_it_is_the_only_subject(tmp_path):
+    race = {"race": TRUE, "race_pred": CALLED}
+    _, config = drafted(tmp_path, race | {"age": AGE, "age_pred": GUESSED})
+    assert (list(config["labels"]), config["dataset"]["groups"]) == (["age"], ["sex", "race"])
+    _, config = drafted(tmp_path, race)
+    assert (list(config["labels"]), config["dataset"]["groups"]) == (["race"], ["sex"])
+
+
+@pytest.mark.parametrize("name", ["structure", "label"])
+def test_several_structures_are_not_pooled_unasked(tmp_path, name):
+    draft, _ = drafted(tmp_path, {name: np.array(["LV", "RV", "MYO"])[TRUE % 3], "dice": DICE})
+    assert "several structures" in draft.questions[0]
+
+
+@pytest.mark.parametrize(
+    ("columns", "replies", "metric"),
+    [
+        ({"mean": DICE}, ["none", "mean", "higher", "0.02"], "figure"),
+        ({"score": DICE}, ["none", "0.90001", "0.1"], "selection_rate"),
+        ({"prediction": DICE > 0.9}, ["none", "0.1"], "selection_rate"),
+    ],
+)
+def test_the_user_may_say_that_there_is_no_truth(tmp_path, columns, replies, metric):
+    draft, config = drafted(tmp_path, columns, replies)
+    assert (draft.questions, draft.problem, list(config["limits"])) == ([], None, [f"{metric}_gap"])
+    gap = fairtest.gap("candidate", tmp_path / "fairtest.toml", metric=metric, by="sex")
+    means = pd.Series(DICE if metric == "figure" else DICE > 0.9).groupby(SEX).mean()
+    assert gap.estimate == pytest.approx(np.ptp(means))
+
+
+def test_a_truth_that_the_user_names_may_be_classes(tmp_path):
+    columns = {"answer": LESIONS[TRUE], "reply": LESIONS[CALLED]}
+    drafted(tmp_path, columns, ["answer", "reply"])
+    _, label, said = read(tmp_path)
+    assert (said == label.codes).sum() == (TRUE == CALLED).sum()
+
+
+def test_a_file_for_each_group_is_one_table(tmp_path):
+    paths = [tmp_path / sex / "heart.csv" for sex in ("female", "male")]
+    for path in paths:
+        path.parent.mkdir()
+        pd.DataFrame({"Dice Heart": DICE[path.parent.name == SEX]}).to_csv(path, index=False)
+    draft = draft_config(tmp_path, paths[0], lambda _: "0.02", paths[1:])
+    (tmp_path / "fairtest.toml").write_text(draft.text, "utf-8")
+    gap = fairtest.gap("candidate", tmp_path / "fairtest.toml", metric="dice", by="source_file")
+    means = {group: figures["dice"] for group, figures in gap.groups.items()}
+    assert means == pytest.approx(pd.Series(DICE).groupby(SEX).mean().to_dict())
+    paths[1].write_text("Dice Lungs\n0.9\n0.8\n", "utf-8")
+    with pytest.raises(fairtest.InputError, match=r"Only one of .* Dice Heart"):
+        fairtest.load_dataset(tmp_path / "fairtest.toml")
+
+
+def test_predictions_are_joined_to_their_metadata(tmp_path):
+    images = {"image": [f"{row}.jpg" for row in range(ROWS)]}
+    paths = tmp_path / "said.csv", tmp_path / "meta.csv"
+    pd.DataFrame(images | spread("{}", CHANCES, LESIONS)).to_csv(paths[0])
+    pd.DataFrame(images | WORDS | {"estimated_ita": GUESSED})[::-1].to_csv(paths[1])
+    scaffold.init(tmp_path, *paths)
+    dataset, label, said = read(tmp_path)
+    assert dataset.attributes == ("estimated_ita",)
+    assert (said.argmax(axis=1) == label.codes).sum() == (TRUE == CALLED).sum()
+
+
+@pytest.mark.parametrize("band", ["({}, {}]", "[{},{})", "[{}-{}]"])
+def test_bands_in_brackets_are_groups_and_no_lists(tmp_path, band):
+    bands = [band.format(low, low + 20) for low in AGE // 20 * 20]
+    _, config = drafted(tmp_path, {"age_group": bands, "dice": DICE})
+    assert config["dataset"]["groups"] == ["sex", "age_group"]
+
+
+def test_an_exact_age_is_a_group_beside_another_measurement(tmp_path):
+    _, config = drafted(tmp_path, {"EF": AGE, "EF_pred": GUESSED, "age": 50 + 9 * LOGITS[:, 0]})
+    assert config["dataset"]["groups"] == ["sex", "age"]
 
 
 def test_a_manifest_of_classes_needs_only_a_model(tmp_path):
