@@ -78,6 +78,14 @@ def test_the_cap_spares_small_groups(monkeypatch):
     assert "100 of the 520 rows" in probe.notes[1]
 
 
+def test_advice_gives_a_total_that_the_probe_can_take():
+    probe = probe_of(*cohort({"a": 40, "b": 40}))
+    advice = probe.advise(0.65)
+    assert advice.total_now == 80 < advice.fair.total < advice.half.total
+    assert advice.half.total > 3 * advice.fair.total
+    assert "at most 3,000 patients" in str(probe.advise(0.51))
+
+
 def test_does_not_apply_to_scores():
     table, matrix = cohort({"a": 20, "b": 20})
     with pytest.raises(fairtest.NotApplicableError, match="no embeddings"):

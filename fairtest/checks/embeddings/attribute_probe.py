@@ -1,8 +1,10 @@
 """How well a protected attribute can be read from a model."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from fairtest.advice import Advice
+from fairtest.advice import Advice, Need
 from fairtest.checks.embeddings.modes import CONSTANT, EmbeddingModes, modes_of
 from fairtest.checks.examination import Examination, examine
 from fairtest.data import Attribute, Dataset
@@ -12,6 +14,7 @@ from fairtest.loading import DatasetLike, ModelLike
 from fairtest.measurement import Harm
 from fairtest.result import Result
 from fairtest.shortage import Shortage
+from fairtest.stats.forecast import interval_reruns
 from fairtest.stats.intervals import largest, max_t
 from fairtest.stats.pca import Rows
 from fairtest.stats.probe import CHANCE, probe_aucs
@@ -20,6 +23,7 @@ from fairtest.stats.sampling import balanced_sample, numbered_by_content, shuffl
 TITLE = "Attribute probe"
 MOST_ROWS = 3000
 MODES_TO_ORDER_BY = 4
+CAPPED = f"The probe takes at most {MOST_ROWS:,} patients, too few for this limit."
 MEANING = (
     "An AUC of 0.5 means that a linear probe cannot tell the group from the others, and 1 "
     "that it always can. A model may carry an attribute without its predictions depending on it."
@@ -95,18 +99,19 @@ def _linear_probe(exam: Examination, modes: EmbeddingModes, attribute: Attribute
         Harm(group=names[each], estimate=aucs.value[each], low=sure_lows[each], high=highs[each])
         for each in np.lexsort((-aucs.value, -sure_lows))
     ]
+    total = len(np.unique(dataset.patients[attribute.codes >= 0]))
 
     def advise(limit: float) -> Advice:
-        if len(rows) == MOST_ROWS and counts.min() >= counts.max() - 1:
-            capped = f"The probe takes at most {MOST_ROWS:,} patients, so more would not help."
-            return Advice(obstacle=capped, shortages=shortages)
-        return Advice.from_interval(
-            high - estimate,
+        advice = Advice.from_reruns(
+            interval_reruns(high - estimate, len(names), either_way=False),
             limit - CHANCE,
             patients=dict(zip(names, counts.tolist(), strict=True)),
-            either_way=False,
+            total=total,
             shortages=shortages,
         )
+        if _past_the_cap(advice.fair, len(names)):
+            return Advice(obstacle=CAPPED, shortages=shortages)
+        return replace(advice, half=None) if _past_the_cap(advice.half, len(names)) else advice
 
     rest = names[1] if len(names) == 2 else "the other groups"
     return exam.result(
@@ -124,6 +129,10 @@ def _linear_probe(exam: Examination, modes: EmbeddingModes, attribute: Attribute
         shortages=shortages,
         advise=advise,
     )
+
+
+def _past_the_cap(need: Need | None, groups: int) -> bool:
+    return need is not None and max(need.groups.values(), default=0) > MOST_ROWS / groups
 
 
 def _one_row_a_patient_and_group(
