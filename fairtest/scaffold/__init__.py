@@ -8,16 +8,16 @@ from fairtest.scaffold.files import write_new, write_starter_files
 CONFIG = "fairtest.toml"
 
 
-def init(folder: Path, *tables: Path) -> list[str]:
+def init(folder: Path, table: Path | None = None, *more: Path) -> list[str]:
     """Set `folder` up for `pytest suites/`, and return what to tell the user.
 
     Nothing is overwritten. On a terminal, what the table cannot tell is asked.
     """
     config = folder / CONFIG
     if config.exists():
-        unused = f" To draft one from {tables[0].name}, rename it first." if tables else ""
+        unused = f" To draft one from {table.name}, rename it first." if table else ""
         return [*write_starter_files(folder), f"Kept {CONFIG}.{unused}", "", *_next_steps()]
-    if not tables:
+    if table is None:
         return [
             *write_starter_files(folder),
             "",
@@ -28,8 +28,8 @@ def init(folder: Path, *tables: Path) -> list[str]:
     from fairtest.scaffold.draft import draft_config
 
     # First, so that a table that cannot be read leaves the folder as it was.
-    first, *more = (folder / table for table in tables)
-    draft = draft_config(folder, first, _ask if _on_terminal() else lambda question: "", more)
+    ask = _ask if _on_terminal() else lambda question: ""
+    draft = draft_config(folder, folder / table, ask, [folder / path for path in more])
     lines = write_starter_files(folder)
     write_new(config, draft.text.encode())
     lines += [f"Wrote {CONFIG}, with these guesses. Check them:"]
