@@ -76,7 +76,9 @@ def _forecast(run: RunLog, is_verbose: bool) -> list[Line]:
     """What the audit could decide and, if asked, what each model would be sent."""
     from fairtest.forecast.planning import forecast_lines
 
-    texts = [*forecast_lines(run.audit.config, run.audit.blank_results.plan), ""]
+    config, plan = run.audit.config, run.audit.blank_results.plan
+    # A suite may bring its own dataset.
+    texts = [*forecast_lines(config, plan), ""] if config.dataset.table else []
     for name, request in run.audit.sample_requests().items() if is_verbose else ():
         texts += [f"One request to {name}:", *(f"  {line}" for line in request.splitlines()), ""]
     return [(one_line(text), {}) for text in texts]

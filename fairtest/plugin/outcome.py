@@ -88,7 +88,8 @@ class _Phase:
         error, report = self._error, self._report
         if report.when == "setup":
             self._item.stash[MADE_IN_SETUP] = _has_unjudged(events)
-        if isinstance(error, PlannedError):
+        # A check that needs no model runs under a plan too.
+        if isinstance(error, PlannedError) or (findings and self._audit.options.plan):
             self._set("skipped", "planned", "planned, not run")
             return Ending(outcome="skipped")
         if isinstance(error, NotApplicableError):

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from fairtest.cli import main
+from tests.plugin.test_gate_rules import gate_test
 
 REQUIRE = '[gate]\nrequire = ["tpr_gap"]\n'
 TEST = "suites/test_subgroups.py::test_tpr_gap[candidate-effusion-{}]"
@@ -222,6 +223,12 @@ def test_the_plan_option_forecasts_and_audits_nothing(study):
     assert run.ret == 0
     run.stdout.fnmatch_lines(["*effusion by site*", "*tpr_gap*certify*%*", "PLAN ONLY*"])
     assert not study.folder.exists()
+
+
+def test_a_plan_gives_no_verdict_on_a_check_that_needs_no_model(serial):
+    run = serial.audit(gate_test("assert biased().within(0.1)"), "--fairtest-plan")
+    assert run.ret == 0
+    assert run.parseoutcomes() == {"planned": 1}
 
 
 OWN = """
