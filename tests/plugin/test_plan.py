@@ -228,7 +228,7 @@ def test_the_plan_option_forecasts_and_audits_nothing(study):
 def test_a_plan_gives_no_verdict_on_a_check_that_needs_no_model(serial):
     run = serial.audit(gate_test("assert biased().within(0.1)"), "--fairtest-plan")
     assert run.ret == 0
-    assert run.parseoutcomes() == {"planned": 1}
+    assert run.parseoutcomes() == {"planned": 2}
 
 
 OWN = """
