@@ -147,7 +147,7 @@ def _as_matrix(array: NDArray[Any], what: str) -> Matrix:
 def _refuse_width(width: int, what: str) -> None:
     if width > MOST_FEATURES:
         raise InputError(
-            f"The embeddings in {what} are {width:,} wide, and the limit is {MOST_FEATURES:,}. "
+            f"In {what}, a row is {width:,} wide, and the limit is {MOST_FEATURES:,}. "
             "Pool them, such as by the mean over patches or tokens."
         )
 
