@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from fairtest.forecast.stand_ins import Expected
 
 CONFIG = Path("fairtest.toml")
-NOTHING_CERTIFIED = 1
+CANNOT_PASS = 1
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -67,7 +67,7 @@ def run(options: Namespace) -> int:
             return 0
         lines, can_pass = planning.write_rules(path, forecast, plan)
         _show(lines)
-        return 0 if can_pass else NOTHING_CERTIFIED
+        return 0 if can_pass else CANNOT_PASS
 
 
 def _sizing(options: Namespace, config: "Config", expected: "Expected") -> list[str]:

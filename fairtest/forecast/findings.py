@@ -33,6 +33,7 @@ from fairtest.forecast.stand_ins import (
     KnownModel,
     known_model,
 )
+from fairtest.forecast.wording import SLICES_TOO_SMALL
 from fairtest.gate.results import Plan, Planned
 from fairtest.loading import dataset_of
 from fairtest.measurement import Scope
@@ -126,7 +127,7 @@ class _Forecaster:
         elif check.form and check.metric in METRICS:
             return self._of_metric(finding, known, METRICS[check.metric], check.form)
         if check.name == "worst_slice":
-            raise UnforeseeableError("Its smallest slices seldom let it be certified: screen it.")
+            raise UnforeseeableError(SLICES_TOO_SMALL)
         if check.starter is None:
             raise UnforeseeableError("It is a check of your own.")
         if check.topic is CHECKS["embedding_shift"].topic or check.name == "attribute_probe":

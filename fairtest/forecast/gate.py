@@ -44,6 +44,25 @@ class Forecast:
 
     def roles_to_pass(self) -> Roles | None:
         """The fewest changes under which a fair model passes. None if nothing stays certified."""
+        roles = self._roles_of_outlooks()
+        return None if roles is None else {**roles, **dict.fromkeys(self.searches, "screen")}
+
+    @property
+    def searches(self) -> list[Scope]:
+        """Searches for the worst slice that would block: the smallest slices leave them open."""
+        return [
+            each.finding.scope
+            for each in self.omissions
+            if each.finding.check == "worst_slice" and not self.is_ruled(each)
+            if self.config.gate.inconclusive != "warn"
+        ]
+
+    @property
+    def hopeless(self) -> list[Omission]:
+        """What blocks however fair the model is."""
+        return [e for e in self.omissions if e.blocks and e.finding.role in ("certify", "screen")]
+
+    def _roles_of_outlooks(self) -> Roles | None:
         free = np.array([not self.is_ruled(each) for each in self.outlooks], dtype=bool)
         # What measures nothing blocks when it is screened too.
         unmeasurable: dict[Scope, Role] = {
@@ -70,7 +89,7 @@ class Forecast:
                 return changed
         return None
 
-    def is_ruled(self, outlook: Outlook) -> bool:
+    def is_ruled(self, outlook: Outlook | Omission) -> bool:
         """Whether a rule of the config gives it its role."""
         return any(rule.role and matches(rule, outlook.finding.scope) for rule in self.config.rules)
 

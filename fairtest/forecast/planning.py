@@ -10,7 +10,7 @@ from fairtest.forecast.gate import AIM, Forecast, Roles
 from fairtest.forecast.imagined import MOST_PATIENTS, Population
 from fairtest.forecast.rules import append_rules, rules_for
 from fairtest.forecast.stand_ins import Expected
-from fairtest.forecast.wording import apart_from, lines_of, percent
+from fairtest.forecast.wording import lines_of, passing
 from fairtest.gate.plan import plan_of
 from fairtest.gate.results import Plan
 from fairtest.loading import audited_names
@@ -34,7 +34,7 @@ def forecast_lines(config: Config, plan: Plan) -> list[str]:
 
 
 def next_step(forecast: Forecast) -> list[str]:
-    if not forecast.outlooks or forecast.chance() >= POWER:
+    if not forecast.outlooks or (forecast.chance() >= POWER and not forecast.searches):
         return _outgrown(forecast)
     roles = forecast.roles_to_pass()
     if roles is None:
@@ -48,12 +48,13 @@ def write_rules(path: Path, forecast: Forecast, plan: Plan) -> tuple[list[str], 
     if roles is None:
         reason = [_no_roles_help(forecast)] if forecast.outlooks else []
         return [*reason, "Nothing was written."], False
+    can_pass = not forecast.hopeless
     if not roles:
-        return ["Nothing was written: no role needs to change.", *_outgrown(forecast)], True
+        return ["Nothing was written: no role needs to change.", *_outgrown(forecast)], can_pass
     rules = rules_for(forecast, plan, roles)
     added = append_rules(path, rules)
     ending = f"Added {counted(len(rules), 'rule')} to {path.name}, {_effect(forecast, roles)}"
-    return ["", *added.splitlines()[1:], "", ending], True
+    return ["", *added.splitlines()[1:], "", ending], can_pass
 
 
 def sizing_lines(
@@ -75,19 +76,23 @@ def sizing_lines(
         if not needed or (attempt and needed <= forecast.patients) or needed > MOST_PATIENTS:
             break
         forecast = at(needed)
-    return lines_of(forecast)
+    lines = lines_of(forecast)
+    # A rare group may have nobody of a kind among so few, which leaves nothing to scale from.
+    is_too_small = forecast.patients < population.first_size and not forecast.patients_to_certify()
+    if is_too_small and (needed := at(population.first_size).patients_to_certify()):
+        lines.append(f"It takes about {needed:,} patients in all to certify them 4 times in 5.")
+    return lines
 
 
 def _effect(forecast: Forecast, roles: Roles) -> str:
     findings = [each.finding for each in forecast.outlooks]
-    counts = Counter(roles.get(each.scope, each.role) for each in findings)
+    counts = Counter(({each.scope: each.role for each in findings} | dict(roles)).values())
     parts = [f"certify {counted(counts['certify'], 'finding')}"]
     parts += [f"screen {counts['screen']}"] if counts["screen"] else []
     parts += [f"only report {counts['report']}"] if counts["report"] else []
     listing = f"{', '.join(parts[:-1])} and {parts[-1]}" if parts[1:] else parts[0]
-    chance = f"{percent(forecast.chance(roles))} of the time{apart_from(forecast)}"
     return (
-        f"to {listing}. A fair model then passes {chance}. "
+        f"to {listing}. {passing(forecast, roles)} "
         "A screened finding blocks if it fails, but is not shown to be fair."
     )
 

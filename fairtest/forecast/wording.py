@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from fairtest.advice import lenient
 from fairtest.collate import distinct, grouped
 from fairtest.config.gate import Role
-from fairtest.forecast.gate import Forecast
+from fairtest.forecast.gate import Forecast, Roles
 from fairtest.forecast.outlook import Outlook, PatientsNeeded
 from fairtest.gate.results import Planned
 from fairtest.measurement import format_limit
@@ -18,6 +18,7 @@ _COLUMNS = (
     ("check", "limit", "role", "passes", "limit", "needed", "the limit", "each group needs"),
 )
 
+SLICES_TOO_SMALL = "The smallest slices seldom let it be certified."
 
 _MOST_GROUPS = 10
 _KEY = (
@@ -51,6 +52,8 @@ def lines_of(forecast: Forecast) -> list[str]:
 
 def why(role: Role, outlooks: Sequence[Outlook]) -> str:
     """The reason for a rule that gives these findings that role."""
+    if not outlooks:
+        return SLICES_TOO_SMALL
     if role == "report":
         shortages = [shortage for each in outlooks for shortage in each.shortages]
         fewest = min(shortages, key=lambda each: each.patients, default=outlooks[0].obstacle)
@@ -71,21 +74,30 @@ def percent(chance: float) -> str:
     return f"{min(math.floor(chance * 100 + 1e-9), 99)}%"
 
 
-def apart_from(forecast: Forecast) -> str:
+def _apart_from(forecast: Forecast) -> str:
     """Follows the gate's chance: the findings that can block, and that it does not count."""
-    left_out = [each for each in forecast.omissions if each.finding.role in ("certify", "screen")]
-    parts = [
-        f"{counted(len(alike), 'finding')} {'that cannot pass' if blocks else 'with no forecast'}"
-        for blocks, alike in grouped(left_out, lambda each: each.blocks).items()
-    ]
-    return f", not counting {' and '.join(parts)}" if parts else ""
+    count = sum(
+        not e.blocks and e.finding.role in ("certify", "screen") for e in forecast.omissions
+    )
+    return f", not counting {counted(count, 'finding')} with no forecast" if count else ""
+
+
+def passing(forecast: Forecast, roles: Roles | None = None) -> str:
+    """A sentence on the gate's chance, with these roles changed."""
+    chance = f"{percent(forecast.chance(roles))} of the time{_apart_from(forecast)}"
+    then = "then " if roles else ""
+    if not forecast.hopeless:
+        return f"A fair model {'then passes' if roles else 'passes the whole gate'} {chance}."
+    return (
+        f"The gate will block on {counted(len(forecast.hopeless), 'finding')} that cannot pass. "
+        f"A fair model {then}passes the others {chance}."
+    )
 
 
 def _whole_gate(forecast: Forecast) -> list[str]:
     if not forecast.outlooks:
         return ["No finding can be forecast, so neither can the gate."]
-    chance = percent(forecast.chance())
-    lines = [f"A fair model passes the whole gate {chance} of the time{apart_from(forecast)}."]
+    lines = [passing(forecast)]
     if total := forecast.patients_to_certify():
         asked = sum(each.finding.role == "certify" for each in forecast.outlooks)
         lines.append(

@@ -125,9 +125,9 @@ def test_a_small_group_is_named_and_cannot_pass(planner):
 
 def test_a_floor_above_the_whole_model_is_not_screened_away(planner):
     planner.set_up("[limits]\nworst_auc = 0.97")
-    assert planner.run("--write") == 0
+    assert planner.run("--write") == 1
     assert "Cannot pass: worst_auc" in planner.output
-    assert "not counting 2 findings that cannot pass" in planner.output.splitlines()[-1]
+    assert "The gate will block on 2 findings that cannot pass" in planner.output
     assert "worst_auc" not in str(planner.rules)
 
 
@@ -209,4 +209,11 @@ def test_a_number_or_a_figure_with_no_limit_is_not_passed_over(planner):
     assert planner.set_up("", other_kinds(600), KINDS).run() == 0
     assert "Cannot pass: mae_gap on age. No limit" in planner.output
     assert "Cannot pass: dice_gap. No limit" in planner.output
-    assert "not counting 2 findings that cannot pass" in planner.output
+    assert "The gate will block on 2 findings that cannot pass" in planner.output
+
+
+def test_a_size_that_leaves_a_group_empty_is_told_the_size_that_would_do(planner):
+    assert planner.run("--prevalence", "0.1", "--shares", "0.8,0.2", "--patients", "20") == 0
+    total = planner.output.partition("It takes about ")[2].split()[0]
+    # (1.96 + 1.28)**2 * 0.16 * (1/0.8 + 1/0.2) / 0.1**2 = 1,050 positive ones settle TPR alone.
+    assert 10_000 <= int(total.replace(",", "")) <= 15_000

@@ -72,6 +72,15 @@ def test_a_finding_that_the_user_insists_on_is_not_screened(planner):
     assert len(planner.rules) == 1
 
 
+def test_the_worst_slice_is_screened_since_it_would_block_a_fair_model(planner):
+    planner.set_up("[limits]\nworst_slice = 0.1", synthetic_table(60_000))
+    assert planner.run() == 0
+    assert "`fairtest plan --write` adds rules to certify 6 findings and screen 2" in planner.output
+    assert planner.run("--write") == planner.run("--write") == 0
+    (rule,) = planner.rules
+    assert (rule["check"], rule["role"]) == ("worst_slice", "screen")
+
+
 def test_what_cannot_be_measured_is_only_reported_and_says_why(planner):
     table = synthetic_table()
     table.loc[300:, "rare"] = 0
