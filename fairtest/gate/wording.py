@@ -1,6 +1,7 @@
 """The decision's sentences, which results.json stores for scripts and reports alike."""
 
 from fairtest.collate import distinct, grouped
+from fairtest.gate.multiplicity import is_gated
 from fairtest.gate.results import Change, Finding, Results, WaiverRecord
 from fairtest.measurement import OperatingPoint, PromptInfo, Scope, format_limit
 from fairtest.phrases import counted, listed, quoted
@@ -70,7 +71,8 @@ def _the(waiver: WaiverRecord) -> str:
 
 def cautions(results: Results) -> list[str]:
     """What a reviewer should know, though it does not block."""
-    sentences = _idle_waivers(results.waivers) + _ruled_limits(results.checks)
+    sentences = _unconfirmed_fails(results.checks) + _unconfirmed_losses(results.checks)
+    sentences += _idle_waivers(results.waivers) + _ruled_limits(results.checks)
     remarks = [(remark, finding) for finding in results.checks for remark in finding.remarks]
     for remark, pairs in grouped(remarks, lambda pair: pair[0]).items():
         sentences.append(f"{listed(distinct(str(f.scope) for _, f in pairs), 2)}: {remark}")
@@ -91,6 +93,38 @@ def cautions(results: Results) -> list[str]:
         if dropped := results.baseline.dropped:
             sentences.append(f"Findings of the baseline that this run lacks: {listed(dropped, 3)}.")
     return sentences
+
+
+def _unconfirmed_fails(findings: list[Finding]) -> list[str]:
+    return [
+        f"{finding.scope} is beyond its limit {format_limit(finding.limit)}, interval and all: "
+        f"{finding.estimate:.3f} [{finding.low:.3f}, {finding.high:.3f}]. Among so many screened "
+        "findings that may be chance (Holm's correction), so it does not block. Certify it to "
+        "judge it alone."
+        for finding in findings
+        if finding.state == "screened" and finding.limit is not None
+        if finding.is_clearly_beyond(finding.limit)
+    ]
+
+
+def _unconfirmed_losses(findings: list[Finding]) -> list[str]:
+    """A baseline cannot pair the patients, so it lets through losses that `previous` would find."""
+    losses = [
+        (each.p, each, finding)
+        for finding in findings
+        if finding.change and is_gated(finding) and not finding.change.regression
+        for each in finding.change.groups
+        if each.p is not None
+    ]
+    if not losses:
+        return []
+    _, surest, finding = min(losses, key=lambda each: each[0])
+    return [
+        f"Worse than the baseline by more than the margin, but within its noise: "
+        f"{counted(len(losses), 'figure')}, such as the {surest.metric} of {quoted(surest.group)} "
+        f"in {finding.scope}, {surest.previous:.2f} then and {surest.now:.2f} now. `previous` "
+        "under [gate] compares on the same patients, and finds much smaller losses."
+    ]
 
 
 def _idle_waivers(waivers: list[WaiverRecord]) -> list[str]:

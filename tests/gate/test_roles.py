@@ -128,6 +128,8 @@ def test_a_clear_fail_among_screened_findings_blocks_and_a_doubtful_one_says_so(
     clear, doubtful, *_ = results.checks
     assert (clear.state, doubtful.state, doubtful.verdict) == ("fail", "screened", "inconclusive")
     assert "is over the limit 0.10, which may be chance" in results.warnings[0]
+    (caution,) = results.cautions
+    assert "0.145 [0.106, 0.184]" in caution
 
 
 def test_the_decision_confirms_what_one_test_could_not():
@@ -190,6 +192,17 @@ def test_the_baseline_compares_each_groups_own_figure(now, worse):
     assert results.checks[0].state == ("regressed" if worse else "certified")
     if worse:
         assert f"0.87 then, {now['M']:.2f} now" in results.reasons[0]
+
+
+def test_a_loss_that_a_baseline_cannot_tell_from_noise_passes_and_is_named():
+    baseline = audit(sensitivities(F=0.83, M=0.81), limit=0.5)
+    results = audit(sensitivities(F=0.78, M=0.80), baseline=baseline, limit=0.5)
+    assert results.gate == "passed"
+    caution = results.cautions[0]
+    assert "1 figure, such as the tpr of F" in caution
+    assert "0.83 then and 0.78 now" in caution
+    unchanged = audit(sensitivities(F=0.83, M=0.81), baseline=baseline, limit=0.5)
+    assert unchanged.cautions == results.cautions[1:]
 
 
 def test_an_unchanged_model_on_new_patients_seldom_regresses():
