@@ -44,23 +44,41 @@ class Population:
         table = pd.DataFrame({"patient": patient, "disease": disease, "score": score, **columns})
         return dataset_of(table, rng, RESAMPLES, float((self.shares * self.fpr).sum()))
 
-    def values(self, metric: str) -> np.ndarray:
-        auc = ndtr((ndtri(self.tpr) - ndtri(self.fpr)) / np.sqrt(2))
-        by_name = {"tpr": self.tpr, "fpr": self.fpr, "youden_j": self.tpr - self.fpr, "auc": auc}
-        return by_name[metric]
-
     def adjusted_gap(self, metric: str) -> float:
         weights = 1 / (1 / self.shares).sum(axis=0)
-        return float(np.ptp(self.values(metric) @ weights / weights.sum()))
+        return float(np.ptp(value_of(metric, self.tpr, self.fpr) @ weights / weights.sum()))
 
     def worst_shortfall(self, metric: str) -> float:
         """For the AUC it holds only if all cells have one FPR, which makes the AUC a mean."""
-        bad = self.values(metric) * (1 if metric == "fpr" else -1)
-        axes, worst = range(bad.ndim), []
-        for kept in (*combinations(axes, 1), *combinations(axes, 2)):
+        axes = range(self.shares.ndim)
+
+        def badness(kept: tuple[int, ...]) -> np.ndarray:
             others = tuple(set(axes) - set(kept))
-            worst.append(((bad * self.shares).sum(others) / self.shares.sum(others)).max())
-        return max(float(max(worst) - (bad * self.shares).sum()), 0.0)
+
+            def mean(cells: np.ndarray) -> np.ndarray:
+                return (cells * self.shares).sum(others) / self.shares.sum(others)
+
+            if metric == "auc":
+                return -mean(value_of(metric, self.tpr, self.fpr))
+            return value_of(metric, mean(self.tpr), mean(self.fpr)) * (1 if metric == "fpr" else -1)
+
+        slices = (*combinations(axes, 1), *combinations(axes, 2))
+        return max(float(max(badness(kept).max() for kept in slices) - badness(())), 0.0)
+
+
+def value_of(metric: str, tpr: np.ndarray, fpr: np.ndarray) -> np.ndarray:
+    tp, fp = PREVALENCE * tpr, (1 - PREVALENCE) * fpr
+    tn = 1 - PREVALENCE - fp
+    return {
+        "tpr": tpr,
+        "fpr": fpr,
+        "youden_j": tpr - fpr,
+        "auc": ndtr((ndtri(tpr) - ndtri(fpr)) / np.sqrt(2)),
+        "ppv": tp / (tp + fp),
+        "npv": tn / (1 - tp - fp),
+        "accuracy": tp + tn,
+        "f1": 2 * tp / (tp + fp + PREVALENCE),
+    }[metric]
 
 
 def confounded(rows: int, skew: float, gap: float, strata: int = 3, groups: int = 2) -> Population:
@@ -109,6 +127,11 @@ SLICES = [
     ("TPR 0.50, 1 to 100 rows a patient", "tpr", clustered(sliced(18000, 0.3))),
     ("TPR 0.50 against 0.80", "auc", sliced(2500, 0.3)),
 ]
+OTHER_METRICS = [
+    (name, metric, population)
+    for metric in ("youden_j", "ppv", "npv", "accuracy", "f1")
+    for name, population in (("Fair", sliced(2500)), ("TPR 0.40", sliced(2500, 0.4, alarms=0.2)))
+]
 THRESHOLDS = [
     ("One group scores higher", "fpr", Cohort(6000, [0.8, 0.9], [0.15, 0.3])),
     ("One group is ranked worse", "tpr", Cohort(6000, [0.85, 0.65], [0.2, 0.2])),
@@ -154,6 +177,7 @@ def threshold_run(metric: str, cohort: Cohort, rng: np.random.Generator) -> dict
 STUDIES = {
     "adjusted": (adjusted_run, ADJUSTED),
     "slices": (slice_run, SLICES),
+    "other-metrics": (slice_run, OTHER_METRICS),
     "thresholds": (threshold_run, THRESHOLDS),
 }
 ERRORS = ("Misses the truth", "Wrong pass", "Wrong fail", "Wrongly says it closes")
