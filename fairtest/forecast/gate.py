@@ -45,7 +45,8 @@ class Forecast:
     def roles_to_pass(self) -> Roles | None:
         """The fewest changes under which a fair model passes. None if nothing stays certified."""
         roles = self._roles_of_outlooks()
-        return None if roles is None else {**roles, **dict.fromkeys(self.searches, "screen")}
+        screened: dict[Scope, Role] = dict.fromkeys(self.searches, "screen")
+        return None if roles is None else {**roles, **screened}
 
     @property
     def searches(self) -> list[Scope]:
