@@ -29,7 +29,7 @@ class Shortage(Stored):
 
 def worded(shortages: Iterable[Shortage]) -> list[str]:
     """A group that is short of many classes gets one sentence, which starts with the scarcest."""
-    sentences = []
+    sentences: list[str] = []
     for group, own in grouped(shortages, lambda each: each.group).items():
         if len(own) <= MOST_SENTENCES_A_GROUP:
             sentences += map(str, own)

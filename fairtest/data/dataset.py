@@ -123,7 +123,7 @@ class Dataset:
             found = f"only one group, {whole.groups[0]!r}" if whole.groups else "no group"
             raise InputError(
                 f"{name!r} has {found} in {self._source.table.name}, so there is nothing to "
-                "compare. Add rows of other groups, or take it out of `groups`."
+                "compare. Add rows of other groups, or leave this column out."
             )
         return self.remember(whole, lambda: replace(whole, codes=whole.codes[self._rows]))
 

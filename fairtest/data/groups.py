@@ -179,7 +179,7 @@ def thirds(column: InputColumn) -> list[float]:
 def identifier_error(name: str, content: str) -> InputError:
     return InputError(
         f"{name!r} cannot be a group: it holds {content}, which would be printed in the report. "
-        "Take it out of `groups`."
+        "Leave this column out."
     )
 
 
@@ -243,5 +243,5 @@ def _key(group: str) -> str:
 def _too_many(name: str, count: int) -> InputError:
     return InputError(
         f"{name!r} has {count:,} groups, and the limit is {MOST_GROUPS}. Under [dataset], "
-        "combine them with `merge` or `bands`, or take the column out of `groups`."
+        "combine them with `merge` or `bands`, or leave the column out."
     )

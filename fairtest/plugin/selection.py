@@ -151,7 +151,7 @@ class Selection:
             if "fairtest_check" in getattr(item, "fixturenames", ()):
                 return bool(self._planned_rows(mark.kwargs.get("each") if mark else None))
             try:
-                return key is None or any(self._has(each, item) for each in keys)
+                return key is None or any(self._has(str(each), item) for each in keys)
             except AttributeError:
                 raise pytest.Collector.CollectError(
                     f"{item.nodeid}: when={key!r} is no key of the config. "

@@ -137,7 +137,7 @@ def limit_axis(measurements: Iterable[Measurement], limits: Iterable[float | Non
 
 def _axes(findings: list[Finding]) -> dict[int, Axis]:
     """Findings with one limit share an axis. Others may be in other units."""
-    axes = {}
+    axes: dict[int, Axis] = {}
     alike = grouped(
         findings, lambda f: (f.higher_is_better, f.check if f.limit is None else f.limit)
     )

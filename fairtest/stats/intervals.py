@@ -126,7 +126,8 @@ def rates(
         plain_reach = np.sqrt(t_squared * np.where(lean >= 0, doubted, variance))
         wilson = (lean + np.sqrt(lean**2 + (1 + pull) * plain_reach**2)) / (1 + pull)
         reach = np.minimum(np.maximum(wilson, plain_reach), room)
-        return np.maximum((reach / Z) ** 2 - seen, 0.0)
+        variance_left: Floats = np.maximum((reach / Z) ** 2 - seen, 0.0)
+        return variance_left
 
     below, above = unseen(value - 0.5, value), unseen(0.5 - value, 1 - value)
     return Estimates(value, plain.noise, below, above, plain.bias_below, plain.bias_above)

@@ -29,11 +29,14 @@ class Target:
         """The same for other rates."""
         falling = -np.sort(-scores[positive == self.of_positives])
         rows = np.clip(rates, 0, 1) * len(falling)
+        found: Floats
         if self.of_positives:
-            return np.append(np.inf, falling).take(np.ceil(rows - _ROUNDING).astype(np.intp))
+            found = np.append(np.inf, falling).take(np.ceil(rows - _ROUNDING).astype(np.intp))
+            return found
         first_unflagged = np.append(falling, -np.inf)[np.floor(rows + _ROUNDING).astype(np.intp)]
         rising = np.append(np.sort(scores), np.inf)
-        return rising.take(np.searchsorted(rising, first_unflagged, "right"))
+        found = rising.take(np.searchsorted(rising, first_unflagged, "right"))
+        return found
 
     def choose(self, flagged: Floats, total: Floats) -> Indices:
         """Each resample's choice among falling thresholds, given the rows that each flags."""
@@ -43,7 +46,8 @@ class Target:
             chosen = np.count_nonzero(flagged < aim - _ROUNDING, axis=1)
         else:
             chosen = np.count_nonzero(flagged <= aim + _ROUNDING, axis=1) - 1
-        return np.clip(chosen, 0, flagged.shape[1] - 1)
+        chosen = np.clip(chosen, 0, flagged.shape[1] - 1)
+        return chosen
 
 
 def placements(scores: Floats, positive: NDArray[np.bool_], groups: Indices) -> Indices:

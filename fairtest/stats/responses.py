@@ -115,7 +115,7 @@ def fill_unanswered(
     than the next. So a gap is filled from that query's other answers plus the condition's effect.
     A query that was never answered is left out of every condition alike.
     """
-    kept = np.isfinite(answers).any(axis=(0, 1))
+    kept = np.asarray(np.isfinite(answers).any(axis=(0, 1)))
     values, patients = answers[:, :, kept], patients[kept]
     missing = np.isnan(values)
     if len(np.unique(patients)) < 2 or missing.all(axis=(1, 2)).any():

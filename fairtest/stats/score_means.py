@@ -162,7 +162,8 @@ def _leaning(plain: Estimates, tails: Tails, sizes: Sizes, within: Range = UNBOU
         # The root of reach^2 = t^2 * variance + z^2 * reach * tail / patients.
         lean = Z**2 * tail / (patients + Z**2) / 2
         reach = np.minimum(lean + np.sqrt(lean**2 + squared), room)
-        return np.maximum((reach / Z) ** 2 - seen, 0.0)
+        variance_left: Floats = np.maximum((reach / Z) ** 2 - seen, 0.0)
+        return variance_left
 
     return replace(
         plain,

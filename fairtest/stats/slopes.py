@@ -33,7 +33,8 @@ def slope_weights(x: Floats) -> Floats:
 def rises(conditions: int) -> Floats:
     """For each condition after the first, the weights that give its response minus the first's."""
     each = np.eye(conditions)
-    return each[1:] - each[0]
+    weights: Floats = each[1:] - each[0]
+    return weights
 
 
 def changes_and_sums(curve: Curve, conditions: int) -> list[Comparison]:

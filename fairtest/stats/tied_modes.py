@@ -41,7 +41,8 @@ class Ties:
             for mode, loadings in enumerate(self.leeway)
         ]
         # A standardised mean has twice the standard error of a share of one half.
-        return 2 * KS_PER_MEAN * np.array(gained)
+        shifts: Floats = 2 * KS_PER_MEAN * np.array(gained)
+        return shifts
 
 
 def ties_of(modes: Floats, patients: Codes, compared: int) -> Ties:
@@ -114,8 +115,8 @@ def _errors(
     def error(values: Floats) -> Floats:
         parts.data = np.bincount(cell, values / sizes[group]).astype(np.float64)
         products = (parts.T @ parts).toarray()
-        variances: Floats = products[a, a] + products[b, b] - 2 * products[a, b]
-        return np.sqrt(variances.clip(0))
+        errors: Floats = np.sqrt((products[a, a] + products[b, b] - 2 * products[a, b]).clip(0))
+        return errors
 
     columns = (centred(mode[rows]) for mode in modes.T)
     both = np.array([(error(column), error(centred(column**2))) for column in columns])

@@ -46,9 +46,9 @@ def against_the_rest(sitting: Sitting, metric: Metric) -> list[Performance]:
 
 def _against_the_rest(whole: Performance, place: int) -> Performance:
     tallies, sitting = cast(ClassTallies, whole.tallies), replace(whole.sitting, of_class=place)
-    filled = whole.if_answered and _if_answered(
-        sitting, doubtful_rows(sitting, sitting.label.codes)[0]
-    )
+    filled = []
+    if whole.if_answered:
+        filled = _if_answered(sitting, doubtful_rows(sitting, sitting.label.codes)[0])
     return replace(
         whole,
         sitting=sitting,
@@ -76,7 +76,7 @@ def _of_all(sitting: Sitting, metric: Metric) -> Performance:
     )
     tallies = sitting.remember("classes", lambda: _tally(sitting), probabilities)
     overall = tallies.confusion.sum(axis=0)
-    is_constant = np.count_nonzero(overall.sum(axis=0)) < 2
+    is_constant = bool(np.count_nonzero(overall.sum(axis=0)) < 2)
     doubtful, remarks = doubtful_rows(sitting, label.codes)
     counts = dict(zip(groups, tallies.confusion, strict=True))
     return Performance(
@@ -115,6 +115,7 @@ def _if_answered(sitting: Sitting, doubtful: NDArray[np.bool_]) -> list[ClassTal
     if not doubtful.any():
         return []
     true, last = sitting.label.codes, len(sitting.label.classes) - 1
+    fillings: list[Indices | int]
     if (own := sitting.of_class) is None:
         fillings = [true, np.where(true > last / 2, 0, last), 0, last]
     else:
@@ -154,7 +155,7 @@ def _is_one_lower(confusion: Indices) -> bool:
 
 
 def _lacking(label: Label, tallies: ClassTallies, groups: Sequence[str]) -> list[str]:
-    classes, held = np.array(label.classes), tallies.confusion.any(axis=2)
+    classes, held = np.array(label.classes), tallies.confusion.sum(axis=2) > 0
     anywhere, named = held.any(axis=0), tallies.confusion.any(axis=(0, 1))
     remarks = [
         f"{quoted(group)} has no row of {_named(label, classes[anywhere & ~own])} in {label.name}."

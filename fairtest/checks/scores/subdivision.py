@@ -21,7 +21,7 @@ def read_columns(dataset: Dataset, names: Iterable[str], key: str) -> list[Attri
     try:
         return [dataset.attribute(name) for name in columns.values()]
     except InputError as error:
-        raise InputError(f"In `{key}`: {str(error).replace('`groups`', f'`{key}`')}") from None
+        raise InputError(f"In `{key}`: {error}") from None
 
 
 def columns_in(dataset: Dataset, name: str) -> list[str]:
