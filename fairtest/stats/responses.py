@@ -14,6 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from fairtest.stats.intervals import Z
+
 Floats = NDArray[np.float64]
 
 # The rule of three: about this many patients may react to the prompt although none was seen to.
@@ -221,7 +223,11 @@ class Curve(ABC):
         signed = np.outer(self._signs, weights)
         if_yes = signed * [each.could_rise for each in self._samples]
         if_no = -signed * [each.could_fall for each in self._samples]
-        return float(max(np.maximum(if_yes, if_no).sum(), -np.minimum(if_yes, if_no).sum()))
+        up, down = np.maximum(if_yes, if_no).sum(axis=1), -np.minimum(if_yes, if_no).sum(axis=1)
+        most = up if up.sum() > down.sum() else down
+        # The share that is missing is itself from a sample of patients.
+        spread = (most * (self._swings(weights) - most)).clip(min=0)
+        return float(most.sum() + Z * np.sqrt(spread @ [each @ each for each in self._shares]))
 
 
 class CrossedCurve(Curve):
