@@ -132,9 +132,8 @@ CASES = [
         "Synthetic, classes, a number and Dice, 3,000 patients",
         KINDS,
         lambda rng: other_kinds(rng, synthetic(rng, 3000, {"disease": 0.4})),
-        plans=10,
-        rescore=other_kinds,
-        audits=10,
+        # Each on its own table: a floor's forecast takes the stored mean over all groups as known.
+        plans=100,
     ),
 ]
 
