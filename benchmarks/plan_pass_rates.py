@@ -132,8 +132,16 @@ CASES = [
         "Synthetic, classes, a number and Dice, 3,000 patients",
         KINDS,
         lambda rng: other_kinds(rng, synthetic(rng, 3000, {"disease": 0.4})),
-        # Each on its own table: a floor's forecast takes the stored mean over all groups as known.
         plans=100,
+    ),
+    # Harder: a floor's forecast takes the stored mean as known, and a later release has its own.
+    Case(
+        "The same, on later releases",
+        KINDS,
+        lambda rng: other_kinds(rng, synthetic(rng, 3000, {"disease": 0.4})),
+        plans=25,
+        rescore=other_kinds,
+        audits=8,
     ),
 ]
 
