@@ -29,25 +29,21 @@ class Target:
         """The same for other rates."""
         falling = -np.sort(-scores[positive == self.of_positives])
         rows = np.clip(rates, 0, 1) * len(falling)
-        found: Floats
         if self.of_positives:
-            found = np.append(np.inf, falling).take(np.ceil(rows - _ROUNDING).astype(np.intp))
-            return found
+            last_flagged = np.ceil(rows - _ROUNDING).astype(np.intp)
+            return np.asarray(np.append(np.inf, falling)[last_flagged])
         first_unflagged = np.append(falling, -np.inf)[np.floor(rows + _ROUNDING).astype(np.intp)]
         rising = np.append(np.sort(scores), np.inf)
-        found = rising.take(np.searchsorted(rising, first_unflagged, "right"))
-        return found
+        return np.asarray(rising[np.searchsorted(rising, first_unflagged, "right")])
 
     def choose(self, flagged: Floats, total: Floats) -> Indices:
         """Each resample's choice among falling thresholds, given the rows that each flags."""
         aim = self.rate * total[:, None]
-        chosen: Indices
         if self.of_positives:
             chosen = np.count_nonzero(flagged < aim - _ROUNDING, axis=1)
         else:
             chosen = np.count_nonzero(flagged <= aim + _ROUNDING, axis=1) - 1
-        chosen = np.clip(chosen, 0, flagged.shape[1] - 1)
-        return chosen
+        return np.asarray(np.clip(chosen, 0, flagged.shape[1] - 1))
 
 
 def placements(scores: Floats, positive: NDArray[np.bool_], groups: Indices) -> Indices:
