@@ -37,7 +37,7 @@ Cell = Annotated[bool | int | float | str | list[str] | None, BeforeValidator(pl
 class Stored(BaseModel):
     """A part of results.json."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
 class Series(Stored):

@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from pathlib import Path
@@ -14,6 +15,10 @@ pytest_plugins = ["pytester"]
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.register_profile("long", settings.get_profile("seeded"), max_examples=1000)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each run in process ends by walking torch and pandas
 
 
 @pytest.fixture(scope="session", autouse=True)

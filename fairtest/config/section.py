@@ -15,7 +15,9 @@ OPEN = "ANSWER ME"
 class Section(BaseModel):
     """A table of the config. An unknown key is an error that suggests the nearest one."""
 
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, arbitrary_types_allowed=True)
+    model_config = ConfigDict(
+        frozen=True, allow_inf_nan=False, arbitrary_types_allowed=True, defer_build=True
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -10,7 +10,7 @@ from uuid import uuid4
 import pytest
 
 from fairtest.errors import InputError, PlannedError
-from fairtest.plugin.garbage import collect_seldom
+from fairtest.plugin.garbage import pause_during_imports
 from fairtest.plugin.options import find_config, read_options
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class Audit:
 
     @cached_property
     def config(self) -> Config:
-        collect_seldom(self._pytest_config)
+        pause_during_imports(self._pytest_config)
         from fairtest.config import read_config
 
         if self._config_path:

@@ -178,3 +178,11 @@ def test_names_stay_text_in_the_terminal_and_in_junit(serial):
     assert "\x1b[2J" not in run.stdout.str()
     (failure,) = ElementTree.parse(serial.pytester.path / "junit.xml").iter("failure")
     assert "by <script>=$x$" in failure.text
+
+
+def test_garbage_is_collected_again_once_the_imports_are_done(project, monkeypatch):
+    monkeypatch.delenv("PYTEST_CURRENT_TEST")
+    project.makepyfile(
+        "import gc\ndef test_collector(model): assert gc.isenabled() and gc.get_freeze_count()"
+    )
+    project.runpytest_subprocess("-k", "test_collector").stdout.fnmatch_lines(["*= 1 passed*"])
