@@ -198,7 +198,9 @@ class Dataset:
 
     @cached_property
     def _by_content(self) -> NDArray[np.intp]:
-        return np.argsort(self._source.ranks[self._rows], kind="stable")
+        # Position breaks the ties of repeated rows: that is quicker than a stable sort.
+        rows = len(self._rows)
+        return np.argsort(self._source.ranks[self._rows] * rows + np.arange(rows))
 
     def few_shot_split(self) -> "tuple[Dataset, Dataset]":
         """(demonstration pool, query rows), with no patient in both and the same group codes.

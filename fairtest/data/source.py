@@ -113,10 +113,13 @@ class Source:
         if not _all_differ(ranks):
             usable = sorted(set(self.table.names) - self.table.repeated, key=str.casefold)
             columns = [self.table.column(name) for name in usable]
-            for column in sorted(columns, key=lambda column: not column.is_numeric):
-                if not column.holds_objects and not _all_differ(ranks):
+            # Lazily, since one column of scores is nearly always enough.
+            for column in (c for first in (True, False) for c in columns if c.is_numeric == first):
+                if not column.holds_objects:
                     ranks = groups.joint_codes([ranks, _sort_key(column)])
-        return np.argsort(np.argsort(ranks, kind="stable"))
+                if _all_differ(ranks):
+                    break
+        return ranks if _all_differ(ranks) else np.argsort(np.argsort(ranks, kind="stable"))
 
     @cached_property
     def frame(self) -> pd.DataFrame:

@@ -23,8 +23,8 @@ _Tiles = tuple[int, list[NDArray[np.uint8]]]
 # so that the mean and the variance are exactly 1.
 _STEPS = (94, 189, 235, 251, 255)
 _MOST_COUNTS_KEPT = 2**25
-# A block of counts fits the processor's cache.
-_PATIENTS_IN_A_BLOCK = 1024
+# A block of counts about fits the processor's cache.
+_PATIENTS_IN_A_BLOCK = 2048
 _RESAMPLES_IN_A_BLOCK = 250
 
 

@@ -35,6 +35,7 @@ def _errors(sitting: Sitting) -> Performance:
         tallies = NumberTallies(cases)
         return Performance(sitting=sitting, tallies=tallies, is_blind=True, unmeasured=[blind])
     overall = float(np.sort(np.abs(errors)).mean())
+    middle = np.sort(cases.truth)[len(errors) // 2]  # errs as much as any median does
     in_doubt = (
         f"{sitting.exam.model.name} errs more in {label.name} than always guessing the median "
         "would. Check that its predictions are in the label's unit."
@@ -49,7 +50,7 @@ def _errors(sitting: Sitting) -> Performance:
                 sitting, cases, errors, "Distribution of errors", "Predicted minus true", exact=0
             )
         ],
-        remarks=[in_doubt] if overall > np.abs(cases.truth - np.median(cases.truth)).mean() else [],
+        remarks=[in_doubt] if overall > np.abs(cases.truth - middle).mean() else [],
         unmeasured=_unusable(cases),
     )
 
