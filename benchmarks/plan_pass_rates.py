@@ -134,7 +134,7 @@ CASES = [
         lambda rng: other_kinds(rng, synthetic(rng, 3000, {"disease": 0.4})),
         plans=100,
     ),
-    # Harder: a floor's forecast takes the stored mean as known, and a later release has its own.
+    # Harder for a floor: each later release has a mean of its own.
     Case(
         "The same, on later releases",
         KINDS,

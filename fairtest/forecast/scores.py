@@ -99,7 +99,7 @@ def _outlook(
     if first.reliable.sum() < 2:
         return outlook
     outcomes = [
-        _outcomes(outlook, form, values[0], own, is_stored)
+        _outcomes(outlook, form, values[0], own)
         for values, own in zip(measured, figures, strict=True)
     ]
     return replace(outlook, outcomes=Outcomes.joined(outcomes))
@@ -140,9 +140,7 @@ def _shares(values: GroupValues) -> Floats:
     return shares
 
 
-def _outcomes(
-    outlook: Outlook, form: Form, values: GroupValues, own: Estimates, is_stored: bool
-) -> Outcomes:
+def _outcomes(outlook: Outlook, form: Form, values: GroupValues, own: Estimates) -> Outcomes:
     reliable = values.reliable
     if form == "gap":
         figures = values.figures(differences_both_ways)
@@ -150,13 +148,9 @@ def _outcomes(
     else:
         figures = own if form == "decline" else values.figures(values.badness)
     truth = replace(figures, value=np.full_like(figures.value, outlook.shared))
+    # A floor's value over all groups strays too: the rules outlive the release that is stored.
     strays = figures.noise
-    if form == "floor":
-        if values.metric.ideal is not None:
-            strays = own.noise
-        if is_stored:  # The value over all groups is known already, and will not stray.
-            strays = strays - (strays @ _shares(values))[:, None]
-        if values.metric.ideal is not None:
-            strays = np.abs(outlook.shared + strays) - outlook.shared
+    if form == "floor" and values.metric.ideal is not None:
+        strays = np.abs(outlook.shared + own.noise) - outlook.shared
     found = Outcomes.of(truth, strays, reliable, outlook.limit)
     return found if reliable.all() else replace(found, highs=np.full_like(found.highs, np.inf))

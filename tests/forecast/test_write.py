@@ -2,11 +2,18 @@
 
 import json
 
+import numpy as np
+import pandas as pd
 import pytest
+from scipy.stats import norm
 
 from benchmarks.plan_cohorts import rescored, settings, synthetic
 from benchmarks.plan_pass_rates import Case, measure
 from fairtest.cli import main
+from fairtest.config import Config
+from fairtest.config.section import parse
+from fairtest.forecast.findings import forecast_of
+from fairtest.forecast.planning import plan_for
 from tests.forecast.conftest import MODEL, STUDY, synthetic_table
 
 
@@ -151,3 +158,17 @@ def test_chexnet_goes_from_its_file_to_a_decision_in_three_commands(pytester, re
     assert rare["role"] == "screen"
     total = rare["advice"].partition(",000 patients in all")[0].split()[-1]
     assert 12 <= int(total) <= 22
+
+
+def test_a_floors_chance_is_that_of_a_later_release_with_its_own_mean():
+    rows, spread, room = 2000, 0.09, 0.008
+    dice = np.random.default_rng(0).normal(0.5, spread, 2 * rows)
+    table = pd.DataFrame({"patient_id": range(2 * rows), "sex": ["F", "M"] * rows, "dice": dice})
+    model = {"candidate": {"per_case": {"dice": "dice"}}}
+    limits = {"worst_dice": float(dice.mean() - room)}
+    config = parse(Config, settings([], ["sex"], models=model, limits=limits), "the test")
+    outlooks = forecast_of(config, plan_for(config, []), table=table).outlooks
+    (floor,) = (each for each in outlooks if each.finding.scope.check == "worst_dice")
+    # Each group strays alone. Its bound is 1.96 errors down, and 0.24 more for an unseen tail.
+    expected = norm.cdf(room / (spread / rows**0.5) - 2.2) ** 2
+    assert floor.chance == pytest.approx(expected, abs=0.03)
