@@ -237,6 +237,15 @@ def test_the_timeout_is_a_deadline_for_a_reply_that_trickles(server, hosted):
     assert model.answers([parity_prompt(1)]) == [[Unanswered.FAILED]]
 
 
+@pytest.fixture
+def ctrl_c_interrupts():
+    """A job that a shell starts in the background ignores SIGINT, and so would this test."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c_interrupts")
 @pytest.mark.parametrize("presses", [1, 2])
 def test_ctrl_c_says_what_it_waits_for_and_a_second_gives_it_up(server, hosted, capsys, presses):
     def press(seen):
