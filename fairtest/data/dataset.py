@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fairtest.config import Config
 from fairtest.config.dataset import Resample
-from fairtest.data.groups import Attribute
+from fairtest.data.groups import Attribute, joint_codes
 from fairtest.data.labels import NO_LABEL, Label, no_label
 from fairtest.data.picture import Item, Picture, PictureWithText
 from fairtest.data.sampling import (
@@ -87,7 +87,7 @@ class Dataset:
             return np.arange(len(self))
         known = self._source.patients
         numbers = self._source.ranks if known is None else known
-        return np.unique(numbers[self._rows], return_inverse=True)[1]
+        return joint_codes([numbers[self._rows]])
 
     @property
     def has_items(self) -> bool:

@@ -147,7 +147,11 @@ def joint_codes(keys: Sequence[NDArray[np.integer]]) -> NDArray[np.intp]:
     """Dense codes of the keys taken together, in their order. No key is below -1."""
     joint = np.zeros(len(keys[0]), dtype=np.intp)
     for key in keys:
-        joint = np.unique(joint * (int(key.max(initial=0)) + 2) + key, return_inverse=True)[1]
+        joint = joint * (int(key.max(initial=0)) + 2) + key + 1
+        if joint.max(initial=0) <= 2 * len(joint):  # Counting is quicker than sorting.
+            joint = (np.cumsum(np.bincount(joint) > 0) - 1)[joint]
+        else:
+            joint = np.unique(joint, return_inverse=True)[1]
     return joint
 
 

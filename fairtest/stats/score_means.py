@@ -174,20 +174,29 @@ def _leaning(plain: Estimates, tails: Tails, sizes: Sizes, within: Range = UNBOU
 
 @dataclass(frozen=True, repr=False, eq=False)
 class NumberTallies(Tallies):
-    """`cases.output` holds predicted numbers or, with no truth, a figure for each case."""
+    """`cases.output` holds predicted numbers or, with a truth of 0, a figure for each case."""
 
     def errors(self, *, signed: bool) -> Mean:
         return self._errors[signed]
 
     def figures(self, within: Range) -> Mean:
-        order = np.argsort(self.cases.output)
-        return means_of(self, order, (self.cases.output[order], within))[0]
+        order, figures = self.rising
+        return means_of(self, order, (figures, within))[0]
+
+    @cached_property
+    def rising(self) -> tuple[Indices, Floats]:
+        """The rows in the order of their signed errors, and those errors."""
+        errors = np.subtract(self.cases.output, self.cases.truth, dtype=np.float64)
+        order = np.argsort(errors)
+        return order, errors[order]
+
+    @cached_property
+    def rising_truth(self) -> Floats:
+        return np.sort(self.cases.truth)
 
     @cached_property
     def _errors(self) -> list[Mean]:
-        errors = np.subtract(self.cases.output, self.cases.truth, dtype=np.float64)
-        order = np.argsort(errors)
-        errors = errors[order]
+        order, errors = self.rising
         # A model can fail outright on a case, and then errs by about as much as the truth varies.
-        failure = float(np.sort(self.cases.truth).std()) if len(errors) else 0.0
+        failure = float(self.rising_truth.std()) if len(errors) else 0.0
         return means_of(self, order, (abs(errors), (0, np.inf)), (errors, UNBOUNDED), least=failure)

@@ -1,9 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import fairtest
 from fairtest import InputError, load_dataset
+from fairtest.data.groups import joint_codes
 
 
 @pytest.fixture(params=["file", "DataFrame"])
@@ -272,3 +275,12 @@ def test_the_bands_that_an_error_suggests_cut_the_column():
 def test_intersections_of_values_that_hold_an_ampersand_stay_apart():
     table = pd.DataFrame({"a": ["x & y", "x"], "b": ["z", "y & z"]})
     assert load_dataset(table).attribute("a*b").groups == ("'x' & 'y & z'", "'x & y' & 'z'")
+
+
+@pytest.mark.parametrize("highest", [1, 127, 10**9])
+@given(data=st.data())
+def test_joint_codes_number_the_distinct_rows_in_order(highest, data):
+    key = st.integers(-1, highest)
+    rows = data.draw(st.lists(st.tuples(key, key), min_size=1, max_size=40))
+    keys = np.array(rows, np.min_scalar_type(-highest)).T
+    assert joint_codes(list(keys)).tolist() == [sorted(set(rows)).index(row) for row in rows]

@@ -9,7 +9,6 @@ from fairtest.details import Chart, histogram
 from fairtest.errors import NotApplicableError
 from fairtest.metrics import Metric
 from fairtest.metrics.numbers import MAE, MEAN_ERROR
-from fairtest.stats.intervals import Floats
 from fairtest.stats.score_means import NumberTallies
 from fairtest.stats.score_tallies import Cases
 
@@ -30,24 +29,24 @@ def _errors(sitting: Sitting) -> Performance:
     label, reading = sitting.label, sitting.reading
     predicted = np.asarray(reading.scores.values, float)
     cases = sitting.cases(label.numbers, predicted, reading.answered & label.known)
-    errors = cases.output - cases.truth
+    tallies = NumberTallies(cases)
     if blind := _blindness(cases):
-        tallies = NumberTallies(cases)
         return Performance(sitting=sitting, tallies=tallies, is_blind=True, unmeasured=[blind])
-    overall = float(np.sort(np.abs(errors)).mean())
-    middle = np.sort(cases.truth)[len(errors) // 2]  # errs as much as any median does
+    _, errors = tallies.rising
+    overall = float(np.abs(errors).mean())
+    middle = tallies.rising_truth[len(errors) // 2]  # errs as much as any median does
     in_doubt = (
         f"{sitting.exam.model.name} errs more in {label.name} than always guessing the median "
         "would. Check that its predictions are in the label's unit."
     )
     return Performance(
         sitting=sitting,
-        tallies=NumberTallies(cases),
+        tallies=tallies,
         shown=(MAE, MEAN_ERROR),
         facts={"overall_mae": overall},
         charts=[
             distribution(
-                sitting, cases, errors, "Distribution of errors", "Predicted minus true", exact=0
+                sitting, tallies, "Distribution of errors", "Predicted minus true", exact=0
             )
         ],
         remarks=[in_doubt] if overall > np.abs(cases.truth - middle).mean() else [],
@@ -56,16 +55,18 @@ def _errors(sitting: Sitting) -> Performance:
 
 
 def distribution(
-    sitting: Sitting, cases: Cases, values: Floats, title: str, x_label: str, **lines: float
+    sitting: Sitting, tallies: NumberTallies, title: str, x_label: str, **lines: float
 ) -> Chart:
     """The outermost bins hold the tails, which would otherwise squeeze all else into one."""
-    low, high = np.quantile(np.sort(values), [0.005, 0.995])
+    order, values = tallies.rising
+    low, high = np.quantile(values, [0.005, 0.995])
     low, high = (values.min(), values.max()) if low == high else (low, high)
     step = float(f"{(high - low) / BINS:.1g}")  # Round edges give no case's figure away.
     edges = step * np.arange(np.floor(low / step), np.ceil(high / step) + 1)
     size, names = len(edges) - 1, sitting.attribute.groups
     bins = ((values - edges[0]) / step + 1e-9).clip(0, size - 1).astype(np.intp)
-    counts = np.bincount((cases.groups + 1) * size + bins, minlength=(len(names) + 1) * size)
+    cells = (tallies.cases.groups[order] + 1) * size + bins
+    counts = np.bincount(cells, minlength=(len(names) + 1) * size)
     by_group = dict(zip(names, counts.reshape(-1, size)[1:].tolist(), strict=True))
     return histogram(title, x_label, edges, by_group, lines)
 

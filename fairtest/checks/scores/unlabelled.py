@@ -28,15 +28,14 @@ def _figures(sitting: Sitting, metric: Metric) -> Performance:
     if not len(cases.output) or not np.ptp(cases.output):
         blind = f"{metric.title} is the same in every row, or blank. Check its column."
         return Performance(sitting=sitting, tallies=tallies, is_blind=True, unmeasured=[blind])
+    _, figures_in_order = tallies.rising
     title = f"Distribution of {metric.title}"
     return Performance(
         sitting=sitting,
         tallies=tallies,
-        facts={f"overall_{metric.name}": np.sort(cases.output).mean()},
+        facts={f"overall_{metric.name}": figures_in_order.mean()},
         charts=[
-            tallies.remember(
-                title, lambda: distribution(sitting, cases, cases.output, title, metric.title)
-            )
+            tallies.remember(title, lambda: distribution(sitting, tallies, title, metric.title))
         ],
         notes=sitting.left_out(np.ones(len(figures), bool)),
         remarks=_blanks(sitting, metric, ~reading.answered),
