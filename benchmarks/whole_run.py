@@ -1,7 +1,7 @@
 """The whole `pytest suites/` on CheXNet, against the imports that it cannot do without.
 
-SciPy and pydantic load their parts lazily, so there are two baselines: the parts that an audit
-uses, and the bare packages. Times are CPU seconds, with bytecode cached as an install leaves it.
+The goal is against the bare packages. SciPy and pydantic load their parts lazily, so the parts that
+an audit uses are timed too. Times are CPU seconds, with bytecode cached as an install leaves it.
 """
 
 import os
@@ -41,7 +41,7 @@ def main() -> None:
     print(f"The audit takes {audit:.2f} s.\n")
     rows = [[name, f"{taken:.2f}", f"{audit / taken:.1f}"] for name, taken in baselines.items()]
     print_table(["Imports", "Seconds", "Ratio"], rows)
-    if audit > GOAL * parts:
+    if audit > GOAL * bare:
         raise SystemExit(f"Short of the goal, {GOAL}.")
 
 
