@@ -18,7 +18,7 @@ from benchmarks.score_speed import ATTRIBUTES, ROWS, extrapolated, group_masks, 
 from benchmarks.simulation import print_table
 from fairtest.stats.resampling import _kept_tiles
 
-GOAL, CLASSES = 100, 7
+GOAL, CLASSES, ROUNDS = 100, 7, 15
 KINDS = {"mae": "number", "dice": None, "accuracy": "classes"}
 Function = Callable[[np.ndarray, np.ndarray], float]
 LOOPS: list[tuple[str, str, Function]] = [
@@ -73,10 +73,12 @@ def main() -> None:
     rows, missed = [], []
     for metric, library, function in LOOPS:
         table = table_for(metric)
-        ours = float(np.median([seconds(partial(with_fairtest, table, metric)) for _ in range(7)]))
-        theirs = extrapolated(partial(with_a_loop, table, function), 100)
-        rows.append([metric, f"{ours:.3f}", library, f"{theirs:.1f}", f"{theirs / ours:.0f}"])
-        missed += [metric] if theirs / ours < GOAL and library != "NumPy" else []
+        audit, loop = partial(with_fairtest, table, metric), partial(with_a_loop, table, function)
+        # In turns, so that a busy spell of the machine slows both.
+        rounds = np.array([(seconds(audit), extrapolated(loop, 40)) for _ in range(ROUNDS)])
+        (ours, theirs), ratio = np.median(rounds, axis=0), np.median(rounds[:, 1] / rounds[:, 0])
+        rows.append([metric, f"{ours:.3f}", library, f"{theirs:.1f}", f"{ratio:.0f}"])
+        missed += [metric] if ratio < GOAL and library != "NumPy" else []
     print(f"{ROWS:,} rows of {table['patient'].nunique():,} patients.\n")
     print_table(["Metric", "fairtest, seconds", "Loop", "Seconds", "Ratio"], rows)
     if missed:

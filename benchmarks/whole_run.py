@@ -1,47 +1,69 @@
 """The whole `pytest suites/` on CheXNet, against the imports that it cannot do without.
 
-The goal is against the bare packages. SciPy and pydantic load their parts lazily, so the parts that
-an audit uses are timed too. Times are CPU seconds, with bytecode cached as an install leaves it.
+It is timed in a new environment with a plain install of this checkout, and in the present one.
+In an install's first run, pytest compiles its plugins and the suites, and fairtest its templates.
 """
 
 import os
 import resource
 import subprocess
 import sys
+import time
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
+
+import numpy as np
 
 from benchmarks.cohorts import chexnet_file
 from benchmarks.simulation import print_table
 from fairtest.scaffold import init
 
-GOAL, RUNS = 2.5, 7
-PARTS = "import pytest, pandas, scipy.sparse, scipy.special, jinja2; from pydantic import BaseModel"
-BARE = "import pytest, pandas, scipy, pydantic, jinja2"
+GOAL, ROUNDS = 2.5, 21
+IMPORTS = "import pytest, pandas, scipy, pydantic, jinja2"
+CHECKOUT = Path(__file__).parent.parent
 
 
-def seconds(arguments: list[str], folder: str, status: int) -> float:
-    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    command = [sys.executable, *arguments]
+def seconds(command: list[str], folder: Path, status: int, keeps_bytecode: bool) -> np.ndarray:
+    """By the clock, and of the processor."""
+
+    def now() -> np.ndarray:
+        used = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        return np.array([time.perf_counter(), used])
+
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "" if keeps_bytecode else "1"}
+    before = now()
     run = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    if run.returncode != status:
+    if run.returncode != status or (status and "GATE BLOCKED" not in run.stdout):
         raise SystemExit(run.stdout + run.stderr)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    return now() - before
+
+
+def ratios(python: str, project: Path, *, keeps_bytecode: bool) -> np.ndarray:
+    """The two take turns, so that a busy spell of the machine slows both."""
+    rounds = [
+        seconds([python, "-m", "pytest", "suites"], project, 1, keeps_bytecode)
+        / seconds([python, "-c", IMPORTS], project, 0, keeps_bytecode)
+        for _ in range(ROUNDS)
+    ]
+    return np.median(rounds, axis=0)
 
 
 def main() -> None:
-    commands = [(["-m", "pytest", "suites"], 1), (["-c", PARTS], 0), (["-c", BARE], 0)]
     with TemporaryDirectory() as folder:
-        init(Path(folder), chexnet_file())
-        rounds = [[seconds(each, folder, status) for each, status in commands] for _ in range(RUNS)]
-    audit, parts, bare = map(median, zip(*rounds, strict=True))
-    baselines = {"The parts that an audit uses": parts, "The bare packages": bare}
-    print(f"The audit takes {audit:.2f} s.\n")
-    rows = [[name, f"{taken:.2f}", f"{audit / taken:.1f}"] for name, taken in baselines.items()]
-    print_table(["Imports", "Seconds", "Ratio"], rows)
-    if audit > GOAL * bare:
+        project, plain = Path(folder, "project"), str(Path(folder, "venv", "bin", "python"))
+        project.mkdir()
+        init(project, chexnet_file())
+        subprocess.run([sys.executable, "-m", "venv", Path(folder, "venv")], check=True)
+        subprocess.run([plain, "-m", "pip", "install", CHECKOUT], check=True, capture_output=True)
+        first = ratios(plain, project, keeps_bytecode=False)
+        later = {
+            "A plain install, later runs": ratios(plain, project, keeps_bytecode=True),
+            "This environment, later runs": ratios(sys.executable, project, keeps_bytecode=True),
+        }
+    found = {"A plain install, first run": first} | later
+    rows = [[name, *(f"{ratio:.2f}" for ratio in each)] for name, each in found.items()]
+    print_table(["Times the imports", "By the clock", "In CPU time"], rows)
+    if np.max([*later.values()]) > GOAL:
         raise SystemExit(f"Short of the goal, {GOAL}.")
 
 

@@ -8,7 +8,6 @@ from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
-from filelock import FileLock
 from numpy.typing import NDArray
 
 Arrays = dict[str, NDArray[Any]]
@@ -44,6 +43,8 @@ def subfolder(cache: Path, name: str) -> Path:
 def computed_once(cache: Path, key: str, compute: Callable[[], Arrays]) -> Arrays:
     """The arrays stored under `key`. The first process to ask computes them; the others wait."""
     path = subfolder(cache, ARRAYS_FOLDER) / f"{key}.npz"
+    from filelock import FileLock  # slow to import, and most audits store nothing
+
     with FileLock(path.with_suffix(".lock")):
         try:
             with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:

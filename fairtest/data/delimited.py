@@ -122,7 +122,8 @@ def _records(
 
 
 def _delimiter(data: bytes) -> str:
-    sample = _QUOTED.sub("", data[: 1 << 20].decode(errors="ignore")).split("\n", 40)[:40]
+    start = data[: 1 << 20].decode(errors="ignore")
+    sample = (_QUOTED.sub("", start) if '"' in start else start).split("\n", 40)[:40]
     lines = [
         re.sub(f"[^{DELIMITERS}]+", "x", line) for line in sample if line.strip()[:1] not in "#"
     ]

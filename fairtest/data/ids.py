@@ -40,6 +40,8 @@ def read_ids(column: InputColumn, pattern: str | None = None) -> Ids:
             rows = column.rows(bad.to_numpy(dtype=bool)[column.codes])
             raise InputError(f"In {column}, {problem} in {rows}. {fix}")
 
+    if not pattern and texts.str.fullmatch("0|[1-9][0-9]*").all():  # no room for a misspelling
+        return Ids(column.codes, texts, column)
     refuse(texts.str.lower().isin(_BLANKS), "the id is missing", "Give each row its id.")
     if pattern:
         search = re.compile(pattern)

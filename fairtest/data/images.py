@@ -5,7 +5,6 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -14,28 +13,36 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from PIL.ImageFile import ImageFile
 
 from fairtest.data.dicom import is_dicom, read_dicom
-from fairtest.data.pixels import TOO_LARGE, Extent, UnreadableImageError, refuse_size, scaled
+from fairtest.data.pixels import (
+    TOO_LARGE,
+    DeepImage,
+    Extent,
+    UnreadableImageError,
+    refuse_size,
+    scaled,
+)
 from fairtest.errors import InputError
 
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF", "JPEG2000")
 _TIFF_PHOTOMETRIC, _WHITE_IS_ZERO = 262, 0
 
 
-@dataclass(frozen=True, repr=False)
-class DeepImage:
-    """Pixels of more than 8 bits, which can be shown only on a scale."""
+def shown(deep: DeepImage, scale: Extent) -> Image.Image:
+    pixels = scaled(deep.pixels, *scale.black_and_white)
+    pixels = 255 - pixels if deep.inverted else pixels
+    image = Image.fromarray(pixels if deep.alpha is None else np.dstack([pixels, deep.alpha]))
+    image.info = {key: value for key, value in deep.info.items() if key != "transparency"}
+    return viewed(image)
 
-    pixels: NDArray[Any]
-    alpha: NDArray[np.uint8] | None = None
-    inverted: bool = False
-    info: dict[Any, Any] = field(default_factory=dict)
 
-    def shown(self, scale: Extent) -> Image.Image:
-        pixels = scaled(self.pixels, *scale.black_and_white)
-        pixels = 255 - pixels if self.inverted else pixels
-        image = Image.fromarray(pixels if self.alpha is None else np.dstack([pixels, self.alpha]))
-        image.info = {key: value for key, value in self.info.items() if key != "transparency"}
-        return viewed(image)
+def from_object(source: object) -> Image.Image | DeepImage:
+    if isinstance(source, Image.Image):
+        return from_image(source)
+    if hasattr(source, "__array__"):
+        return from_array(np.asarray(source))
+    raise InputError(
+        f"A picture is a path, a PIL image or an array, not a {type(source).__name__}."
+    )
 
 
 def read_image(file: BinaryIO) -> Image.Image | DeepImage:

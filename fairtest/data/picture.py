@@ -1,4 +1,6 @@
-"""An image that is read only when it is needed."""
+"""An image that is read only when it is needed. So is Pillow, which audits of tables never use."""
+
+from __future__ import annotations
 
 import hashlib
 import io
@@ -9,15 +11,13 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import or_
 from pathlib import Path
-from typing import cast
-
-import numpy as np
-from PIL import Image
+from typing import TYPE_CHECKING, cast
 
 from fairtest.data.dicom import declares_burned_in_text
-from fairtest.data.images import DeepImage, check_file, from_array, from_image, is_deep, read_image
-from fairtest.data.pixels import Extent, UnreadableImageError
-from fairtest.errors import InputError
+from fairtest.data.pixels import DeepImage, Extent, UnreadableImageError
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 
 class Picture:
@@ -26,7 +26,7 @@ class Picture:
     Hashable, and equal to another picture of the same content.
     """
 
-    def __init__(self, source: object, *, _scale: "Scale | None" = None) -> None:
+    def __init__(self, source: object, *, _scale: Scale | None = None) -> None:
         """`source` is a path, a PIL image, an array of pixels, or the bytes of an image file."""
         self._source: Path | bytes | Image.Image | DeepImage
         self._scale = _scale
@@ -38,14 +38,10 @@ class Picture:
             self._source = Path(source)
         elif isinstance(source, bytes):
             self._source = source
-        elif isinstance(source, Image.Image):
-            self._source = from_image(source)
-        elif hasattr(source, "__array__"):
-            self._source = from_array(np.asarray(source))
         else:
-            raise InputError(
-                f"A picture is a path, a PIL image or an array, not a {type(source).__name__}."
-            )
+            from fairtest.data.images import from_object
+
+            self._source = from_object(source)
 
     @cached_property
     def digest(self) -> str:
@@ -75,11 +71,15 @@ class Picture:
 
     def load(self) -> Image.Image:
         """The picture a viewer would show: 8-bit, mode L or RGB, upright, without metadata."""
+        from fairtest.data.images import shown
+
         image = self._read()
-        return image.shown(self._scale_of(image)) if isinstance(image, DeepImage) else image
+        return shown(image, self._scale_of(image)) if isinstance(image, DeepImage) else image
 
     def check(self) -> None:
         """Raise if `load` would, at less cost."""
+        from fairtest.data.images import check_file
+
         if isinstance(self._source, Path | bytes):
             with _opened(self._source) as file:
                 check_file(file)
@@ -91,12 +91,16 @@ class Picture:
         return Extent.of(deep.pixels) if deep else None
 
     def _read(self) -> Image.Image | DeepImage:
+        from fairtest.data.images import read_image
+
         if not isinstance(self._source, Path | bytes):
             return self._source if isinstance(self._source, DeepImage) else self._source.copy()
         with _opened(self._source) as file:
             return read_image(file)
 
     def _deep(self) -> DeepImage | None:
+        from fairtest.data.images import is_deep
+
         if not isinstance(self._source, Path | bytes):
             return self._source if isinstance(self._source, DeepImage) else None
         with _opened(self._source) as file:

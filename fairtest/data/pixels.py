@@ -1,6 +1,6 @@
 """Pixel values of any depth, brought to 8 bits; and the limit on an image's size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,16 @@ class UnreadableImageError(InputError):
 def refuse_size(width: int, height: int) -> None:
     if width * height > MOST_PIXELS:
         raise UnreadableImageError(TOO_LARGE)
+
+
+@dataclass(frozen=True, repr=False)
+class DeepImage:
+    """Pixels of more than 8 bits, which can be shown only on a scale."""
+
+    pixels: NDArray[Any]
+    alpha: NDArray[np.uint8] | None = None
+    inverted: bool = False
+    info: dict[Any, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

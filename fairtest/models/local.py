@@ -10,7 +10,6 @@ from fairtest.models.base import Model, Run
 from fairtest.models.by_label import refuse_unknown_labels
 from fairtest.models.hub.checkpoint import Checkpoint
 from fairtest.models.names import keys_of, split_name
-from fairtest.models.objects import python_model
 from fairtest.models.stored import StoredModel
 from fairtest.models.user_code import call_factory
 
@@ -78,6 +77,8 @@ def _load(name: str, target: str | None, config: Config, run: Run) -> Model:
         return StoredModel(name, keys)
     if target.startswith("hf:"):
         return _hub_model(name, target, keys, config, run)
+    from fairtest.models.objects import python_model
+
     source = call_factory(target, keys.options, config)
     return python_model(name, source, keys.model_copy(update={"model": target}), config, run)
 

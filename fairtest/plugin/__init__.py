@@ -19,6 +19,7 @@ from fairtest.plugin.fixtures import (
     fairtest_previous,
     fairtest_swap,
 )
+from fairtest.plugin.imports import skip_assertion_rewriting
 from fairtest.plugin.options import pytest_addoption
 from fairtest.plugin.recorder import Recorder
 from fairtest.plugin.selection import Selection
@@ -41,6 +42,7 @@ __all__ = [
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    skip_assertion_rewriting(early_config)
     guard = StaleReportGuard(early_config)
     early_config.pluginmanager.register(guard, "fairtest-stale-report")
     early_config.add_cleanup(guard.withdraw_report)
@@ -64,6 +66,8 @@ def pytest_configure(config: pytest.Config) -> None:
     audit = Audit(config)
     selection = Selection(audit)
     config.pluginmanager.register(audit, "fairtest-audit")
+    config.pluginmanager.register(audit.pause, "fairtest-pause")
+    config.add_cleanup(audit.pause.end)
     config.pluginmanager.register(selection, "fairtest-selection")
     config.pluginmanager.register(Recorder(config, audit, selection), "fairtest-recorder")
     if not audit.options.is_worker and not audit.options.only_lists:

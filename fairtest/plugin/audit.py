@@ -10,7 +10,7 @@ from uuid import uuid4
 import pytest
 
 from fairtest.errors import InputError, PlannedError
-from fairtest.plugin.garbage import pause_during_imports
+from fairtest.plugin.imports import CollectorPause
 from fairtest.plugin.options import find_config, read_options
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ class Audit:
         self.options = read_options(pytest_config, pytest_config.option)
         self._pytest_config = pytest_config
         self.run_id: str = getattr(pytest_config, "workerinput", {}).get("fairtest") or uuid4().hex
+        self.pause = CollectorPause()
         self._models: dict[str, Model] = {}
 
     def __repr__(self) -> str:
@@ -37,7 +38,7 @@ class Audit:
 
     @cached_property
     def config(self) -> Config:
-        pause_during_imports(self._pytest_config)
+        self.pause.begin()
         from fairtest.config import read_config
 
         if self._config_path:

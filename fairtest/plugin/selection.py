@@ -67,6 +67,8 @@ class Selection:
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         asked = [fixture for fixture in PARAMETERS if fixture in metafunc.fixturenames]
         mark = metafunc.definition.get_closest_marker("fairness")
+        if asked or mark:
+            self._audit.pause.begin()
         try:
             if "fairtest_check" in asked:
                 rows = self._planned_rows(mark.kwargs.get("each") if mark else None)

@@ -2,6 +2,7 @@
 
 import hashlib
 from functools import cache
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -21,6 +22,7 @@ from fairtest.report import (
     tables,
     words,
 )
+from fairtest.report.bytecode import TemplateBytecode
 from fairtest.report.decision import DEMONSTRATION, Decision
 from fairtest.report.frequencies import span_of
 from fairtest.report.palette import palette
@@ -64,6 +66,7 @@ def render(results: Results, stored: str) -> str:
 def environment() -> Environment:
     made = Environment(
         loader=PackageLoader("fairtest.report"),
+        bytecode_cache=TemplateBytecode(Path(__file__)),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

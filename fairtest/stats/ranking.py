@@ -33,7 +33,7 @@ class Target:
             last_flagged = np.ceil(rows - _ROUNDING).astype(np.intp)
             return np.asarray(np.append(np.inf, falling)[last_flagged])
         first_unflagged = np.append(falling, -np.inf)[np.floor(rows + _ROUNDING).astype(np.intp)]
-        rising = np.append(np.sort(scores), np.inf)
+        rising = np.append(np.sort(scores[scores > first_unflagged.min()]), np.inf)
         return np.asarray(rising[np.searchsorted(rising, first_unflagged, "right")])
 
     def choose(self, flagged: Floats, total: Floats) -> Indices:
@@ -51,26 +51,26 @@ def placements(scores: Floats, positive: NDArray[np.bool_], groups: Indices) -> 
 
     A tie counts once. Their mean over either class gives the AUC (DeLong et al. 1988).
     """
-    levels, level = np.unique(scores, return_inverse=True)
-    ties, tie = np.unique((groups + 1) * len(levels) + level, return_inverse=True)
-    group = ties // max(len(levels), 1)
-    first, last = np.searchsorted(group, group), np.searchsorted(group, group, "right")
-    positives, negatives = (
-        np.append(0, np.bincount(tie[side], minlength=len(ties)).cumsum())
-        for side in (positive, ~positive)
-    )
-    negatives_below = negatives[:-1] + negatives[1:] - 2 * negatives[first]
-    positives_above = 2 * positives[last] - positives[:-1] - positives[1:]
-    placed: Indices = np.where(positive, negatives_below[tie], positives_above[tie])
+    order = np.argsort(scores)
+    small = (groups + 1).astype(np.min_scalar_type(groups.max(initial=0) + 1))  # sorts by counting
+    order = order[np.argsort(small[order], kind="stable")]
+    placed = np.zeros(len(scores), np.intp)
+    for rows in np.split(order, np.bincount(small).cumsum()):
+        positives, negatives = rows[positive[rows]], rows[~positive[rows]]
+        placed[positives] = _twice_under(scores[negatives], scores[positives])
+        placed[negatives] = 2 * len(positives) - _twice_under(scores[positives], scores[negatives])
     return placed
+
+
+def _twice_under(rising: Floats, scores: Floats) -> Indices:
+    """For each score, twice the number of `rising` that are under it. A tie counts once."""
+    return np.searchsorted(rising, scores, "left") + np.searchsorted(rising, scores, "right")
 
 
 def overall_auc(scores: Floats, positive: NDArray[np.bool_]) -> float:
     """The chance that a positive row outscores a negative one; ties count half."""
     positives, negatives = np.sort(scores[positive]), np.sort(scores[~positive])
-    twice_won = sum(
-        int(np.searchsorted(negatives, positives, side).sum()) for side in ("left", "right")
-    )
+    twice_won = int(_twice_under(negatives, positives).sum())
     pairs = len(positives) * len(negatives)
     return twice_won / (2 * pairs) if pairs else np.nan
 

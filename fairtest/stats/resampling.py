@@ -7,6 +7,7 @@ are one sparse matrix times the counts.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,6 +56,13 @@ class Resamples:
 
         `patients` has each row's patient.
         """
+        return [
+            np.vstack([_exact(each), *blocks])
+            for each, blocks in zip(sums, self.resampled(patients, *sums), strict=True)
+        ]
+
+    def resampled(self, patients: Indices, *sums: Sum) -> list[list[NDArray[np.float32]]]:
+        """The same without the sample, and with the resamples still in blocks."""
         starts = np.cumsum([0, *(each.size for each in sums)])
         matrix = self._matrix(patients, sums, starts)
         parts = [np.zeros((starts[-1], width), np.float32) for _, width in self._streams()]
@@ -68,10 +76,7 @@ class Resamples:
             block = csc_array((matrix.data[entries], local, ends - ends[0]), shape=shape)
             for part, counts in zip(parts, drawn, strict=True):
                 part[bins] += block @ counts.astype(np.float32)
-        return [
-            np.vstack([_exact(each), *(part[start : start + each.size].T for part in parts)])
-            for each, start in zip(sums, starts, strict=False)
-        ]
+        return [[part[start:end].T for part in parts] for start, end in pairwise(starts)]
 
     def blocks(self) -> Iterator[NDArray[np.uint8]]:
         """The counts themselves: one row a patient, and a column for each of some resamples."""

@@ -6,11 +6,12 @@ variance that the figures would have if the mean were there, with more patients 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from fairtest.stats.intervals import Estimates, Floats, Z
@@ -80,15 +81,14 @@ def means_of(
             tails = Tails(*np.minimum(np.maximum(tails_of(groups, size, deviations), least), tails))
         # Scaled, since the resamples are summed in single precision.
         unit = np.abs(deviations).max(initial=0) or 1.0
-        sums.append(
-            Sum(group_of, size, np.bincount(member, deviations, len(weight)) * weight / unit)
-        )
-        found.append((mean, unit / np.maximum(rows, 1), tails, within))
+        pulls = np.bincount(member, deviations, len(weight)) * weight / unit
+        sums.append(Sum(group_of, size, pulls))
+        own = np.bincount(group_of + 1, pulls, size + 1)[1:]
+        found.append((mean, own, unit / np.maximum(rows, 1), tails, within))
+    resampled = map(np.vstack, cases.resamples.resampled(patient_of, *sums))
     return [
-        Mean.of(Estimates.of(mean, mean + scale * (moved[1:] - moved[0])), tails, sizes, within)
-        for (mean, scale, tails, within), moved in zip(
-            found, cases.resamples.totals(patient_of, *sums), strict=True
-        )
+        Mean.of(Estimates.of(mean, mean + scale * (moved - own)), tails, sizes, within)
+        for (mean, own, scale, tails, within), moved in zip(found, resampled, strict=True)
     ]
 
 
@@ -173,30 +173,45 @@ def _leaning(plain: Estimates, tails: Tails, sizes: Sizes, within: Range = UNBOU
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class NumberTallies(Tallies):
-    """`cases.output` holds predicted numbers or, with a truth of 0, a figure for each case."""
+class Errors:
+    """The rows' errors, sorted when first asked for. They are the same for every attribute."""
 
-    def errors(self, *, signed: bool) -> Mean:
-        return self._errors[signed]
-
-    def figures(self, within: Range) -> Mean:
-        order, figures = self.rising
-        return means_of(self, order, (figures, within))[0]
+    truth: NDArray[Any]
+    output: NDArray[Any]
 
     @cached_property
     def rising(self) -> tuple[Indices, Floats]:
         """The rows in the order of their signed errors, and those errors."""
-        errors = np.subtract(self.cases.output, self.cases.truth, dtype=np.float64)
+        errors = np.subtract(self.output, self.truth, dtype=np.float64)
         order = np.argsort(errors)
         return order, errors[order]
 
     @cached_property
     def rising_truth(self) -> Floats:
-        return np.sort(self.cases.truth)
+        return np.sort(self.truth)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class NumberTallies(Tallies):
+    """`cases.output` holds predicted numbers or, with a truth of 0, a figure for each case."""
+
+    shared: Errors | None = field(default=None, kw_only=True)
+    """Those of `cases`, where other tallies may have sorted them already."""
+
+    @cached_property
+    def ungrouped(self) -> Errors:
+        return self.shared or Errors(self.cases.truth, self.cases.output)
+
+    def errors(self, *, signed: bool) -> Mean:
+        return self._errors[signed]
+
+    def figures(self, within: Range) -> Mean:
+        order, figures = self.ungrouped.rising
+        return means_of(self, order, (figures, within))[0]
 
     @cached_property
     def _errors(self) -> list[Mean]:
-        order, errors = self.rising
+        order, errors = self.ungrouped.rising
         # A model can fail outright on a case, and then errs by about as much as the truth varies.
-        failure = float(self.rising_truth.std()) if len(errors) else 0.0
+        failure = float(self.ungrouped.rising_truth.std()) if len(errors) else 0.0
         return means_of(self, order, (abs(errors), (0, np.inf)), (errors, UNBOUNDED), least=failure)

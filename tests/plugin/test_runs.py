@@ -180,8 +180,28 @@ def test_names_stay_text_in_the_terminal_and_in_junit(serial):
     assert "by <script>=$x$" in failure.text
 
 
-def test_garbage_is_collected_again_once_the_imports_are_done(project, monkeypatch):
-    monkeypatch.delenv("PYTEST_CURRENT_TEST")
+@pytest.mark.parametrize("arguments", [[], ["--model=demo:fair"]])
+def test_no_garbage_is_collected_while_the_large_packages_load(project, arguments):
+    project.makepyfile(
+        watch="""
+        import gc, sys
+        collecting = {}
+        def note(event, arguments):
+            if event == "import":
+                collecting[arguments[0]] = gc.isenabled()
+        sys.addaudithook(note)
+        """,
+        test_watched="""
+        from watch import collecting
+        def test_watched(model):
+            assert not any(collecting[name] for name in ("numpy", "pandas", "pydantic", "scipy"))
+        """,
+    )
+    run = project.runpytest_subprocess("-p", "watch", "-k", "test_watched", *arguments)
+    run.stdout.fnmatch_lines(["*= 1 passed*"])
+
+
+def test_garbage_is_collected_again_once_the_imports_are_done(project):
     project.makepyfile(
         "import gc\ndef test_collector(model): assert gc.isenabled() and gc.get_freeze_count()"
     )

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from fairtest.cache import content_key
 from fairtest.checks.scores.performance import Performance, Sitting
 from fairtest.details import Chart, histogram
 from fairtest.errors import NotApplicableError
 from fairtest.metrics import Metric
 from fairtest.metrics.numbers import MAE, MEAN_ERROR
-from fairtest.stats.score_means import NumberTallies
+from fairtest.stats.score_means import Errors, NumberTallies
 from fairtest.stats.score_tallies import Cases
 
 CHANCE_UNDER_CORRELATION = 0.1
@@ -29,12 +30,12 @@ def _errors(sitting: Sitting) -> Performance:
     label, reading = sitting.label, sitting.reading
     predicted = np.asarray(reading.scores.values, float)
     cases = sitting.cases(label.numbers, predicted, reading.answered & label.known)
-    tallies = NumberTallies(cases)
+    tallies = tally_numbers(sitting, cases)
     if blind := _blindness(cases):
         return Performance(sitting=sitting, tallies=tallies, is_blind=True, unmeasured=[blind])
-    _, errors = tallies.rising
+    _, errors = tallies.ungrouped.rising
     overall = float(np.abs(errors).mean())
-    middle = tallies.rising_truth[len(errors) // 2]  # errs as much as any median does
+    middle = tallies.ungrouped.rising_truth[len(errors) // 2]  # errs as much as any median
     in_doubt = (
         f"{sitting.exam.model.name} errs more in {label.name} than always guessing the median "
         "would. Check that its predictions are in the label's unit."
@@ -54,11 +55,17 @@ def _errors(sitting: Sitting) -> Performance:
     )
 
 
+def tally_numbers(sitting: Sitting, cases: Cases) -> NumberTallies:
+    arrays = cases.truth, cases.output
+    errors = sitting.exam.dataset.remember((Errors, content_key(*arrays)), lambda: Errors(*arrays))
+    return NumberTallies(cases, shared=errors)
+
+
 def distribution(
     sitting: Sitting, tallies: NumberTallies, title: str, x_label: str, **lines: float
 ) -> Chart:
     """The outermost bins hold the tails, which would otherwise squeeze all else into one."""
-    order, values = tallies.rising
+    order, values = tallies.ungrouped.rising
     low, high = np.quantile(values, [0.005, 0.995])
     low, high = (values.min(), values.max()) if low == high else (low, high)
     step = float(f"{(high - low) / BINS:.1g}")  # Round edges give no case's figure away.

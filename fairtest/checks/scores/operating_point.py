@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from fairtest.cache import content_key
 from fairtest.checks.examination import Examination
 from fairtest.config.performance import PerformanceConfig
 from fairtest.config.section import override
@@ -68,7 +69,11 @@ def decide(
         found = _on_validation_rows(exam, target)
     else:
         positive = exam.dataset.label(exam.label).truth[used] == 1
-        found = _as_written(target.threshold(values.astype(np.float64), positive), scores)
+        threshold = exam.dataset.remember(
+            (target, content_key(values, positive)),
+            lambda: target.threshold(values.astype(np.float64), positive),
+        )
+        found = _as_written(threshold, scores)
     point = OperatingPoint(
         source="target_tpr" if target.of_positives else "target_fpr",
         threshold=found,

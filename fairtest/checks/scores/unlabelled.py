@@ -3,14 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtest.checks.scores.numbers import distribution
+from fairtest.checks.scores.numbers import distribution, tally_numbers
 from fairtest.checks.scores.operating_point import own_decisions
 from fairtest.checks.scores.performance import Performance, Sitting
 from fairtest.errors import InputError
 from fairtest.metrics import Metric
 from fairtest.phrases import listed, quoted
 from fairtest.stats.score_binary import bootstrap_binary
-from fairtest.stats.score_means import NumberTallies
 
 
 def measure_unlabelled(sitting: Sitting, metric: Metric) -> Performance:
@@ -22,13 +21,14 @@ def _figures(sitting: Sitting, metric: Metric) -> Performance:
     figures = np.asarray(reading.scores.values, float)
     no_truth = np.zeros(len(figures))
     tallies = sitting.remember(
-        "figures", lambda: NumberTallies(sitting.cases(no_truth, figures, reading.answered))
+        "figures",
+        lambda: tally_numbers(sitting, sitting.cases(no_truth, figures, reading.answered)),
     )
     cases = tallies.cases
     if not len(cases.output) or not np.ptp(cases.output):
         blind = f"{metric.title} is the same in every row, or blank. Check its column."
         return Performance(sitting=sitting, tallies=tallies, is_blind=True, unmeasured=[blind])
-    _, figures_in_order = tallies.rising
+    _, figures_in_order = tallies.ungrouped.rising
     title = f"Distribution of {metric.title}"
     return Performance(
         sitting=sitting,
