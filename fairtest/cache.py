@@ -42,9 +42,9 @@ def subfolder(cache: Path, name: str) -> Path:
 
 def computed_once(cache: Path, key: str, compute: Callable[[], Arrays]) -> Arrays:
     """The arrays stored under `key`. The first process to ask computes them; the others wait."""
-    path = subfolder(cache, ARRAYS_FOLDER) / f"{key}.npz"
     from filelock import FileLock  # slow to import, and most audits store nothing
 
+    path = subfolder(cache, ARRAYS_FOLDER) / f"{key}.npz"
     with FileLock(path.with_suffix(".lock")):
         try:
             with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:

@@ -10,7 +10,6 @@ from math import log, sqrt
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
 from fairtest.stats.responses import Curve, Effect, Floats, GroupResponses
 from fairtest.stats.slopes import Comparison, Rule, largest
@@ -48,6 +47,8 @@ class BlockEffect(Effect):
         return sqrt(max(self.seed_variance, self.within_blocks) + returning)
 
     def margin(self, confidence: float = 0.95) -> float:
+        from scipy.special import stdtrit
+
         tail = (1 - confidence) / 2 * self.share_of_error
         query_t, block_t = stdtrit([self.query_df, self.seed_df], 1 - tail)
         blocks = max(block_t**2 * self.seed_variance, query_t**2 * self.within_blocks)

@@ -11,7 +11,6 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri
 
 from fairtest.stats.intervals import Estimates, Floats, Z, differences_both_ways
 
@@ -101,6 +100,8 @@ def group_reruns(groups: Estimates, form: Literal["gap", "floor", "decline"]) ->
 
 def interval_reruns(reach: float, groups: int, *, either_way: bool) -> Reruns:
     """For one figure of which only the interval is known: it reaches so far above the estimate."""
+    from scipy.special import ndtri
+
     noise = ndtri((np.arange(RERUNS) + 0.5) / RERUNS) * reach / Z
 
     def highs(growth: Floats, harm: float) -> Floats:

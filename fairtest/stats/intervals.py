@@ -4,13 +4,15 @@
 largest pairwise bound, since a pass needs every pair.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtr, stdtrit
+
+from fairtest.stats.student import t_975
 
 Floats = NDArray[np.float64]
 
@@ -113,11 +115,11 @@ def rates(
     patients = np.maximum(patients, 1.0)
     freedom = np.maximum(patients - 1, 1.0)
     variance = seen * patients / freedom
-    t_squared = stdtrit(freedom, 0.975) ** 2
+    t_squared = t_975(freedom) ** 2
     pull = t_squared / patients
     doubted = variance
     if heavy is not None:
-        raised = variance * (stdtrit(np.maximum(heavy / 2, 1.0), 0.975) / Z) ** 2
+        raised = variance * (t_975(np.maximum(heavy / 2, 1.0)) / Z) ** 2
         doubted = np.maximum(variance, np.minimum(raised, value * (1 - value) / freedom))
 
     def unseen(towards_half: Floats, room: Floats) -> Floats:
@@ -136,7 +138,7 @@ def rates(
 def padded(plain: Estimates, patients: Floats, below: Floats, above: Floats) -> Estimates:
     """Widened by Student's t, and by how far a kind of patient that was not seen could move it."""
     freedom = np.maximum(patients - 1, 1.0)
-    extra = plain.variance * ((stdtrit(freedom, 0.975) / Z) ** 2 * (freedom + 1) / freedom - 1)
+    extra = plain.variance * ((t_975(freedom) / Z) ** 2 * (freedom + 1) / freedom - 1)
     below, above = extra + (below / Z) ** 2, extra + (above / Z) ** 2
     return replace(plain, unseen_below=below, unseen_above=above)
 
@@ -205,4 +207,4 @@ def p_of_largest(figures: Estimates, limit: float) -> float:
         return 1.0
     error = np.maximum(np.sqrt(figures.variance + figures.unseen_below), _NO_NOISE)
     surest = ((figures.value - figures.bias_below - limit) / error).max()
-    return min(float(ndtr(-surest)) * len(figures.value), 1.0)
+    return min(math.erfc(surest / math.sqrt(2)) / 2 * len(figures.value), 1.0)

@@ -12,7 +12,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
 from fairtest.stats.intervals import Z
 
@@ -97,6 +96,8 @@ class Effect:
 
     def margin(self, confidence: float = 0.95) -> float:
         """Half the width of the interval. Each source has its own t quantile (Banerjee 1961)."""
+        from scipy.special import stdtrit
+
         query_t, seed_t = stdtrit([self.query_df, self.seed_df], (1 + confidence) / 2)
         queries = query_t**2 * sum(part.variance for part in self.queries)
         unseen = max(part.unseen for part in self.queries)

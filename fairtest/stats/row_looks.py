@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
 FIRST_LOOK = 400
 MOST_EARLY_LOOKS = 5
@@ -22,6 +21,8 @@ class Look(NamedTuple):
 
 def looks_at(rows: int) -> list[Look]:
     """Samples that at least double, then all the rows."""
+    from scipy.special import ndtri
+
     ratio = max((rows / FIRST_LOOK) ** (1 / MOST_EARLY_LOOKS), 2)
     sizes = FIRST_LOOK * ratio ** np.arange(MOST_EARLY_LOOKS)
     early = [int(round(size, -2)) for size in sizes if size <= NOT_WORTH_A_LOOK * rows]

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtr, ndtri
 
 from fairtest.stats.intervals import Estimates, Floats, Interval, max_t, p_of_largest
 
@@ -26,6 +25,8 @@ class Largest:
     def low(self) -> Floats:
         critical = max_t(self.figures.noise[:, self.reliable])
         if self.families > 1:
+            from scipy.special import ndtr, ndtri
+
             critical = -ndtri(ndtr(-critical) / self.families)
         low = self.figures.bounds(critical)[0]
         return np.clip(np.where(self.reliable, low, -np.inf), *self.within)

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
 from fairtest.stats.intervals import Estimates, Floats, Z
 from fairtest.stats.resampling import Indices, Sum
 from fairtest.stats.score_tallies import Sizes, Tallies, ratio
+from fairtest.stats.student import t_975
 
 Range = tuple[float, float]
 UNBOUNDED = (-np.inf, np.inf)
@@ -156,7 +156,7 @@ def _fewest(sizes: Sequence[Sizes]) -> Sizes:
 def _leaning(plain: Estimates, tails: Tails, sizes: Sizes, within: Range = UNBOUNDED) -> Estimates:
     seen, patients = plain.variance, np.maximum(sizes.effective, 1.0)
     freedom = np.maximum(patients - 1, 1.0)
-    squared = stdtrit(freedom, 0.975) ** 2 * seen
+    squared = t_975(freedom) ** 2 * seen
 
     def unseen(tail: Floats, room: Floats) -> Floats:
         # The root of reach^2 = t^2 * variance + z^2 * reach * tail / patients.

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtri
 
 from fairtest.stats.blocks import BlockEffect
 from fairtest.stats.forecast import POWER, round_up
@@ -81,6 +80,8 @@ def _passes(
     future = [[grown(effect) for effect in each] for each in comparisons]
 
     def high(value: float, chance: float) -> float:
+        from scipy.special import ndtri
+
         stray = float(ndtri(chance))
         assumed = [[replace(e, value=value, slack=stray * e.error) for e in c] for c in future]
         return largest(assumed, rule).high

@@ -201,6 +201,16 @@ def test_no_garbage_is_collected_while_the_large_packages_load(project, argument
     run.stdout.fnmatch_lines(["*= 1 passed*"])
 
 
+def test_an_audit_of_stored_scores_loads_only_what_it_uses(study):
+    study.apart = True
+    study.add("watch.py", "import sys\ndef pytest_unconfigure(): print('loaded:', *sys.modules)")
+    run = study.audit("", "-p", "watch", column="biased")
+    assert study.finding("tpr_gap", "site")["verdict"] == "fail"
+    (loaded,) = (set(line.split()) for line in run.outlines if line.startswith("loaded:"))
+    assert "scipy.sparse" in loaded
+    assert not loaded & {"PIL", "filelock", "scipy.special", "scipy.stats", "sklearn", "torch"}
+
+
 def test_garbage_is_collected_again_once_the_imports_are_done(project):
     project.makepyfile(
         "import gc\ndef test_collector(model): assert gc.isenabled() and gc.get_freeze_count()"

@@ -15,12 +15,14 @@ from fairtest.stats.intervals import (
     differences_both_ways,
     largest,
     max_t,
+    p_of_largest,
     rates,
 )
-from fairtest.stats.ranking import Target
+from fairtest.stats.ranking import Target, placements
 from fairtest.stats.resampling import Resamples, Sum, effective_patients
 from fairtest.stats.score_binary import bootstrap_binary
 from fairtest.stats.score_tallies import Cases
+from fairtest.stats.student import t_975
 from tests.scores.samples import predictions
 
 
@@ -63,6 +65,26 @@ def test_totals_are_the_rows_values_times_their_patients_counts():
     weights = np.hstack([np.ones((1300, 1)), *resamples.blocks()])[patients].T
     assert np.array_equal(counted, weights @ (bins[:, None] == range(4)))
     assert np.allclose(summed, (weights * values) @ (bins[:, None] == range(5)))
+
+
+def test_the_quantile_of_students_t_is_scipys():
+    freedom = np.concatenate([np.linspace(1, 10, 5000), np.geomspace(10, 1e9, 5000), [np.inf]])
+    np.testing.assert_allclose(t_975(freedom), stats.t.ppf(0.975, freedom), rtol=1e-12)
+
+
+@pytest.mark.parametrize("errors", [-3, 0, 2, 12, 30])
+def test_a_p_value_is_scipys_far_out_in_the_tail(errors):
+    figure = Estimates.of(np.array([0.1 + errors]), 0.1 + errors + np.array([[-1.0], [1.0]]))
+    assert p_of_largest(figure, 0.1) == pytest.approx(stats.norm.sf(errors), rel=1e-9, abs=0)
+
+
+@given(st.lists(st.tuples(st.integers(0, 4), st.booleans(), st.sampled_from([-1, 0, 1, 300]))))
+def test_placements_count_the_pairs_that_are_in_order(rows):
+    scores, positive, groups = np.array(rows, int).reshape(-1, 3).T
+    in_order = 1 + np.sign(scores[:, None] - scores) * np.where(positive, 1, -1)[:, None]
+    rivals = (groups[:, None] == groups) & (positive[:, None] != positive)
+    found = placements(scores.astype(float), positive == 1, groups)
+    assert found.tolist() == (in_order * rivals).sum(axis=1).tolist()
 
 
 def test_one_patient_with_most_rows_leaves_few_effective_patients():

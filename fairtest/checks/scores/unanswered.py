@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import chdtrc
 
 from fairtest.checks.scores.performance import Sitting
 from fairtest.phrases import counted, listed, quoted
@@ -23,6 +22,8 @@ def doubtful_rows(sitting: Sitting, classes: Indices) -> tuple[NDArray[np.bool_]
     doubtful = np.zeros(len(classes), bool)
     if not missing.any() or missing.all():
         return doubtful, []
+    from scipy.special import chdtrc
+
     cells = attribute.codes[rows] * (classes.max() + 1) + classes[rows]
     cells = np.unique(cells, return_inverse=True)[1]
     asked, lost, rate = np.bincount(cells), np.bincount(cells, missing), missing.mean()
