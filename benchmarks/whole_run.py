@@ -20,6 +20,7 @@ from fairtest.scaffold import init
 
 GOAL, ROUNDS = 2.5, 21
 IMPORTS = "import pytest, pandas, scipy, pydantic, jinja2"
+OUTCOME = "18 findings: 2 failed"  # a run that broke off exits with 1 too
 CHECKOUT = Path(__file__).parent.parent
 
 
@@ -33,7 +34,7 @@ def seconds(command: list[str], folder: Path, status: int, keeps_bytecode: bool)
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "" if keeps_bytecode else "1"}
     before = now()
     run = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    if run.returncode != status or (status and "GATE BLOCKED" not in run.stdout):
+    if run.returncode != status or (status and OUTCOME not in run.stdout):
         raise SystemExit(run.stdout + run.stderr)
     return now() - before
 

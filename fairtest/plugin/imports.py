@@ -5,15 +5,24 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+from types import ModuleType
 
 import pytest
+
+_PACKAGE = Path(__file__).parent.parent
 
 
 class _AsInstalled:
     def find_spec(
-        self, name: str, path: Sequence[str] | None, _: object = None
+        self, fullname: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        return PathFinder.find_spec(name, path) if name.startswith("fairtest.") else None
+        # By its place too, since a user's tests may be in a folder of the same name.
+        if fullname.startswith("fairtest.") and any(
+            Path(folder).is_relative_to(_PACKAGE) for folder in path or ()
+        ):
+            return PathFinder.find_spec(fullname, path, target)
+        return None
 
 
 def skip_assertion_rewriting(config: pytest.Config) -> None:
