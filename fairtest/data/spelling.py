@@ -16,7 +16,8 @@ NO_VALUE = {"", "missing", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"
 def spelling(value: Value) -> str:
     """What is left of a value without case, spacing and a whole number's ".0". 012 is not 12."""
     text = " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split())
-    return re.sub(r"^([-+]?\d+)(\.0+|,00?)$", r"\1", text.replace("\N{MINUS SIGN}", "-"))
+    whole = r"^([-+]?\d+)(\.0+|,00?|([.,]0+)?e\+00)$"  # numpy.savetxt writes 1.000e+00
+    return re.sub(whole, r"\1", text.replace("\N{MINUS SIGN}", "-"))
 
 
 def yes_or_no(value: Value) -> bool | None:

@@ -167,6 +167,7 @@ def test_a_setting_for_an_unknown_column_is_an_error(key, predictions):
     ("yes", "no"),
     [
         ([1, 1.0, "1.0", True, "TRUE", "yes", "Y", " y "], [0, 0.0, False, "false", "No", "n"]),
+        (["1.000000000000000000e+00", "1E+00", "1,00E+00"], ["0.000000000000000000e+00", "0E+00"]),
         (["T"], ["F"]),
         (["Positive"], ["negative"]),
         (["WAHR"], ["FALSCH"]),
