@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairtest.stats.intervals import Estimates, rates
+from fairtest.stats.ranking import twice_under
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
@@ -80,8 +81,6 @@ def _placements(scores: Floats, member: NDArray[np.bool_]) -> Floats:
         return np.full(len(scores), CHANCE)
 
     def share_below(others: Floats) -> Floats:
-        others = np.sort(others)
-        ranks = np.searchsorted(others, scores, "left") + np.searchsorted(others, scores, "right")
-        return ranks / (2 * len(others))
+        return twice_under(np.sort(others), scores) / (2 * len(others))
 
     return np.where(member, share_below(scores[~member]), 1 - share_below(scores[member]))

@@ -57,12 +57,12 @@ def placements(scores: Floats, positive: NDArray[np.bool_], groups: Indices) -> 
     placed = np.zeros(len(scores), np.intp)
     for rows in np.split(order, np.bincount(small).cumsum()):
         positives, negatives = rows[positive[rows]], rows[~positive[rows]]
-        placed[positives] = _twice_under(scores[negatives], scores[positives])
-        placed[negatives] = 2 * len(positives) - _twice_under(scores[positives], scores[negatives])
+        placed[positives] = twice_under(scores[negatives], scores[positives])
+        placed[negatives] = 2 * len(positives) - twice_under(scores[positives], scores[negatives])
     return placed
 
 
-def _twice_under(rising: Floats, scores: Floats) -> Indices:
+def twice_under(rising: Floats, scores: Floats) -> Indices:
     """For each score, twice the number of `rising` that are under it. A tie counts once."""
     return np.searchsorted(rising, scores, "left") + np.searchsorted(rising, scores, "right")
 
@@ -70,7 +70,7 @@ def _twice_under(rising: Floats, scores: Floats) -> Indices:
 def overall_auc(scores: Floats, positive: NDArray[np.bool_]) -> float:
     """The chance that a positive row outscores a negative one; ties count half."""
     positives, negatives = np.sort(scores[positive]), np.sort(scores[~positive])
-    twice_won = int(_twice_under(negatives, positives).sum())
+    twice_won = int(twice_under(negatives, positives).sum())
     pairs = len(positives) * len(negatives)
     return twice_won / (2 * pairs) if pairs else np.nan
 

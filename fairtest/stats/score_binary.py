@@ -122,7 +122,7 @@ def bootstrap_binary(cases: Cases, decision: Target | NDArray[np.bool_]) -> Bina
         cases.by_group(placements(scores, positive, cases.groups), positive.astype(np.intp), 2),
     )
     running = counted.reshape(-1, count + 1, 2, steps)
-    for step in range(1, steps):  # Ten times as quick as cumsum along this axis.
+    for step in range(1, steps):  # Quicker than cumsum along this axis.
         running[..., step] += running[..., step - 1]
     pooled, totals = running.sum(axis=1, keepdims=True), running[:, 1:, :, -1]
     auc = _auc(placed.reshape(-1, count, 2), totals)

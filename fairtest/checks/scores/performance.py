@@ -6,12 +6,12 @@ Each kind of label has a function that makes a `Performance` from a `Sitting`.
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from hashlib import sha256
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fairtest.cache import content_key
 from fairtest.checks.examination import Examination
 from fairtest.checks.scores.reading import Reading
 from fairtest.config.performance import PerformanceConfig
@@ -63,8 +63,8 @@ class Sitting:
         exam, reading = self.exam, self.reading
         ordering = () if exam.dataset.has_patients else self.paired
         arrays = [*(each.scores.values for each in (reading, *ordering)), reading.answered, *more]
-        content = [sha256(each.tobytes()).digest() for each in arrays]
-        return exam.dataset.remember((key, exam.label, self.attribute, *content), compute)
+        content = content_key(*arrays)
+        return exam.dataset.remember((key, exam.label, self.attribute, content), compute)
 
     def left_out(self, labelled: NDArray[np.bool_], in_no_group: str = "left out") -> list[str]:
         """A note for each kind of row that is in no group's figures, and the outputs' own."""
