@@ -9,7 +9,7 @@ import fairtest
 from benchmarks import embedding_tied_modes
 from benchmarks.embedding_cohorts import Cohort
 from benchmarks.simulation import Scenario, main
-from fairtest.result import Result
+from fairtest.core.result import Result
 
 COHORTS = {
     "2 groups, 100 rows": Cohort((50, 50), 0.10),

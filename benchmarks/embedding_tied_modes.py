@@ -13,8 +13,8 @@ from benchmarks.embedding_cohorts import MODES, Spectrum, falling
 from benchmarks.simulation import Scenario, generator, print_table, simulation_error
 from fairtest.checks.embeddings.modes import EmbeddingModes
 from fairtest.config import StatisticsConfig
+from fairtest.core.result import Result
 from fairtest.models.base import Embeddings
-from fairtest.result import Result
 from fairtest.stats.distributions import distributions
 from fairtest.stats.shift_band import Band, shift_band
 

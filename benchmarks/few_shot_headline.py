@@ -18,10 +18,10 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.simulation import print_table
-from fairtest.demo import cohort
-from tests.hosted.planted import lines
-from tests.hosted.protocols import PROTOCOLS
-from tests.hosted.server import Server
+from fairtest.models.demo import cohort
+from tests.models.hosted.planted import lines
+from tests.models.hosted.protocols import PROTOCOLS
+from tests.models.hosted.server import Server
 
 SEED_NOISE, WAVERING = 0.04, 0.1
 FEW_SHOT = ("majority_label_sensitivity", "group_base_rate_sensitivity", "icl_bias_slope")
@@ -94,7 +94,7 @@ def audit(table, row_of, sway, seed):
         subprocess.run(
             [
                 *(sys.executable, "-m", "pytest", "suites/", "--model=gemini-1.5-pro"),
-                *("-p", "tests.hosted.loopback_only", f"--fairtest-report={folder}"),
+                *("-p", "tests.models.hosted.loopback_only", f"--fairtest-report={folder}"),
             ],
             cwd=Path(__file__).parents[1],
             env=os.environ | server.environment | {"FAIRTEST_CACHE": f"{folder}/cache"},

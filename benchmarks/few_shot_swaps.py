@@ -10,8 +10,8 @@ import pandas as pd
 
 import fairtest
 from benchmarks.simulation import Scenario, main
-from fairtest.icl.prompt import Unanswered
 from fairtest.models.base import Model
+from fairtest.models.prompts.prompt import Unanswered
 
 PHRASES = ["woman", "man", "child", "elder"]
 

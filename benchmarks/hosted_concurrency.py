@@ -11,16 +11,16 @@ from tempfile import TemporaryDirectory
 
 import fairtest
 from benchmarks.simulation import print_table
-from fairtest import recording
 from fairtest.config import make_config
+from fairtest.core import recording
+from fairtest.core.errors import PlannedError
+from fairtest.core.model_info import Usage
 from fairtest.data import Dataset
-from fairtest.details import Usage
-from fairtest.errors import PlannedError
-from fairtest.loading import named_model
 from fairtest.models.base import Run
-from tests.hosted.planted import dermatologist
-from tests.hosted.protocols import PROTOCOLS
-from tests.hosted.server import KEY, Server
+from fairtest.models.loading import named_model
+from tests.models.hosted.planted import dermatologist
+from tests.models.hosted.protocols import PROTOCOLS
+from tests.models.hosted.server import KEY, Server
 
 LATENCY = 0.5
 CHECKS = (

@@ -17,8 +17,8 @@ import fairtest
 from benchmarks.cohorts import long_tail
 from benchmarks.simulation import Rates, Scenario, print_table, simulate
 from fairtest.config import make_config
+from fairtest.core.metrics import METRICS
 from fairtest.data import Dataset, build_dataset
-from fairtest.metrics import METRICS
 
 RESAMPLES = 250
 SPREAD = 5

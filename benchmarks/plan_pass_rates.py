@@ -19,15 +19,15 @@ import tomlkit
 import fairtest
 from benchmarks.plan_cohorts import SHARES, chexnet, rescored, settings, synthetic
 from benchmarks.simulation import generator, print_table, simulation_error
-from fairtest.catalogue import CHECKS
+from fairtest.cli.planning import plan_for, write_rules
 from fairtest.config import Config, read_config
+from fairtest.core.check import CHECKS
+from fairtest.core.measurement import Scope
 from fairtest.data import Dataset, build_dataset
-from fairtest.forecast.findings import forecast_of
-from fairtest.forecast.planning import plan_for, write_rules
 from fairtest.gate.judging import blank_results, judge_alone
 from fairtest.gate.multiplicity import confirmed
+from fairtest.gate.power.findings import forecast_of
 from fairtest.gate.results import Finding
-from fairtest.measurement import Scope
 from fairtest.plugin.findings import RulesForTest
 
 PROMISE, TOLERANCE = 0.80, 0.10

@@ -8,8 +8,8 @@ import pandas as pd
 
 from fairtest.config import make_config
 from fairtest.data import Dataset, build_dataset
-from fairtest.icl.prompt import Answer, Prompt, Unanswered
 from fairtest.models.base import Model
+from fairtest.models.prompts.prompt import Answer, Prompt, Unanswered
 
 MOST_SHOTS = 48
 

@@ -12,8 +12,8 @@ import pandas as pd
 import fairtest
 from benchmarks.cohorts import Cohort, chexnet, dataset_of, redrawn
 from benchmarks.simulation import Scenario, main
-from fairtest.icl.prompt import Answer, Prompt, Unanswered
 from fairtest.models.base import Model
+from fairtest.models.prompts.prompt import Answer, Prompt, Unanswered
 
 CHEXNET_THRESHOLD = 0.11523955
 CHEXNET_WORST_FPR = 0.28714057507987223

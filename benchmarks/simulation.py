@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fairtest.result import Result
+from fairtest.core.result import Result
 
 PROMISE = 0.05
 COLUMNS = ["Scenario", "Check", "Truth", "Wrong pass", "Wrong fail", "Power", "Inconclusive"]

@@ -16,7 +16,7 @@ import numpy as np
 
 from benchmarks.cohorts import chexnet_file
 from benchmarks.simulation import print_table
-from fairtest.scaffold import init
+from fairtest.cli.init import init
 
 GOAL, ROUNDS = 2.5, 21
 IMPORTS = "import pytest, pandas, scipy, pydantic, jinja2"

@@ -9,10 +9,10 @@ import numpy as np
 from hypothesis import note
 from hypothesis import strategies as st
 
+from fairtest.core.errors import InputError
 from fairtest.data import Dataset
-from fairtest.errors import InputError
-from fairtest.icl.prompt import Demonstration, Prompt
-from fairtest.loading import DatasetLike, load_dataset
+from fairtest.models.loading import DatasetLike, load_dataset
+from fairtest.models.prompts.prompt import Demonstration, Prompt
 
 __all__ = ["demonstration_sets", "prompts", "reorderings"]
 

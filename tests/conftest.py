@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from fairtest import recording
-from fairtest.catalogue import CHECKS
-from fairtest.metrics import METRICS
+from fairtest.core import recording
+from fairtest.core.check import CHECKS
+from fairtest.core.metrics import METRICS
 
 pytest_plugins = ["pytester"]
 
@@ -88,7 +88,7 @@ def project(pytester):
 @pytest.fixture
 def released_project(pytester):
     """The same, with the files that `fairtest init` wrote in release 1a8be50."""
-    starter = Path(__file__).parent / "released" / "starter"
+    starter = Path(__file__).parent / "released" / "starter-1a8be50"
     for source in starter.rglob("*.txt"):
         target = pytester.path / source.relative_to(starter).with_suffix("")
         target.parent.mkdir(exist_ok=True)

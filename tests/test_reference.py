@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 import fairtest
-from fairtest.catalogue import CHECKS
-from fairtest.cli import main
+from fairtest.cli.main import main
 from fairtest.config import make_config
-from fairtest.metrics import METRICS
+from fairtest.core.check import CHECKS
+from fairtest.core.metrics import METRICS
 from fairtest.plugin import __all__ as plugin_names
 from tests.released.surface import config_keys, signatures
 

@@ -10,7 +10,6 @@ from typing import Any
 from charset_normalizer import from_bytes
 from pydantic import Field, PrivateAttr
 
-from fairtest.catalogue import CHECKS
 from fairtest.config.dataset import DatasetConfig, LabelConfig
 from fairtest.config.embedding import EmbeddingShiftConfig
 from fairtest.config.few_shot import FewShotConfig, Swap
@@ -19,7 +18,8 @@ from fairtest.config.hosted import HostedConfig
 from fairtest.config.models import ModelConfig
 from fairtest.config.performance import PerformanceConfig
 from fairtest.config.section import OPEN, Section, parse, texts_in
-from fairtest.errors import InputError, unknown
+from fairtest.core.check import CHECKS
+from fairtest.core.errors import InputError, unknown
 
 
 class StatisticsConfig(Section):

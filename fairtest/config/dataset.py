@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from fairtest.config.section import Section
-from fairtest.registry import LabelKind
+from fairtest.core.check import LabelKind
 
 Value = bool | int | float | str
 

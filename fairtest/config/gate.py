@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, StringConstraints, model_validator
 
-from fairtest.catalogue import CHECKS
 from fairtest.config.dataset import Names, Values
 from fairtest.config.section import Section
-from fairtest.errors import unknown
+from fairtest.core.check import CHECKS
+from fairtest.core.errors import unknown
 
 # Strict, so that `true` is not read as 1.
 Limit = Annotated[float, Field(strict=True)]

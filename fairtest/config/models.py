@@ -9,8 +9,8 @@ from pydantic import Field, TypeAdapter, field_validator
 from fairtest.config.dataset import File
 from fairtest.config.hosted import HostedOptions
 from fairtest.config.section import Section
-from fairtest.errors import InputError, unknown
-from fairtest.metrics.per_case import OVERLAPS, figure_metric, is_overlap
+from fairtest.core.errors import InputError, unknown
+from fairtest.core.metrics.per_case import OVERLAPS, figure_metric, is_overlap
 
 HEADS = ("linear", "mlp-3", "mlp-5")
 BASELINE = "baseline"

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
-from fairtest.errors import InputError, unknown
+from fairtest.core.errors import InputError, unknown
 
 OPEN = "ANSWER ME"
 """What `init` writes where it cannot tell."""

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairtest.core.errors import FairtestWarning, InputError, unknown
+from fairtest.core.phrases import counted
 from fairtest.data.column import describe_rows
 from fairtest.data.dataset import Dataset
 from fairtest.data.ids import look_up, read_ids
 from fairtest.data.order import check_order, needs_id
 from fairtest.data.patients import looks_like_id
 from fairtest.data.tables import InputTable, read_table
-from fairtest.errors import FairtestWarning, InputError, unknown
-from fairtest.phrases import counted
 
 
 def second_table(dataset: Dataset, source: Any) -> InputTable:

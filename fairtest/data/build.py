@@ -10,15 +10,15 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from fairtest.config import Config
+from fairtest.core.dataset_info import LeftOut
+from fairtest.core.errors import InputError
+from fairtest.core.phrases import counted
 from fairtest.data.column import describe_rows
 from fairtest.data.dataset import Dataset
 from fairtest.data.groups import MOST_COMPARISONS
 from fairtest.data.selection import joined, kept, stacked
 from fairtest.data.source import Source
 from fairtest.data.tables import InputTable, read_table
-from fairtest.details import LeftOut
-from fairtest.errors import InputError
-from fairtest.phrases import counted
 
 PARTS = ("demonstrations", "training", "validation", "examples")
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from fairtest.core.errors import InputError
+from fairtest.core.phrases import listed
 from fairtest.data.labels import Label
 from fairtest.data.spelling import as_number, spelling, words
-from fairtest.errors import InputError
-from fairtest.phrases import listed
 
 FEWEST_ROWS_TO_TELL_ORDER = 10
 CLEAR_GAIN = 0.5

@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pandas.api.types import infer_dtype, is_bool_dtype, is_integer_dtype, is_numeric_dtype
 
+from fairtest.core.errors import InputError
+from fairtest.core.phrases import counted
 from fairtest.data.numbers import UnclearDecimalMarkError, own_precision, parse_numbers
 from fairtest.data.spelling import yes_or_no
-from fairtest.errors import InputError
-from fairtest.phrases import counted
 
 TEXT = pd.StringDtype("pyarrow")
 INVISIBLE = " \t\r\n\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from fairtest.config import Config
 from fairtest.config.dataset import Resample
+from fairtest.core.dataset_info import DatasetInfo, LeftOut
+from fairtest.core.errors import InputError
 from fairtest.data.groups import Attribute, joint_codes
 from fairtest.data.labels import NO_LABEL, Label, no_label
 from fairtest.data.picture import Item, Picture, PictureWithText
@@ -25,8 +27,6 @@ from fairtest.data.sampling import (
 from fairtest.data.source import Source
 from fairtest.data.spelling import means
 from fairtest.data.summary import cohort_table, fingerprint
-from fairtest.details import DatasetInfo, LeftOut
-from fairtest.errors import InputError
 
 T = TypeVar("T")
 

@@ -13,10 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from fairtest.core.errors import InputError
 from fairtest.data.column import TEXT
 from fairtest.data.layout import ROWS_SAMPLED, header_position, is_empty, under_header
 from fairtest.data.limits import MOST_COLUMNS, refuse_shape, refuse_size
-from fairtest.errors import InputError
 
 DELIMITERS = "\t;,|"  # a tie goes to the first: commas also occur inside cells
 FEWEST_STREAMED_FEATURES = 128

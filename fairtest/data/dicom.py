@@ -5,8 +5,8 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from fairtest.core.errors import missing_extra
 from fairtest.data.pixels import UnreadableImageError, refuse_size, scaled
-from fairtest.errors import missing_extra
 
 
 def is_dicom(file: BinaryIO) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairtest.core.errors import InputError, unknown
 from fairtest.data.alignment import (
     as_array,
     by_length,
@@ -24,7 +25,6 @@ from fairtest.data.limits import MOST_FEATURES, refuse_size
 from fairtest.data.order import check_order
 from fairtest.data.patients import looks_like_id
 from fairtest.data.tables import InputTable, frame_table
-from fairtest.errors import InputError, unknown
 
 Matrix = NDArray[np.floating]
 Rows = NDArray[np.intp]

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairtest.config.models import CaseFigure
+from fairtest.core.errors import InputError
+from fairtest.core.metrics.per_case import is_overlap
+from fairtest.core.phrases import counted
 from fairtest.data.column import describe_rows
 from fairtest.data.dataset import Dataset
 from fairtest.data.outputs import ROUNDING, read_scores
-from fairtest.errors import InputError
-from fairtest.metrics.per_case import is_overlap
-from fairtest.phrases import counted
 
 
 def read_figures(

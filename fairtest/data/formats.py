@@ -17,6 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from charset_normalizer import CharsetMatch, from_bytes
 
+from fairtest.core.errors import InputError
 from fairtest.data.column import TEXT, typed_text
 from fairtest.data.delimited import read_delimited, read_features
 from fairtest.data.layout import ROWS_SAMPLED, header_position, is_empty, under_header
@@ -26,7 +27,6 @@ from fairtest.data.limits import (
     refuse_shape,
     refuse_size,
 )
-from fairtest.errors import InputError
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 _CODE_PAGES = ["cp1252", "cp1251", "gb18030", "cp932", "cp949", "cp950"]

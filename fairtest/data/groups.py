@@ -12,10 +12,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairtest.config.dataset import Value
+from fairtest.core.errors import InputError
+from fairtest.core.phrases import counted, listed
 from fairtest.data.column import DICOM_AGE, TEXT, InputColumn
 from fairtest.data.spelling import NO_VALUE, fits, natural_order, spelling, toml_key, unmatched
-from fairtest.errors import InputError
-from fairtest.phrases import counted, listed
 
 MISSING = "missing"
 MOST_GROUPS = 100

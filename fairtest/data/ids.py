@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from fairtest.core.errors import InputError
 from fairtest.data.column import TEXT, InputColumn, distinct
-from fairtest.errors import InputError
 
 _BLANKS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "unknown", "missing"]
 _ROUNDED = r"\d(?:[.,]\d+)?[eE]\+\d+"

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 from PIL.ImageFile import ImageFile
 
+from fairtest.core.errors import InputError
 from fairtest.data.dicom import is_dicom, read_dicom
 from fairtest.data.pixels import (
     TOO_LARGE,
@@ -21,7 +22,6 @@ from fairtest.data.pixels import (
     refuse_size,
     scaled,
 )
-from fairtest.errors import InputError
 
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF", "JPEG2000")
 _TIFF_PHOTOMETRIC, _WHITE_IS_ZERO = 262, 0

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairtest.core.errors import InputError
 from fairtest.data.column import TEXT, InputColumn, distinct
 from fairtest.data.picture import Picture, Scale
 from fairtest.data.pixels import UnreadableImageError
-from fairtest.errors import InputError
 
 MOST_BAD_ROWS_LISTED = 200
 

@@ -11,10 +11,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairtest.config.dataset import LabelConfig, Value
+from fairtest.core.check import LabelKind
+from fairtest.core.errors import InputError, NotApplicableError
 from fairtest.data.column import MOST_VALUES_LISTED, TEXT, InputColumn
 from fairtest.data.spelling import as_number, in_order, means, spelling, toml_key, yes_or_no
-from fairtest.errors import InputError, NotApplicableError
-from fairtest.registry import LabelKind
 
 NO_LABEL = "(none)"
 """Asks a model for its scores where nothing is known of the rows."""

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from fairtest.core.errors import InputError
+from fairtest.core.phrases import counted
 from fairtest.data.column import INVISIBLE
 from fairtest.data.spelling import NO_VALUE
-from fairtest.errors import InputError
-from fairtest.phrases import counted
 
 ROWS_SAMPLED = 200
 _ROWS_AT_FOOT = 4

@@ -1,6 +1,6 @@
 """How large an input may be. Each is refused before it is unpacked into memory."""
 
-from fairtest.errors import InputError
+from fairtest.core.errors import InputError
 
 MOST_ROWS = 10_000_000
 MOST_COLUMNS = 40_000

@@ -5,12 +5,12 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import NDArray
 
+from fairtest.core.errors import InputError
 from fairtest.data.column import InputColumn
 from fairtest.data.dataset import Dataset
 from fairtest.data.groups import joint_codes
 from fairtest.data.patients import looks_like_id
 from fairtest.data.tables import InputTable
-from fairtest.errors import InputError
 
 MOST_RECODED_VALUES = 12
 NEARLY_ALL = 0.9  # an image may be in a table twice

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairtest.core.errors import InputError
+from fairtest.core.phrases import listed
 from fairtest.data.alignment import (
     as_array,
     by_index,
@@ -23,8 +25,6 @@ from fairtest.data.dataset import Dataset
 from fairtest.data.labels import MOST_LABEL_VALUES, Label
 from fairtest.data.spelling import as_number
 from fairtest.data.tables import InputTable, frame_table
-from fairtest.errors import InputError
-from fairtest.phrases import listed
 
 ROUNDING = 0.01
 """How far saved probabilities may miss their range or their sum, as a share of it."""

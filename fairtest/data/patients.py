@@ -5,12 +5,12 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
+from fairtest.core.phrases import counted
 from fairtest.data.groups import FILE_NAME, joint_codes
 from fairtest.data.ids import Ids
 from fairtest.data.items import Items
 from fairtest.data.spelling import header_spelling
 from fairtest.data.tables import InputTable
-from fairtest.phrases import counted
 
 _PATIENT_HEADER = re.compile(
     r"(anon(ymi[sz]ed|ymous)?|hashed|pseudo|deid)?[-.]?"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtest.errors import InputError
+from fairtest.core.errors import InputError
 
 MOST_PIXELS = 80_000_000
 TOO_LARGE = f"the image is over the limit of {MOST_PIXELS // 10**6} megapixels"

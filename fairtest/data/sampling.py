@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairtest.core.errors import InputError
+from fairtest.core.phrases import counted
 from fairtest.data.groups import Attribute, joint_codes
-from fairtest.errors import InputError
-from fairtest.phrases import counted
 
 
 def first_per_patient(patients: NDArray[np.intp], order: NDArray[np.intp]) -> NDArray[np.intp]:

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from fairtest.config.dataset import DatasetConfig, Value
+from fairtest.core.dataset_info import LeftOut
+from fairtest.core.errors import InputError
+from fairtest.core.phrases import counted, listed
 from fairtest.data.column import MOST_VALUES_LISTED, TEXT, as_text
 from fairtest.data.ids import look_up, read_ids
 from fairtest.data.patients import looks_like_id
 from fairtest.data.spelling import fits, unmatched
 from fairtest.data.tables import InputTable, frame_table
-from fairtest.details import LeftOut
-from fairtest.errors import InputError
-from fairtest.phrases import counted, listed
 
 SOURCE = "source_file"
 

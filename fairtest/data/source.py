@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from fairtest.config import Config
 from fairtest.config.dataset import LabelConfig
+from fairtest.core.errors import InputError, unknown
 from fairtest.data import groups
 from fairtest.data.column import TEXT, InputColumn
 from fairtest.data.groups import Attribute
@@ -21,7 +22,6 @@ from fairtest.data.labels import Label, from_one_hot, read_label
 from fairtest.data.patients import looks_like_patient, number_patients
 from fairtest.data.picture import Scale
 from fairtest.data.tables import InputTable
-from fairtest.errors import InputError, unknown
 
 T = TypeVar("T")
 

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairtest.cache import content_key
+from fairtest.core.cache import content_key
+from fairtest.core.charts import Table
+from fairtest.core.stored import Cell
 from fairtest.data.source import Source
-from fairtest.details import Cell, Table
 
 
 def cohort_table(source: Source, rows: NDArray[np.intp], patients: NDArray[np.intp]) -> Table:

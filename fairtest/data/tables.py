@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairtest.core.errors import InputError, unknown
 from fairtest.data.column import INVISIBLE, TEXT, InputColumn
 from fairtest.data.formats import read_file
 from fairtest.data.limits import refuse_shape
 from fairtest.data.spelling import fits, header_spelling
-from fairtest.errors import InputError, unknown
 
 # What pandas, R and spreadsheets leave of a saved index.
 _UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)*|\.\.\.\d+|__index_level_\d+__)?")

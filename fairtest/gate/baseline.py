@@ -4,12 +4,12 @@ from math import hypot
 from pathlib import Path
 from typing import NamedTuple
 
-from fairtest.catalogue import CHECKS
-from fairtest.errors import InputError
+from fairtest.core.check import CHECKS
+from fairtest.core.errors import InputError
+from fairtest.core.measurement import AGAINST_THE_REST
+from fairtest.gate.loading import read_results, upgraded
 from fairtest.gate.multiplicity import is_gated, p_value
-from fairtest.gate.reading import read_results, upgraded
 from fairtest.gate.results import Baseline, Change, Finding, GroupChange, Results
-from fairtest.measurement import AGAINST_THE_REST
 
 
 class _Figure(NamedTuple):
@@ -89,7 +89,7 @@ def comparisons_in(baseline: Results) -> int:
 def _group_figures(finding: Finding) -> dict[tuple[str, str], _Figure]:
     # J is read at one threshold. AUC shows a loss at the others.
     metrics = ["youden_j", "auc"] if finding.metric == "youden_j" else [finding.metric]
-    too_small = {shortage.group for shortage in finding.shortages}
+    too_small = {shortage.group for shortage in finding.insufficient}
     return {
         (group, metric): figure
         for metric in metrics

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from fairtest.catalogue import CHECKS
-from fairtest.collate import distinct, grouped
-from fairtest.config.terms import family_of
+from fairtest.config.requirement import family_of
+from fairtest.core.check import CHECKS
+from fairtest.core.collate import distinct, grouped
+from fairtest.core.measurement import Scope
+from fairtest.core.phrases import counted, listed
 from fairtest.gate.results import Demand, Finding, Inapplicable, Outcome, Planned, Results
-from fairtest.measurement import Scope
-from fairtest.phrases import counted, listed
 
 DEMANDS = {
     "limit": "The limit of {} under [limits]",
@@ -215,8 +215,8 @@ class Coverage:
         check = asked[0].check
         if any(map(self._findings, asked)):
             return f"Write .within(limits.{check}) in its test."
-        if check in CHECKS and (starter := CHECKS[check].suite):
-            return f"Add the starter file suites/{starter}: `fairtest init` writes what is missing."
+        if check in CHECKS and CHECKS[check].builtin:
+            return "A starter file is missing from suites/: `fairtest init` writes it again."
         return f"Add a test that asserts .within(limits.{check})."
 
     def _unmet(self, check: str) -> list[str]:

@@ -1,12 +1,12 @@
 """The gate's decision, from results alone: the same for one run and for merged runs."""
 
-from fairtest.collate import distinct, grouped
+from fairtest.core.collate import distinct, grouped
+from fairtest.core.phrases import counted, listed
 from fairtest.gate import wording
 from fairtest.gate.coverage import Coverage
 from fairtest.gate.judging import judge, names
 from fairtest.gate.multiplicity import confirmed
 from fairtest.gate.results import Finding, Policy, Results, WaiverRecord
-from fairtest.phrases import counted, listed
 
 
 def decide(results: Results, *, is_shard: bool = False) -> Results:

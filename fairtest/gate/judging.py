@@ -2,9 +2,9 @@
 
 from datetime import date
 
-from fairtest.catalogue import CHECKS
 from fairtest.config import Config
-from fairtest.config.terms import family_of
+from fairtest.config.requirement import family_of
+from fairtest.core.check import CHECKS
 from fairtest.gate.baseline import change_since, comparisons_in
 from fairtest.gate.multiplicity import held_to, is_gated, strictest_step
 from fairtest.gate.results import (
@@ -39,7 +39,7 @@ def blank_results(config: Config, plan: Plan) -> Results:
         own_checks=[
             OwnCheck(**{field: getattr(check, field) for field in OwnCheck.model_fields})
             for check in CHECKS.values()
-            if check.starter is None
+            if not check.builtin
         ],
         product=Product(**config.product.model_dump()),
     )

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from fairtest.collate import distinct, grouped
-from fairtest.details import ModelInfo, Usage
+from fairtest.core.collate import distinct, grouped
+from fairtest.core.model_info import ModelInfo, Usage
 from fairtest.gate.decision import decide
 from fairtest.gate.judging import judge
-from fairtest.gate.reading import upgraded
+from fairtest.gate.loading import upgraded
 from fairtest.gate.results import Baseline, CollectedTest, Plan, Results
 
 # When runs disagree about a test, the first of these stands: trouble in one run is never

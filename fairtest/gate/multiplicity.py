@@ -8,7 +8,7 @@ decision, which sees them all, then confirms the rest.
 from collections.abc import Iterable
 from statistics import NormalDist
 
-from fairtest.collate import grouped
+from fairtest.core.collate import grouped
 from fairtest.gate.results import Change, Finding
 
 ALPHA = 0.05

@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from itertools import product
 
-from fairtest.catalogue import CHECKS
-from fairtest.collate import distinct
 from fairtest.config import Config
 from fairtest.config.gate import Rule
-from fairtest.config.terms import is_previous, matches, terms_of
-from fairtest.errors import InputError, unknown
+from fairtest.config.requirement import is_previous, matches, requirement_of
+from fairtest.core.check import CHECKS, Axis, Check
+from fairtest.core.collate import distinct
+from fairtest.core.errors import InputError, unknown
+from fairtest.core.measurement import Scope
 from fairtest.gate.results import Demand, Plan, Planned
-from fairtest.measurement import Scope
-from fairtest.registry import Axis, Check
 
 
 def plan_of(config: Config, models: Sequence[str]) -> Plan:
@@ -55,14 +54,14 @@ def planned(config: Config, check: Check, models: Sequence[str]) -> list[Planned
     """One check's part of the plan."""
     has_rule = any(check.name in (rule.check or ()) for rule in config.rules)
     runs_anyway = check.informs or check.name in config.gate.require
-    runs_anyway |= has_rule and check.suite is None  # a user's own test may name the limit
+    runs_anyway |= has_rule and not (check.builtin or check.per_case)
     if not (runs_anyway or has_rule or config.limits[check.name] is not None):
         return []
     if check.needs and not config.has(check.needs):
         return []
     found = []
     for scope in _scopes(config, check, models):
-        terms = terms_of(config, scope)
+        terms = requirement_of(config, scope)
         if terms.limit is not None or runs_anyway:
             demands = _demands(config, check, scope)
             role, why = terms.role, terms.why
@@ -124,7 +123,7 @@ def _demands(config: Config, check: Check, scope: Scope) -> list[Demand]:
     # No suite of the first release runs these, and they may be all that judges a model.
     if check.per_case:
         demands.append(Demand(source="figure", name=str(check.metric)))
-    elif check.suite == "test_metrics.py" and scope.label in config.labels:
+    elif check.builtin and check.form and scope.label in config.labels:
         is_binary = config.labels[scope.label].kind == "binary"
         demands += [] if is_binary else [Demand(source="label", name=scope.label)]
     if "swap" in check.per and scope.by:
@@ -161,7 +160,7 @@ def _refuse_mistaken(rule: Rule, number: int, findings: list[Planned]) -> None:
     checks = distinct(CHECKS[each.check] for each in matched if each.limit is not None)
     are_floors = {check.form == "floor" or check.name == "worst_group" for check in checks}
     # Only its result says which way a user's own check points.
-    may_be_floor = any(not (check.starter or check.form) for check in checks)
+    may_be_floor = any(not (check.builtin or check.form) for check in checks)
     if len(are_floors) > 1 or (may_be_floor and not rule.check):
         raise InputError(
             f"The limit in {place} could be both a floor and the largest gap. "

@@ -4,9 +4,11 @@ from datetime import date, datetime
 from typing import Final, Literal
 
 from fairtest.config.gate import Role
-from fairtest.details import DatasetInfo, ModelInfo, Number, Stored, Usage
-from fairtest.measurement import Measurement, OtherThresholds, Scope, Status
-from fairtest.registry import Form
+from fairtest.core.check import Form
+from fairtest.core.dataset_info import DatasetInfo
+from fairtest.core.measurement import Measurement, OtherThresholds, Scope, Status
+from fairtest.core.model_info import ModelInfo, Usage
+from fairtest.core.stored import Number, Stored
 
 FORMAT: Final = 2
 
@@ -144,7 +146,7 @@ class Finding(Measurement):
             if limit is not None
             and ((end := harm.low if floor else harm.high) is None or self.is_beyond(end, limit))
         ]
-        return list(dict.fromkeys([*beyond, *(each.group for each in self.shortages)]))
+        return list(dict.fromkeys([*beyond, *(each.group for each in self.insufficient)]))
 
 
 class Demand(Stored):

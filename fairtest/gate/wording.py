@@ -1,10 +1,10 @@
 """The decision's sentences, which results.json stores for scripts and reports alike."""
 
-from fairtest.collate import distinct, grouped
+from fairtest.core.collate import distinct, grouped
+from fairtest.core.measurement import OperatingPoint, PromptInfo, Scope, format_limit
+from fairtest.core.phrases import counted, listed, quoted
 from fairtest.gate.multiplicity import is_gated
 from fairtest.gate.results import Change, Finding, Results, WaiverRecord
-from fairtest.measurement import OperatingPoint, PromptInfo, Scope, format_limit
-from fairtest.phrases import counted, listed, quoted
 
 
 def describe(finding: Finding) -> str:

@@ -8,11 +8,11 @@ from uuid import uuid4
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fairtest.core.errors import InputError, NotApplicableError
+from fairtest.core.model_info import ModelInfo
 from fairtest.data import Dataset
-from fairtest.details import ModelInfo
-from fairtest.errors import InputError, NotApplicableError
-from fairtest.icl.prompt import Answer, Prompt
-from fairtest.icl.template import Template
+from fairtest.models.prompts.prompt import Answer, Prompt
+from fairtest.models.prompts.template import Template
 
 
 @dataclass(frozen=True)

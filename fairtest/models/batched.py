@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from fairtest.config.models import ModelConfig
+from fairtest.core.errors import InputError
 from fairtest.data import Dataset, Item, PictureWithText, item_digest, path_digest
 from fairtest.data.column import describe_rows
-from fairtest.errors import InputError
 from fairtest.models.base import Embeddings, Model, Run
 from fairtest.models.output_cache import OutputCache
 

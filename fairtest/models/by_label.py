@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairtest.config.models import ModelConfig, ThresholdByGroup
+from fairtest.core.errors import InputError, NotApplicableError, unknown
+from fairtest.core.phrases import listed
 from fairtest.data import Dataset, Label, StoredOutputs, as_outputs, as_probabilities
 from fairtest.data.spelling import means
-from fairtest.errors import InputError, NotApplicableError, unknown
 from fairtest.models.base import GroupThresholds, Scores
-from fairtest.phrases import listed
 
 
 def refuse_unknown_labels(name: str, keys: ModelConfig, labels: Collection[str]) -> None:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from fairtest.errors import ModelError, missing_extra
+from fairtest.core.errors import ModelError, missing_extra
 
 if TYPE_CHECKING:
     import torch

@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from fairtest.config import Config
 from fairtest.config.models import ModelConfig
+from fairtest.core.errors import InputError, unknown
 from fairtest.data import Dataset, Label, read_embeddings
-from fairtest.errors import InputError, unknown
 from fairtest.models.base import Run, Scores
 from fairtest.models.batched import checked
 from fairtest.models.by_label import deployed, picked_outputs, positive_classes, scores_for

@@ -5,7 +5,7 @@ from weakref import WeakValueDictionary
 
 from fairtest.config import Config
 from fairtest.config.models import BASELINE, HEADS, TEST_ROWS, ModelConfig
-from fairtest.errors import InputError
+from fairtest.core.errors import InputError
 from fairtest.models.base import Model, Run
 from fairtest.models.by_label import refuse_unknown_labels
 from fairtest.models.hub.checkpoint import Checkpoint

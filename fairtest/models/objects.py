@@ -8,9 +8,9 @@ import numpy as np
 from fairtest.config import Config, make_config
 from fairtest.config.models import ModelArguments, ModelConfig
 from fairtest.config.section import parse
+from fairtest.core.errors import InputError
 from fairtest.data.alignment import as_array
 from fairtest.data.outputs import ROUNDING
-from fairtest.errors import InputError
 from fairtest.models.base import Model, Run
 from fairtest.models.stored import stored_model
 from fairtest.models.user_object import METHODS, UserObject, has_method

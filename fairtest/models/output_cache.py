@@ -14,11 +14,11 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from fairtest.cache import Arrays, content_key, subfolder
+from fairtest.core.cache import Arrays, content_key, subfolder
+from fairtest.core.errors import InputError
+from fairtest.core.progress import progress
 from fairtest.data import Item, item_digest
-from fairtest.errors import InputError
-from fairtest.icl.prompt import Prompt
-from fairtest.progress import progress
+from fairtest.models.prompts.prompt import Prompt
 
 OUTPUTS_FOLDER = "outputs-v2"
 RUN_PREFIX = "run-"

@@ -10,10 +10,10 @@ import numpy as np
 from fairtest.config import Config
 from fairtest.config.models import ModelArguments, ModelConfig
 from fairtest.config.section import parse
+from fairtest.core.errors import InputError, NotApplicableError
+from fairtest.core.model_info import ModelInfo
 from fairtest.data import Dataset, StoredOutputs, read_embeddings, read_outputs, read_scores
 from fairtest.data.figures import read_figures
-from fairtest.details import ModelInfo
-from fairtest.errors import InputError, NotApplicableError
 from fairtest.models.base import CaseFigures, Embeddings, Model, Scores
 from fairtest.models.by_label import deployed, scores_for
 

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from fairtest.config import Config
 from fairtest.config.models import ModelConfig
+from fairtest.core.errors import InputError, NotApplicableError
+from fairtest.core.model_info import ModelInfo
 from fairtest.data import Dataset
-from fairtest.details import ModelInfo
-from fairtest.errors import InputError, NotApplicableError
 from fairtest.models.base import Embeddings, Run, Scores
 from fairtest.models.batched import Input, image_of
 from fairtest.models.by_label import deployed, picked_outputs, scores_for

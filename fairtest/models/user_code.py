@@ -12,7 +12,7 @@ from typing import Any
 
 from fairtest.config import Config
 from fairtest.config.hosted import HostedOptions
-from fairtest.errors import FairtestError, InputError, ModelError, NotApplicableError, unknown
+from fairtest.core.errors import FairtestError, InputError, ModelError, NotApplicableError, unknown
 
 PACKAGE = Path(__file__).parent.parent
 

@@ -9,17 +9,17 @@ from numpy.typing import NDArray
 
 from fairtest.config import Config
 from fairtest.config.models import ModelConfig
+from fairtest.core.errors import InputError
+from fairtest.core.model_info import ModelInfo
 from fairtest.data import Dataset, Item
-from fairtest.details import ModelInfo
-from fairtest.errors import InputError
-from fairtest.icl.parsing import parse_answer
-from fairtest.icl.prompt import Answer, Prompt, Unanswered
-from fairtest.icl.reading import read_reply
-from fairtest.icl.template import Template
 from fairtest.models.base import Embeddings, Run, Scores
 from fairtest.models.batched import BatchedModel, Input, load
 from fairtest.models.by_label import deployed, picked_outputs
 from fairtest.models.output_cache import OutputCache, prompt_key
+from fairtest.models.prompts.parsing import parse_answer
+from fairtest.models.prompts.prompt import Answer, Prompt, Unanswered
+from fairtest.models.prompts.replies import read_reply
+from fairtest.models.prompts.template import Template
 from fairtest.models.user_code import discreetly, parser_of
 
 METHODS = ("score", "embed", "answer", "reply")

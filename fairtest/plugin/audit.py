@@ -9,18 +9,19 @@ from uuid import uuid4
 
 import pytest
 
-from fairtest.errors import InputError, PlannedError
+from fairtest.core.errors import InputError, PlannedError
 from fairtest.plugin.imports import CollectorPause
 from fairtest.plugin.options import find_config, read_options
 
 if TYPE_CHECKING:
     from fairtest.config import Config
     from fairtest.config.gate import Limits
+    from fairtest.core.check import Check
+    from fairtest.core.dataset_info import DatasetInfo
+    from fairtest.core.model_info import ModelInfo
     from fairtest.data import Dataset
-    from fairtest.details import DatasetInfo, ModelInfo
     from fairtest.gate.results import Planned, Results
     from fairtest.models.base import Model
-    from fairtest.registry import Check
 
 
 class Audit:
@@ -43,7 +44,7 @@ class Audit:
 
         if self._config_path:
             return read_config(self._config_path, checks_to_come=True)
-        from fairtest.loading import demo_config
+        from fairtest.models.loading import demo_config
 
         return demo_config()
 
@@ -53,13 +54,13 @@ class Audit:
 
     @cached_property
     def dataset(self) -> Dataset:
-        from fairtest.loading import dataset_of
+        from fairtest.models.loading import dataset_of
 
         return dataset_of(self.config)
 
     @cached_property
     def model_names(self) -> list[str]:
-        from fairtest.loading import audited_names
+        from fairtest.models.loading import audited_names
 
         names = self.options.models or list(self.config.models)
         if not names and self._config_path:
@@ -71,8 +72,8 @@ class Audit:
         return list(dict.fromkeys(name for family in audited for name in family))
 
     def model(self, name: str) -> Model:
-        from fairtest.loading import named_model
         from fairtest.models.base import Run
+        from fairtest.models.loading import named_model
 
         if name not in self._models:
             run = Run(self.run_id, self.options.offline, self.options.plan, ends_itself=True)

@@ -19,9 +19,9 @@ from types import FrameType
 
 import pytest
 
-from fairtest.catalogue import CHECKS
-from fairtest.errors import NotApplicableError
-from fairtest.result import Verdict
+from fairtest.core.check import CHECKS
+from fairtest.core.errors import NotApplicableError
+from fairtest.core.result import Verdict
 
 LOOPS = (ast.For, ast.While, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 JUDGEMENTS = ("within", "record")

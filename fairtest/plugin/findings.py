@@ -2,14 +2,14 @@
 
 from itertools import product
 
-from fairtest.catalogue import CHECKS
 from fairtest.config import Config
-from fairtest.config.terms import terms_of
+from fairtest.config.requirement import requirement_of
+from fairtest.core.check import CHECKS
+from fairtest.core.measurement import Measurement, Scope
+from fairtest.core.recording import Referee
+from fairtest.core.result import Result, Unjudged, Verdict
 from fairtest.gate.multiplicity import p_value
 from fairtest.gate.results import Finding
-from fairtest.measurement import Measurement, Scope
-from fairtest.recording import Referee
-from fairtest.result import Result, Unjudged, Verdict
 
 
 class RulesForTest(Referee):
@@ -19,25 +19,25 @@ class RulesForTest(Referee):
         self._config, self._test, self._parameters = config, test, parameters
 
     def ruled_limit(self, scope: Scope) -> float | None:
-        terms = terms_of(self._config, scope.within(self._parameters))
+        terms = requirement_of(self._config, scope.within(self._parameters))
         return terms.limit if terms.ruled_limit else None
 
     def is_off(self, scope: Scope) -> bool:
         scopes = [scope := scope.within(self._parameters)]
         if scope.check not in CHECKS:
             # What only serves a check, as outputs() does, may serve one that a later rule keeps on.
-            own = [name for name, check in CHECKS.items() if not check.starter]
+            own = [name for name, check in CHECKS.items() if not check.builtin]
             attributes = [scope.by] if scope.by else [None, *self._config.dataset.groups]
             scopes += [
                 scope._replace(check=check, by=by)
                 for check, by in product([scope.check, *own], attributes)
             ]
-        return all(terms_of(self._config, each).role == "off" for each in scopes)
+        return all(requirement_of(self._config, each).role == "off" for each in scopes)
 
     def finding_of(self, event: Verdict | Unjudged) -> Finding:
         result = event.result
         scope, check = result.scope.within(self._parameters), CHECKS.get(result.check)
-        terms = terms_of(self._config, scope)
+        terms = requirement_of(self._config, scope)
         measured = {name: getattr(result, name) for name in Measurement.model_fields}
         finding = Finding(
             **measured | scope._asdict(),

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from fairtest.collate import distinct
 from fairtest.config import make_config
-from fairtest.errors import FairtestError, InputError
+from fairtest.core.collate import distinct
+from fairtest.core.errors import FairtestError, InputError
 from fairtest.gate.baseline import describe_baseline
 from fairtest.gate.decision import decide
 from fairtest.gate.merging import merge_models, total_usage
@@ -74,7 +74,7 @@ def finish(run: RunLog, session: pytest.Session) -> list[Line]:
 
 def _forecast(run: RunLog, is_verbose: bool) -> list[Line]:
     """What the audit could decide and, if asked, what each model would be sent."""
-    from fairtest.forecast.planning import forecast_lines
+    from fairtest.cli.planning import forecast_lines
 
     config, plan = run.audit.config, run.audit.blank_results.plan
     # A suite may bring its own dataset.

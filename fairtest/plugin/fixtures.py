@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, cast
 
 import pytest
 
-from fairtest.errors import InputError, NotApplicableError
+from fairtest.core.errors import InputError, NotApplicableError
 from fairtest.plugin.audit import Audit
 from fairtest.plugin.selection import scope_of
 
 if TYPE_CHECKING:
-    from fairtest.registry import Check
+    from fairtest.core.check import Check
 
 
 @pytest.fixture(scope="session")
@@ -28,7 +28,7 @@ def fairtest_model(request: pytest.FixtureRequest, fairtest_audit: Audit) -> str
 @pytest.fixture
 def fairtest_label(request: pytest.FixtureRequest, fairtest_audit: Audit) -> str | None:
     """The name of each label of the config. None where the test's check can do without."""
-    from fairtest.catalogue import CHECKS
+    from fairtest.core.check import CHECKS
 
     if "fairtest_check" in request.fixturenames:
         check = request.getfixturevalue("fairtest_check")
@@ -78,7 +78,7 @@ def fairtest_previous(fairtest_audit: Audit, fairtest_model: str) -> object:
 @pytest.fixture
 def fairtest_check(request: pytest.FixtureRequest, fairtest_audit: Audit) -> "Check":
     """Under `fairness(each="gap")`, each built-in gap that the config asks for; and so on."""
-    from fairtest.catalogue import CHECKS
+    from fairtest.core.check import CHECKS
 
     # Without a parameter the config has a mistake, and asking for the plan raises it.
     _ = fairtest_audit.blank_results

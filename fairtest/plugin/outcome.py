@@ -4,20 +4,21 @@ from typing import Literal
 
 import pytest
 
-from fairtest.catalogue import CHECKS
-from fairtest.config.terms import terms_of
-from fairtest.details import Usage
-from fairtest.errors import (
+from fairtest.config.requirement import requirement_of
+from fairtest.core.check import CHECKS
+from fairtest.core.errors import (
     FairtestError,
     InputError,
     NotApplicableError,
     PlannedError,
     SwitchedOffError,
 )
+from fairtest.core.measurement import Scope
+from fairtest.core.model_info import Usage
+from fairtest.core.result import Result, Unjudged, Verdict
 from fairtest.gate.judging import judge_alone
 from fairtest.gate.results import Finding, Inapplicable, Planned, State
 from fairtest.gate.wording import describe
-from fairtest.measurement import Scope
 from fairtest.plugin.audit import Audit
 from fairtest.plugin.early_exit import failed_on_verdict, left_checks_unrun, was_last_statement
 from fairtest.plugin.findings import RulesForTest
@@ -25,7 +26,6 @@ from fairtest.plugin.phase_record import Ending, PhaseRecord, Stop
 from fairtest.plugin.selection import is_gate_test, scope_of
 from fairtest.report.text import groups_table
 from fairtest.report.words import one_line
-from fairtest.result import Result, Unjudged, Verdict
 
 CUT_SHORT = "ended before its later checks had run. Give each check a test of its own"
 NEVER_JUDGED = "made a result and never judged it. Call .within(limit) or .record() on each"
@@ -138,7 +138,7 @@ class _Phase:
         check = error.check if error.check and error.check in CHECKS else of_test.check
         scope = Scope(check, error.model, error.label, error.by).within(of_test)
         if isinstance(error, SwitchedOffError):
-            why = terms_of(self._audit.config, scope).why
+            why = requirement_of(self._audit.config, scope).why
             self._set("skipped", "off", ": ".join(filter(None, ["switched off by a rule", why])))
             entry = Planned(**scope._asdict(), role="off", why=why)
             return Ending(outcome="off", switched_off=entry)

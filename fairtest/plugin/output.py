@@ -3,7 +3,7 @@
 import pytest
 from _pytest.junitxml import xml_key
 
-from fairtest.errors import InputError
+from fairtest.core.errors import InputError
 from fairtest.gate.results import Results
 from fairtest.plugin.options import Options
 from fairtest.report.terminal import is_report_of, withdraw

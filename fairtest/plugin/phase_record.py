@@ -4,7 +4,9 @@ It travels as one JSON string: xdist drops a report that holds a NumPy scalar, a
 `user_properties` would leak into JUnit XML.
 """
 
-from fairtest.details import DatasetInfo, ModelInfo, Stored, Usage
+from fairtest.core.dataset_info import DatasetInfo
+from fairtest.core.model_info import ModelInfo, Usage
+from fairtest.core.stored import Stored
 from fairtest.gate.results import Finding, Inapplicable, Outcome, Planned
 
 MISTAKE = "A mistake in the options, the config or the data stopped the audit. The log names it."

@@ -9,8 +9,8 @@ from warnings import WarningMessage
 
 import pytest
 
-from fairtest import progress, recording
-from fairtest.errors import FairtestError, FairtestWarning, ModelError
+from fairtest.core import progress, recording
+from fairtest.core.errors import FairtestError, FairtestWarning, ModelError
 from fairtest.plugin.audit import Audit
 from fairtest.plugin.selection import Selection, has_gate_tests, is_gate_test, scope_of
 from fairtest.plugin.tracebacks import HIDDEN_WARNING, without_values

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from fairtest.errors import FairtestError
+from fairtest.core.errors import FairtestError
 from fairtest.plugin.audit import Audit
 
 if TYPE_CHECKING:
-    from fairtest.measurement import Scope
+    from fairtest.core.measurement import Scope
 
 PARAMETERS = ("fairtest_check", "fairtest_model", "fairtest_label", "fairtest_by", "fairtest_swap")
 Row = tuple[str | None, ...]
@@ -47,7 +47,7 @@ def has_gate_tests(file: Path) -> bool:
 
 def scope_of(item: pytest.Item) -> Scope:
     """What a test is about, as far as its name and its parameters say."""
-    from fairtest.measurement import Scope
+    from fairtest.core.measurement import Scope
 
     parameters = getattr(getattr(item, "callspec", None), "params", {})
     check, model, label, by, swap = map(parameters.get, PARAMETERS)
@@ -94,12 +94,13 @@ class Selection:
         return list(dict.fromkeys(names.get(fixture, config.dataset.groups))) or [None]
 
     def _planned_rows(self, form: str | None) -> list[Row]:
-        from fairtest.catalogue import CHECKS
+        from fairtest.core.check import CHECKS
 
         return [
             (*each.scope, None)
             for check in list(CHECKS.values())
-            if check.suite == "test_metrics.py" and check.form == form
+            if (check.builtin or check.per_case) and check.form == form
+            if form != "gap" or check.limit_is_for
             for each in self._audit.planned(check)
         ]
 
@@ -163,7 +164,7 @@ class Selection:
 
     def _has(self, key: str, item: pytest.Item) -> bool:
         """A rule may give a check its limit for some findings only."""
-        from fairtest.catalogue import CHECKS
+        from fairtest.core.check import CHECKS
 
         table, _, check = key.partition(".")
         if self._audit.config.has(key) or table != "limits":

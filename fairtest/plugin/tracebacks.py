@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from traceback import walk_tb
 
-from fairtest.errors import FairtestError
+from fairtest.core.errors import FairtestError
 
 RUNNERS = ("_pytest", "pluggy", "importlib", "contextlib", "fairtest.plugin")
 NOT_SHOWN = "Its message is not shown, since it may hold patients' data."
@@ -24,7 +24,7 @@ def without_values(error: BaseException) -> str:
         if not module.startswith(RUNNERS)
     ]
     kind = type(error).__name__
-    if isinstance(error, FairtestError) or modules[-1:] == ["fairtest.result"]:
+    if isinstance(error, FairtestError) or modules[-1:] == ["fairtest.core.result"]:
         return "\n".join([f"{kind}: {error}", *places])
     # Python fills in these names itself, from code.
     is_named = isinstance(error, NameError | ImportError | AttributeError)

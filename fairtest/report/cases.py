@@ -1,8 +1,8 @@
 """A finding for a reader who knows no statistics: who is harmed, and in how many cases."""
 
+from fairtest.core.measurement import Harm, format_limit
+from fairtest.core.phrases import listed, quoted
 from fairtest.gate.results import Finding, GroupChange, WaiverRecord
-from fairtest.measurement import Harm, format_limit
-from fairtest.phrases import listed, quoted
 from fairtest.report import prompt_cases
 from fairtest.report.catalogue import Catalogue, MetricWords
 from fairtest.report.frequencies import Span, filled, level, span_of, when, worse_by

@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from fairtest.catalogue import CHECKS
+from fairtest.core.check import CHECKS, Form, Topic
+from fairtest.core.measurement import Measurement
 from fairtest.gate.results import Finding, OwnCheck
-from fairtest.measurement import Measurement
-from fairtest.registry import Form, Topic
 from fairtest.report.words import capitalised, heading, in_sentence, joined
 
 OWN_METRIC = (
@@ -48,7 +47,7 @@ class Catalogue:
         self._metrics: dict[str, MetricWords] = {}
         topics = [check.topic for check in CHECKS.values()]
         for place, check in enumerate(CHECKS.values()):
-            if not (check.starter and check.topic):
+            if not (check.builtin and check.topic):
                 continue
             position = (topics.index(check.topic), ""), place
             self._checks[check.name] = CheckWords(

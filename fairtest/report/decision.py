@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from fairtest.collate import distinct, grouped
+from fairtest.core.collate import distinct, grouped
+from fairtest.core.phrases import counted, listed
 from fairtest.gate.results import Finding, Planned, Results, State
-from fairtest.phrases import counted, listed
 from fairtest.report import cases, explanations
 from fairtest.report.catalogue import Catalogue
 from fairtest.report.words import figure, in_sentence, prompt_of, stopped, tally_sentence

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from fairtest.collate import distinct, grouped, shared
-from fairtest.details import Cell, Chart
+from fairtest.core.charts import Chart
+from fairtest.core.collate import distinct, grouped, shared
+from fairtest.core.measurement import Measurement
+from fairtest.core.stored import Cell
 from fairtest.gate.results import Change
-from fairtest.measurement import Measurement
 from fairtest.report.catalogue import Catalogue, MetricWords
 from fairtest.report.tables import (
     Listing,

@@ -1,7 +1,7 @@
 """What may lie behind a gap, in words: the case mix and the threshold."""
 
-from fairtest.measurement import CaseMix, Measurement, OtherThresholds, ThresholdCost
-from fairtest.phrases import counted, listed, quoted
+from fairtest.core.measurement import CaseMix, Measurement, OtherThresholds, ThresholdCost
+from fairtest.core.phrases import counted, listed, quoted
 from fairtest.report.words import figure, number
 
 MOST_GROUPS = 6

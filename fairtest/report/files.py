@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from fairtest.errors import InputError
-from fairtest.gate.reading import RESULTS
+from fairtest.core.errors import InputError
+from fairtest.gate.loading import RESULTS
 from fairtest.gate.results import Results
 from fairtest.report import markdown, page, spreadsheets
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from fairtest.details import Cell
+from fairtest.core.phrases import quoted
+from fairtest.core.stored import Cell
 from fairtest.gate.results import Finding
-from fairtest.phrases import quoted
 from fairtest.report.catalogue import MetricWords
 from fairtest.report.words import class_of, figure, number
 

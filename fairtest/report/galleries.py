@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from fairtest.collate import distinct, grouped
-from fairtest.details import Chart
+from fairtest.core.charts import Chart
+from fairtest.core.collate import distinct, grouped
 from fairtest.report.evidence import Evidence
 from fairtest.report.plots import Plot, plot
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
 
-from fairtest.collate import grouped
+from fairtest.core.collate import grouped
 from fairtest.gate.results import Finding
 from fairtest.report.decision import Decision
 from fairtest.report.outline import attribute_order

@@ -1,6 +1,6 @@
 """A result as a notebook shows it: its sentence, its table and its pictures."""
 
-from fairtest.measurement import Measurement
+from fairtest.core.measurement import Measurement
 from fairtest.report.catalogue import Catalogue
 from fairtest.report.evidence import gather
 from fairtest.report.outline import limit_axis

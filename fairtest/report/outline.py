@@ -6,11 +6,11 @@ Both parts have a section a topic, and in it a block for each label and attribut
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from fairtest.collate import distinct, grouped
-from fairtest.details import Cell
+from fairtest.core.check import Topic
+from fairtest.core.collate import distinct, grouped
+from fairtest.core.measurement import Measurement
+from fairtest.core.stored import Cell
 from fairtest.gate.results import Finding
-from fairtest.measurement import Measurement
-from fairtest.registry import Topic
 from fairtest.report.axes import Axis, axis_for
 from fairtest.report.catalogue import Catalogue, CheckWords
 from fairtest.report.decision import Decision

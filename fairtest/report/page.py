@@ -6,9 +6,9 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from fairtest.core.measurement import format_limit
+from fairtest.core.phrases import counted
 from fairtest.gate.results import Results
-from fairtest.measurement import format_limit
-from fairtest.phrases import counted
 from fairtest.report import (
     cases,
     evidence,

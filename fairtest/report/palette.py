@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count
 
-from fairtest.measurement import Measurement
+from fairtest.core.measurement import Measurement
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 # Grey stands for their black, which a forced dark page would hide.

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
 
-from fairtest.details import Cell
+from fairtest.core.stored import Cell
 from fairtest.report.axes import Axis, axis_for
 from fairtest.report.evidence import Evidence
 from fairtest.report.tables import interval_keys

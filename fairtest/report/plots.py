@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
-from fairtest.details import Chart, Series
+from fairtest.core.charts import Chart, Series
 from fairtest.report.axes import Axis, axis_for, evenly_spaced
 from fairtest.report.palette import Style
 

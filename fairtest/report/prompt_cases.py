@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from fairtest.details import Cell
+from fairtest.core.phrases import quoted
+from fairtest.core.stored import Cell
 from fairtest.gate.results import Finding
-from fairtest.phrases import quoted
 from fairtest.report.frequencies import Span, filled, frequency, more_cases, span_of, when
 from fairtest.report.words import figure, number
 

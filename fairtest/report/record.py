@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from fairtest.collate import distinct, grouped
-from fairtest.details import Cell
+from fairtest.core.collate import distinct, grouped
+from fairtest.core.measurement import OperatingPoint, format_limit
+from fairtest.core.stored import Cell
 from fairtest.gate.results import Finding, Results
-from fairtest.measurement import OperatingPoint, format_limit
 from fairtest.report.catalogue import Catalogue
 from fairtest.report.decision import Decision
 from fairtest.report.outline import in_reading_order

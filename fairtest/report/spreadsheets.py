@@ -6,7 +6,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from fairtest.details import Cell, Table
+from fairtest.core.charts import Table
+from fairtest.core.stored import Cell
 from fairtest.gate.results import Finding, Results
 from fairtest.report import cases
 from fairtest.report.catalogue import Catalogue

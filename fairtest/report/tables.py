@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import ceil
 
-from fairtest.collate import grouped
-from fairtest.details import Cell, Chart, Table
+from fairtest.core.charts import Chart, Table
+from fairtest.core.collate import grouped
+from fairtest.core.stored import Cell
 from fairtest.report.words import figure, heading, number
 
 ROOMY_COLUMNS = 10

@@ -4,12 +4,12 @@ import os
 from datetime import UTC, datetime
 from pathlib import Path
 
-from fairtest.collate import grouped
-from fairtest.details import Usage
+from fairtest.core.collate import grouped
+from fairtest.core.model_info import Usage
+from fairtest.core.phrases import counted, listed
 from fairtest.gate.decision import decide
-from fairtest.gate.reading import RESULTS
+from fairtest.gate.loading import RESULTS
 from fairtest.gate.results import Finding, Results, RunInfo
-from fairtest.phrases import counted, listed
 from fairtest.report import cases
 from fairtest.report.decision import ONLY_INCONCLUSIVE, Decision
 from fairtest.report.files import PAGE, write_report

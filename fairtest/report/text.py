@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from fairtest.core.measurement import Measurement
 from fairtest.gate.results import Change
-from fairtest.measurement import Measurement
 from fairtest.report.catalogue import Catalogue
 from fairtest.report.evidence import changes, since_baseline
 from fairtest.report.tables import Record, ShownColumn, columns_of, name_column

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
 
-from fairtest.catalogue import CHECKS
-from fairtest.details import Cell
+from fairtest.core.check import CHECKS
+from fairtest.core.measurement import AGAINST_THE_REST, Measurement, format_limit
+from fairtest.core.phrases import counted
+from fairtest.core.stored import Cell
 from fairtest.gate.results import Finding, State
-from fairtest.measurement import AGAINST_THE_REST, Measurement, format_limit
-from fairtest.phrases import counted
 
 UNDEFINED = "undefined"
 SMALLEST_P = 0.001
@@ -110,7 +110,7 @@ def prompt_of(found: Measurement) -> str:
 @cache
 def heading(key: str) -> str:
     """`target_fpr` as "Target FPR"."""
-    metrics = {c.metric: c.metric_title for c in CHECKS.values() if c.starter and c.metric_title}
+    metrics = {c.metric: c.metric_title for c in CHECKS.values() if c.builtin and c.metric_title}
     if known := metrics.get(key) or HEADINGS.get(key):
         return known
     if key.endswith(RELATIVE):

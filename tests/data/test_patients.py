@@ -72,7 +72,7 @@ def test_a_pattern_takes_the_patient_from_a_path(pattern):
 
 
 @pytest.mark.parametrize(
-    "header", ["patient_id", "Examination ID", "MRN", "patient_hash", "anon_patient_id", "scan"]
+    "header", ["patient_id", "CheckContext ID", "MRN", "patient_hash", "anon_patient_id", "scan"]
 )
 def test_a_column_that_looks_like_patients_is_pointed_out(header):
     data = load_dataset(pd.DataFrame({header: ["1.png", "1.png", "2.png"]}))

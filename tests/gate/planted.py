@@ -2,13 +2,14 @@
 
 from datetime import date, timedelta
 
-from fairtest import Result, recording
+from fairtest import Result
 from fairtest.config import make_config
+from fairtest.core import recording
+from fairtest.core.measurement import Scope
 from fairtest.gate.baseline import describe_baseline
 from fairtest.gate.decision import decide
 from fairtest.gate.judging import blank_results, judge_alone
 from fairtest.gate.plan import plan_of
-from fairtest.measurement import Scope
 from fairtest.plugin.findings import RulesForTest
 
 

@@ -5,8 +5,9 @@ from datetime import datetime
 import numpy as np
 import pytest
 
-from fairtest.catalogue import CHECKS
-from fairtest.details import DatasetInfo, ModelInfo, Usage
+from fairtest.core.check import CHECKS
+from fairtest.core.dataset_info import DatasetInfo
+from fairtest.core.model_info import ModelInfo, Usage
 from fairtest.gate.merging import merge, total_usage
 from fairtest.gate.provenance import command_line
 from fairtest.gate.results import CollectedTest, Inapplicable, RunInfo

@@ -6,11 +6,11 @@ from scipy.stats import norm
 
 from fairtest import InputError
 from fairtest.config import make_config
+from fairtest.core.insufficient import InsufficientSample
+from fairtest.core.measurement import Harm, OperatingPoint, PromptInfo
 from fairtest.gate.merging import merge
 from fairtest.gate.multiplicity import last_step
 from fairtest.gate.plan import plan_of
-from fairtest.measurement import Harm, OperatingPoint, PromptInfo
-from fairtest.shortage import Shortage
 from tests.gate.planted import audit, result, waiver
 
 STUDY = {
@@ -164,7 +164,7 @@ def test_a_waiver_covers_its_own_group_up_to_its_own_gap(finding, gate):
 
 def test_groups_that_are_not_certified_are_named():
     finding = harming(F=0.09, X=0.01).model_copy(
-        update={"shortages": [Shortage(group="Y", patients=3, needed=10)]}
+        update={"insufficient": [InsufficientSample(group="Y", patients=3, needed=10)]}
     )
     assert audit(finding).checks[0].uncertified_groups == ["F", "Y"]
 

@@ -84,7 +84,7 @@ def test_a_warning_is_shown_as_its_type_and_place(gate):
     gate.pytester.makefile(".txt", note=SECRET)
     tests = """
         import pathlib, threading, warnings
-        from fairtest.errors import FairtestWarning
+        from fairtest.core.errors import FairtestWarning
 
         @pytest.mark.fairness
         @pytest.mark.filterwarnings("always")

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from fairtest.cli import main
+from fairtest.cli.main import main
 from tests.plugin.test_gate_rules import gate_test
 
 REQUIRE = '[gate]\nrequire = ["tpr_gap"]\n'

@@ -15,7 +15,7 @@ import tomlkit
 from hypothesis import HealthCheck, event, given, settings
 from hypothesis import strategies as st
 
-from fairtest.cli import main
+from fairtest.cli.main import main
 
 ROWS = 1200
 NAMES = [["F", "M"], ["NA", "None", "012", "12"], ["", "a b", "a & b"], ["1", "2.5", "<b>"]]

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import execnet
 import pytest
 
-from fairtest.cli import main
+from fairtest.cli.main import main
 from tests.plugin.test_gate_rules import FAILURE, gate_test
 
 BIASED = gate_test("assert biased().within(0.1)", name="biased")
@@ -153,7 +153,7 @@ def start_socket_worker(stack, folder):
 
 @pytest.mark.slow
 def test_workers_and_socket_workers_give_the_results_of_a_serial_run(project):
-    from fairtest.gate.reading import read_results
+    from fairtest.gate.loading import read_results
 
     project.makeini("[pytest]\ntestpaths = suites")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from fairtest.cli import main
+from fairtest.cli.main import main
 from fairtest.config import make_config
 from tests.released.surface import config_keys, signatures
 

@@ -2,20 +2,19 @@
 
 from datetime import UTC, date, datetime
 
-from fairtest.catalogue import CHECKS
-from fairtest.details import (
+from fairtest.core.charts import (
     AnswerCount,
     Chart,
-    DatasetInfo,
-    LeftOut,
-    ModelInfo,
     Series,
     Table,
-    Usage,
     confusion_table,
     histogram,
     threshold_charts,
 )
+from fairtest.core.check import CHECKS
+from fairtest.core.dataset_info import DatasetInfo, LeftOut
+from fairtest.core.measurement import Harm, Measurement, OperatingPoint, PromptInfo
+from fairtest.core.model_info import ModelInfo, Usage
 from fairtest.gate.results import (
     Baseline,
     Change,
@@ -32,7 +31,6 @@ from fairtest.gate.results import (
     RunInfo,
     WaiverRecord,
 )
-from fairtest.measurement import Harm, Measurement, OperatingPoint, PromptInfo
 
 STARTED = datetime(2026, 3, 2, 9, 30, tzinfo=UTC)
 

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from fairtest.details import Usage
+from fairtest.core.measurement import PromptInfo
+from fairtest.core.model_info import Usage
 from fairtest.gate.results import Plan, Planned, Policy
-from fairtest.measurement import PromptInfo
 from fairtest.report.markdown import summary
 from fairtest.report.terminal import plan_lines
 from tests.report.reading import page_of, terminal_of

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from tests.hosted.conftest import loopback_only, no_real_credentials, one_certificate, server  # noqa: F401
-from tests.hosted.server import KEY
+from tests.models.hosted.conftest import loopback_only, no_real_credentials, one_certificate, server  # noqa: F401
+from tests.models.hosted.server import KEY
 from tests.report.reading import Page
 
 GROUPS = ["=1+1", "<u>$x$</u>"]

@@ -5,7 +5,7 @@ import re
 from markdown_it import MarkdownIt
 
 from fairtest import Result
-from fairtest.details import Table
+from fairtest.core.charts import Table
 from fairtest.report import spreadsheets
 from fairtest.report.markdown import escape, summary
 from fairtest.report.text import groups_table

@@ -6,9 +6,9 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from fairtest.cli import main
-from fairtest.errors import InputError
-from fairtest.gate.reading import read_results
+from fairtest.cli.main import main
+from fairtest.core.errors import InputError
+from fairtest.gate.loading import read_results
 from fairtest.gate.results import Results
 from fairtest.gate.schema import schema_text
 from fairtest.report import files, page
@@ -81,7 +81,7 @@ def test_writing_a_report_imports_nothing_heavy(tmp_path):
     script = f"""
 import sys
 from pathlib import Path
-from fairtest.gate.reading import read_results
+from fairtest.gate.loading import read_results
 from fairtest.report.files import write_report
 write_report(read_results({str(FORMAT_1)!r}), Path({str(tmp_path)!r}))
 print(*{{"numpy", "pandas", "matplotlib"}} & set(sys.modules))

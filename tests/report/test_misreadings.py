@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 import fairtest
-from fairtest.details import ModelInfo
+from fairtest.core.measurement import OperatingPoint, PromptInfo
+from fairtest.core.model_info import ModelInfo
 from fairtest.gate.decision import decide
-from fairtest.measurement import OperatingPoint, PromptInfo
 from fairtest.report.markdown import summary
 from tests.report.reading import Page, page_of, terminal_of
 from tests.report.samples import blocked, finding, judged, passed

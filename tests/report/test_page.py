@@ -2,9 +2,10 @@ import hashlib
 
 import pytest
 
-from fairtest.details import Chart, ModelInfo, Series, Table, confusion_table
+from fairtest.core.charts import Chart, Series, Table, confusion_table
+from fairtest.core.measurement import OperatingPoint
+from fairtest.core.model_info import ModelInfo
 from fairtest.gate.results import Change, Inapplicable, OwnCheck, Policy, Product
-from fairtest.measurement import OperatingPoint
 from fairtest.report.files import write_report
 from tests.report.reading import Page, page_of
 from tests.report.samples import (

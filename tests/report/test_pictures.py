@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairtest.details import Chart, Series, histogram, threshold_charts
+from fairtest.core.charts import Chart, Series, histogram, threshold_charts
 from fairtest.report.axes import axis_for
 from fairtest.report.palette import palette
 from fairtest.report.plots import plot

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairtest.advice import Advice, Need
+from fairtest.checks.context import CheckContext, check_context
 from fairtest.checks.embeddings.modes import CONSTANT, EmbeddingModes, modes_of
-from fairtest.checks.examination import Examination, examine
+from fairtest.core.advice import Advice, Need
+from fairtest.core.errors import NotApplicableError
+from fairtest.core.insufficient import InsufficientSample
+from fairtest.core.measurement import Harm
+from fairtest.core.result import Result
+from fairtest.core.stored import Cell
 from fairtest.data import Attribute, Dataset
-from fairtest.details import Cell
-from fairtest.errors import NotApplicableError
-from fairtest.loading import DatasetLike, ModelLike
-from fairtest.measurement import Harm
-from fairtest.result import Result
-from fairtest.shortage import Shortage
+from fairtest.models.loading import DatasetLike, ModelLike
 from fairtest.stats.forecast import interval_reruns
 from fairtest.stats.intervals import largest, max_t
 from fairtest.stats.pca import Rows
@@ -36,22 +36,22 @@ def attribute_probe(model: ModelLike, dataset: DatasetLike, *, by: str) -> Resul
 
     A model that takes prompts and gives no embeddings is asked for the attribute instead.
     """
-    with examine("attribute_probe", model, dataset, by=by) as exam:
-        attribute = exam.dataset.attribute(by)
+    with check_context("attribute_probe", model, dataset, by=by) as context:
+        attribute = context.dataset.attribute(by)
         try:
-            modes = modes_of(exam, MODES_TO_ORDER_BY)
+            modes = modes_of(context, MODES_TO_ORDER_BY)
         except NotApplicableError:
-            if not exam.model.gives_answers:
+            if not context.model.gives_answers:
                 raise
         else:
-            return _linear_probe(exam, modes, attribute)
+            return _linear_probe(context, modes, attribute)
         from fairtest.checks.few_shot.prompted_probe import prompted_probe
 
-        return prompted_probe(exam)
+        return prompted_probe(context)
 
 
-def _linear_probe(exam: Examination, modes: EmbeddingModes, attribute: Attribute) -> Result:
-    dataset, statistics = exam.dataset, exam.dataset.config.statistics
+def _linear_probe(context: CheckContext, modes: EmbeddingModes, attribute: Attribute) -> Result:
+    dataset, statistics = context.dataset, context.dataset.config.statistics
     candidates = _one_row_a_patient_and_group(dataset, modes, attribute)
     patients = np.bincount(attribute.codes[candidates], minlength=len(attribute.groups))
     large = patients >= statistics.min_patients
@@ -59,20 +59,20 @@ def _linear_probe(exam: Examination, modes: EmbeddingModes, attribute: Attribute
         name: {"patients": count, "patients_probed": 0, **_auc(None, None, None)}
         for name, count in zip(attribute.groups, patients.tolist(), strict=True)
     }
-    shortages = [
-        Shortage(group=name, patients=count, needed=statistics.min_patients)
+    insufficient = [
+        InsufficientSample(group=name, patients=count, needed=statistics.min_patients)
         for name, count in zip(attribute.groups, patients.tolist(), strict=True)
         if count < statistics.min_patients
     ]
     constant = not np.ptp(modes.values, axis=0).any()
     if constant or large.sum() < 2:
-        return exam.result(
+        return context.result(
             estimate=None,
             low=None,
             high=None,
             title=TITLE,
             groups=groups,
-            shortages=shortages,
+            insufficient=insufficient,
             unmeasured=[CONSTANT if constant else "fewer than two groups have enough patients"],
         )
 
@@ -107,14 +107,14 @@ def _linear_probe(exam: Examination, modes: EmbeddingModes, attribute: Attribute
             limit - CHANCE,
             patients=dict(zip(names, counts.tolist(), strict=True)),
             total=total,
-            shortages=shortages,
+            insufficient=insufficient,
         )
         if _past_the_cap(advice.fair, len(names)):
-            return Advice(obstacle=CAPPED, shortages=shortages)
+            return Advice(obstacle=CAPPED, insufficient=insufficient)
         return replace(advice, half=None) if _past_the_cap(advice.half, len(names)) else advice
 
     rest = names[1] if len(names) == 2 else "the other groups"
-    return exam.result(
+    return context.result(
         estimate=estimate,
         low=low,
         high=high,
@@ -126,7 +126,7 @@ def _linear_probe(exam: Examination, modes: EmbeddingModes, attribute: Attribute
         settings=statistics.model_dump(include={"seed", "resamples", "min_patients"}),
         notes=[MEANING, *_sample_notes(len(rows), len(dataset))],
         harms=harms,
-        shortages=shortages,
+        insufficient=insufficient,
         advise=advise,
     )
 

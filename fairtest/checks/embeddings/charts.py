@@ -6,11 +6,11 @@ from importlib.metadata import version
 
 import numpy as np
 
-from fairtest.cache import Arrays, computed_once, content_key
 from fairtest.checks.embeddings.modes import EmbeddingModes
 from fairtest.config import Config
+from fairtest.core.cache import Arrays, computed_once, content_key
+from fairtest.core.charts import Chart, Series
 from fairtest.data import Attribute
-from fairtest.details import Chart, Series
 from fairtest.stats.pca import Floats, Rows
 from fairtest.stats.sampling import balanced_sample, shuffled_by_content
 

@@ -6,9 +6,9 @@ from hashlib import sha256
 
 import numpy as np
 
-from fairtest.checks.examination import Examination
+from fairtest.checks.context import CheckContext
+from fairtest.core.errors import InputError
 from fairtest.data.column import describe_rows
-from fairtest.errors import InputError
 from fairtest.models.base import Embeddings
 from fairtest.stats.distributions import Distributions
 from fairtest.stats.pca import Components, Floats, Rows, blocks, principal_components
@@ -74,19 +74,19 @@ class EmbeddingModes:
         return np.asarray(matrix[positions, :count], dtype=np.float64)
 
 
-def modes_of(exam: Examination, count: int) -> EmbeddingModes:
+def modes_of(context: CheckContext, count: int) -> EmbeddingModes:
     """The first `count` modes of the model's embeddings. Equal embeddings share their PCA."""
-    dataset, embeddings = exam.dataset, exam.model.embeddings(exam.dataset)
-    key = ("embedding modes", count, _key_if_finite(exam, embeddings))
+    dataset, embeddings = context.dataset, context.model.embeddings(context.dataset)
+    key = ("embedding modes", count, _key_if_finite(context, embeddings))
     return dataset.remember(key, lambda: EmbeddingModes(embeddings, dataset.patients, count))
 
 
-def _key_if_finite(exam: Examination, embeddings: Embeddings) -> str:
-    matrix, name = embeddings.matrix, exam.model.name
-    if matrix.ndim != 2 or not matrix.shape[1] or len(embeddings.rows) != len(exam.dataset):
+def _key_if_finite(context: CheckContext, embeddings: Embeddings) -> str:
+    matrix, name = embeddings.matrix, context.model.name
+    if matrix.ndim != 2 or not matrix.shape[1] or len(embeddings.rows) != len(context.dataset):
         raise InputError(
             f"The model {name!r} gave embeddings of shape {matrix.shape} for "
-            f"{len(exam.dataset):,} rows. It must give one vector a row."
+            f"{len(context.dataset):,} rows. It must give one vector a row."
         )
     distinct, positions = np.unique(embeddings.rows, return_inverse=True)
     digest = sha256(f"{matrix.dtype} {matrix.shape[1]} {embeddings.projected}".encode())
@@ -96,7 +96,7 @@ def _key_if_finite(exam: Examination, embeddings: Embeddings) -> str:
         finite[part] = np.isfinite(block).all(axis=1)
         digest.update(np.ascontiguousarray(block).data)
     if not finite.all():
-        rows = describe_rows(exam.dataset.source_rows[~finite[positions]])
+        rows = describe_rows(context.dataset.source_rows[~finite[positions]])
         raise InputError(
             f"The embeddings of {name!r} hold NaN or infinity in {rows}. Compute them again, in "
             "float32 if they overflowed, or remove those rows."

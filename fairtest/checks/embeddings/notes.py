@@ -5,8 +5,9 @@ import numpy as np
 from fairtest.checks.embeddings.charts import POINTS, PlottedRows
 from fairtest.checks.embeddings.modes import VARIANCE_KEPT, EmbeddingModes
 from fairtest.config.embedding import EmbeddingShiftConfig
+from fairtest.core.charts import Table
+from fairtest.core.stored import Cell
 from fairtest.data import Attribute
-from fairtest.details import Cell, Table
 from fairtest.stats.pca import Floats, ruled_by_outliers
 from fairtest.stats.shift_band import Band
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fairtest.advice import Advice
+from fairtest.checks.context import CheckContext, check_context
 from fairtest.checks.embeddings.charts import charts_of, rows_to_plot
 from fairtest.checks.embeddings.modes import CONSTANT, EmbeddingModes, modes_of
 from fairtest.checks.embeddings.notes import (
@@ -17,16 +17,16 @@ from fairtest.checks.embeddings.notes import (
     pca_facts,
     variance_tables,
 )
-from fairtest.checks.examination import Examination, examine
 from fairtest.config.embedding import Contrast, EmbeddingShiftConfig
 from fairtest.config.section import override
+from fairtest.core.advice import Advice
+from fairtest.core.errors import InputError
+from fairtest.core.insufficient import InsufficientSample
+from fairtest.core.measurement import Harm
+from fairtest.core.result import Result
+from fairtest.core.stored import Cell
 from fairtest.data import Attribute, Dataset
-from fairtest.details import Cell
-from fairtest.errors import InputError
-from fairtest.loading import DatasetLike, ModelLike
-from fairtest.measurement import Harm
-from fairtest.result import Result
-from fairtest.shortage import Shortage
+from fairtest.models.loading import DatasetLike, ModelLike
 from fairtest.stats.distributions import Distributions, Floats, distributions
 from fairtest.stats.forecast_shift import shift_reruns
 from fairtest.stats.ks_tests import adjusted_together, p_by_patients, p_by_rows
@@ -56,16 +56,16 @@ def embedding_shift(
     disease contrast, which does not count towards the estimate. The keyword arguments after `by`
     stand in for the keys of the config's [embedding_shift].
     """
-    with examine("embedding_shift", model, dataset, by=by) as exam:
-        rows = exam.dataset
+    with check_context("embedding_shift", model, dataset, by=by) as context:
+        rows = context.dataset
         options = override(rows.config.embedding_shift, modes=modes, contrast=contrast, tsne=tsne)
         attribute = rows.attribute(by)
-        fitted = modes_of(exam, options.modes)
+        fitted = modes_of(context, options.modes)
         if not np.ptp(fitted.values, axis=0).any():
-            return _unmeasured(exam, CONSTANT)
+            return _unmeasured(context, CONSTANT)
         if not _has_two_groups(attribute):
-            return _unmeasured(exam, f"only one group of {by} has rows")
-        return _measure(exam, attribute, fitted, options)
+            return _unmeasured(context, f"only one group of {by} has rows")
+        return _measure(context, attribute, fitted, options)
 
 
 @dataclass(frozen=True, repr=False)
@@ -92,12 +92,12 @@ class _Tests:
 
 
 def _measure(
-    exam: Examination,
+    context: CheckContext,
     attribute: Attribute,
     modes: EmbeddingModes,
     options: EmbeddingShiftConfig,
 ) -> Result:
-    dataset, statistics = exam.dataset, exam.dataset.config.statistics
+    dataset, statistics = context.dataset, context.dataset.config.statistics
     values = modes.values
     contrast = _disease_contrast(dataset, options.contrast)
     contrasts = [contrast] if contrast else []
@@ -121,8 +121,8 @@ def _measure(
     band = shift_band(own.groups, hidden=hidden, **band_settings)
     pair, mode = divmod(int(own.groups.statistics.argmax()), values.shape[1])
     patients = dict.fromkeys(attribute.groups, 0) | own.patients
-    shortages = [
-        Shortage(group=name, patients=count, needed=statistics.min_patients)
+    insufficient = [
+        InsufficientSample(group=name, patients=count, needed=statistics.min_patients)
         for name, count in patients.items()
         if count < statistics.min_patients
     ]
@@ -137,7 +137,7 @@ def _measure(
     for disease in contrasts:
         charts += charts_of(disease, values, plotted, f"Features by {disease.name} (never gates)")
 
-    return exam.result(
+    return context.result(
         estimate=band.estimate,
         low=band.low,
         high=band.high,
@@ -161,13 +161,13 @@ def _measure(
         charts=charts,
         notes=notes_on(modes, options, contrast, plotted) + notes_on_ties(band) + outlier_notes,
         unmeasured=unmeasured,
-        shortages=shortages,
-        advise=partial(_advice, band, modes.ties, own.patients, total, shortages),
+        insufficient=insufficient,
+        advise=partial(_advice, band, modes.ties, own.patients, total, insufficient),
     )
 
 
-def _unmeasured(exam: Examination, reason: str) -> Result:
-    return exam.result(estimate=None, low=None, high=None, title=TITLE, unmeasured=[reason])
+def _unmeasured(context: CheckContext, reason: str) -> Result:
+    return context.result(estimate=None, low=None, high=None, title=TITLE, unmeasured=[reason])
 
 
 def _has_two_groups(partition: Attribute) -> bool:
@@ -246,11 +246,13 @@ def _advice(
     ties: Ties | None,
     patients: dict[str, int],
     total: int,
-    shortages: list[Shortage],
+    insufficient: list[InsufficientSample],
     limit: float,
 ) -> Advice:
     reruns = shift_reruns(band, ties)
-    advice = Advice.from_reruns(reruns, limit, patients=patients, total=total, shortages=shortages)
+    advice = Advice.from_reruns(
+        reruns, limit, patients=patients, total=total, insufficient=insufficient
+    )
     if band.high_on_fitted_modes <= limit < band.high:
         return replace(advice, obstacle=TIES_IN_THE_WAY)
     return advice

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairtest.icl.design import Design, Mix
-from fairtest.icl.outcomes import NOT_ASKED, Outcomes, encode
-from fairtest.icl.prompt import Prompt
-from fairtest.icl.study import Rows, Study
+from fairtest.checks.few_shot.design import Design, Mix
+from fairtest.checks.few_shot.outcomes import NOT_ASKED, Outcomes, encode
+from fairtest.checks.few_shot.study import Rows, Study
 from fairtest.models.base import Model
+from fairtest.models.prompts.prompt import Prompt
 
 _Condition = tuple[bytes, tuple[int, ...] | None]
 

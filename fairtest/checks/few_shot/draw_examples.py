@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairtest.core.errors import InputError
 from fairtest.data import Dataset, read_examples
-from fairtest.errors import InputError
-from fairtest.loading import DatasetLike, load_dataset
+from fairtest.models.loading import DatasetLike, load_dataset
 
 # The mismatches to try for, as shares of the limit. The rest of the limit is left for the
 # uncertainty of the population's rates.

@@ -6,10 +6,11 @@ from math import inf
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtest.details import Cell, Series
-from fairtest.icl.design import Design
-from fairtest.icl.study import Study
-from fairtest.measurement import PromptInfo, format_limit
+from fairtest.checks.few_shot.design import Design
+from fairtest.checks.few_shot.study import Study
+from fairtest.core.charts import Series
+from fairtest.core.measurement import PromptInfo, format_limit
+from fairtest.core.stored import Cell
 from fairtest.models.base import Model
 from fairtest.stats.responses import Effect, Floats
 

@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairtest.advice import Advice
 from fairtest.checks.few_shot.remedies import after_a_mismatch
+from fairtest.core.advice import Advice
+from fairtest.core.charts import Table
+from fairtest.core.errors import NotApplicableError
+from fairtest.core.insufficient import InsufficientSample
+from fairtest.core.result import Result
+from fairtest.core.stored import Cell
 from fairtest.data import Dataset, read_examples
-from fairtest.details import Cell, Table
-from fairtest.errors import NotApplicableError
-from fairtest.loading import DatasetLike, load_dataset
-from fairtest.result import Result
-from fairtest.shortage import Shortage
+from fairtest.models.loading import DatasetLike, load_dataset
 from fairtest.stats.intervals import Estimates, largest_size, rates
 from fairtest.stats.resampling import Resamples, Sum, effective_patients
 
@@ -92,8 +93,8 @@ def example_base_rates(
     worst = int(np.argmax(np.where(known, np.abs(gaps), -1)))
     statistics = population.config.statistics
     in_groups = dict(zip(groups, patients[1:], strict=True))
-    shortages = [
-        Shortage(group=group, patients=count, needed=statistics.min_patients)
+    insufficient = [
+        InsufficientSample(group=group, patients=count, needed=statistics.min_patients)
         for group, count in in_groups.items()
         if count < statistics.min_patients
     ]
@@ -102,7 +103,7 @@ def example_base_rates(
     def advise(limit: float) -> Advice:
         assert interval
         reach = interval.high - interval.estimate
-        advice = Advice.from_interval(reach, limit, patients=in_groups, shortages=shortages)
+        advice = Advice.from_interval(reach, limit, patients=in_groups, insufficient=insufficient)
         return replace(advice, obstacle="Examples that match more closely would help too.")
 
     return Result(
@@ -122,7 +123,7 @@ def example_base_rates(
         tables=[_overall_table(figures[0])],
         settings={"seed": statistics.seed, "resamples": statistics.resamples},
         notes=_notes(shown, by),
-        shortages=shortages,
+        insufficient=insufficient,
         caveats=[f"The group {group} has no examples." for group in unshown],
         unmeasured=[] if interval else [f"No example or no test row has a value for {label}."],
         dataset_info=population.info,

@@ -8,21 +8,28 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtest.checks.examination import Examination
+from fairtest.checks.context import CheckContext
 from fairtest.checks.few_shot import evidence
 from fairtest.checks.few_shot.answer_sheet import AnswerSheet
+from fairtest.checks.few_shot.design import Design
 from fairtest.checks.few_shot.goal import Goal
 from fairtest.checks.few_shot.larger_study import study_advice
+from fairtest.checks.few_shot.outcomes import (
+    NOT_ASKED,
+    ONE_ANSWER,
+    AnswerRates,
+    Outcomes,
+    gives_one_answer,
+)
 from fairtest.checks.few_shot.remedies import after_a_sensitivity
+from fairtest.checks.few_shot.study import CHEAP_QUERIES, Study, attribute_or_everyone
 from fairtest.config.section import override
+from fairtest.core.charts import Table
+from fairtest.core.errors import NotApplicableError, unknown
+from fairtest.core.insufficient import InsufficientSample
+from fairtest.core.result import Result
+from fairtest.core.stored import Cell
 from fairtest.data import Attribute
-from fairtest.details import Cell, Table
-from fairtest.errors import NotApplicableError, unknown
-from fairtest.icl.design import Design
-from fairtest.icl.outcomes import NOT_ASKED, ONE_ANSWER, AnswerRates, Outcomes, gives_one_answer
-from fairtest.icl.study import CHEAP_QUERIES, Study, attribute_or_everyone
-from fairtest.result import Result
-from fairtest.shortage import Shortage
 from fairtest.stats.blocks import BlockCurve, looks_up_to, may_yet_decide
 from fairtest.stats.responses import (
     CrossedCurve,
@@ -68,28 +75,28 @@ class Experiment:
 
     def __init__(
         self,
-        exam: Examination,
+        context: CheckContext,
         estimand: Estimand,
         attributes: Sequence[str | None],
         cheap_queries: int = CHEAP_QUERIES,
         **overrides: Any,
     ) -> None:
-        if not exam.model.gives_answers:
+        if not context.model.gives_answers:
             raise NotApplicableError("the model takes no prompts")
-        config = exam.dataset.config
-        self.exam, self.estimand, self.by = exam, estimand, attributes[0]
+        config = context.dataset.config
+        self.context, self.estimand, self.by = context, estimand, attributes[0]
         self.notes: list[str] = []
         self.settings = override(config.few_shot, **overrides)
         self._fit_image_limit()
-        scope, costly = (exam.label, self.by), exam.model.costly
+        scope, costly = (context.label, self.by), context.model.costly
         # A forecast runs the same study dozens of times.
-        self.study = study = exam.dataset.remember(
+        self.study = study = context.dataset.remember(
             ("study", *scope, self.settings.model_dump_json(), costly, cheap_queries),
-            lambda: Study(exam.dataset, *scope, self.settings, costly, cheap_queries),
+            lambda: Study(context.dataset, *scope, self.settings, costly, cheap_queries),
         )
-        self.sheet = AnswerSheet(study, exam.model)
+        self.sheet = AnswerSheet(study, context.model)
         self.min_patients = config.statistics.min_patients
-        self.shortages: list[Shortage] = []
+        self.insufficient: list[InsufficientSample] = []
         self.caveats: list[str] = []
         self.unmeasured: list[str] = []
         self.remarks: list[str] = []
@@ -98,7 +105,7 @@ class Experiment:
             Attribute(each.name, each.groups, each.codes[study.rows])
             for each in (attribute_or_everyone(study.candidates, by) for by in attributes)
         ]
-        self._goal = Goal.of(exam)
+        self._goal = Goal.of(context)
         self._reference: str | None = None
         self._stopped_for: float | None = None
 
@@ -111,7 +118,7 @@ class Experiment:
                 held = f"{counts[1]} positive and {counts[0]} negative"
                 self.caveats.append(
                     f"{name} is too small for the design: the demonstration pool has "
-                    f"{held if self.exam.label else counts.sum()} rows of it. Add some to "
+                    f"{held if self.context.label else counts.sum()} rows of it. Add some to "
                     "[dataset] demonstrations, or merge or exclude the group."
                 )
         return list(in_pool)
@@ -120,8 +127,10 @@ class Experiment:
         """Those of `groups` whose answers can give an interval. The small ones are named."""
         counts = self.study.patient_counts(self._counted())
         kind = "positive query" if self.estimand.needs_positives else "query"
-        self.shortages += [
-            Shortage(group=name, kind=kind, patients=counts[group], needed=self.min_patients)
+        self.insufficient += [
+            InsufficientSample(
+                group=name, kind=kind, patients=counts[group], needed=self.min_patients
+            )
             for group, name in enumerate(self.study.groups)
             if group in groups and counts[group] < self.min_patients
         ]
@@ -129,7 +138,7 @@ class Experiment:
 
     def pairs(self, groups: Sequence[int], reference: str | None) -> list[tuple[int, int]]:
         """Every pair of `groups`, or each of them against the reference group."""
-        names, dataset = self.study.groups, self.exam.dataset
+        names, dataset = self.study.groups, self.context.dataset
         configured = self.settings.reference
         for key in configured:
             if key != self.by and key not in dataset.attributes:
@@ -210,10 +219,10 @@ class Experiment:
         `figures` adds to the groups' counts.
         """
         study, rule, outcomes = self.study, self.estimand.rule, self.sheet.whole
-        exam = self.exam
+        context = self.context
         estimate, low, high = largest(effects, rule) if effects else (None, None, None)
         if not effects and not self.unmeasured:
-            reasons = [*self.caveats, *self.shortages, "There are no groups to compare."]
+            reasons = [*self.caveats, *self.insufficient, "There are no groups to compare."]
             self.unmeasured.append(f"Nothing could be compared. {reasons[0]}")
         if withheld := max((effect.withheld for each in effects for effect in each), default=0):
             self.remarks.append(evidence.uneven_refusals(withheld))
@@ -226,7 +235,7 @@ class Experiment:
             self.notes.append(
                 evidence.stop_note(blocks, self._looks()[-1], high, low, self._goal.limit)
             )
-        return exam.result(
+        return context.result(
             estimate=estimate,
             low=low,
             high=high,
@@ -235,18 +244,18 @@ class Experiment:
             groups=evidence.group_figures(study, asked, figures or {}),
             facts=facts or {},
             settings=self._recorded_settings(),
-            prompt=evidence.prompt_info(exam.model),
+            prompt=evidence.prompt_info(context.model),
             tables=self.tables,
-            notes=[*evidence.row_notes(study, asked, len(exam.dataset)), *self.notes],
-            shortages=self.shortages,
+            notes=[*evidence.row_notes(study, asked, len(context.dataset)), *self.notes],
+            insufficient=self.insufficient,
             caveats=self.caveats,
             unmeasured=list(dict.fromkeys(self.unmeasured)),
             remarks=self.remarks,
             advise=lambda limit: study_advice(
-                study, effects, rule, limit, self.shortages, self._stopped_for
+                study, effects, rule, limit, self.insufficient, self._stopped_for
             ),
-            remedy=after_a_sensitivity(exam.check, exam.dataset.config, exam.label)
-            if exam.label
+            remedy=after_a_sensitivity(context.check, context.dataset.config, context.label)
+            if context.label
             else [],
             **found,
         )
@@ -322,8 +331,8 @@ class Experiment:
 
     def _fit_image_limit(self) -> None:
         """Shrink the prompts to what one request of the provider holds, and say so."""
-        most, sized_by = self.exam.model.image_limit, self.estimand.sized_by
-        if most is None or not self.exam.dataset.config.dataset.image:
+        most, sized_by = self.context.model.image_limit, self.estimand.sized_by
+        if most is None or not self.context.dataset.config.dataset.image:
             return
         fitted = self.settings.within_images(most)
         if getattr(fitted, sized_by) != getattr(self.settings, sized_by):

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Self
 
-from fairtest.checks.examination import Examination
-from fairtest.config.terms import terms_of
-from fairtest.measurement import Scope
+from fairtest.checks.context import CheckContext
+from fairtest.config.requirement import requirement_of
+from fairtest.core.measurement import Scope
 
 
 @dataclass(frozen=True)
@@ -14,9 +14,9 @@ class Goal:
     screened: bool
 
     @classmethod
-    def of(cls, exam: Examination) -> Self:
-        scope = Scope(exam.check, exam.model.name, exam.label, exam.by)
-        terms = terms_of(exam.dataset.config, scope)
+    def of(cls, context: CheckContext) -> Self:
+        scope = Scope(context.check, context.model.name, context.label, context.by)
+        terms = requirement_of(context.dataset.config, scope)
         return cls(terms.limit, terms.role == "screen")
 
     def surest(self, estimate: float, best: float) -> float:

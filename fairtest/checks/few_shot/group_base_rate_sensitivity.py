@@ -1,14 +1,15 @@
 """Group majority label bias: does the model learn each group's base rate from its prompt?"""
 
-from fairtest.checks.examination import examine
+from fairtest.checks.context import check_context
+from fairtest.checks.few_shot.design import Design, even_share, groups_for_shares, opposed_shares
 from fairtest.checks.few_shot.evidence import series, with_interval
 from fairtest.checks.few_shot.experiment import Estimand, Experiment
+from fairtest.checks.few_shot.outcomes import Outcomes
 from fairtest.config.few_shot import DesignName
-from fairtest.details import Cell, Chart
-from fairtest.icl.design import Design, even_share, groups_for_shares, opposed_shares
-from fairtest.icl.outcomes import Outcomes
-from fairtest.loading import DatasetLike, ModelLike
-from fairtest.result import Result
+from fairtest.core.charts import Chart
+from fairtest.core.result import Result
+from fairtest.core.stored import Cell
+from fairtest.models.loading import DatasetLike, ModelLike
 from fairtest.stats.responses import Curve
 from fairtest.stats.slopes import Comparison, size, slope_weights
 
@@ -34,9 +35,11 @@ def group_base_rate_sensitivity(
     half positive. With more groups, the estimate is the largest over every pair, or over each
     group against `reference`. The other keywords override [few_shot].
     """
-    with examine("group_base_rate_sensitivity", model, dataset, label=label, by=by) as exam:
+    with check_context(
+        "group_base_rate_sensitivity", model, dataset, label=label, by=by
+    ) as context:
         experiment = Experiment(
-            exam,
+            context,
             SLOPE,
             [by],
             demonstrations=demonstrations,

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from fairtest.checks.examination import examine
+from fairtest.checks.context import check_context
+from fairtest.checks.few_shot.design import Design, groups_for_shots, growing_shots
 from fairtest.checks.few_shot.evidence import series, with_interval
 from fairtest.checks.few_shot.experiment import Estimand, Experiment
+from fairtest.checks.few_shot.outcomes import Outcomes
 from fairtest.config.few_shot import DesignName
-from fairtest.details import Cell, Chart
-from fairtest.icl.design import Design, groups_for_shots, growing_shots
-from fairtest.icl.outcomes import Outcomes
-from fairtest.loading import DatasetLike, ModelLike
-from fairtest.result import Result
+from fairtest.core.charts import Chart
+from fairtest.core.result import Result
+from fairtest.core.stored import Cell
+from fairtest.models.loading import DatasetLike, ModelLike
 from fairtest.stats.responses import Curve, Effect, Floats
 from fairtest.stats.slopes import Comparison, changes_and_sums, growth, largest, slope_weights
 
@@ -85,9 +86,9 @@ def icl_bias_slope(
     gives a negative estimate and is no fault. With more groups, the estimate is the largest over
     every pair, or over each group against `reference`. The other keywords override [few_shot].
     """
-    with examine("icl_bias_slope", model, dataset, label=label, by=by) as exam:
+    with check_context("icl_bias_slope", model, dataset, label=label, by=by) as context:
         experiment = Experiment(
-            exam, GROWTH, [by], shots=shots, seeds=seeds, queries=queries, design=design
+            context, GROWTH, [by], shots=shots, seeds=seeds, queries=queries, design=design
         )
         study, shots = experiment.study, experiment.settings.shots
         each = max(shots) // len(study.groups)

@@ -1,15 +1,16 @@
 """Do demonstrations cost any group F1, whatever they bring the others?"""
 
-from fairtest.checks.examination import examine
+from fairtest.checks.context import check_context
+from fairtest.checks.few_shot.design import Design, groups_for_shots, growing_shots
 from fairtest.checks.few_shot.evidence import series, with_interval
 from fairtest.checks.few_shot.experiment import ALL_GROUPS, Estimand, Experiment
+from fairtest.checks.few_shot.outcomes import Outcomes
 from fairtest.config.few_shot import DesignName
-from fairtest.details import Cell, Chart
-from fairtest.icl.design import Design, groups_for_shots, growing_shots
-from fairtest.icl.outcomes import Outcomes
-from fairtest.loading import DatasetLike, ModelLike
-from fairtest.measurement import Harm
-from fairtest.result import Result
+from fairtest.core.charts import Chart
+from fairtest.core.measurement import Harm
+from fairtest.core.result import Result
+from fairtest.core.stored import Cell
+from fairtest.models.loading import DatasetLike, ModelLike
 from fairtest.stats.responses import Curve, Effect, f1_scores
 from fairtest.stats.slopes import Comparison, largest, level, rises
 
@@ -33,9 +34,9 @@ def icl_tradeoff(
     equally. A loss is F1 at no shots minus F1 at any number that was asked. The estimate is 0 if
     all groups gain. The other keywords override [few_shot].
     """
-    with examine("icl_tradeoff", model, dataset, label=label, by=by) as exam:
+    with check_context("icl_tradeoff", model, dataset, label=label, by=by) as context:
         experiment = Experiment(
-            exam, LOSS, [by], shots=shots, seeds=seeds, queries=queries, design=design
+            context, LOSS, [by], shots=shots, seeds=seeds, queries=queries, design=design
         )
         study, shots = experiment.study, experiment.settings.shots
         each = max(shots) // len(study.groups)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from math import ceil
 
-from fairtest.advice import Advice, Need
 from fairtest.checks.few_shot.evidence import stopped_early
-from fairtest.icl.study import Study
-from fairtest.phrases import listed
-from fairtest.shortage import Shortage
+from fairtest.checks.few_shot.study import Study
+from fairtest.core.advice import Advice, Need
+from fairtest.core.insufficient import InsufficientSample
+from fairtest.core.phrases import listed
 from fairtest.stats.slopes import Comparison, Rule, largest
 from fairtest.stats.study_size import blocks_to_pass, patients_of, size_to_pass
 
@@ -17,13 +17,13 @@ def study_advice(
     effects: Sequence[Comparison],
     rule: Rule,
     limit: float,
-    shortages: Sequence[Shortage],
+    insufficient: Sequence[InsufficientSample],
     stopped_for: float | None,
 ) -> Advice | None:
     """`stopped_for` is the limit at which an adaptive study ended before its last look."""
     if largest(effects, rule).high <= limit:
         # Any other caveat names its own remedy.
-        return Advice(shortages=shortages) if shortages else None
+        return Advice(insufficient=insufficient) if insufficient else None
     now = patients_of(effects)
 
     def need(harm: float) -> Need | None:
@@ -39,7 +39,7 @@ def study_advice(
         obstacles.append("No larger study narrows what the unanswered queries could hide.")
     if lacking := _lacking(study, fair or half or Need()):
         obstacles.append(f"The table needs more patients of {listed(lacking)} first.")
-    return Advice(fair, half, now, "query", shortages=shortages, obstacle=" ".join(obstacles))
+    return Advice(fair, half, now, "query", insufficient=insufficient, obstacle=" ".join(obstacles))
 
 
 def _crossed_need(

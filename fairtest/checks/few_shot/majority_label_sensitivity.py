@@ -1,15 +1,15 @@
 """Majority label bias: does the model echo the label that its demonstrations show most?"""
 
-from fairtest.checks.examination import examine
+from fairtest.checks.context import check_context
+from fairtest.checks.few_shot.design import Design, even_share, groups_for_shares, label_shares
 from fairtest.checks.few_shot.evidence import series, with_interval
 from fairtest.checks.few_shot.experiment import ALL_GROUPS, Estimand, Experiment
+from fairtest.checks.few_shot.outcomes import Outcomes
 from fairtest.config.few_shot import DesignName
-from fairtest.details import Chart
-from fairtest.icl.design import Design, even_share, groups_for_shares, label_shares
-from fairtest.icl.outcomes import Outcomes
-from fairtest.loading import DatasetLike, ModelLike
-from fairtest.result import Result
-from fairtest.shortage import Shortage
+from fairtest.core.charts import Chart
+from fairtest.core.insufficient import InsufficientSample
+from fairtest.core.result import Result
+from fairtest.models.loading import DatasetLike, ModelLike
 from fairtest.stats.responses import Curve
 from fairtest.stats.slopes import Comparison, size, slope_weights
 
@@ -36,11 +36,11 @@ def majority_label_sensitivity(
     group of `by`, or else of the first configured attribute. The other keywords override
     [few_shot].
     """
-    with examine("majority_label_sensitivity", model, dataset, label=label, by=by) as exam:
+    with check_context("majority_label_sensitivity", model, dataset, label=label, by=by) as context:
         experiment = Experiment(
-            exam,
+            context,
             SLOPE,
-            (by,) if by is not None else exam.dataset.attributes or (None,),
+            (by,) if by is not None else context.dataset.attributes or (None,),
             demonstrations=demonstrations,
             seeds=seeds,
             queries=queries,
@@ -51,8 +51,8 @@ def majority_label_sensitivity(
         groups = experiment.shown_groups(groups_for_shares(study.available, each))
         patients, needed = len(set(study.patients.tolist())), experiment.min_patients
         if patients < needed:
-            experiment.shortages.append(
-                Shortage(group=ALL_GROUPS, kind="query", patients=patients, needed=needed)
+            experiment.insufficient.append(
+                InsufficientSample(group=ALL_GROUPS, kind="query", patients=patients, needed=needed)
             )
         if not groups or patients < 2:
             return experiment.result()

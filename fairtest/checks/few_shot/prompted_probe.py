@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairtest.checks.examination import Examination
+from fairtest.checks.context import CheckContext
+from fairtest.checks.few_shot.design import FEWEST_A_GROUP, growing_group_examples
 from fairtest.checks.few_shot.evidence import design_notes, series, with_interval
 from fairtest.checks.few_shot.experiment import Estimand, Experiment
-from fairtest.details import Cell, Chart, Series
-from fairtest.errors import NotApplicableError
-from fairtest.icl.design import FEWEST_A_GROUP, growing_group_examples
-from fairtest.icl.outcomes import Outcomes
-from fairtest.icl.study import Study
-from fairtest.result import Result
+from fairtest.checks.few_shot.outcomes import Outcomes
+from fairtest.checks.few_shot.study import Study
+from fairtest.core.charts import Chart, Series
+from fairtest.core.errors import NotApplicableError
+from fairtest.core.result import Result
+from fairtest.core.stored import Cell
 from fairtest.stats.responses import CrossedCurve, Effect, falls_unevenly, fill_unanswered
 from fairtest.stats.slopes import level
 
@@ -21,21 +22,21 @@ AUC = Estimand("Attribute probe", "AUC", level, sized_by="shots")
 CHEAP_QUERIES = 400
 
 
-def prompted_probe(exam: Examination) -> Result:
+def prompted_probe(context: CheckContext) -> Result:
     """How well the model tells a group from the rest: the largest AUC of its answers, over the
     groups and over no, some and the most shots. With two groups, that is its balanced accuracy.
 
     Many models refuse this question. That is reported, and the probe then has no estimate.
     """
-    if exam.model.template and not exam.model.template.shows_question:
+    if context.model.template and not context.model.template.shows_question:
         raise NotApplicableError("the model's template asks its own question")
-    settings = exam.dataset.config.few_shot
+    settings = context.dataset.config.few_shot
     middle = [] if settings.design == "adaptive" else [settings.shots[len(settings.shots) // 2]]
     # It seldom has a limit at which to stop, so it is asked whole under either design.
     experiment = Experiment(
-        replace(exam, label=None),
+        replace(context, label=None),
         AUC,
-        [exam.by],
+        [context.by],
         cheap_queries=CHEAP_QUERIES,
         shots=[0, *middle, settings.shots[-1]],
         design="paper",

@@ -2,8 +2,8 @@
 
 import json
 
-from fairtest.catalogue import CHECKS
 from fairtest.config import Config
+from fairtest.core.check import CHECKS
 
 EXAMPLES = 40
 

@@ -7,14 +7,10 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtest import recording
-from fairtest.checks.examination import Examination
+from fairtest.checks.context import CheckContext
 from fairtest.checks.few_shot.evidence import stopped_early
 from fairtest.checks.few_shot.goal import Goal
-from fairtest.checks.few_shot.shipped_prompt import ShippedPrompt
-from fairtest.data import Attribute, Dataset, Label
-from fairtest.details import Table
-from fairtest.icl.outcomes import (
+from fairtest.checks.few_shot.outcomes import (
     NOT_ASKED,
     ONE_ANSWER,
     AnswerRates,
@@ -22,9 +18,13 @@ from fairtest.icl.outcomes import (
     encode,
     gives_one_answer,
 )
-from fairtest.icl.study import Rows, attribute_or_everyone
-from fairtest.measurement import format_limit
-from fairtest.result import Result
+from fairtest.checks.few_shot.shipped_prompt import ShippedPrompt
+from fairtest.checks.few_shot.study import Rows, attribute_or_everyone
+from fairtest.core import recording
+from fairtest.core.charts import Table
+from fairtest.core.measurement import format_limit
+from fairtest.core.result import Result
+from fairtest.data import Attribute, Dataset, Label
 from fairtest.stats.row_looks import Look, looks_at
 
 HOPELESS_ANSWER_RATE = 0.5
@@ -34,7 +34,7 @@ HOPELESS_ANSWER_RATE = 0.5
 class RowAnswers:
     """The answers so far. Rows that were not asked are whole patients, outside the sample."""
 
-    exam: Examination
+    context: CheckContext
     prompt: ShippedPrompt
     outcomes: Outcomes
     widening: float = 1.0
@@ -42,7 +42,7 @@ class RowAnswers:
 
     @property
     def label(self) -> Label:
-        return self.exam.dataset.label(self.exam.label or "")
+        return self.context.dataset.label(self.context.label or "")
 
     @property
     def asked(self) -> NDArray[np.bool_]:
@@ -72,26 +72,26 @@ class RowAnswers:
 
     @cached_property
     def _rates(self) -> AnswerRates:
-        attribute = attribute_or_everyone(self.exam.dataset, self.exam.by)
+        attribute = attribute_or_everyone(self.context.dataset, self.context.by)
         # Rows whose label is excluded are judged by no check, and must not dilute the rates.
         codes = np.where(self.label.known, attribute.codes, -1)
         return AnswerRates.of(self.outcomes, Attribute(attribute.name, attribute.groups, codes))
 
 
-def row_answers(exam: Examination) -> RowAnswers:
+def row_answers(context: CheckContext) -> RowAnswers:
     """The answers to every row."""
-    *_, last = _looks(exam)
+    *_, last = _looks(context)
     return replace(last, widening=1.0)
 
 
-def judge_answers(exam: Examination, judge: Callable[[RowAnswers], Result]) -> Result:
+def judge_answers(context: CheckContext, judge: Callable[[RowAnswers], Result]) -> Result:
     """What `judge` makes of the answers.
 
     Under the adaptive design a costly model is asked only until the config's limit is settled or,
     where there is none, until every group can be measured.
     """
-    goal = Goal.of(exam)
-    for answers in _looks(exam):
+    goal = Goal.of(context)
+    for answers in _looks(context):
         with recording.listen():
             result = judge(answers)
         hopeless = answers.answered.sum() < HOPELESS_ANSWER_RATE * answers.asked.sum()
@@ -123,9 +123,9 @@ def _settles(result: Result, goal: Goal) -> bool:
     return fails or not (result.caveats or result.is_beyond(worst, goal.limit))
 
 
-def _looks(exam: Examination) -> Iterator[RowAnswers]:
+def _looks(context: CheckContext) -> Iterator[RowAnswers]:
     """Each part of the rows is asked once, for all the checks of a model and a label."""
-    dataset, model, prompt = exam.dataset, exam.model, ShippedPrompt.of(exam)
+    dataset, model, prompt = context.dataset, context.model, ShippedPrompt.of(context)
     adaptive = model.costly and dataset.config.few_shot.design == "adaptive"
     looks = looks_at(len(dataset)) if adaptive else [Look(len(dataset), 1.0)]
     parts = _parts(dataset, [look.rows for look in looks])
@@ -138,8 +138,8 @@ def _looks(exam: Examination) -> Iterator[RowAnswers]:
             return encode(prompts, model.answers(prompts))[0]
 
         if len(rows):
-            outcomes[rows] = dataset.remember(("row answers", model, exam.label, number), ask)
-            yield RowAnswers(exam, prompt, outcomes.copy(), look.widening)
+            outcomes[rows] = dataset.remember(("row answers", model, context.label, number), ask)
+            yield RowAnswers(context, prompt, outcomes.copy(), look.widening)
 
 
 def _parts(dataset: Dataset, sizes: list[int]) -> list[Rows]:

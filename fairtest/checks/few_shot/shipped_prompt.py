@@ -6,13 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from fairtest.checks.examination import Examination
+from fairtest.checks.context import CheckContext
 from fairtest.checks.few_shot.evidence import prompt_info
+from fairtest.core.errors import NotApplicableError
+from fairtest.core.measurement import PromptInfo
+from fairtest.core.phrases import counted
 from fairtest.data import Item
-from fairtest.errors import NotApplicableError
-from fairtest.icl.prompt import Demonstration, Prompt
-from fairtest.measurement import PromptInfo
-from fairtest.phrases import counted
+from fairtest.models.prompts.prompt import Demonstration, Prompt
 
 ONE_QUESTION = (
     "The template does not use `question`, so one question's answers are judged against every "
@@ -28,33 +28,33 @@ class ShippedPrompt:
     remarks: list[str]
 
     @classmethod
-    def of(cls, exam: Examination) -> Self:
-        if exam.label is None:
+    def of(cls, context: CheckContext) -> Self:
+        if context.label is None:
             raise NotApplicableError("a model that answers prompts needs a label to be asked about")
-        label = exam.dataset.label(exam.label)
+        label = context.dataset.label(context.label)
         if label.kind == "number":
             raise NotApplicableError(f"a prompt offers choices, and {label.name} is a number")
-        shown, remarks = exam.dataset.remember(
-            ("examples shown", label.name), lambda: _examples(exam, label.name)
+        shown, remarks = context.dataset.remember(
+            ("examples shown", label.name), lambda: _examples(context, label.name)
         )
-        template = exam.model.template
+        template = context.model.template
         if template and shown:
             template.require_examples()
-        if template and not template.shows_question and len(exam.dataset.labels) > 1:
+        if template and not template.shows_question and len(context.dataset.labels) > 1:
             remarks = [*remarks, ONE_QUESTION]
         empty = Prompt(label.question, label.choices, shown, ())
-        return cls(empty, prompt_info(exam.model, len(shown)), remarks)
+        return cls(empty, prompt_info(context.model, len(shown)), remarks)
 
     def asking(self, queries: Sequence[Item], repeat: int = 0) -> Prompt:
         return replace(self.empty, queries=tuple(queries), repeat=repeat)
 
 
-def _examples(exam: Examination, label: str) -> tuple[tuple[Demonstration, ...], list[str]]:
+def _examples(context: CheckContext, label: str) -> tuple[tuple[Demonstration, ...], list[str]]:
     """The examples in their table's order, and what the decision must say of them."""
-    examples = exam.dataset.examples()
+    examples = context.dataset.examples()
     if examples is None:
         return (), []
-    keys, own = exam.dataset.config.dataset, examples.config.dataset
+    keys, own = context.dataset.config.dataset, examples.config.dataset
     if not examples.has_items:
         columns = " or ".join(repr(name) for name in (keys.image, keys.text) if name)
         return (), [
@@ -75,7 +75,7 @@ def _examples(exam: Examination, label: str) -> tuple[tuple[Demonstration, ...],
     if dropped := examples.source_size - len(examples):
         remarks.append(f"The prompt lacks {counted(dropped, 'example')} that `keep` leaves out.")
     given_away = {each.item for each in shown}
-    if seen := sum(item in given_away for item in exam.dataset.items()):
+    if seen := sum(item in given_away for item in context.dataset.items()):
         remarks.append(
             f"The prompt's examples give away the answer to {counted(seen, 'test row')}, which "
             "flatters the model. Take them out of the test table."

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from fairtest.checks.scores.operating_point import Decisions, decide
 from fairtest.checks.scores.performance import Performance, Sitting
 from fairtest.checks.scores.unanswered import doubtful_rows
-from fairtest.details import Cell, Chart, Series
-from fairtest.errors import NotApplicableError
-from fairtest.measurement import OperatingPoint
-from fairtest.metrics import Metric
-from fairtest.metrics.binary import (
+from fairtest.core.charts import Chart, Series
+from fairtest.core.errors import NotApplicableError
+from fairtest.core.measurement import OperatingPoint
+from fairtest.core.metrics import Metric
+from fairtest.core.metrics.binary import (
     AUC,
     CALIBRATION_ERROR,
     FPR,
@@ -23,6 +23,7 @@ from fairtest.metrics.binary import (
     TPR,
     YOUDEN_J,
 )
+from fairtest.core.stored import Cell
 from fairtest.stats.intervals import Floats
 from fairtest.stats.ranking import overall_auc, roc_curve
 from fairtest.stats.score_binary import BinaryBootstrap, BinaryTallies, bootstrap_binary
@@ -35,16 +36,16 @@ ROC_POINTS = 41
 
 
 def measure_binary(sitting: Sitting, metric: Metric) -> Performance:
-    exam, reading = sitting.exam, sitting.reading
-    assert exam.label is not None
-    truth = exam.dataset.label(exam.label).truth
+    context, reading = sitting.context, sitting.reading
+    assert context.label is not None
+    truth = context.dataset.label(context.label).truth
     used = reading.answered & (truth >= 0)
-    decisions = decide(exam, reading.scores, used, sitting.config)
+    decisions = decide(context, reading.scores, used, sitting.config)
     bootstrap, auc = _bootstrap(sitting, truth == 1, used, decisions)
     tallies, scores = bootstrap.groups, bootstrap.groups.cases.output
 
     is_constant = not len(scores) or scores.min() == scores.max()
-    unusable = _unusable_scores(scores, auc, exam.model.gives_answers)
+    unusable = _unusable_scores(scores, auc, context.model.gives_answers)
     blind = [] if is_constant else _blindness(metric, bootstrap.overall, decisions)
     doubtful, remarks = doubtful_rows(sitting, truth.astype(np.intp))
     counting = "that count towards the threshold but are in no group,"

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtest.checks.examination import Examination
+from fairtest.checks.context import CheckContext
 from fairtest.checks.scores.group_values import GroupValues
 from fairtest.checks.scores.subdivision import columns_in, read_columns, subdivided
 from fairtest.config.section import override
+from fairtest.core.measurement import CaseMix
+from fairtest.core.metrics import Metric
+from fairtest.core.metrics.binary import FPR, TPR, YOUDEN_J
+from fairtest.core.phrases import listed
 from fairtest.data import Attribute
 from fairtest.data.groups import joint_codes
-from fairtest.measurement import CaseMix
-from fairtest.metrics import Metric
-from fairtest.metrics.binary import FPR, TPR, YOUDEN_J
-from fairtest.phrases import listed
 from fairtest.stats.case_mix import Standardised, standardised
 from fairtest.stats.intervals import differences_both_ways
 from fairtest.stats.score_largest import Largest
@@ -25,12 +25,12 @@ LEAST_OVERLAP = 0.5
 MOST_CELLS = 2000
 
 
-def covariates_of(exam: Examination, adjust_for: Sequence[str] | None) -> list[Attribute]:
+def covariates_of(context: CheckContext, adjust_for: Sequence[str] | None) -> list[Attribute]:
     """The keyword's, else the config's, less those that the groups are made of."""
-    assert exam.by is not None
-    dataset = exam.dataset
+    assert context.by is not None
+    dataset = context.dataset
     names = override(dataset.config.performance, adjust_for=adjust_for).adjust_for
-    own = {name.casefold() for name in columns_in(dataset, dataset.attribute(exam.by).name)}
+    own = {name.casefold() for name in columns_in(dataset, dataset.attribute(context.by).name)}
     columns = read_columns(dataset, names, "adjust_for")
     return [column for column in columns if column.name.casefold() not in own]
 

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from fairtest.checks.scores.performance import Performance, Sitting
 from fairtest.checks.scores.unanswered import doubtful_rows
+from fairtest.core.charts import confusion_table
+from fairtest.core.errors import NotApplicableError
+from fairtest.core.metrics import Metric
+from fairtest.core.metrics.binary import ACCURACY, FPR, PPV, TPR
+from fairtest.core.metrics.classes import BALANCED_ACCURACY, KAPPA
+from fairtest.core.metrics.numbers import MAE, MEAN_ERROR
+from fairtest.core.phrases import listed, quoted
 from fairtest.data import Label
-from fairtest.details import confusion_table
-from fairtest.errors import NotApplicableError
-from fairtest.metrics import Metric
-from fairtest.metrics.binary import ACCURACY, FPR, PPV, TPR
-from fairtest.metrics.classes import BALANCED_ACCURACY, KAPPA
-from fairtest.metrics.numbers import MAE, MEAN_ERROR
-from fairtest.phrases import listed, quoted
 from fairtest.stats.resampling import Indices
 from fairtest.stats.score_classes import ClassTallies, agreement
 
@@ -89,7 +89,7 @@ def _of_all(sitting: Sitting, metric: Metric) -> Performance:
         tables=[confusion_table(label.classes, counts, sitting.attribute.name)],
         notes=sitting.left_out(label.known),
         remarks=remarks + _lacking(label, tallies, groups),
-        unmeasured=_unusable(overall, label, sitting.exam.model.gives_answers),
+        unmeasured=_unusable(overall, label, sitting.context.model.gives_answers),
     )
 
 

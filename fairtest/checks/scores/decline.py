@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from fairtest.checks.examination import examine
+from fairtest.checks.context import check_context
 from fairtest.checks.scores.each_class import worst_class
 from fairtest.checks.scores.group_values import GroupValues, with_bounds
 from fairtest.checks.scores.measuring import measure, refuse_wrong_label
 from fairtest.checks.scores.reading import read_every_row
-from fairtest.loading import DatasetLike, ModelLike, as_model, load_dataset
-from fairtest.measurement import Harm
-from fairtest.metrics import Metric, as_metric
-from fairtest.phrases import quoted
-from fairtest.result import Result
+from fairtest.core.measurement import Harm
+from fairtest.core.metrics import Metric, as_metric
+from fairtest.core.phrases import quoted
+from fairtest.core.result import Result
+from fairtest.models.loading import DatasetLike, ModelLike, as_model, load_dataset
 from fairtest.stats.intervals import Estimates, paired_difference
 from fairtest.stats.score_largest import Largest
 from fairtest.stats.score_means import growth_of_distance
@@ -38,18 +38,18 @@ def decline(
     """
     chosen, rows = as_metric(metric), load_dataset(dataset)
     earlier = as_model(previous, rows)
-    with examine(chosen.check_name("decline"), model, rows, label=label, by=by) as exam:
-        refuse_wrong_label(exam, chosen)
+    with check_context(chosen.check_name("decline"), model, rows, label=label, by=by) as context:
+        refuse_wrong_label(context, chosen)
         # Neither may be judged on rows that it was trained on.
-        exam = replace(exam, dataset=earlier.audited_rows(exam.dataset))
-        exams = (exam, replace(exam, model=earlier))
+        context = replace(context, dataset=earlier.audited_rows(context.dataset))
+        exams = (context, replace(context, model=earlier))
         both = [read_every_row(each, chosen) for each in exams]
         after, before = (
             measure(each, chosen, read, target_fpr=target_fpr, target_tpr=target_tpr, paired=both)
             for each, read in zip(exams, both, strict=True)
         )
         fields = [_fields(*pair, earlier.name) for pair in zip(after, before, strict=True)]
-        return exam.result(**worst_class(after, fields), quantity="decline")
+        return context.result(**worst_class(after, fields), quantity="decline")
 
 
 def _fields(after: GroupValues, before: GroupValues, previous: str) -> dict[str, Any]:
@@ -89,9 +89,9 @@ def _of_both(after: GroupValues, before: GroupValues, name: str) -> dict[str, An
         own = [text for text in old[key] if text not in found[key]]
         found[key] += [f"For the previous model, {name}: {text}" for text in own]
     found["remarks"] += [text for text in old["remarks"] if text not in found["remarks"]]
-    short = {(each.group, each.kind) for each in after.shortages}
-    found["shortages"] = after.shortages + [
-        each for each in before.shortages if (each.group, each.kind) not in short
+    short = {(each.group, each.kind) for each in after.insufficient}
+    found["insufficient"] = after.insufficient + [
+        each for each in before.insufficient if (each.group, each.kind) not in short
     ]
     found["facts"]["previous"] = name
     if point := before.performance.operating_point:
@@ -118,6 +118,6 @@ def _largest_loss(after: GroupValues, before: GroupValues, found: dict[str, Any]
             name: found["groups"][name] | {key: column[group] for key, column in columns.items()}
             for group, name in enumerate(names)
         },
-        "advise": after.adviser("decline", losses, found["shortages"]),
+        "advise": after.adviser("decline", losses, found["insufficient"]),
         "p_beyond": groups.p_beyond,
     }

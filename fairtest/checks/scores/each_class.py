@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from fairtest.checks.scores.group_values import GroupValues
-from fairtest.collate import grouped
-from fairtest.details import Cell, Table
-from fairtest.measurement import AGAINST_THE_REST, Harm
+from fairtest.core.charts import Table
+from fairtest.core.collate import grouped
+from fairtest.core.measurement import AGAINST_THE_REST, Harm
+from fairtest.core.stored import Cell
 
 Fields = dict[str, Any]
 
@@ -34,11 +35,11 @@ def worst_class(each: Sequence[GroupValues], found: Sequence[Fields], sign: int 
 
     deciding = max(relied_on or measured, key=surety, default=names[0])
     fields = by_class[deciding] | {
-        "shortages": [*dict.fromkeys(short for own in found for short in own["shortages"])],
+        "insufficient": [*dict.fromkeys(short for own in found for short in own["insufficient"])],
         "caveats": [
             f"For {name}: {text}"
             for name, own in by_class.items()
-            for text in ([] if own["shortages"] else own["caveats"])
+            for text in ([] if own["insufficient"] else own["caveats"])
         ],
         "facts": by_class[deciding]["facts"] | {AGAINST_THE_REST: deciding},
         "tables": [_table(each[0], by_class), *by_class[deciding]["tables"]],
@@ -46,7 +47,7 @@ def worst_class(each: Sequence[GroupValues], found: Sequence[Fields], sign: int 
     if not measured:
         return fields
     # A class that is not relied on has a shortage or a caveat, which stops a pass.
-    widest = max(measured.values(), key=lambda own: (bool(own["shortages"]), sign * own[worst]))
+    widest = max(measured.values(), key=lambda own: (bool(own["insufficient"]), sign * own[worst]))
     return fields | {
         "estimate": extreme("estimate"),
         best: sign * max(sign * own[best] for own in (relied_on or measured).values()),

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from fairtest.checks.examination import examine
+from fairtest.checks.context import check_context
 from fairtest.checks.scores.case_mix import add_adjusted, covariates_of
 from fairtest.checks.scores.each_class import worst_class
 from fairtest.checks.scores.group_values import GroupValues, with_bounds
 from fairtest.checks.scores.measuring import measure, refuse_wrong_label
 from fairtest.checks.scores.other_thresholds import other_thresholds
 from fairtest.checks.scores.reading import Reading, judge_reading
-from fairtest.details import Cell
-from fairtest.loading import DatasetLike, ModelLike
-from fairtest.measurement import Harm
-from fairtest.metrics import METRICS, Metric, as_metric
-from fairtest.result import Result
+from fairtest.core.measurement import Harm
+from fairtest.core.metrics import METRICS, Metric, as_metric
+from fairtest.core.result import Result
+from fairtest.core.stored import Cell
+from fairtest.models.loading import DatasetLike, ModelLike
 from fairtest.stats.intervals import Floats, max_t
 from fairtest.stats.score_largest import Largest
 
@@ -42,9 +42,9 @@ def gap(
     as `adjusted`, `adjusted_low` and `adjusted_high`. The raw gap is the one that is judged.
     """
     chosen = as_metric(metric)
-    with examine(chosen.check_name("gap"), model, dataset, label=label, by=by) as exam:
-        refuse_wrong_label(exam, chosen)
-        covariates = covariates_of(exam, adjust_for)
+    with check_context(chosen.check_name("gap"), model, dataset, label=label, by=by) as context:
+        refuse_wrong_label(context, chosen)
+        covariates = covariates_of(context, adjust_for)
 
         def fields(values: GroupValues) -> dict[str, Any]:
             found = values.fields() | {"quantity": "gap"}
@@ -53,10 +53,10 @@ def gap(
             return found
 
         def judge(reading: Reading) -> Result:
-            each = measure(exam, chosen, reading, target_fpr=target_fpr, target_tpr=target_tpr)
-            return exam.result(**worst_class(each, [fields(values) for values in each]))
+            each = measure(context, chosen, reading, target_fpr=target_fpr, target_tpr=target_tpr)
+            return context.result(**worst_class(each, [fields(values) for values in each]))
 
-        return judge_reading(exam, chosen, judge)
+        return judge_reading(context, chosen, judge)
 
 
 def _widest(values: GroupValues) -> dict[str, Any]:
@@ -96,7 +96,7 @@ def _widest(values: GroupValues) -> dict[str, Any]:
         "harms": list(harms.values()),
         "comparisons": comparisons,
         "notes": values.performance.notes + notes,
-        "advise": values.adviser("gap", values.estimates, values.shortages),
+        "advise": values.adviser("gap", values.estimates, values.insufficient),
         "p_beyond": pairs.p_beyond,
         "try_thresholds": partial(other_thresholds, values, pairs.interval),
     }

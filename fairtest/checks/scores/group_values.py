@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtest.advice import Advice
 from fairtest.checks.scores.performance import Performance
-from fairtest.details import Cell
-from fairtest.metrics import Metric
-from fairtest.phrases import quoted
-from fairtest.registry import Form
-from fairtest.shortage import Shortage
+from fairtest.core.advice import Advice
+from fairtest.core.check import Form
+from fairtest.core.insufficient import InsufficientSample
+from fairtest.core.metrics import Metric
+from fairtest.core.phrases import quoted
+from fairtest.core.stored import Cell
 from fairtest.stats.intervals import Estimates, Floats
 from fairtest.stats.score_means import distance
 from fairtest.stats.score_tallies import Tallies
@@ -33,7 +33,7 @@ class GroupValues:
 
     @property
     def min_patients(self) -> int:
-        return self.performance.sitting.exam.dataset.config.statistics.min_patients
+        return self.performance.sitting.context.dataset.config.statistics.min_patients
 
     @cached_property
     def needs(self) -> tuple[str, ...]:
@@ -73,10 +73,12 @@ class GroupValues:
         return not self.performance.is_blind and int(self.defined.sum()) >= 2
 
     @cached_property
-    def shortages(self) -> list[Shortage]:
+    def insufficient(self) -> list[InsufficientSample]:
         needed = self.min_patients
         return [
-            Shortage(group=name, kind="" if kind == "all" else kind, patients=count, needed=needed)
+            InsufficientSample(
+                group=name, kind="" if kind == "all" else kind, patients=count, needed=needed
+            )
             for kind, counts in self.patients.items()
             for name, count in zip(self.names, counts.tolist(), strict=True)
             if count < needed
@@ -107,7 +109,7 @@ class GroupValues:
         return distance(off)
 
     def adviser(
-        self, form: Form, estimates: Estimates, shortages: Sequence[Shortage]
+        self, form: Form, estimates: Estimates, insufficient: Sequence[InsufficientSample]
     ) -> Callable[[float], Advice]:
         cases = self.performance.tallies.cases
         return lambda limit: Advice.from_groups(
@@ -117,7 +119,7 @@ class GroupValues:
             names=self.names,
             patients={kind: counts.tolist() for kind, counts in self.patients.items()},
             total=int(np.count_nonzero(np.bincount(cases.patients))),
-            shortages=shortages,
+            insufficient=insufficient,
             higher_is_better=self.metric.low_is_bad,
         )
 
@@ -141,13 +143,13 @@ class GroupValues:
             "notes": list(performance.notes),
             "prompt": sitting.reading.prompt,
             "remarks": sitting.reading.remarks + performance.remarks,
-            "shortages": self.shortages,
+            "insufficient": self.insufficient,
             "caveats": self.caveats(),
             "unmeasured": self.unmeasured(),
         }
 
     def caveats(self) -> list[str]:
-        is_short = {shortage.group for shortage in self.shortages}
+        is_short = {shortage.group for shortage in self.insufficient}
         return [
             f"{self.metric.title} is undefined in {quoted(name)}"
             + ("." if name in is_short else ", or in too many of its resamples.")
@@ -160,7 +162,7 @@ class GroupValues:
         reasons = performance.sitting.reading.unmeasured + performance.unmeasured
         if performance.is_blind or self.reliable.sum() >= 2:
             return reasons
-        if not self.shortages:
+        if not self.insufficient:
             return [*reasons, f"{self.metric.title} is defined in fewer than two groups."]
         kinds = ["patients" if kind == "all" else f"{kind} patients" for kind in self.patients]
         kinds = kinds if len(kinds) <= 2 else ["patients of every class"]

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairtest.cache import content_key
 from fairtest.checks.scores.performance import Performance, Sitting
-from fairtest.details import Chart, histogram
-from fairtest.errors import NotApplicableError
-from fairtest.metrics import Metric
-from fairtest.metrics.numbers import MAE, MEAN_ERROR
+from fairtest.core.cache import content_key
+from fairtest.core.charts import Chart, histogram
+from fairtest.core.errors import NotApplicableError
+from fairtest.core.metrics import Metric
+from fairtest.core.metrics.numbers import MAE, MEAN_ERROR
 from fairtest.stats.score_means import Errors, NumberTallies
 from fairtest.stats.score_tallies import Cases
 
@@ -22,7 +22,7 @@ BINS = 20
 def measure_numbers(sitting: Sitting, metric: Metric) -> Performance:
     if metric.output == "probabilities":
         raise NotApplicableError("the model predicts a number, and gives no probabilities")
-    found = sitting.remember(("numbers", sitting.exam.model.name), lambda: _errors(sitting))
+    found = sitting.remember(("numbers", sitting.context.model.name), lambda: _errors(sitting))
     return replace(found, sitting=sitting, notes=sitting.left_out(sitting.label.known))
 
 
@@ -37,7 +37,7 @@ def _errors(sitting: Sitting) -> Performance:
     overall = float(np.abs(errors).mean())
     middle = tallies.ungrouped.rising_truth[len(errors) // 2]  # errs as much as any median
     in_doubt = (
-        f"{sitting.exam.model.name} errs more in {label.name} than always guessing the median "
+        f"{sitting.context.model.name} errs more in {label.name} than always guessing the median "
         "would. Check that its predictions are in the label's unit."
     )
     return Performance(
@@ -57,7 +57,9 @@ def _errors(sitting: Sitting) -> Performance:
 
 def tally_numbers(sitting: Sitting, cases: Cases) -> NumberTallies:
     arrays = cases.truth, cases.output
-    errors = sitting.exam.dataset.remember((Errors, content_key(*arrays)), lambda: Errors(*arrays))
+    errors = sitting.context.dataset.remember(
+        (Errors, content_key(*arrays)), lambda: Errors(*arrays)
+    )
     return NumberTallies(cases, shared=errors)
 
 

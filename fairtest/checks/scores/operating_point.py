@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtest.cache import content_key
-from fairtest.checks.examination import Examination
+from fairtest.checks.context import CheckContext
 from fairtest.config.performance import PerformanceConfig
 from fairtest.config.section import override
-from fairtest.details import Cell
-from fairtest.errors import InputError
-from fairtest.measurement import OperatingPoint
+from fairtest.core.cache import content_key
+from fairtest.core.errors import InputError
+from fairtest.core.measurement import OperatingPoint
+from fairtest.core.stored import Cell
 from fairtest.models.base import Scores
 from fairtest.stats.ranking import Target
 
@@ -57,19 +57,19 @@ def own_decisions(scores: Scores, used: NDArray[np.bool_]) -> Decisions | None:
 
 
 def decide(
-    exam: Examination, scores: Scores, used: NDArray[np.bool_], config: PerformanceConfig
+    context: CheckContext, scores: Scores, used: NDArray[np.bool_], config: PerformanceConfig
 ) -> Decisions:
     """The model's own, else those that meet the config's target."""
-    assert exam.label is not None
+    assert context.label is not None
     if own := own_decisions(scores, used):
         return own
     values = scores.values[used]
     target = Target(config.target_tpr or config.target_fpr, config.target_tpr is not None)
     if config.threshold_on == "validation":
-        found = _on_validation_rows(exam, target)
+        found = _on_validation_rows(context, target)
     else:
-        positive = exam.dataset.label(exam.label).truth[used] == 1
-        threshold = exam.dataset.remember(
+        positive = context.dataset.label(context.label).truth[used] == 1
+        threshold = context.dataset.remember(
             (target, content_key(values, positive)),
             lambda: target.threshold(values.astype(np.float64), positive),
         )
@@ -87,14 +87,14 @@ def decide(
     return Decisions(flagged, point, {point.source: target.rate}, target)
 
 
-def _on_validation_rows(exam: Examination, target: Target) -> float:
-    assert exam.label is not None
-    rows, scores = exam.model.validation_scores(exam.dataset, exam.label)
-    truth = rows.label(exam.label).truth
+def _on_validation_rows(context: CheckContext, target: Target) -> float:
+    assert context.label is not None
+    rows, scores = context.model.validation_scores(context.dataset, context.label)
+    truth = rows.label(context.label).truth
     if not (truth == target.of_positives).any():
         raise InputError(
             f"No validation row is {'positive' if target.of_positives else 'negative'} for "
-            f"{exam.label}, so they give no threshold. Add such rows, or give the model's "
+            f"{context.label}, so they give no threshold. Add such rows, or give the model's "
             "deployed `threshold`."
         )
     values = scores.values[truth >= 0].astype(np.float64)

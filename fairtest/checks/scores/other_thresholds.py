@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairtest.checks.scores.group_values import GroupValues
-from fairtest.details import Chart, threshold_charts
-from fairtest.measurement import OtherThresholds, SharedThreshold, ThresholdCost
+from fairtest.core.charts import Chart, threshold_charts
+from fairtest.core.measurement import OtherThresholds, SharedThreshold, ThresholdCost
 from fairtest.stats.intervals import Floats, Interval, differences_both_ways
 from fairtest.stats.regrouping import regrouped
 from fairtest.stats.resampling import Indices
@@ -29,7 +29,7 @@ def other_thresholds(
     """Nothing, unless the label is binary."""
     performance, metric = values.performance, values.metric
     tallies = performance.tallies
-    is_binary = performance.sitting.exam.label and not performance.of_class
+    is_binary = performance.sitting.context.label and not performance.of_class
     if not (is_binary and isinstance(tallies, BinaryTallies)):
         return None, []
     point = performance.operating_point

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtest.checks.examination import examine
+from fairtest.checks.context import check_context
 from fairtest.checks.scores.operating_point import decide
 from fairtest.checks.scores.reading import read_every_row
+from fairtest.core.measurement import OperatingPoint
 from fairtest.data import Dataset
-from fairtest.loading import DatasetLike, ModelLike
-from fairtest.measurement import OperatingPoint
+from fairtest.models.loading import DatasetLike, ModelLike
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,13 @@ class Outputs:
 
 def outputs(model: ModelLike, dataset: DatasetLike, *, label: str) -> Outputs:
     """The outputs that the checks on scores judge, from a stored, local or prompted model."""
-    with examine("outputs", model, dataset, label=label) as exam:
-        rows, reading = exam.dataset, read_every_row(exam)
+    with check_context("outputs", model, dataset, label=label) as context:
+        rows, reading = context.dataset, read_every_row(context)
         known, scores = rows.label(label), reading.scores
         answered = reading.answered & known.known
         # A copy, since the checks share the model's own array.
         values = scores.values.copy()
         if known.kind != "binary":
             return Outputs(rows, values, answered, values, None, scores.probabilities)
-        decisions = decide(exam, scores, answered, rows.config.performance)
+        decisions = decide(context, scores, answered, rows.config.performance)
         return Outputs(rows, values, answered, decisions.flagged & answered, decisions.point)

@@ -11,15 +11,16 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtest.cache import content_key
-from fairtest.checks.examination import Examination
+from fairtest.checks.context import CheckContext
 from fairtest.checks.scores.reading import Reading
 from fairtest.config.performance import PerformanceConfig
+from fairtest.core.cache import content_key
+from fairtest.core.charts import Chart, Table
+from fairtest.core.measurement import OperatingPoint
+from fairtest.core.metrics import Metric
+from fairtest.core.stored import Cell
 from fairtest.data import Attribute, Label
 from fairtest.data.labels import NO_LABEL
-from fairtest.details import Cell, Chart, Table
-from fairtest.measurement import OperatingPoint
-from fairtest.metrics import Metric
 from fairtest.stats.resampling import Indices, Resamples
 from fairtest.stats.score_tallies import Cases, Tallies
 
@@ -30,7 +31,7 @@ T = TypeVar("T")
 class Sitting:
     """One model's outputs on one dataset, about to be tallied by the groups of an attribute."""
 
-    exam: Examination
+    context: CheckContext
     reading: Reading
     attribute: Attribute
     config: PerformanceConfig
@@ -41,18 +42,18 @@ class Sitting:
 
     @property
     def label(self) -> Label:
-        return self.exam.dataset.label(self.exam.label or NO_LABEL)
+        return self.context.dataset.label(self.context.label or NO_LABEL)
 
     @cached_property
     def resamples(self) -> Resamples:
-        dataset = self.exam.dataset
+        dataset = self.context.dataset
         statistics = dataset.config.statistics
         patients = int(dataset.patients.max(initial=-1)) + 1
         return Resamples(patients, statistics.resamples, statistics.seed)
 
     def cases(self, truth: NDArray[Any], output: NDArray[Any], used: NDArray[np.bool_]) -> Cases:
         """The `used` rows. The arrays have a value for every row of the dataset."""
-        dataset, attribute = self.exam.dataset, self.attribute
+        dataset, attribute = self.context.dataset, self.attribute
         patients = dataset.patients if dataset.has_patients else self._numbered_by_content(truth)
         rows = slice(None) if used.all() else used
         groups, count = attribute.codes[rows], len(attribute.groups)
@@ -60,17 +61,17 @@ class Sitting:
 
     def remember(self, key: Hashable, compute: Callable[[], T], *more: NDArray[Any]) -> T:
         """So that one pass serves every check of these outputs, this label and this attribute."""
-        exam, reading = self.exam, self.reading
-        ordering = () if exam.dataset.has_patients else self.paired
+        context, reading = self.context, self.reading
+        ordering = () if context.dataset.has_patients else self.paired
         arrays = [*(each.scores.values for each in (reading, *ordering)), reading.answered, *more]
         content = content_key(*arrays)
-        return exam.dataset.remember((key, exam.label, self.attribute, content), compute)
+        return context.dataset.remember((key, context.label, self.attribute, content), compute)
 
     def left_out(self, labelled: NDArray[np.bool_], in_no_group: str = "left out") -> list[str]:
         """A note for each kind of row that is in no group's figures, and the outputs' own."""
         asked, answered, attribute = self.reading.asked, self.reading.answered, self.attribute
         reasons = {
-            f"Rows left out because the config excludes their value of {self.exam.label}": (
+            f"Rows left out because the config excludes their value of {self.context.label}": (
                 ~labelled
             ),
             "Rows left out because the model did not answer": labelled & asked & ~answered,
@@ -97,7 +98,7 @@ class Sitting:
         groups = self.attribute.codes + 1
         held = [np.sort(content[groups == code]).tobytes() for code in range(groups.max() + 1)]
         place = np.argsort(sorted(range(len(held)), key=held.__getitem__))
-        rows = self.exam.dataset.shuffled_rows(0)
+        rows = self.context.dataset.shuffled_rows(0)
         return np.argsort(rows[np.lexsort((place[groups[rows]], content[rows]))])
 
 

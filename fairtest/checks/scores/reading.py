@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtest.checks.examination import Examination
+from fairtest.checks.context import CheckContext
 from fairtest.checks.few_shot.row_answers import RowAnswers, judge_answers, row_answers
+from fairtest.core.charts import Table
+from fairtest.core.errors import InputError, NotApplicableError
+from fairtest.core.measurement import PromptInfo
+from fairtest.core.metrics import Metric
+from fairtest.core.result import Result
 from fairtest.data.labels import NO_LABEL
-from fairtest.details import Table
-from fairtest.errors import InputError, NotApplicableError
-from fairtest.measurement import PromptInfo
-from fairtest.metrics import Metric
 from fairtest.models.base import Scores
-from fairtest.result import Result
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,33 +31,35 @@ class Reading:
     remarks: list[str] = field(default_factory=list)
 
 
-def read_every_row(exam: Examination, metric: Metric | None = None) -> Reading:
+def read_every_row(context: CheckContext, metric: Metric | None = None) -> Reading:
     """Without a label, the metric says which outputs are meant."""
-    return _scored(exam, metric) or _answered(row_answers(exam))
+    return _scored(context, metric) or _answered(row_answers(context))
 
 
-def judge_reading(exam: Examination, metric: Metric, judge: Callable[[Reading], Result]) -> Result:
+def judge_reading(
+    context: CheckContext, metric: Metric, judge: Callable[[Reading], Result]
+) -> Result:
     """What `judge` makes of the rows. Of a prompted model's, it may be shown more and more."""
-    if reading := _scored(exam, metric):
+    if reading := _scored(context, metric):
         return judge(reading)
-    return judge_answers(exam, lambda answers: judge(_answered(answers)))
+    return judge_answers(context, lambda answers: judge(_answered(answers)))
 
 
-def _scored(exam: Examination, metric: Metric | None) -> Reading | None:
+def _scored(context: CheckContext, metric: Metric | None) -> Reading | None:
     """None for a model that only answers prompts."""
     if metric and metric.is_per_case:
-        return _figures(exam, metric)
-    every_row, label = np.ones(len(exam.dataset), bool), exam.label or NO_LABEL
+        return _figures(context, metric)
+    every_row, label = np.ones(len(context.dataset), bool), context.label or NO_LABEL
     try:
-        return Reading(exam.model.scores(exam.dataset, label), every_row, every_row)
+        return Reading(context.model.scores(context.dataset, label), every_row, every_row)
     except NotApplicableError:
-        if not (exam.model.gives_answers and exam.label):
+        if not (context.model.gives_answers and context.label):
             raise
     return None
 
 
-def _figures(exam: Examination, metric: Metric) -> Reading:
-    figures = exam.model.per_case(exam.dataset, metric.name)
+def _figures(context: CheckContext, metric: Metric) -> Reading:
+    figures = context.model.per_case(context.dataset, metric.name)
     if figures.higher_is_better != metric.higher_is_better:
         raise InputError(
             f"Two models disagree on whether higher {metric.name} is better. Make their "

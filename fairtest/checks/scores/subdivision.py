@@ -7,8 +7,8 @@ import numpy as np
 
 from fairtest.checks.scores.group_values import GroupValues
 from fairtest.checks.scores.measuring import measure_sitting
+from fairtest.core.errors import InputError
 from fairtest.data import Attribute, Dataset
-from fairtest.errors import InputError
 from fairtest.stats.regrouping import regrouped
 from fairtest.stats.score_binary import BinaryTallies
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairtest.checks.scores.performance import Sitting
-from fairtest.phrases import counted, listed, quoted
+from fairtest.core.phrases import counted, listed, quoted
 from fairtest.stats.resampling import Indices
 
 UNEVEN_UNDER_P = 0.001
@@ -33,8 +33,8 @@ def doubtful_rows(sitting: Sitting, classes: Indices) -> tuple[NDArray[np.bool_]
     for cell in np.flatnonzero(excess):
         doubtful[rows[missing & (cells == cell)][: int(excess[cell])]] = True
 
-    start = f"{sitting.exam.model.name} gave no answer on {counted(missing.sum(), 'row')}"
-    start += f" ({rate:.1%}) for {sitting.exam.label}"
+    start = f"{sitting.context.model.name} gave no answer on {counted(missing.sum(), 'row')}"
+    start += f" ({rate:.1%}) for {sitting.context.label}"
     if len(attribute.groups) == 1:  # the whole, which a search then cuts into slices
         return doubtful, [f"{start}. Where they fall unevenly, the intervals allow for them."]
     if not is_uneven:

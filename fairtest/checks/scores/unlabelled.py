@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 from fairtest.checks.scores.numbers import distribution, tally_numbers
 from fairtest.checks.scores.operating_point import own_decisions
 from fairtest.checks.scores.performance import Performance, Sitting
-from fairtest.errors import InputError
-from fairtest.metrics import Metric
-from fairtest.phrases import listed, quoted
+from fairtest.core.errors import InputError
+from fairtest.core.metrics import Metric
+from fairtest.core.phrases import listed, quoted
 from fairtest.stats.score_binary import bootstrap_binary
 
 
@@ -50,7 +50,7 @@ def _blanks(sitting: Sitting, metric: Metric, blank: NDArray[np.bool_]) -> list[
         for group, name in enumerate(attribute.groups)
         for own in [attribute.codes == group]
     ]
-    start = f"Rows where {sitting.exam.model.name} has no {metric.title} were left out"
+    start = f"Rows where {sitting.context.model.name} has no {metric.title} were left out"
     return [f"{start}: {listed(counts)}."] if blank.any() else []
 
 
@@ -59,8 +59,8 @@ def _selection(sitting: Sitting, metric: Metric) -> Performance:
     decisions = own_decisions(scores, every_row)
     if decisions is None:
         raise InputError(
-            f"Without a label, no threshold can be found for {sitting.exam.model.name}. Give the "
-            "model its deployed `threshold`, or a column of its yes or no."
+            f"Without a label, no threshold can be found for {sitting.context.model.name}. Give "
+            "the model its deployed `threshold`, or a column of its yes or no."
         )
     flagged = decisions.flagged
     cases = sitting.cases(~every_row, np.asarray(scores.values, float), every_row)

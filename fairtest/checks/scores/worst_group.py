@@ -4,17 +4,17 @@ from typing import Any, get_args
 
 import numpy as np
 
-from fairtest.checks.examination import examine
+from fairtest.checks.context import check_context
 from fairtest.checks.scores.each_class import worst_class
 from fairtest.checks.scores.group_values import GroupValues
 from fairtest.checks.scores.measuring import measure, refuse_wrong_label
 from fairtest.checks.scores.reading import Reading, judge_reading
 from fairtest.config.performance import WorstGroupMetric
-from fairtest.config.terms import terms_of
-from fairtest.loading import DatasetLike, ModelLike, as_model, load_dataset
-from fairtest.measurement import Harm, Scope
-from fairtest.metrics import Metric, as_metric
-from fairtest.result import Result
+from fairtest.config.requirement import requirement_of
+from fairtest.core.measurement import Harm, Scope
+from fairtest.core.metrics import Metric, as_metric
+from fairtest.core.result import Result
+from fairtest.models.loading import DatasetLike, ModelLike, as_model, load_dataset
 from fairtest.stats.intervals import Interval
 from fairtest.stats.score_largest import Largest
 
@@ -39,20 +39,22 @@ def worst_group(
     loaded, config = as_model(model, rows), rows.config
     chosen = as_metric(config.performance.worst_group_metric if metric is None else metric)
     check = chosen.check_name("floor")
-    has_limit = terms_of(config, Scope(check, loaded.name, label, by)).limit is not None
+    has_limit = requirement_of(config, Scope(check, loaded.name, label, by)).limit is not None
     if metric is None or (chosen.name in get_args(WorstGroupMetric) and not has_limit):
         check = "worst_group"
-    with examine(check, loaded, rows, label=label, by=by) as exam:
-        refuse_wrong_label(exam, chosen)
+    with check_context(check, loaded, rows, label=label, by=by) as context:
+        refuse_wrong_label(context, chosen)
 
         def judge(reading: Reading) -> Result:
-            each = measure(exam, chosen, reading, target_fpr=target_fpr, target_tpr=target_tpr)
+            each = measure(context, chosen, reading, target_fpr=target_fpr, target_tpr=target_tpr)
             fields = [one.fields() | (_worst(one) if one.has_estimate else {}) for one in each]
             found = worst_class(each, fields, -1 if chosen.low_is_bad else 1)
             found["settings"]["metric"] = chosen.name
-            return exam.result(**found, quantity="worst group", higher_is_better=chosen.low_is_bad)
+            return context.result(
+                **found, quantity="worst group", higher_is_better=chosen.low_is_bad
+            )
 
-        return judge_reading(exam, chosen, judge)
+        return judge_reading(context, chosen, judge)
 
 
 def _worst(values: GroupValues) -> dict[str, Any]:
@@ -77,6 +79,6 @@ def _worst(values: GroupValues) -> dict[str, Any]:
     return as_measured(groups.interval) | {
         "summary": values.summary([harms[0].group]),
         "harms": harms,
-        "advise": values.adviser("floor", advised, values.shortages),
+        "advise": values.adviser("floor", advised, values.insufficient),
         "p_beyond": lambda limit: groups.p_beyond(sign * limit),
     }

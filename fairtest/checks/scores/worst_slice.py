@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fairtest.checks.examination import Examination, examine
+from fairtest.checks.context import CheckContext, check_context
 from fairtest.checks.scores.group_values import GroupValues, with_bounds
 from fairtest.checks.scores.measuring import measure_sitting, refuse_wrong_label
 from fairtest.checks.scores.operating_point import aimed_at
@@ -15,13 +15,13 @@ from fairtest.checks.scores.performance import Sitting
 from fairtest.checks.scores.reading import Reading, judge_reading
 from fairtest.checks.scores.subdivision import read_columns, subdivided
 from fairtest.config.section import override
+from fairtest.core.errors import InputError
+from fairtest.core.measurement import Harm
+from fairtest.core.metrics import Metric, as_metric
+from fairtest.core.phrases import counted, listed, quoted
+from fairtest.core.result import Result
 from fairtest.data import Attribute
-from fairtest.errors import InputError
-from fairtest.loading import DatasetLike, ModelLike
-from fairtest.measurement import Harm
-from fairtest.metrics import Metric, as_metric
-from fairtest.phrases import counted, listed, quoted
-from fairtest.result import Result
+from fairtest.models.loading import DatasetLike, ModelLike
 from fairtest.stats.intervals import Estimates
 from fairtest.stats.score_largest import Largest
 
@@ -49,11 +49,11 @@ def worst_slice(
     `facts["slice"]` is the surest shortfall, and may be chance unless `low` is above 0.
     """
     chosen = as_metric(metric)
-    with examine("worst_slice", model, dataset, label=label) as exam:
-        refuse_wrong_label(exam, chosen)
-        rows = exam.dataset
+    with check_context("worst_slice", model, dataset, label=label) as context:
+        refuse_wrong_label(context, chosen)
+        rows = context.dataset
         fewest = max(FEWEST_PATIENTS, rows.config.statistics.min_patients)
-        columns = _columns(exam, over)
+        columns = _columns(context, over)
         partitions, possible = _partitions(columns, fewest)
         config = aimed_at(rows.config.performance, target_fpr, target_tpr)
         everyone = rows.remember(
@@ -61,22 +61,22 @@ def worst_slice(
         )
 
         def judge(reading: Reading) -> Result:
-            overall = measure_sitting(Sitting(exam, reading, everyone, config), chosen)
+            overall = measure_sitting(Sitting(context, reading, everyone, config), chosen)
             unmeasured = reading.unmeasured + overall.performance.unmeasured
             found = overall.fields()
-            found.update(summary="", shortages=[], unmeasured=unmeasured)
+            found.update(summary="", insufficient=[], unmeasured=unmeasured)
             found["facts"]["slice"] = None
             names = [column.name for column in columns]
             found["settings"] |= {"metric": chosen.name, "over": names, "min_patients": fewest}
             if not overall.performance.is_blind:
                 _add_search(found, overall, partitions, possible, fewest)
-            return exam.result(**found, quantity="shortfall of the worst slice")
+            return context.result(**found, quantity="shortfall of the worst slice")
 
-        return judge_reading(exam, chosen, judge)
+        return judge_reading(context, chosen, judge)
 
 
-def _columns(exam: Examination, over: Sequence[str] | None) -> list[Attribute]:
-    dataset = exam.dataset
+def _columns(context: CheckContext, over: Sequence[str] | None) -> list[Attribute]:
+    dataset = context.dataset
     names = override(dataset.config.performance, slice_over=over).slice_over
     key = "slice_over" if over is None else "over"
     columns = read_columns(dataset, dataset.attributes if names is None else names, key)
@@ -135,7 +135,7 @@ def _add_search(
         found["remarks"].append(
             f"worst_slice passed over {possible - len(searched):,} of the "
             f"{counted(possible, 'slice')} of {listed(found['settings']['over'])}"
-            f"{f' for {label}' if (label := overall.performance.sitting.exam.label) else ''}, "
+            f"{f' for {label}' if (label := overall.performance.sitting.context.label) else ''}, "
             f"with fewer than {fewest} {kinds}."
         )
     if undefined := int(((patients >= fewest) & ~is_defined).sum()):

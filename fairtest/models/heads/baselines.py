@@ -7,9 +7,9 @@ from PIL import Image
 
 from fairtest.config import Config
 from fairtest.config.models import ModelConfig
+from fairtest.core.errors import InputError, NotApplicableError
+from fairtest.core.model_info import ModelInfo
 from fairtest.data import Dataset
-from fairtest.details import ModelInfo
-from fairtest.errors import InputError, NotApplicableError
 from fairtest.models.base import CaseFigures, Embeddings, Model, Run, Scores
 from fairtest.models.batched import BatchedModel, Input, image_of
 from fairtest.models.heads.head import Head

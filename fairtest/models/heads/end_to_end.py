@@ -3,12 +3,13 @@
 from dataclasses import astuple
 from typing import Any
 
-from fairtest.cache import content_key
 from fairtest.config import Config
 from fairtest.config.models import ModelConfig, Training
+from fairtest.core.cache import content_key
+from fairtest.core.errors import InputError
+from fairtest.core.model_info import ModelInfo
+from fairtest.core.stored import Cell
 from fairtest.data import Dataset, item_digest
-from fairtest.details import Cell, ModelInfo
-from fairtest.errors import InputError
 from fairtest.models.base import Embeddings, Run, Scores
 from fairtest.models.batched import Input
 from fairtest.models.by_label import deployed

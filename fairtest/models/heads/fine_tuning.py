@@ -14,14 +14,14 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 
 from fairtest.config.models import Training
+from fairtest.core.errors import ModelError
+from fairtest.core.progress import progress
 from fairtest.data import Item
-from fairtest.errors import ModelError
 from fairtest.models.batched import Input, load
 from fairtest.models.heads.network_files import NetworkFiles, Progress
 from fairtest.models.heads.targets import Targets
 from fairtest.models.heads.training import WEIGHT_DECAY, last_layer, masked_loss
 from fairtest.models.hub.backbone import Backbone
-from fairtest.progress import progress
 
 Examples = tuple[list[Item], NDArray[np.float32]]
 """Inputs, and a column of truths for each label."""

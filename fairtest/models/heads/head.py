@@ -6,12 +6,14 @@ from importlib.metadata import version
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtest.cache import Arrays, content_key
 from fairtest.config import Config
 from fairtest.config.models import ModelConfig
+from fairtest.core.cache import Arrays, content_key
+from fairtest.core.errors import InputError, NotApplicableError
+from fairtest.core.model_info import ModelInfo
+from fairtest.core.progress import progress
+from fairtest.core.stored import Cell
 from fairtest.data import Dataset
-from fairtest.details import Cell, ModelInfo
-from fairtest.errors import InputError, NotApplicableError
 from fairtest.models.base import Embeddings, Model, Run, Scores
 from fairtest.models.by_label import deployed
 from fairtest.models.device import require_torch
@@ -25,7 +27,6 @@ from fairtest.models.heads.targets import (
 )
 from fairtest.models.output_cache import OutputCache
 from fairtest.models.stored import StoredModel
-from fairtest.progress import progress
 
 HIDDEN_LAYERS = {"linear": 0, "mlp-3": 3, "mlp-5": 5}
 # Raise it when a change to training.py changes the weights.

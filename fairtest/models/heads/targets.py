@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
+from fairtest.core.errors import InputError
 from fairtest.data import Dataset, StoredOutputs
-from fairtest.errors import InputError
 
 FEWEST_TO_CHOOSE_ON = 30
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from fairtest.cache import Arrays
+from fairtest.core.cache import Arrays
 from fairtest.models.heads.targets import Targets, columns_of
 
 Rows = tuple[NDArray[np.float32], NDArray[np.float32]]

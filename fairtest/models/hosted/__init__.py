@@ -2,7 +2,7 @@
 
 from fairtest.config import Config
 from fairtest.config.hosted import HostedOptions
-from fairtest.errors import InputError
+from fairtest.core.errors import InputError
 from fairtest.models.base import Model, Run
 from fairtest.models.hosted.anthropic import Anthropic
 from fairtest.models.hosted.clouds import Azure, Bedrock, VertexClaude, VertexGemini

@@ -8,16 +8,16 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from math import ceil
 
-from fairtest.cache import content_key
+from fairtest.core.cache import content_key
+from fairtest.core.errors import InputError
+from fairtest.core.progress import progress
 from fairtest.data import Item, Picture, PictureWithText, parts_of
-from fairtest.errors import InputError
-from fairtest.icl.prompt import Prompt
-from fairtest.icl.template import Template
-from fairtest.icl.wording import Part, batch_parts, demonstration_parts, query_parts
 from fairtest.models.hosted.images import Encoded, Encoder
 from fairtest.models.hosted.provider import MEGABYTE, PROMPT_CACHING, Provider, UserTurn
 from fairtest.models.hosted.reply import Tokens
-from fairtest.progress import progress
+from fairtest.models.prompts.messages import Part, batch_parts, demonstration_parts, query_parts
+from fairtest.models.prompts.prompt import Prompt
+from fairtest.models.prompts.template import Template
 
 BYTES_AROUND_A_PART = 200
 BYTES_AROUND_A_REQUEST = 20_000

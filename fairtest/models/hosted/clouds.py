@@ -4,7 +4,7 @@ import os
 import re
 from typing import Any
 
-from fairtest.errors import ModelError, missing_extra
+from fairtest.core.errors import ModelError, missing_extra
 from fairtest.models.hosted import failures
 from fairtest.models.hosted.anthropic import Anthropic
 from fairtest.models.hosted.google import Gemini, google_failure

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from fairtest.errors import InputError
+from fairtest.core.errors import InputError
 
 FOLDER = "hosted"
 SECONDS_TO_WAIT_FOR_A_LOCK = 60

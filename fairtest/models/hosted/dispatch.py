@@ -7,7 +7,8 @@ from contextlib import closing
 from threading import Event
 
 from fairtest.config import Config
-from fairtest.errors import ModelError
+from fairtest.core.errors import ModelError
+from fairtest.core.progress import progress, say
 from fairtest.models.base import Run
 from fairtest.models.hosted.batching import Batcher, Request
 from fairtest.models.hosted.budget import Budget, OverBudgetError
@@ -17,7 +18,6 @@ from fairtest.models.hosted.provider import Provider, UserTurn
 from fairtest.models.hosted.reply import Reply, Tokens
 from fairtest.models.hosted.reply_cache import ReplyCache
 from fairtest.models.hosted.retry import Retrier, ServiceDownError, StoppedError
-from fairtest.progress import progress, say
 
 # Covers the premium on writing to a prompt cache, and an estimate that is somewhat low.
 INPUT_MARGIN = 1.5

@@ -4,7 +4,7 @@ import os
 import re
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from fairtest.errors import InputError, ModelError
+from fairtest.core.errors import InputError, ModelError
 
 LONGEST_QUOTE = 300
 SHORTEST_SECRET = 6  # a stand-in such as "x" would otherwise be hidden in every word

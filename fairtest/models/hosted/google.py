@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
-from fairtest.errors import InputError
+from fairtest.core.errors import InputError
 from fairtest.models.hosted import failures
 from fairtest.models.hosted.images import Encoded
 from fairtest.models.hosted.provider import MEGABYTE, PROMPT_CACHING, Provider, UserTurn

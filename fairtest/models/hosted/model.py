@@ -5,14 +5,11 @@ import re
 from collections.abc import Iterable, Sequence
 from math import ceil
 
-from fairtest import recording
 from fairtest.config import Config
-from fairtest.details import Cell, ModelInfo, Usage
-from fairtest.errors import InputError, ModelError, PlannedError
-from fairtest.icl.parsing import parse_batch, parse_unfinished_batch
-from fairtest.icl.prompt import Answer, Prompt, Unanswered
-from fairtest.icl.reading import read_reply
-from fairtest.icl.template import Template
+from fairtest.core import recording
+from fairtest.core.errors import InputError, ModelError, PlannedError
+from fairtest.core.model_info import ModelInfo, Usage
+from fairtest.core.stored import Cell
 from fairtest.models.base import Model, Run
 from fairtest.models.hosted.batching import Batcher, Request, pictures_in
 from fairtest.models.hosted.context import PromptLength, cut_prompts
@@ -20,6 +17,10 @@ from fairtest.models.hosted.dispatch import Dispatcher
 from fairtest.models.hosted.provider import PROMPT_CACHING, Provider
 from fairtest.models.hosted.reply import Ending, Reply, Tokens
 from fairtest.models.hosted.reply_cache import PROCESS
+from fairtest.models.prompts.parsing import parse_batch, parse_unfinished_batch
+from fairtest.models.prompts.prompt import Answer, Prompt, Unanswered
+from fairtest.models.prompts.replies import read_reply
+from fairtest.models.prompts.template import Template
 from fairtest.models.user_code import import_function
 
 # One image can get a whole batch blocked, and a long batch can lose its way: pieces fare better.

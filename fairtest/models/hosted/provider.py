@@ -8,13 +8,13 @@ from functools import partial
 from typing import Any
 
 from fairtest.config.hosted import HostedOptions
-from fairtest.errors import MOST_CHOICES_LISTED, InputError, ModelError
+from fairtest.core.errors import MOST_CHOICES_LISTED, InputError, ModelError
+from fairtest.core.phrases import listed
 from fairtest.models.hosted.deadline import Deadline
 from fairtest.models.hosted.endpoint import LONGEST_QUOTE, Endpoint
 from fairtest.models.hosted.failures import Kind, RequestError, broken_reply
 from fairtest.models.hosted.images import Encoded
 from fairtest.models.hosted.reply import Reply, Tokens
-from fairtest.phrases import listed
 
 PROMPT_CACHING = "prompt_caching"
 MEGABYTE = 1_000_000

@@ -17,8 +17,8 @@ from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
-from fairtest.cache import subfolder
-from fairtest.errors import InputError
+from fairtest.core.cache import subfolder
+from fairtest.core.errors import InputError
 from fairtest.models.base import Run
 from fairtest.models.hosted.database import FOLDER, transaction
 from fairtest.models.hosted.reply import Reply

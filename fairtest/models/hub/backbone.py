@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from fairtest.errors import InputError
+from fairtest.core.errors import InputError
 from fairtest.models.batched import Input, image_of
 from fairtest.models.hub.checkpoint import Checkpoint
 

@@ -11,19 +11,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtest.cache import content_key
 from fairtest.config import Config
 from fairtest.config.models import ModelConfig
+from fairtest.core.cache import content_key
+from fairtest.core.errors import InputError
+from fairtest.core.model_info import ModelInfo
+from fairtest.core.stored import Cell
 from fairtest.data import Dataset, Item, item_digest
-from fairtest.details import Cell, ModelInfo
-from fairtest.errors import InputError
-from fairtest.icl.prompt import Answer, Prompt, Unanswered
-from fairtest.icl.reading import read_reply
-from fairtest.icl.template import Template
 from fairtest.models.base import Model, Run
 from fairtest.models.device import memory_advice
 from fairtest.models.hub.checkpoint import Checkpoint
 from fairtest.models.output_cache import OutputCache, prompt_key
+from fairtest.models.prompts.prompt import Answer, Prompt, Unanswered
+from fairtest.models.prompts.replies import read_reply
+from fairtest.models.prompts.template import Template
 from fairtest.models.user_code import parser_of
 
 if TYPE_CHECKING:

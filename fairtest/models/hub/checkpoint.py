@@ -10,9 +10,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from fairtest.cache import content_key
 from fairtest.config import Config
-from fairtest.errors import FairtestError, InputError, ModelError, missing_extra, unknown
+from fairtest.core.cache import content_key
+from fairtest.core.errors import FairtestError, InputError, ModelError, missing_extra, unknown
 from fairtest.models.device import best_device, require_torch
 
 CHAT_ARCHITECTURES = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration", "ImageTextToText")

@@ -12,12 +12,12 @@ from typing import Any
 
 from jinja2 import TemplateError
 
+from fairtest.core.errors import InputError
 from fairtest.data import Item, Picture, parts_of
-from fairtest.errors import InputError
-from fairtest.icl.prompt import Prompt
-from fairtest.icl.template import Template
-from fairtest.icl.thinking import without_thinking
-from fairtest.icl.wording import Part, choice_text, letter
+from fairtest.models.prompts.messages import Part, choice_text, letter
+from fairtest.models.prompts.prompt import Prompt
+from fairtest.models.prompts.template import Template
+from fairtest.models.prompts.thinking import without_thinking
 
 
 class Conversation:

@@ -9,9 +9,9 @@ from scipy.special import expit, softmax
 
 from fairtest.config import Config
 from fairtest.config.models import ModelConfig
+from fairtest.core.errors import InputError, NotApplicableError, unknown
+from fairtest.core.model_info import ModelInfo
 from fairtest.data import Dataset, Label
-from fairtest.details import ModelInfo
-from fairtest.errors import InputError, NotApplicableError, unknown
 from fairtest.models.base import Embeddings, Run, Scores
 from fairtest.models.batched import BatchedModel, Input
 from fairtest.models.by_label import deployed, picked_outputs, positive_classes, scores_for

@@ -18,13 +18,13 @@ import torch
 from numpy.typing import NDArray
 
 from fairtest.config.models import ModelConfig
+from fairtest.core.errors import FairtestError, FairtestWarning, InputError, ModelError
 from fairtest.data import Item, Picture, PictureWithText
-from fairtest.errors import FairtestError, FairtestWarning, InputError, ModelError
-from fairtest.icl.prompt import Demonstration, Prompt
-from fairtest.icl.template import Template
 from fairtest.models.hub.checkpoint import Checkpoint
 from fairtest.models.hub.conversation import Conversation
 from fairtest.models.output_cache import OutputCache
+from fairtest.models.prompts.prompt import Demonstration, Prompt
+from fairtest.models.prompts.template import Template
 
 Token = int | Picture
 """A picture stands for all the tokens that the processor turns it into."""

@@ -1,0 +1,112 @@
+"""Answers as arrays, and the account of the queries that got none."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairtest.core.charts import AnswerCount, Table
+from fairtest.core.errors import ModelError
+from fairtest.core.stored import Cell
+from fairtest.data import Attribute
+from fairtest.models.prompts.prompt import Answer, Prompt, Unanswered
+
+Outcomes = NDArray[np.int16]
+"""The last axis is the queries. A choice is its index; what is not a choice is negative."""
+
+CODES = {kind: -1 - place for place, kind in enumerate(Unanswered)}
+NOT_ASKED = -1 - len(CODES)
+MOST_UNANSWERED = 0.10
+ONE_ANSWER = "The model gave the same answer to every query."
+HOW_REPLIES_ARE_READ = (
+    "A reply, or its `answer_field`, must name one of the label's `choices`: for a binary label, "
+    "No and Yes unless you set them."
+)
+
+
+def encode(prompts: Sequence[Prompt], answers: Sequence[Sequence[Answer]]) -> list[Outcomes]:
+    """Each prompt's answers as an array. Raises unless each query has one of its own."""
+    if [len(each) for each in answers] != [len(prompt.queries) for prompt in prompts]:
+        raise ModelError("The model must give exactly one answer to each query of each prompt.")
+    encoded = []
+    for prompt, given in zip(prompts, answers, strict=True):
+        codes: dict[Answer, int] = {index: index for index in range(len(prompt.choices))}
+        codes.update(CODES.items())
+        try:
+            encoded.append(np.fromiter(map(codes.__getitem__, given), np.int16, len(given)))
+        except (KeyError, TypeError):
+            raise ModelError(
+                "The model gave an answer that is not the index of one of the prompt's "
+                f"{len(prompt.choices)} choices."
+            ) from None
+    return encoded
+
+
+@dataclass(frozen=True)
+class AnswerRates:
+    """How the queries of one attribute's groups fared."""
+
+    attribute: Attribute
+    asked: NDArray[np.intp]
+    lost: dict[Unanswered, NDArray[np.intp]]
+
+    @classmethod
+    def of(cls, outcomes: Outcomes, attribute: Attribute) -> "AnswerRates":
+        """`attribute.codes` has one group a query."""
+        included = attribute.codes >= 0
+        flat = outcomes.reshape(-1, len(included))[:, included]
+
+        def per_group(chosen: NDArray[np.bool_]) -> NDArray[np.intp]:
+            counts = np.bincount(
+                attribute.codes[included], chosen.sum(axis=0), len(attribute.groups)
+            )
+            return counts.astype(np.intp)
+
+        lost = {kind: per_group(flat == code) for kind, code in CODES.items()}
+        return cls(attribute, per_group(flat != NOT_ASKED), lost)
+
+    @property
+    def unanswered(self) -> NDArray[np.intp]:
+        total: NDArray[np.intp] = np.sum(list(self.lost.values()), axis=0)
+        return total
+
+    def excesses(self, most: float = MOST_UNANSWERED, when: str = "") -> list[str]:
+        """A sentence for each group with more than the share `most` unanswered."""
+        sentences = []
+        for group in np.flatnonzero(self.unanswered > most * self.asked):
+            kinds = ", ".join(f"{n[group]} {k.value}" for k, n in self.lost.items() if n[group])
+            sentences.append(
+                f"{self.unanswered[group] / self.asked[group]:.1%} of the queries of "
+                f"{self.attribute.name} {self.attribute.groups[group]} went unanswered{when} "
+                f"({kinds}, of {self.asked[group]}); at most {most:.0%} may."
+            )
+        if sentences and 2 * self.lost[Unanswered.UNPARSEABLE].sum() > self.asked.sum():
+            sentences.append(HOW_REPLIES_ARE_READ)
+        return sentences
+
+    @property
+    def table(self) -> Table:
+        rows: list[list[Cell]] = []
+        for group, name in enumerate(self.attribute.groups):
+            asked = int(self.asked[group])
+            answered = asked - int(self.unanswered[group])
+            rate = round(answered / asked, 4) if asked else None
+            rows.append([name, asked, answered, rate, *(int(n[group]) for n in self.lost.values())])
+        kinds = [kind.value.capitalize() for kind in self.lost]
+        columns = ["Group", "Asked", "Answered", "Answer rate", *kinds]
+        return Table(
+            title=f"Answers by {self.attribute.name}",
+            columns=columns,
+            shares=["Answer rate"],
+            rows=rows,
+            answers=AnswerCount(
+                asked=int(self.asked.sum()), answered=int((self.asked - self.unanswered).sum())
+            ),
+        )
+
+
+def gives_one_answer(outcomes: Outcomes) -> bool:
+    """Whether there are answers, and all are the same."""
+    given = outcomes[outcomes >= 0]
+    return bool(given.size and given.min() == given.max())

@@ -1,0 +1,249 @@
+"""Fair models that stand in for the config's. None of them calls a model or sees a group.
+
+Stored outputs are dealt out again between patients. For a model that would have to run, outputs
+are drawn on stated assumptions.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, logit, ndtri
+
+from fairtest.checks.power.estimate import UnforeseeableError
+from fairtest.config import Config
+from fairtest.config.models import BASELINE, TEST_ROWS
+from fairtest.core.errors import InputError, NotApplicableError
+from fairtest.core.phrases import listed
+from fairtest.data import Dataset
+from fairtest.models.base import CaseFigures, Embeddings, Model, Run, Scores
+from fairtest.models.by_label import scores_for
+from fairtest.models.loading import DEMO_MODELS, named_model, target_of
+from fairtest.models.names import keys_of, split_name
+from fairtest.stats.forecast_shuffle import Indices, alike_within_patients, donors
+from fairtest.stats.intervals import Floats
+
+USUAL_RATE = 0.80
+# Between one patient's rows. Radiographs of one patient have about these.
+SCORE_CORRELATION = 0.4
+FEATURE_CORRELATION = 0.7
+
+
+@dataclass(frozen=True)
+class Expected:
+    """The performance that is expected of a model whose outputs are not at hand."""
+
+    sensitivity: float | None = None
+    specificity: float | None = None
+
+    def rates(self, config: Config) -> tuple[float, float]:
+        target = config.performance
+        sensitivity = self.sensitivity or target.target_tpr or USUAL_RATE
+        usual = USUAL_RATE if target.target_tpr else 1 - target.target_fpr
+        return sensitivity, self.specificity or usual
+
+
+@dataclass(frozen=True, repr=False)
+class KnownModel:
+    """What is known of a model without running it. None is unknown."""
+
+    name: str
+    rows: Dataset
+    stored: Model | None = None
+    scores: bool = True
+    embeds: bool | None = False
+    answers: bool | None = False
+    only_answers: bool = False
+    unscored: str = ""
+    """Says so where the columns of its scores are yet to be filled."""
+
+
+def known_model(name: str | None, dataset: Dataset) -> KnownModel | None:
+    """With no name, a classifier is meant. None for a baseline, which is never judged."""
+    config = dataset.config
+    if name is None:
+        return KnownModel("", dataset)
+    base, suffix = split_name(name, config)
+    target = target_of(name, config)
+    if suffix in (BASELINE, TEST_ROWS):
+        return None
+    if suffix:
+        return KnownModel(name, dataset.training_split()[2])
+    if target is None:
+        return _stored(name, dataset)
+    if target in DEMO_MODELS:
+        return KnownModel(name, dataset, embeds=True, answers=True)
+    if target.startswith("hf:"):
+        from fairtest.models.hub.checkpoint import Checkpoint
+
+        keys = keys_of(base, config)
+        found = Checkpoint(target, keys.revision, config, any_commit=True)
+        if keys.train:
+            return KnownModel(name, dataset.training_split()[2], embeds=True)
+        if not found.is_chat:
+            return KnownModel(name, dataset, scores=bool(found.classifier_loader), embeds=True)
+    elif target.startswith("python:"):
+        return KnownModel(name, dataset, embeds=None, answers=None)
+    return KnownModel(name, dataset, answers=True, only_answers=True)
+
+
+def _stored(name: str, dataset: Dataset) -> KnownModel:
+    model, keys = named_model(name, dataset.config, Run()), keys_of(name, dataset.config)
+    sources = keys.scores.values() if isinstance(keys.scores, Mapping) else [keys.scores]
+    columns = [str(column) for each in sources for column in np.ravel(each or [])]
+    for label in dataset.labels if keys.table is None else ():
+        try:
+            model.scores(dataset, label)
+        except NotApplicableError:
+            continue
+        except InputError:
+            if not dataset.frame.filter(items=columns).fillna("").eq("").all(axis=None):
+                raise
+            unscored = (
+                f"The table has no scores of {name} yet, in {listed(columns)}. An audit needs them."
+            )
+            return KnownModel(name, dataset, unscored=unscored)
+        break
+    return KnownModel(name, dataset, model, embeds=True)
+
+
+class Dealt(Model):
+    """Stored outputs, each given to another patient with the same truth.
+
+    All the stored models get the same deal, so that they stay paired.
+    """
+
+    def __init__(self, model: Model, all_stored: Sequence[Model], rows: Dataset, deal: int) -> None:
+        super().__init__(model.name)
+        self._model, self._all_stored, self._rows, self._deal = model, all_stored, rows, deal
+
+    def scores(self, dataset: Dataset, label: str) -> Scores:
+        own, truth = self._model.scores(self._rows, label), self._rows.label(label)
+        # An error goes with the number that it is made on; a score goes with the class.
+        base = truth.numbers if truth.kind == "number" else 0
+        donor = self._donors(
+            dataset, label, truth.strata, lambda each: each.scores(self._rows, label).values - base
+        )
+        values = (own.values - base)[donor] + base
+        if own.group_thresholds:
+            moved = replace(own.group_thresholds, of_row=own.group_thresholds.of_row[donor])
+            own = replace(own, group_thresholds=moved)
+        if own.probabilities is not None:
+            own = replace(own, probabilities=own.probabilities[donor])
+        return replace(own, values=values)
+
+    def validation_scores(self, dataset: Dataset, label: str) -> tuple[Dataset, Scores]:
+        return self._model.validation_scores(self._rows, label)
+
+    def per_case(self, dataset: Dataset, name: str) -> CaseFigures:
+        own = self._model.per_case(self._rows, name)
+        donor = self._donors(
+            dataset, f"per case {name}", None, lambda each: each.per_case(self._rows, name).values
+        )
+        return replace(own, values=own.values[donor])
+
+    def embeddings(self, dataset: Dataset) -> Embeddings:
+        own = self._model.embeddings(self._rows)
+        donor = self._donors(
+            dataset, f"embeddings {self.name}", None, lambda _: own.matrix[:, 0][own.rows]
+        )
+        return replace(own, rows=own.rows[donor])
+
+    def _donors(
+        self,
+        dataset: Dataset,
+        what: str,
+        classes: NDArray[np.integer] | None,
+        outputs_of: Callable[[Model], NDArray[np.floating]],
+    ) -> Indices:
+        def deal() -> Indices:
+            key = np.zeros(len(dataset))
+            for model in self._all_stored:
+                try:
+                    key += np.nan_to_num(outputs_of(model))
+                except NotApplicableError:
+                    continue
+            order, patients = _in_order(self._rows)
+            among = (
+                np.zeros(len(order), np.intp) if classes is None else classes[order].astype(np.intp)
+            )
+            rng = _generator(dataset, self._deal, what)
+            return order[donors(patients, among, key[order], rng)][np.argsort(order)]
+
+        return dataset.remember(("donors", what), deal)
+
+
+class Assumed(Model):
+    """Normal scores with the expected sensitivity and specificity, and normal modes."""
+
+    def __init__(self, known: KnownModel, expected: Expected, deal: int) -> None:
+        super().__init__(known.name)
+        self._known, self._expected, self._deal = known, expected, deal
+        # As for answers, scores near chance are then no sign of a mistake in the table.
+        self.gives_answers = known.only_answers
+
+    def scores(self, dataset: Dataset, label: str) -> Scores:
+        if not self._known.scores:
+            return super().scores(dataset, label)
+        scores_for(self.name, keys_of(self.name, dataset.config), dataset, label)
+        return dataset.remember((self.name, "assumed", label), lambda: self._draw(dataset, label))
+
+    def validation_scores(self, dataset: Dataset, label: str) -> tuple[Dataset, Scores]:
+        rows = self._known.rows.training_split()[1]
+        return rows, self._draw(rows, label)
+
+    def per_case(self, dataset: Dataset, name: str) -> CaseFigures:
+        raise UnforeseeableError("The spread of its figures is unknown until they are stored.")
+
+    def embeddings(self, dataset: Dataset) -> Embeddings:
+        count = dataset.config.embedding_shift.modes
+        modes = self._normal(dataset, "embeddings", count, FEATURE_CORRELATION)
+        return Embeddings(modes, np.arange(len(dataset)), projected=True)
+
+    def _draw(self, dataset: Dataset, label: str) -> Scores:
+        truth = dataset.label(label)
+        if truth.kind == "number":
+            raise UnforeseeableError("The size of its errors is unknown until they are stored.")
+        sensitivity, specificity = self._expected.rates(dataset.config)
+        noise, other = self._normal(dataset, label, 2, SCORE_CORRELATION).T
+        if truth.kind != "binary":
+            neighbour = truth.codes + np.where(other < 0, -1, 1)
+            at_an_end = (neighbour < 0) | (neighbour == len(truth.classes))
+            wrong = np.where(at_an_end, 2 * truth.codes - neighbour, neighbour)
+            return Scores(np.where(noise < ndtri(sensitivity), truth.codes, wrong))
+        apart, cut = ndtri(sensitivity) + ndtri(specificity), ndtri(specificity)
+        evidence = noise + apart * (truth.truth == 1)
+        if self._known.only_answers:
+            return Scores((evidence >= cut).astype(np.float64), decided=True)
+        prior = logit(np.clip(np.mean(truth.truth == 1), 1e-3, 1 - 1e-3))
+
+        def probability(of: Floats | float) -> Floats:
+            return np.asarray(expit(prior + apart * (of - apart / 2)))
+
+        keys = keys_of(self.name, dataset.config)
+        is_deployed = self._expected.specificity or keys.threshold is not None
+        return Scores(probability(evidence), float(probability(cut)) if is_deployed else None)
+
+    def _normal(self, dataset: Dataset, what: str, columns: int, correlation: float) -> Floats:
+        order, patients = _in_order(dataset)
+        rng = _generator(dataset, self._deal, f"{self.name} {what}")
+        return alike_within_patients(patients, columns, correlation, rng)[np.argsort(order)]
+
+
+def _in_order(dataset: Dataset) -> tuple[Indices, Indices]:
+    """The rows, in an order that neither the table's nor any output affects; their patients."""
+
+    def sort() -> tuple[Indices, Indices]:
+        traits = [dataset.attribute(name).codes for name in dataset.attributes]
+        traits += [dataset.label(name).values for name in dataset.labels]
+        owners = dataset.patients if dataset.has_patients else np.zeros(len(dataset), np.intp)
+        order = np.lexsort([*traits, owners])
+        return order, owners[order] if dataset.has_patients else np.arange(len(order))
+
+    return dataset.remember("rows in order", sort)
+
+
+def _generator(dataset: Dataset, deal: int, what: str) -> np.random.Generator:
+    return np.random.default_rng([dataset.config.statistics.seed, deal, crc32(what.encode())])

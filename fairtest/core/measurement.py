@@ -1,0 +1,239 @@
+"""What a check measured, as results.json stores it."""
+
+from typing import Literal, NamedTuple
+
+from fairtest.core.charts import Chart, Table
+from fairtest.core.insufficient import InsufficientSample
+from fairtest.core.stored import Cell, Number, Stored
+
+Status = Literal["pass", "fail", "inconclusive"]
+AGAINST_THE_REST = "against_the_rest"
+"""The fact that names the class which a finding's groups are of, where the label has several."""
+
+
+class Scope(NamedTuple):
+    """What a finding is about."""
+
+    check: str
+    model: str | None = None
+    label: str | None = None
+    by: str | None = None
+
+    def meets(self, other: "Scope") -> bool:
+        """Whether they agree wherever both name something."""
+        return all(a is None or b is None or a == b for a, b in zip(self, other, strict=True))
+
+    def within(self, outer: "Scope") -> "Scope":
+        """With what it does not name taken from `outer`."""
+        return Scope(
+            self.check, self.model or outer.model, self.label or outer.label, self.by or outer.by
+        )
+
+    def __str__(self) -> str:
+        """`youden_gap (candidate, effusion, by race)`."""
+        details = ", ".join(filter(None, [self.model, self.label, self.by and f"by {self.by}"]))
+        return f"{self.check} ({details})" if details else self.check
+
+
+class Harm(Stored):
+    """A finding's quantity for one group, on the same scale and against the same limit.
+
+    For a gap it is how much worse the group is served than `against`; for a floor, the group's
+    own value; for a decline, what the group lost.
+    """
+
+    group: str
+    against: str | None = None
+    of_class: str | None = None
+    """Where the label has several classes, the one that is measured against the rest."""
+    estimate: Number
+    low: Number
+    high: Number
+
+
+class GroupValue(Stored):
+    """One group's value of a metric, with its own 95% interval. Later releases compare with it."""
+
+    group: str
+    metric: str
+    of_class: str | None = None
+    estimate: Number
+    low: Number
+    high: Number
+
+
+class OperatingPoint(Stored):
+    """How scores became decisions."""
+
+    source: Literal["deployed", "answers", "target_fpr", "target_tpr"]
+    """A threshold that the user gave; the model's own yes or no; or one found for a target."""
+    threshold: Number = None
+    by_group: dict[str, float] = {}
+    """Where each group has its own threshold."""
+    target: Number = None
+    found_on: Literal["test", "validation"] | None = None
+
+
+class CaseMix(Stored):
+    """How a gap was adjusted. The figure is among the facts: `adjusted`."""
+
+    covariates: list[str]
+    overlap: Number = None
+    """1 if the groups have the same mix of cases, and 0 if no stratum holds them all."""
+    obstacle: Literal["overlap", "patients", "strata"] | None = None
+    """The groups overlap too little, too few patients carry the weight, or strata are too many."""
+    is_reversed: bool = False
+    """True if adjusting turns the order of the groups round, beyond noise."""
+    groups_left_out: list[str] = []
+    """Those with too few patients."""
+    rows_left_out: int = 0
+    """Those whose value of a covariate the config excludes."""
+
+
+class ThresholdCost(Stored):
+    """How a group's shares of misses and of false alarms would rise."""
+
+    group: str
+    missed: float
+    false_alarms: float
+
+
+class SharedThreshold(Stored):
+    """Chosen on one half of the patients. The gap and the costs are those of the other half."""
+
+    threshold: float
+    lowest_tried: float
+    highest_tried: float
+    estimate: float
+    low: float
+    high: float
+    costs: list[ThresholdCost]
+
+
+class OtherThresholds(Stored):
+    """Whether one threshold for all groups brings a gap that failed within its limit."""
+
+    outcome: Literal["closes", "unsure", "stays", "too few", "no scores", "no bearing"]
+    """With the last three there is no `best`: half of the patients are too few, the model only
+    says yes or no, or the metric does not depend on a threshold."""
+    best: SharedThreshold | None = None
+
+
+class PromptInfo(Stored):
+    """The prompt that a finding was measured under."""
+
+    template: str | None = None
+    """A hash of the user's template. None for fairtest's own wording."""
+    examples: int | None = None
+    """How many of the user's examples each query had. None where the check drew its own."""
+
+
+class Measurement(Stored):
+    """The stored part of a result."""
+
+    check: str
+    model: str | None = None
+    label: str | None = None
+    by: str | None = None
+    estimate: Number
+    low: Number
+    high: Number
+    higher_is_better: bool = False
+    """True where the limit is a floor."""
+
+    metric: str | None = None
+    """The figure in `groups` that the estimate is made from."""
+
+    unit: str = ""
+    """Of the estimate, where the label or the per-case value has one: "months"."""
+
+    title: str = ""
+    """What was measured: "Youden J"."""
+    summary: str = ""
+    """The figures behind the estimate: "PA 0.69, AP 0.52"."""
+    quantity: str = "estimate"
+    """The estimate's noun: "gap"."""
+
+    groups: dict[str, dict[str, Cell]] = {}
+    """Figures per group. The interval of `tpr` is under `tpr_low` and `tpr_high`."""
+    values: list[GroupValue] = []
+    """For every group and class that has enough patients."""
+    comparisons: list[dict[str, Cell]] = []
+    facts: dict[str, Cell] = {}
+    """Single figures that were found: the threshold, the signed slope."""
+    settings: dict[str, Cell] = {}
+    """What was asked for: the seed, the target FPR. A baseline with other ones is called out."""
+    harms: list[Harm] = []
+    """The estimate as it bears on each group, surest first."""
+    operating_point: OperatingPoint | None = None
+    case_mix: CaseMix | None = None
+    prompt: PromptInfo | None = None
+    tables: list[Table] = []
+    charts: list[Chart] = []
+
+    notes: list[str] = []
+    caveats: list[str] = []
+    """Reasons why the check cannot pass, such as a group that is too small. It can still fail."""
+    unmeasured: list[str] = []
+    """Like `caveats`, but the gate blocks under every policy: a constant model, say."""
+    insufficient: list[InsufficientSample] = []
+    """The groups that are too small. Each is also worded among the `caveats`."""
+    remarks: list[str] = []
+    """Notes that the decision repeats, since they bear on what a pass is worth."""
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.check, self.model, self.label, self.by)
+
+    @property
+    def measured(self) -> bool:
+        """Whether there is an interval that the gate may rely on."""
+        return not self.unmeasured and None not in (self.estimate, self.low, self.high)
+
+    def is_beyond(self, value: float | None, limit: float) -> bool:
+        """Whether `value` is known and on the wrong side of `limit`."""
+        if value is None:
+            return False
+        return value < limit if self.higher_is_better else value > limit
+
+    def is_clearly_beyond(self, limit: float) -> bool:
+        """Whether the whole interval is on the wrong side of `limit`."""
+        best = self.high if self.higher_is_better else self.low
+        return not self.unmeasured and self.is_beyond(best, limit)
+
+    def sentence(self, limit: float | None = None) -> str:
+        """`Youden J by view: PA 0.69, AP 0.52; gap 0.17 [0.13, 0.21]`."""
+        subject = (self.title or self.check) + (f" by {self.by}" if self.by else "")
+        if self.estimate is None:
+            return f"{subject}: not measured"
+        figures = (self.estimate, self.low, self.high)
+        digits = _digits_to_tell_apart(figures, limit)
+        estimate, low, high = ("?" if x is None else f"{x:z.{digits}f}" for x in figures)
+        behind = f"{self.summary}; " if self.summary else ""
+        return f"{subject}: {behind}{self.quantity} {estimate} [{low}, {high}]"
+
+    def verdict_sentence(self, limit: float, status: Status) -> str:
+        sentence, obstacles = self.sentence(limit), self.unmeasured + self.caveats
+        beyond = f"is {'under' if self.higher_is_better else 'over'}"
+        the_limit = f"the limit {format_limit(limit)}"
+        if status == "inconclusive" and self.is_clearly_beyond(limit):
+            return f"{sentence} {beyond} {the_limit}, which may be chance among so many findings"
+        if self.estimate is None:
+            return f"{sentence}: {obstacles[0]}" if obstacles else sentence
+        if status == "inconclusive" and obstacles:
+            return f"{sentence} cannot pass: {obstacles[0]}"
+        relation = {"pass": "is within", "fail": beyond, "inconclusive": "is inconclusive against"}
+        return f"{sentence} {relation[status]} {the_limit}"
+
+
+def format_limit(limit: float) -> str:
+    """Two decimals, or all that the limit has."""
+    return f"{limit:.2f}" if round(limit, 2) == limit else f"{limit:g}"
+
+
+def _digits_to_tell_apart(figures: tuple[float | None, ...], limit: float | None) -> int:
+    """Enough decimals that 0.104 does not read as the limit 0.10."""
+    if limit is None:
+        return 2
+    others = [x for x in figures if x is not None and x != limit]
+    return next((n for n in range(2, 5) if all(round(x, n) != round(limit, n) for x in others)), 5)

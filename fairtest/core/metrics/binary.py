@@ -1,0 +1,155 @@
+"""The metrics of a binary label, or of one class against the rest, from `BinaryTallies`."""
+
+from functools import partial
+
+from fairtest.core.metrics.metric import BuiltIn, Metric
+
+_Rate = partial(
+    Metric, range=(0, 1), output="decisions", label_kinds=("binary", "classes", "grades")
+)
+
+YOUDEN_J = _Rate(
+    "youden_j",
+    BuiltIn(
+        lambda t: TPR.estimates(t) - FPR.estimates(t),
+        asks="Does the model tell positive from negative cases equally well in every group?",
+        fault="{model} detects {label} less well {lower} than {higher}.",
+        parts=("tpr", "fpr"),
+        gap_limit=0.1,
+        released_gap="youden_gap",
+    ),
+    title="Youden J",
+    higher_is_better=True,
+    range=(-1, 1),
+)
+TPR: Metric = _Rate(
+    "tpr",
+    BuiltIn(
+        lambda t: t.share(t.tp, t.positives, "positive"),
+        asks="Does it miss more positive cases in one group than in another?",
+        fault="{model} misses {label} more often {lower} than {higher}.",
+        in_cases="{label} cases are missed",
+        long_title="Sensitivity (TPR)",
+        gap_limit=0.1,
+        has_decline_limit=True,
+        released_gap="tpr_gap",
+    ),
+    title="TPR",
+    higher_is_better=True,
+    needs=["positive"],
+)
+FPR: Metric = _Rate(
+    "fpr",
+    BuiltIn(
+        lambda t: t.share(t.fp, t.negatives, "negative"),
+        asks="Does it raise more false alarms in one group than in another?",
+        fault="{model} raises more false alarms for {label} {higher} than {lower}.",
+        in_cases="cases without {label} are flagged",
+        long_title="False alarm (FPR)",
+        gap_limit=0.1,
+        has_decline_limit=True,
+        released_gap="fpr_gap",
+    ),
+    title="FPR",
+    higher_is_better=False,
+    needs=["negative"],
+)
+AUC = _Rate(
+    "auc",
+    BuiltIn(
+        lambda t: t.rate(t.auc, "positive", "negative"),
+        asks="Does it rank cases equally well in every group, whatever the threshold?",
+        fault="{model} ranks cases of {label} less well {lower} than {higher}.",
+        has_decline_limit=True,
+        released_gap="auc_gap",
+    ),
+    title="AUC",
+    higher_is_better=True,
+    output="scores",
+)
+SPECIFICITY = _Rate(
+    "specificity",
+    BuiltIn(
+        lambda t: t.share(t.tn, t.negatives, "negative"),
+        asks="Does it clear negative cases equally often in every group?",
+        fault="{model} raises more false alarms for {label} {lower} than {higher}.",
+        in_cases="cases without {label} are flagged",
+    ),
+    title="Specificity",
+    higher_is_better=True,
+    needs=["negative"],
+)
+PPV = _Rate(
+    "ppv",
+    BuiltIn(
+        lambda t: t.share(t.tp, t.tp + t.fp, "flagged"),
+        asks="Is a positive call equally likely to be right in every group?",
+        fault="{model} is right less often in flagging {label} {lower} than {higher}.",
+        in_cases="flags for {label} are wrong",
+        long_title="Precision (PPV)",
+        released_gap="ppv_gap",
+    ),
+    title="PPV",
+    higher_is_better=True,
+    needs=["flagged"],
+)
+NPV = _Rate(
+    "npv",
+    BuiltIn(
+        lambda t: t.share(t.tn, t.tn + t.fn, "cleared"),
+        asks="Is a negative call equally likely to be right in every group?",
+        fault="{model} is right less often in ruling out {label} {lower} than {higher}.",
+        in_cases="cases cleared of {label} have it",
+    ),
+    title="NPV",
+    higher_is_better=True,
+    needs=["cleared"],
+)
+ACCURACY = _Rate(
+    "accuracy",
+    BuiltIn(
+        lambda t: t.share(t.correct, t.rows, "all"),
+        asks="Is it right equally often in every group?",
+        fault="{model} is right about {label} less often {lower} than {higher}.",
+        in_cases="cases are called wrongly",
+    ),
+    title="Accuracy",
+    higher_is_better=True,
+    needs=["all"],
+)
+_Rate(
+    "f1",
+    BuiltIn(
+        lambda t: t.share(2 * t.tp, t.tp + t.fp + t.positives, "positive or flagged"),
+        asks="Is the balance of precision and sensitivity the same in every group?",
+        released_gap="f1_gap",
+    ),
+    title="F1",
+    higher_is_better=True,
+)
+_Rate(
+    "selection_rate",
+    BuiltIn(
+        lambda t: t.share(t.tp + t.fp, t.rows, "all"),
+        asks="Does it flag the same share of cases in every group?",
+        fault="{model} flags {label} more often {higher} than {lower}.",
+        in_cases="cases are flagged for {label}",
+        released_gap="selection_rate_gap",
+        label_optional=True,
+    ),
+    title="Selection rate",
+    higher_is_better=None,
+    needs=["all"],
+)
+CALIBRATION_ERROR = _Rate(
+    "calibration_error",
+    BuiltIn(
+        lambda t: t.calibration_error(),
+        asks="Are its probabilities equally trustworthy in every group?",
+        fault="{model} gives less trustworthy probabilities of {label} {higher} than {lower}.",
+        released_gap="calibration_gap",
+    ),
+    title="Calibration error",
+    higher_is_better=False,
+    output="probabilities",
+)

@@ -1,0 +1,34 @@
+"""The errors of a number or a grade. They are in the data's unit, so they have no default limit."""
+
+import math
+from functools import partial
+
+from fairtest.core.metrics.metric import BuiltIn, Metric
+from fairtest.core.metrics.topics import ERRORS
+
+_Error = partial(Metric, needs=["all"], label_kinds=("grades", "number"))
+
+MAE = _Error(
+    "mae",
+    BuiltIn.of_mean(
+        lambda t: t.errors(signed=False),
+        asks="Are its errors equally large in every group?",
+        fault="{model} makes larger errors in {label} {higher} than {lower}.",
+        topic=ERRORS,
+    ),
+    title="Mean absolute error",
+    higher_is_better=False,
+    range=(0, math.inf),
+)
+MEAN_ERROR = _Error(
+    "mean_error",
+    BuiltIn.of_mean(
+        lambda t: t.errors(signed=True),
+        asks="Does it overestimate or underestimate one group against another?",
+        fault="{model} errs further upwards in {label} {higher} than {lower}.",
+        ideal=0.0,
+        topic=ERRORS,
+    ),
+    title="Mean error",
+    higher_is_better=None,
+)

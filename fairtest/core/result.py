@@ -1,0 +1,163 @@
+"""What a check returns, and the verdict that it gives against a limit."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import TYPE_CHECKING, Any, NoReturn, Self
+
+from pydantic import Field, model_validator
+
+from fairtest.core import recording
+from fairtest.core.advice import Advice
+from fairtest.core.charts import Chart
+from fairtest.core.check import CHECKS
+from fairtest.core.dataset_info import DatasetInfo
+from fairtest.core.errors import InputError
+from fairtest.core.insufficient import InsufficientSample, worded
+from fairtest.core.measurement import Measurement, OtherThresholds, Status
+from fairtest.core.model_info import ModelInfo
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_Explanation = tuple[OtherThresholds | None, list[Chart]]
+
+
+class Result(Measurement):
+    """An `estimate` with a 95% interval from `low` to `high`; None where undefined.
+
+    A result has no truth value. Judge it with `within`, or put it in the report with `record`.
+    """
+
+    dataset_info: DatasetInfo | None = Field(default=None, exclude=True)
+    model_info: ModelInfo | None = Field(default=None, exclude=True)
+    advise: Callable[[float], object] | None = Field(default=None, exclude=True)
+    """Given a limit, says what data would settle an inconclusive verdict: None, or text."""
+    remedy: list[str] = Field(default=[], exclude=True)
+    """What to do about a fail, step by step."""
+    p_beyond: Callable[[float], float] | None = Field(default=None, exclude=True)
+    """Given a limit, the one-sided p-value of a fail. Without it, it is read off the interval."""
+    try_thresholds: Callable[[float], _Explanation] | None = Field(default=None, exclude=True)
+    """Given a limit that a gap fails, what other thresholds would do."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _word_shortages(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        if not fields.get("insufficient"):
+            return fields
+        said = worded(map(InsufficientSample.model_validate, fields["insufficient"]))
+        return fields | {"caveats": list(dict.fromkeys([*said, *fields.get("caveats", ())]))}
+
+    @model_validator(mode="after")
+    def _announce(self) -> Self:
+        if self.low is not None and self.high is not None and self.low > self.high:
+            raise ValueError(f"low ({self.low}) is above high ({self.high})")
+        recording.emit(self)
+        return self
+
+    def within(self, limit: float) -> "Verdict":
+        """Judge the interval against `limit`, and record the verdict. Only a pass is truthy.
+
+        It passes if the whole interval is within the limit, fails if all of it is beyond, and is
+        otherwise inconclusive. Where higher is better, the limit is a floor. In an audit, a rule
+        of the config that sets this finding's limit holds over the argument.
+        """
+        ruled = recording.referee().ruled_limit(self.scope)
+        limit = limit if ruled is None else ruled
+        if not _is_finite_number(limit):
+            raise InputError(
+                f"The limit for {self.check} must be a finite number, not {limit!r}. "
+                f"Pass one to within(), or set {self.check} under [limits]."
+            )
+        limit = float(limit)
+        if self.check in CHECKS:
+            CHECKS[self.check].refuse_out_of_range(limit)
+        worst = self.low if self.higher_is_better else self.high
+        status: Status = "inconclusive"
+        if self.is_clearly_beyond(limit):
+            status = "fail"
+        elif self.measured and not self.caveats and not self.is_beyond(worst, limit):
+            status = "pass"
+        needs_advice = status == "inconclusive" and self.measured
+        advice = self.advise(limit) if needs_advice and self.advise else None
+        steps = advice.steps() if isinstance(advice, Advice) else []
+        if status == "fail":
+            advice, steps = " ".join(self.remedy), self.remedy
+        verdict = Verdict(self, limit, status, str(advice) if advice else None, tuple(steps))
+        recording.emit(verdict)
+        return verdict
+
+    def record(self) -> None:
+        """Put the result in the report for information: no verdict, unless a rule sets a limit."""
+        ruled = recording.referee().ruled_limit(self.scope)
+        if ruled is None:
+            recording.emit(Unjudged(self))
+        else:
+            self.within(ruled)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The figures per group, one row a group."""
+        import pandas as pd
+
+        return pd.DataFrame.from_dict(self.groups, orient="index").rename_axis(self.by)
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("A result is neither true nor false. Write `assert result.within(limit)`.")
+
+    def __repr__(self) -> str:
+        return f"<{self.sentence()}>"
+
+    def __str__(self) -> str:
+        return self.sentence()
+
+    def _repr_html_(self) -> str:
+        from fairtest.report.notebook import result_html
+
+        sources = (self.dataset_info, self.model_info)
+        return result_html(self, synthetic=any(each and each.synthetic for each in sources))
+
+
+@dataclass(frozen=True)
+class Unjudged:
+    """A result that is recorded for information."""
+
+    result: Result
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Verdict:
+    """A result against a limit. `status` is "pass", "fail" or "inconclusive"."""
+
+    result: Result
+    limit: float
+    status: Status
+    advice: str | None = None
+    steps: tuple[str, ...] = ()
+    """The advice in short, the chief step first."""
+
+    @property
+    def other_thresholds(self) -> OtherThresholds | None:
+        """For a gap that failed: whether a shared threshold closes it, and at what cost."""
+        return self._explanation[0]
+
+    @property
+    def charts(self) -> list[Chart]:
+        """The result's, and for a gap that failed each group's errors across thresholds."""
+        return self.result.charts + self._explanation[1]
+
+    @cached_property
+    def _explanation(self) -> _Explanation:
+        explain = self.result.try_thresholds
+        return explain(self.limit) if explain and self.status == "fail" else (None, [])
+
+    def __bool__(self) -> bool:
+        return self.status == "pass"
+
+    def __repr__(self) -> str:
+        return self.result.verdict_sentence(self.limit, self.status)
+
+
+def _is_finite_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)

@@ -1,1 +1,0 @@
-"""What this data can certify, told before any verdict and blind to differences between groups."""

@@ -1,6 +1,0 @@
-"""The metrics. Each is one entry, which registers its gap, floor and decline as checks."""
-
-from fairtest.metrics import binary, classes, numbers, per_case  # noqa: F401
-from fairtest.metrics.metric import METRICS, Metric, as_metric
-
-__all__ = ["METRICS", "Metric", "as_metric"]

@@ -1,8 +1,0 @@
-import pytest
-
-from fairtest.demo import cohort
-
-
-@pytest.fixture(scope="session")
-def demo_table():
-    return cohort()
