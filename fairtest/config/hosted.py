@@ -32,6 +32,8 @@ class HostedOptions(Section):
     """The user's word for what is behind the name. Outputs outlive a run only under one."""
     system: str | None = None
     template: File | None = None
+    examples: File | Callable[..., Any] | None = None
+    """Its own table of examples, or the function that picks them, or python:module:function."""
     answer_field: str | None = Field(default=None, min_length=1)
     parser: str | Callable[[str], object] | None = None
     """The user's function from a reply's text to a choice, or its python:module:function."""

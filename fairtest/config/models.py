@@ -18,6 +18,16 @@ TEST_ROWS = "test-rows"
 SUFFIXES = (*HEADS, BASELINE, TEST_ROWS)
 """What may follow the plus sign in a model's name."""
 
+
+def encoder_of(name: str, configured: Collection[str]) -> str | None:
+    """The model that a head or a baseline is built on. None for any other, such as `v1+tta`.
+
+    `configured` holds the names under [models], each of which is a model of its own.
+    """
+    base, _, suffix = name.rpartition("+")
+    return base if base and suffix in SUFFIXES and name not in configured else None
+
+
 # Strict, so that `threshold = true` is not read as 1.
 Threshold = Annotated[float, Field(strict=True)]
 Output = str | int | list[str | int]
@@ -54,6 +64,8 @@ class ModelConfig(HostedOptions):
     model: str | None = None
     scores: Output | dict[str, Output] | None = None
     """One for any label, or one by label."""
+    decisions: Output | dict[str, Output] | None = None
+    """The column of the shipped yes or no: one for any label, or one by label."""
     threshold: Threshold | ThresholdByGroup | dict[str, Threshold | ThresholdByGroup] | None = None
     per_case: dict[str, CaseFigure] = {}
     embeddings: File | list[str] | None = None
@@ -65,6 +77,10 @@ class ModelConfig(HostedOptions):
     validation_embeddings: File | None = None
     revision: str | None = None
     train: Training | None = None
+    zero_shot: dict[str, list[str]] = {}
+    """By label, a caption for each of its classes; for a binary label, the negative one first."""
+    balance_by: str | None = None
+    """The attribute whose groups weigh alike in the training of an encoder's heads."""
 
     @field_validator("train", mode="before")
     @classmethod
@@ -122,6 +138,7 @@ class ModelArguments(ModelConfig):
     """The same keys as keyword arguments, where arrays and pandas objects may stand for files."""
 
     scores: Any = None
+    decisions: Any = None
     embeddings: Any = None
     modes: Any = None
     table: Any = None

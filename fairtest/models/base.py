@@ -56,6 +56,8 @@ class Scores:
     """A column for each of `label.classes`."""
     decided: bool = False
     """True if a binary label's values are the model's own yes (1) or no (0)."""
+    decisions: NDArray[Any] | None = None
+    """A binary label's shipped yes (1) or no (0), beside the scores."""
     notes: tuple[str, ...] = ()
     """What every result that rests on them must say."""
 
@@ -63,6 +65,8 @@ class Scores:
         """The rows at or over a threshold, by default the deployed one. None if there is none."""
         if threshold is not None:
             return self._reaches(threshold)
+        if self.decisions is not None:
+            return np.asarray(self.decisions == 1)
         if self.group_thresholds:
             return self._reaches(self.group_thresholds.of_row)
         if self.threshold is not None:
@@ -107,6 +111,10 @@ class Model:
     """Whether `answers` is implemented."""
     costly = False
     """Whether each query costs money or seconds, so that designs keep to the paper's sizes."""
+    can_refuse = False
+    """Whether a case may get no answer."""
+    sends_demonstrations = False
+    """Whether fairtest itself sends it the demonstrations. A user's `answer` may drop them."""
     hosted = False
     reference = False
     """Whether it is a baseline, shown for comparison and never judged."""

@@ -17,7 +17,8 @@ from fairtest.models.base import GroupThresholds, Scores
 
 def refuse_unknown_labels(name: str, keys: ModelConfig, labels: Collection[str]) -> None:
     """A misspelt label would otherwise go unaudited, or be audited at another threshold."""
-    for key, value in (("scores", keys.scores), ("threshold", keys.threshold)):
+    for key in ("scores", "decisions", "threshold", "zero_shot"):
+        value = getattr(keys, key)
         for label in value if isinstance(value, Mapping) else ():
             if label not in labels:
                 raise unknown("label", str(label), labels, f"the {key} of the model {name!r}")

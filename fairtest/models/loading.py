@@ -1,19 +1,23 @@
 """Turns what a user has (a name, a path, a DataFrame, an object) into a Dataset and a Model."""
 
 import os
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 
 from fairtest.config import Config, make_config, read_config
-from fairtest.config.models import SUFFIXES
-from fairtest.core.errors import InputError, unknown
+from fairtest.core.errors import InputError
 from fairtest.data import Dataset, build_dataset
+from fairtest.models.backends import BACK_ENDS, STORED, resolve
 from fairtest.models.base import Model, Run
-from fairtest.models.names import keys_of, split_name
+from fairtest.models.demo import DEMO_CONFIG, cohort
+from fairtest.models.families import audited_names as audited_names
+from fairtest.models.families import named_model as named_model
+from fairtest.models.names import split_name
+from fairtest.models.objects import object_model
+from fairtest.models.stored import stored_model
 
 DatasetLike: TypeAlias = Dataset | pd.DataFrame | str | os.PathLike[str]
 ModelLike: TypeAlias = object
@@ -21,45 +25,6 @@ ModelLike: TypeAlias = object
 
 DEMO_COHORT = "demo:cohort"
 DEMO_MODELS = ("demo:fair", "demo:biased")
-
-
-class BackEnd(NamedTuple):
-    """What the start of a model's name stands for. Its code is imported when it is needed."""
-
-    rest: str
-    """What follows that start, for a list of the valid names."""
-    load: Callable[[str, str, Config, Run], Model]
-
-
-def _hosted(name: str, target: str, config: Config, run: Run) -> Model:
-    from fairtest.models.hosted import hosted_model
-
-    return hosted_model(name, target, config, run)
-
-
-def _local(name: str, target: str | None, config: Config, run: Run) -> Model:
-    from fairtest.models.local import local_model
-
-    return local_model(name, target, config, run)
-
-
-def _demo(name: str, target: str, config: Config, run: Run) -> Model:
-    from fairtest.models.demo import demo_model
-
-    keys_of(name, config).allow_only((), name, "a demonstration")
-    return demo_model(name, target)
-
-
-BACK_ENDS = {
-    **dict.fromkeys(DEMO_MODELS, BackEnd("", _demo)),
-    **dict.fromkeys(["gemini-", "gpt-", "claude-"], BackEnd("…", _hosted)),
-    **dict.fromkeys(["openai:", "anthropic:", "google:", "vertex:"], BackEnd("NAME", _hosted)),
-    **dict.fromkeys(["azure:", "bedrock:"], BackEnd("NAME", _hosted)),
-    "hf:": BackEnd("REPO_OR_FOLDER", _local),
-    "python:": BackEnd("module:factory", _local),
-}
-# The start that a name most likely lacks.
-LIKELY_STARTS = {r"o\d.*|chatgpt-.*|ft:.*": "openai:", r"[\w.-]+/[\w.-]+": "hf:"}
 
 
 def load_dataset(
@@ -93,8 +58,6 @@ def load_model(source: ModelLike = None, *, name: str | None = None, **keys: Any
     `embeddings` may also be arrays or pandas objects.
     """
     if source is None:
-        from fairtest.models.stored import stored_model
-
         return stored_model(name or "model", **keys)
     if isinstance(source, str):
         target, suffix = split_name(source, make_config({}))
@@ -103,8 +66,6 @@ def load_model(source: ModelLike = None, *, name: str | None = None, **keys: Any
         model = named_model(source if suffix else base, config, Run())
         model.name = name or model.name
         return model
-    from fairtest.models.objects import object_model
-
     return object_model(source, name, **keys)
 
 
@@ -122,82 +83,18 @@ def as_model(source: ModelLike, dataset: Dataset) -> Model:
 
 def demo_config() -> Config:
     """The config of a run that has none."""
-    from fairtest.models.demo import DEMO_CONFIG
-
     return make_config(DEMO_CONFIG)
 
 
 def dataset_of(config: Config) -> Dataset:
     if config.dataset.table == DEMO_COHORT:
-        from fairtest.models.demo import cohort
-
         return build_dataset(config, cohort(), synthetic=True)
     return build_dataset(config)
 
 
-def audited_names(name: str, config: Config, beside: Sequence[str] = ()) -> list[str]:
-    """`name`, and the models that come with it: an encoder brings its heads and a baseline.
-
-    `beside` names the run's other models, which serve as the baseline if they have scores.
-    """
-    target = target_of(name, config)
-    if target is not None and not _runs_here(target):
-        return [name]
-    from fairtest.models.local import head_names
-
-    return [name, *head_names(name, target, config, beside)]
-
-
-def named_model(name: str, config: Config, run: Run) -> Model:
-    """The model that --model=NAME stands for. Weights are loaded only when it is asked."""
-    target = target_of(name, config)
-    if target is not None and (back_end := _back_end(target)):
-        return back_end.load(name, target, config, run)
-    return _local(name, None, config, run)
-
-
-def _back_end(target: str) -> BackEnd | None:
-    fitting = (each for start, each in BACK_ENDS.items() if each.rest and target.startswith(start))
-    return BACK_ENDS.get(target) or next(fitting, None)
-
-
-def _runs_here(target: str) -> bool:
-    back_end = _back_end(target)
-    return back_end is not None and back_end.load is _local
-
-
 def target_of(name: str, config: Config) -> str | None:
-    """The back end's own name for a model; None for stored outputs. A head has its encoder's."""
-    base, suffix = split_name(name, config)
-    keys = keys_of(base, config)
-    # A table may go by the back end's own name, as in [models."hf:facebook/dinov2-small"].
-    target = keys.model or base
-    has_outputs = keys.model_fields_set & {"scores", "per_case", "embeddings", "modes"}
-    is_stored = not _back_end(base) or (has_outputs and not _runs_here(base))
-    if keys.model is None and base in config.models and is_stored:
-        return None
-    stem, plus, ending = target.rpartition("+")
-    if keys.model and plus and ending in SUFFIXES:
-        raise InputError(
-            f"The `model` of {base!r} ends in +{ending}. Name the encoder alone, and choose its "
-            'heads with a line such as heads = ["linear"].'
-        )
-    if stem in config.models and not keys.model:
-        raise unknown("head", ending, SUFFIXES, f"the name {name!r}")
-    if not _back_end(target):
-        raise _unknown_model(target, config)
-    if suffix and not _runs_here(target):
-        raise InputError(f"Only stored outputs, hf: and python: models can take +{suffix}.")
-    return target
-
-
-def _unknown_model(target: str, config: Config) -> InputError:
-    for pattern, start in LIKELY_STARTS.items():
-        if re.fullmatch(pattern, target):
-            return InputError(f"Unknown model {target!r}. Did you mean {start + target!r}?")
-    tables = [name for name, keys in config.models.items() if keys.model != target]
-    forms = [start + back_end.rest for start, back_end in BACK_ENDS.items()]
-    return unknown("model", target, [*tables, *forms])
+    back_end, target = resolve(name, config)
+    return None if back_end is STORED else target
 
 
 def _table_config(labels: Sequence[str] | Mapping[str, Any], keys: dict[str, Any]) -> Config:

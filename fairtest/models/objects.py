@@ -13,6 +13,7 @@ from fairtest.data.alignment import as_array
 from fairtest.data.outputs import ROUNDING
 from fairtest.models.base import Model, Run
 from fairtest.models.stored import stored_model
+from fairtest.models.user_code import call_factory
 from fairtest.models.user_object import METHODS, UserObject, has_method
 
 SAMPLE = 200
@@ -39,6 +40,12 @@ def object_model(source: object, name: str | None = None, **keys: Any) -> Model:
             'load_model("python:module:factory+linear").'
         )
     return python_model(name or type(source).__name__, source, arguments, make_config({}), None)
+
+
+def factory_model(name: str, target: str, keys: ModelConfig, config: Config, run: Run) -> Model:
+    """The model that python:module:factory returns."""
+    source = call_factory(target, keys.options, config)
+    return python_model(name, source, keys.model_copy(update={"model": target}), config, run)
 
 
 def python_model(

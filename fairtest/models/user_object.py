@@ -77,12 +77,14 @@ class UserObject(PythonModel):
         if methods == ["reply"] and not keys.template:
             raise InputError(f"reply(message) of the model {name!r} needs a `template`. Add one.")
         self.gives_answers = "answer" in methods or bool(keys.template)
+        self.can_refuse = self.gives_answers
+        self.sends_demonstrations = bool(keys.template)
         self.costly = bool(getattr(source, "costly", False))
         allowed = [*COMMON_KEYS]
         allowed += ["threshold"] if "score" in methods else []
         allowed += ["heads"] if "embed" in methods else []
         allowed += ["template"] if "reply" in methods else []
-        allowed += ["answer_field", "parser"] if self.gives_answers else []
+        allowed += ["examples", "answer_field", "parser"] if self.gives_answers else []
         keys.allow_only(allowed, name, f"an object with {' and '.join(methods)}")
         self.template = Template.of(keys, config)
         self._parser = parser_of(keys, config)

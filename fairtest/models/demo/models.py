@@ -33,6 +33,7 @@ class FairModel(Model):
 
     kind = "demo"
     gives_answers = True
+    sends_demonstrations = True
 
     def __init__(self, name: str) -> None:
         super().__init__(name)

@@ -2,40 +2,21 @@
 
 from fairtest.config import Config
 from fairtest.config.hosted import HostedOptions
+from fairtest.config.models import ModelConfig
 from fairtest.core.errors import InputError
 from fairtest.models.base import Model, Run
-from fairtest.models.hosted.anthropic import Anthropic
-from fairtest.models.hosted.clouds import Azure, Bedrock, VertexClaude, VertexGemini
-from fairtest.models.hosted.google import Gemini, vertex_is_the_default
 from fairtest.models.hosted.model import HostedModel
-from fairtest.models.hosted.openai import OpenAI
-from fairtest.models.hosted.provider import Provider
-from fairtest.models.names import keys_of
-
-PROVIDERS: dict[str, type[Provider]] = {
-    "gpt-": OpenAI,
-    "openai:": OpenAI,
-    "claude-": Anthropic,
-    "anthropic:": Anthropic,
-    "gemini-": Gemini,
-    "google:": Gemini,
-    "vertex:": VertexGemini,
-    "azure:": Azure,
-    "bedrock:": Bedrock,
-}
+from fairtest.models.hosted.provider import ProviderFactory
 
 
-def hosted_model(name: str, target: str, config: Config, run: Run) -> Model:
+def hosted_model(
+    provider: ProviderFactory, name: str, target: str, keys: ModelConfig, config: Config, run: Run
+) -> Model:
     """The model that `target` names. No SDK is imported, or key read, until a request is sent."""
-    prefix = next(prefix for prefix in PROVIDERS if target.startswith(prefix))
-    if target == prefix:
+    # "openai:NAME" has a prefix to drop, and "gpt-NAME" is the provider's own name.
+    prefix, colon, rest = target.partition(":")
+    remote_name = rest if colon and prefix.isalpha() else target
+    if not remote_name or (remote_name.endswith("-") and remote_name[:-1].isalpha()):
         raise InputError(f"The model {target!r} is cut short. Add the provider's name for it.")
-    provider = PROVIDERS[prefix]
-    if provider is Gemini and vertex_is_the_default():
-        provider = VertexGemini
-    elif target.startswith("vertex:claude-"):
-        provider = VertexClaude
-    remote_name = target.removeprefix(prefix) if prefix.endswith(":") else target
-    options = keys_of(name, config)
-    options.allow_only(HostedOptions.model_fields, name, "hosted")
-    return HostedModel(name, provider(remote_name, options, config.hosted.timeout), config, run)
+    keys.allow_only(HostedOptions.model_fields, name, "hosted")
+    return HostedModel(name, provider(remote_name, keys, config.hosted.timeout), config, run)

@@ -4,12 +4,13 @@ import os
 import re
 from typing import Any
 
+from fairtest.config.hosted import HostedOptions
 from fairtest.core.errors import ModelError, missing_extra
 from fairtest.models.hosted import failures
 from fairtest.models.hosted.anthropic import Anthropic
-from fairtest.models.hosted.google import Gemini, google_failure
+from fairtest.models.hosted.google import Gemini, google_failure, vertex_is_the_default
 from fairtest.models.hosted.openai import OpenAI
-from fairtest.models.hosted.provider import MEGABYTE
+from fairtest.models.hosted.provider import MEGABYTE, Provider
 
 GOOGLE_SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 GOOGLE_ADVICE = (
@@ -162,6 +163,14 @@ class VertexGemini(Gemini):
     @property
     def _key_advice(self) -> str:
         return f"the application default credentials or {super()._key_advice}"
+
+
+def gemini(model: str, keys: HostedOptions, timeout: float) -> Provider:
+    return (VertexGemini if vertex_is_the_default() else Gemini)(model, keys, timeout)
+
+
+def vertex(model: str, keys: HostedOptions, timeout: float) -> Provider:
+    return (VertexClaude if model.startswith("claude-") else VertexGemini)(model, keys, timeout)
 
 
 def _google_account(model: str, project: str | None, advice: str) -> tuple[Any, str]:

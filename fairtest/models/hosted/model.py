@@ -40,6 +40,8 @@ REVISION = r"(?:[-@:_](?:v?\d+|preview|latest|main))*$"
 class HostedModel(Model):
     gives_answers = True
     costly = True
+    can_refuse = True
+    sends_demonstrations = True
     hosted = True
 
     def __init__(self, name: str, provider: Provider, config: Config, run: Run) -> None:

@@ -3,6 +3,7 @@
 import os
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -251,3 +252,7 @@ class Provider(ABC):
         names.sort(key=lambda name: not name.startswith(self.family))
         offered = listed(names, 2 * MOST_CHOICES_LISTED)
         return f"The provider offers: {self.endpoint.without_secrets(offered)}."
+
+
+ProviderFactory = Callable[[str, HostedOptions, float], Provider]
+"""Takes the provider's name for the model, the model's keys and the timeout."""

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 # Raise it when a change to conversation.py or next_token.py changes the probabilities.
 RECIPE = 3
 REPLY_KEYS = ("answer_field", "parser", "max_tokens")
-PROMPT_KEYS = ("system", "template", *REPLY_KEYS)
+PROMPT_KEYS = ("system", "template", "examples", *REPLY_KEYS)
 LONGEST_REPLY = 256
 # Below this the model meant to write something else, and its leaning is no answer.
 LEAST_PROBABILITY_ON_CHOICES = 0.1
@@ -43,6 +43,8 @@ class HubChat(Model):
     kind = "Hugging Face chat model"
     gives_answers = True
     costly = True
+    can_refuse = True
+    sends_demonstrations = True
 
     def __init__(
         self, name: str, checkpoint: Checkpoint, keys: ModelConfig, config: Config, run: Run

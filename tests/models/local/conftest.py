@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from fairtest.config import make_config
-from fairtest.models import local
+from fairtest.models import families
 from fairtest.models.base import Run
 from fairtest.models.loading import dataset_of, named_model
 
@@ -83,7 +83,7 @@ class Study:
     def load(self, keys, name="m", dataset='image = "file"', run=None, kinds=False):
         """The model with these keys in [models.m], and the dataset, as a fresh run sees them."""
         config = self.config(f"[models.m]\n{keys}\n{KINDS if kinds else ''}", dataset)
-        local._loaded.clear()
+        families._loaded.clear()
         return named_model(name, config, run or Run()), dataset_of(config)
 
     def save(self):

@@ -1,0 +1,70 @@
+"""Loads a model by its name, and lists the heads and baselines that come with an encoder."""
+
+from collections.abc import Sequence
+from weakref import WeakValueDictionary
+
+from fairtest.config import Config
+from fairtest.config.models import BASELINE, HEADS, TEST_ROWS
+from fairtest.core.errors import InputError
+from fairtest.models.backends import capabilities_of, resolve
+from fairtest.models.base import Model, Run
+from fairtest.models.by_label import refuse_unknown_labels
+from fairtest.models.heads.baselines import OnTestRows, RawInputBaseline
+from fairtest.models.heads.head import Head
+from fairtest.models.names import keys_of, split_name
+
+# An encoder's heads share it, so that it is loaded once in a run.
+_loaded: WeakValueDictionary[tuple[str, str], Model] = WeakValueDictionary()
+
+
+def named_model(name: str, config: Config, run: Run) -> Model:
+    """The model that --model=NAME stands for. Weights are loaded only when it is asked."""
+    back_end, target = resolve(name, config)
+    base, suffix = split_name(name, config)
+    if suffix == BASELINE:
+        return RawInputBaseline(name, config, run)
+    keys = keys_of(base, config)
+    if config.labels:  # without them, the labels are known only when a check has a dataset
+        refuse_unknown_labels(base, keys, config.labels)
+    if not back_end.takes_heads:
+        return back_end.load(name, target, keys, config, run)
+    model = _loaded.get((run.id, base))
+    if model is None:
+        model = _loaded[run.id, base] = back_end.load(base, target, keys, config, run)
+    if suffix is None:
+        return model
+    return (
+        OnTestRows(name, model) if suffix == TEST_ROWS else Head(name, model, suffix, config, run)
+    )
+
+
+def audited_names(name: str, config: Config, beside: Sequence[str] = ()) -> list[str]:
+    """`name`, and the models that come with it: an encoder brings its heads and a baseline.
+
+    `beside` names the run's other models, which serve as the baseline if they have scores.
+    """
+    keys = keys_of(name, config)
+    if not resolve(name, config)[0].takes_heads or split_name(name, config)[1] or keys.train:
+        return [name]
+    heads = keys.heads
+    if heads is None and config.labels and capabilities_of(name, config).default_heads:
+        heads = list(HEADS)
+    if not heads:
+        return [name]
+    if not config.labels:
+        raise InputError(f"The heads of {name!r} have nothing to learn. Add a [labels.NAME] table.")
+    return [name, *(f"{name}+{head}" for head in heads), *_baselines(name, config, beside)]
+
+
+def _baselines(name: str, config: Config, beside: Sequence[str]) -> list[str]:
+    scoring = [
+        other
+        for other in dict.fromkeys([name, *beside])
+        if other in config.models and config.models[other].scores is not None
+    ]
+    if scoring:
+        # With rows set aside for training, every model is on the same test rows already.
+        return [] if config.dataset.has("training") else [f"{n}+{TEST_ROWS}" for n in scoring]
+    if any(keys_of(other, config).train for other in beside):
+        return []
+    return [f"{name}+{BASELINE}"] if config.dataset.image or config.dataset.text else []
