@@ -1,0 +1,117 @@
+"""What to do about an inconclusive finding: one step that works, and then the alternatives."""
+
+from collections.abc import Sequence
+
+from fairtest.core.collate import distinct
+from fairtest.core.insufficient import InsufficientSample
+from fairtest.core.measurement import Measurement, format_limit
+from fairtest.core.phrases import listed, quoted
+from fairtest.core.precision import Precision, RequiredSample
+
+MOST_GROUPS_NAMED = 4
+MOST_GROWTH = 10
+"""A value that needs over so many times the patients is too close to its limit to settle."""
+
+_SCREEN = "To accept a wider bound with the patients at hand, run `fairtest plan --write`."
+_MERGE = "A small group can also be merged with another, or excluded, in the config."
+
+
+def next_steps(found: Measurement, limit: float, up_to: float | None = None) -> list[str]:
+    """For an interval that holds `limit`, or reaches past `up_to`. The chief step is first."""
+    if not found.measured and not found.insufficient:
+        return []
+    target = limit if up_to is None else up_to
+    precision, small = found.precision, found.insufficient
+    far = found.low if found.higher_is_better else found.high
+    if not small and not found.is_beyond(far, target):
+        return []  # Only a caveat is in the way, and it names its own remedy.
+    if precision is None:
+        steps = [_too_small(small) if small else "Audit more patients.", _MERGE * bool(small)]
+    elif precision.stopped_for not in (None, limit):
+        assert precision.stopped_for is not None
+        steps = [
+            f"Set the limit {format_limit(limit)} in the config, and audit again: the adaptive "
+            f"design stopped early for the config's limit, {format_limit(precision.stopped_for)}."
+        ]
+    else:
+        steps = [*_sized(found, precision, limit, target), _MERGE * bool(small)]
+    return [step for step in steps if step]
+
+
+def _sized(found: Measurement, precision: Precision, limit: float, target: float) -> list[str]:
+    sign, small = -1 if found.higher_is_better else 1, found.insufficient
+    goal = f"the {'limit' if target == limit else 'bound'} of {format_limit(target)}"
+    mend = f"{'Raise' if sign < 0 else 'Reduce'} it (`fairtest mend`), or accept it with a waiver."
+    room = sign * target - precision.null
+    if room <= 0:
+        if not precision.null:
+            return [f"Loosen {goal}, which leaves no room for noise."]
+        return [f"Over all groups the model is no better than {goal}. {mend}"]
+    fair = precision.required_sample(sign * target, 0, small)
+    far, near = (found.high, found.low)[::sign]
+    # The part that stays is the cause if it alone keeps the finding from its target.
+    alone = far is not None and sign * far - precision.irreducible <= sign * target
+    if fair is None or (precision.irreducible and (alone or precision.irreducible > room / 2)):
+        return [precision.cure if precision.irreducible else f"Loosen {goal}: no study meets it."]
+
+    could_be_fair = near is None or sign * near <= precision.null
+    if small or found.estimate is None or (fair.growth > 1 and could_be_fair):
+        # A noisy estimate, taken for the truth, would ask for many times the data.
+        half = precision.required_sample(sign * target, 0.5, small)
+        later = f", and one halfway to {goal} needs {half.total:,} in all" if half else ""
+        then = f"A fair model then passes 80% of the time{later}."
+        return _collect(precision, fair, then, small) + [_SCREEN] * (target == limit)
+
+    value = f"{found.estimate:z.2f}"
+    value = f"{found.estimate:z.3f}" if float(value) == target else value
+    share = max((sign * found.estimate - precision.null) / room, 0)
+    needed = precision.required_sample(sign * target, share)
+    subject = f"The {found.quantity} is {value}"
+    if share > 1:
+        return [f"{subject}, beyond {goal}, so more patients are unlikely to pass it. {mend}"]
+    if needed is None or needed.growth > MOST_GROWTH:
+        return [f"{subject}, too close to {goal} to settle with more patients. {mend}"]
+    if needed.growth <= 1:
+        return [f"{subject}, too close to {goal} for this sample. {mend}"]
+    then = f"If the {found.quantity} really is {value}, it then passes 80% of the time."
+    return [*_collect(precision, needed, then, small), f"Or else: {mend[0].lower()}{mend[1:]}"]
+
+
+def _collect(
+    precision: Precision, needed: RequiredSample, then: str, small: Sequence[InsufficientSample]
+) -> list[str]:
+    now, noun = precision.patients, f"{precision.kind} patients".lstrip()
+    short = [name for name, count in needed.groups.items() if count > now[name]]
+    short.sort(key=lambda name: now[name] - needed.groups[name])
+    if precision.most_patients and max(needed.groups.values()) > precision.most_patients:
+        return [f"Loosen the limit: the check uses at most {precision.most_patients:,} a group."]
+
+    def in_groups(names: Sequence[str], have: dict[str, int]) -> str:
+        parts = [
+            f"{needed.groups[name]:,} {'' if at else noun + ' '}in {quoted(name)} "
+            f"(now {have[name]:,})"
+            for at, name in enumerate(names)
+        ]
+        return listed(parts, MOST_GROUPS_NAMED)
+
+    if needed.settings:
+        keys = listed([f"{key} = {value}" for key, value in needed.settings.items()])
+        table = precision.available
+        lacking = [name for name in short if needed.groups[name] > table.get(name, float("inf"))]
+        first = f"Add to the table until it has about {in_groups(lacking, table)}, and set"
+        return [f"{first if lacking else 'Set'} {keys} under [few_shot]. {then}"]
+    in_all = f"about {needed.total:,} patients in all (now {precision.patients_in_all:,})"
+    if not (short and precision.by_group):
+        return [f"Audit {in_all}. {then}"]
+    if small:  # Growing the whole sample is a slow way to fill one small group.
+        others = [each for each in small if each.kind != precision.kind]
+        first = f"Audit about {in_groups(short, now)}. A fair model then passes 80% of the time."
+        return [f"{first} {_too_small(others)}" if others else first]
+    return [f"Audit {in_all}. {then}", f"It is enough to have {in_groups(short, now)}."]
+
+
+def _too_small(small: Sequence[InsufficientSample]) -> str:
+    """Never a count of patients to add: the fewest that can be judged seldom pass."""
+    groups = listed(distinct(quoted(each.group) for each in small), MOST_GROUPS_NAMED)
+    nouns = listed(distinct(each.noun for each in small), MOST_GROUPS_NAMED)
+    return f"Collect more {nouns} in {groups}: {small[0].needed} are the fewest that can be judged."

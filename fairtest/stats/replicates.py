@@ -1,0 +1,69 @@
+"""Simulated audits of a fair model, and the bounds within which it passes them all.
+
+Replicate n of every finding is of the same patients, so counting replicates allows for findings
+that move together. Values are signed so that more is worse.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairtest.stats.intervals import Estimates, Floats, max_t
+
+REPLICATES = 2000
+_BLUR = 0.5
+
+Mask = NDArray[np.bool_]
+
+
+class Replicates(NamedTuple):
+    """A finding's interval in each of `REPLICATES` audits."""
+
+    estimates: Floats
+    lows: Floats
+    highs: Floats
+
+    @classmethod
+    def of_largest(cls, truth: Estimates, strays: Floats, reliable: Mask) -> Self:
+        """For the largest of several values, whose estimates stray so far from their truth."""
+        lows = np.full(len(strays), -np.inf)
+        if reliable.any():
+            sure = truth.take(reliable)
+            lows = (sure.bounds(max_t(sure.noise))[0] + strays[:, reliable]).max(axis=1)
+        estimates, highs = (
+            np.fmax.reduce(each + strays, axis=1) for each in (truth.value, truth.bounds()[1])
+        )
+        return cls(estimates, lows, highs)
+
+    @classmethod
+    def of_few(cls, intervals: Floats, rng: np.random.Generator) -> Self:
+        """From a few rows of estimate, low and high. Blurring adds the tails that a few lack."""
+        picked = intervals[rng.integers(len(intervals), size=REPLICATES)]
+        stray = picked[:, 2] - intervals[:, 2].mean()
+        spread = intervals[:, 2].std(ddof=min(len(intervals) - 1, 1))
+        blurred = np.sqrt(1 - _BLUR**2) * stray + _BLUR * spread * rng.standard_normal(REPLICATES)
+        return cls(*(picked.T + blurred - stray))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Replicates"]) -> Self:
+        return cls(*np.hstack(parts))
+
+    @classmethod
+    def worst(cls, parts: Sequence["Replicates"]) -> Self:
+        return cls(*np.max(parts, axis=0))
+
+
+def common_multiple(highs: Sequence[Floats], limits: Floats, others: Mask, aim: float) -> float:
+    """The least `k` at which all are within max(limit, mean + k sd) in `aim` of the replicates.
+
+    `others` is where nothing else blocks. If that alone falls short, or nearly, the bounds still
+    take half of the share that may block, so that they stay finite.
+    """
+    needed = np.zeros(REPLICATES)
+    for own, limit in zip(highs, limits, strict=True):
+        scores = (own - own.mean()) / max(own.std(), 1e-12)
+        needed = np.maximum(needed, np.where(own > limit, scores, 0))
+    share = min(aim / max(others.mean(), aim), (1 + aim) / 2)
+    return float(np.quantile(needed[others] if others.any() else needed, share, method="higher"))
