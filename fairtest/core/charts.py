@@ -23,6 +23,8 @@ class Series(Stored):
     high: Numbers | None = None
     mark: Annotated[tuple[float, float] | None, BeforeValidator(_whole_point)] = None
     """A point to single out, such as the operating point on an ROC curve."""
+    groups: list[str] = []
+    """The groups that it is about, where its name is not a group's: both of "F minus M"."""
 
 
 class Chart(Stored):
@@ -40,6 +42,10 @@ class Chart(Stored):
     """Charts of one section are drawn together, under this heading."""
     lines: dict[str, float] = {}
     """Upright lines, by name: {"judged at": 0.5}."""
+    levels: dict[str, float] = {}
+    """Horizontal lines, by name: {"limit": 0.1}."""
+    x_names: list[str] = []
+    """Where x counts periods or releases from 0, their names."""
 
 
 class AnswerCount(Stored):
@@ -47,6 +53,8 @@ class AnswerCount(Stored):
 
     asked: int
     answered: int
+    failed: int = 0
+    """Those whose requests never got through. The other unanswered ones got a reply."""
 
 
 class Table(Stored):

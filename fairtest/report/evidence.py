@@ -114,6 +114,10 @@ def sheets(evidence: Sequence[Evidence]) -> list[Sheet]:
     return sorted(made, key=lambda sheet: sheet.folded)
 
 
+def charts_of(evidence: Sequence[Evidence]) -> list[tuple[str, Chart]]:
+    return [(each.name, chart) for each in evidence for chart in each.charts]
+
+
 def notes(evidence: Sequence[Evidence]) -> list[tuple[str, str]]:
     """Each note with the name of its model, unless it holds for all of them."""
     common = shared(each.notes for each in evidence)

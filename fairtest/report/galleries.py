@@ -6,7 +6,6 @@ from itertools import groupby
 
 from fairtest.core.charts import Chart
 from fairtest.core.collate import distinct, grouped
-from fairtest.report.evidence import Evidence
 from fairtest.report.plots import Plot, plot
 
 MOST_ACROSS = 5
@@ -27,8 +26,8 @@ class Gallery:
     rows: list[Row]
 
 
-def galleries(evidence: Sequence[Evidence]) -> list[Gallery]:
-    charts = [(each.name, chart) for each in evidence for chart in each.charts]
+def galleries(charts: Sequence[tuple[str, Chart]]) -> list[Gallery]:
+    """Each chart comes with the name of its model, or an empty one."""
     return [_gallery(*item) for item in grouped(charts, lambda item: item[1].section).items()]
 
 

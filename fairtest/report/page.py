@@ -2,7 +2,6 @@
 
 import hashlib
 from functools import cache
-from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -22,7 +21,6 @@ from fairtest.report import (
     tables,
     words,
 )
-from fairtest.report.bytecode import TemplateBytecode
 from fairtest.report.decision import DEMONSTRATION, Decision
 from fairtest.report.frequencies import span_of
 from fairtest.report.palette import palette
@@ -66,13 +64,10 @@ def render(results: Results, stored: str) -> str:
 def environment() -> Environment:
     made = Environment(
         loader=PackageLoader("fairtest.report"),
-        bytecode_cache=TemplateBytecode(Path(__file__)),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        auto_reload=False,
-        optimized=False,  # a template is rendered twice at most, so it would not pay
     )
     made.globals.update(
         words=words,
@@ -88,7 +83,9 @@ def environment() -> Environment:
         panels=panels.panels,
         sheet_of=tables.sheet_of,
         frame=plots,
+        charts_of=evidence.charts_of,
         id=id,
+        zip=zip,
     )
     made.filters.update(
         commit=words.short_commit,

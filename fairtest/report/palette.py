@@ -43,7 +43,13 @@ def palette(measurements: Iterable[Measurement]) -> dict[str, Style]:
     for name, others in neighbours.items():
         taken = {numbers[other] for other in others if other in numbers}
         numbers[name] = next(number for number in count() if number not in taken)
-    return {
-        name: Style(COLOURS[n % len(COLOURS)], MARKERS[n % len(MARKERS)], DASHES[n % len(DASHES)])
-        for name, n in numbers.items()
-    }
+    return {name: _style(number) for name, number in numbers.items()}
+
+
+def styles_for(names: Iterable[str]) -> dict[str, Style]:
+    """A different style for each name."""
+    return {name: _style(number) for number, name in enumerate(dict.fromkeys(names))}
+
+
+def _style(n: int) -> Style:
+    return Style(COLOURS[n % len(COLOURS)], MARKERS[n % len(MARKERS)], DASHES[n % len(DASHES)])

@@ -7,6 +7,7 @@ no name is long enough to overlap another.
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
+from math import ceil
 
 from fairtest.core.charts import Chart, Series
 from fairtest.report.axes import Axis, axis_for, evenly_spaced
@@ -19,6 +20,7 @@ DODGE = 3.5
 SCATTER_LAYERS = 6
 DOT_SCALE = 0.4
 CLOSEST_TICKS = 0.09
+MOST_NAMED_TICKS, LONGEST_TICK = 3, 10
 
 Point = tuple[float, float]
 
@@ -41,6 +43,7 @@ class Plot:
     y_ticks: list[tuple[float, str]]
     traces: list[Trace]
     lines: list[tuple[float, str]]
+    levels: list[tuple[float, str]]
     zero: float | None
     """The height of y = 0, where it has a tick."""
 
@@ -65,7 +68,10 @@ def plot(chart: Chart, peers: Sequence[Chart] = ()) -> Plot:
     thresholds = sorted(set(xs))
     xs += chart.lines.values()
     ys = [y for each in (chart, *peers) for series in each.series for y in _reach(series, 1)]
-    if chart.kind == "response":
+    ys += chart.levels.values()
+    if chart.x_names:
+        x_axis, y_axis = _named_axis(len(chart.x_names)), axis_for(ys, least_span=0.1)
+    elif chart.kind == "response":
         x_axis, y_axis = _design_axis(xs), axis_for([*ys, 0.0], least_span=0.4)
     elif chart.kind == "thresholds" and thresholds[1:]:
         x_axis, y_axis = evenly_spaced(thresholds), axis_for([0, 1], steps=4, percentages=True)
@@ -77,13 +83,14 @@ def plot(chart: Chart, peers: Sequence[Chart] = ()) -> Plot:
     middle = (len(chart.series) - 1) / 2
     return Plot(
         chart,
-        [(_x(x_axis, tick), x_axis.label(tick)) for tick in x_axis.ticks],
+        [(_x(x_axis, tick), _x_label(chart, x_axis, tick)) for tick in x_axis.ticks],
         [(_y(y_axis, tick), y_axis.label(tick)) for tick in y_axis.ticks],
         [
             _trace(series, x_axis, y_axis, shift=spread * (i - middle))
             for i, series in enumerate(chart.series)
         ],
         [(_x(x_axis, x), name) for name, x in sorted(chart.lines.items(), key=lambda i: i[1])],
+        [(_y(y_axis, y), name) for name, y in chart.levels.items()],
         _y(y_axis, 0) if 0 in y_axis.ticks else None,
     )
 
@@ -110,6 +117,20 @@ def _design_axis(xs: list[float]) -> Axis:
             axis = Axis(tried[0], tried[-1], tuple(tried))
     margin = 0.05 * (axis.end - axis.start)
     return Axis(axis.start - margin, axis.end + margin, axis.ticks)
+
+
+def _named_axis(count: int) -> Axis:
+    """Ticks at a few of the names, the last among them."""
+    ticks = range(count - 1, -1, -max(ceil(count / MOST_NAMED_TICKS), 1))
+    margin = max(0.08 * count, 0.4)
+    return Axis(-margin, count - 1 + margin, tuple(map(float, reversed(ticks))))
+
+
+def _x_label(chart: Chart, axis: Axis, tick: float) -> str:
+    if not chart.x_names:
+        return axis.label(tick)
+    name = chart.x_names[int(tick)]
+    return name if len(name) <= LONGEST_TICK else f"…{name[1 - LONGEST_TICK :]}"
 
 
 def _x(axis: Axis, value: float) -> float:

@@ -151,6 +151,8 @@ def chart_listing(chart: Chart) -> Listing:
         for place, (x, y) in enumerate(zip(series.x, series.y, strict=False)):
             whole = x is not None and all(each is None or each.is_integer() for each in series.x)
             record: dict[str, Cell] = {"line": series.name, x_key: int(x or 0) if whole else x}
+            if chart.x_names and x is not None:
+                record[x_key] = chart.x_names[int(x)]
             record[y_key] = y
             if series.low and series.high:
                 record[f"{y_key}_low"] = series.low[place]

@@ -3,7 +3,7 @@
 import pytest
 
 from fairtest.gate.results import OwnCheck
-from tests.report.reading import page_of
+from tests.report.pages import page_of
 from tests.report.samples import blocked, decline, difference, failure, finding, harm
 
 

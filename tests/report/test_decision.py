@@ -9,7 +9,7 @@ from fairtest.core.model_info import Usage
 from fairtest.gate.results import Plan, Planned, Policy
 from fairtest.report.markdown import summary
 from fairtest.report.terminal import plan_lines
-from tests.report.reading import page_of, terminal_of
+from tests.report.pages import page_of, terminal_of
 from tests.report.samples import (
     blocked,
     decline,

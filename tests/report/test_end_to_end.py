@@ -9,7 +9,7 @@ from PIL import Image
 
 from tests.models.hosted.conftest import loopback_only, no_real_credentials, one_certificate, server  # noqa: F401
 from tests.models.hosted.server import KEY
-from tests.report.reading import Page
+from tests.report.pages import Page
 
 GROUPS = ["=1+1", "<u>$x$</u>"]
 LABEL, MODEL = "<s>ill</s>", "<em>net</em>"

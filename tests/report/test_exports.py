@@ -9,7 +9,7 @@ from fairtest.core.charts import Table
 from fairtest.report import spreadsheets
 from fairtest.report.markdown import escape, summary
 from fairtest.report.text import groups_table
-from tests.report.reading import Page
+from tests.report.pages import Page
 from tests.report.samples import AWKWARD, blocked, curves, everything, failure, figures, finding
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])

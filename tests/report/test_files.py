@@ -13,7 +13,7 @@ from fairtest.gate.results import Results
 from fairtest.gate.schema import schema_text
 from fairtest.report import files, page
 from fairtest.report.files import write_report
-from tests.report.reading import Page, page_of
+from tests.report.pages import Page, page_of
 from tests.report.samples import blocked, everything, finding, passed
 
 SCHEMA = Path(__file__).parents[2] / "docs" / "results.schema.json"

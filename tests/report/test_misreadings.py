@@ -12,7 +12,7 @@ from fairtest.core.measurement import OperatingPoint, PromptInfo
 from fairtest.core.model_info import ModelInfo
 from fairtest.gate.decision import decide
 from fairtest.report.markdown import summary
-from tests.report.reading import Page, page_of, terminal_of
+from tests.report.pages import Page, page_of, terminal_of
 from tests.report.samples import blocked, finding, judged, passed
 
 

@@ -7,7 +7,7 @@ from fairtest.core.measurement import OperatingPoint
 from fairtest.core.model_info import ModelInfo
 from fairtest.gate.results import Change, Inapplicable, OwnCheck, Policy, Product
 from fairtest.report.files import write_report
-from tests.report.reading import Page, page_of
+from tests.report.pages import Page, page_of
 from tests.report.samples import (
     AWKWARD,
     blocked,

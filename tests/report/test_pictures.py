@@ -8,7 +8,7 @@ from fairtest.core.charts import Chart, Series, histogram, threshold_charts
 from fairtest.report.axes import axis_for
 from fairtest.report.palette import palette
 from fairtest.report.plots import plot
-from tests.report.reading import page_of
+from tests.report.pages import page_of
 from tests.report.samples import blocked, failure, finding
 
 numbers = st.floats(-1e6, 1e6).map(lambda value: round(value, 6))
@@ -93,3 +93,14 @@ def test_a_histogram_draws_each_groups_shares_as_steps():
 def test_many_groups_get_more_than_one_axis():
     page = page_of(blocked(failure("tpr_gap", groups=[f"group {n}" for n in range(12)])))
     assert len(page.find("svg", "scale")) == 2 * len(page.find("figure", "panel"))
+
+
+def test_periods_are_named_on_their_axis_and_a_level_is_drawn_to_scale():
+    months = [f"2026-{month:02}" for month in range(1, 13)]
+    line = Series(name="F", x=range(12), y=[0.02] * 11 + [0.1])
+    words = {"title": "", "x_label": "", "y_label": ""}
+    drawn = plot(
+        Chart(kind="response", series=[line], x_names=months, levels={"limit": 0.1}, **words)
+    )
+    assert [name for _, name in drawn.x_ticks] == ["2026-04", "2026-08", "2026-12"]
+    assert drawn.traces[0].points[-1] == (drawn.x_ticks[-1][0], drawn.levels[0][0])
