@@ -1,9 +1,10 @@
 """What every check starts from: a loaded model and dataset, and a way to sign its result."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from functools import wraps
+from typing import Any, NoReturn, ParamSpec, Self, cast
 
 from fairtest.core import recording
 from fairtest.core.errors import NotApplicableError, SwitchedOffError
@@ -12,6 +13,8 @@ from fairtest.core.result import Result
 from fairtest.data import Dataset
 from fairtest.models.base import Model
 from fairtest.models.loading import DatasetLike, ModelLike, as_model, load_dataset
+
+P = ParamSpec("P")
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,38 @@ class CheckContext:
             model_info=self.model.info,
             **found,
         )
+
+
+def public_check(check: Callable[P, Result]) -> Callable[P, Result]:
+    """Inside an audit, a check that does not apply is recorded as such, and the test goes on."""
+
+    @wraps(check)
+    def run(*arguments: P.args, **keywords: P.kwargs) -> Result:
+        try:
+            return check(*arguments, **keywords)
+        except NotApplicableError as error:
+            if not recording.referee().is_audit:
+                raise
+            recording.emit(error)
+            return cast(Result, _NoResult(error))
+
+    return run
+
+
+class _NoResult:
+    """There is nothing to judge or to record. Any other use of it ends the test."""
+
+    def __init__(self, error: NotApplicableError) -> None:
+        self._error = error
+
+    def within(self, limit: float) -> Self:
+        return self
+
+    def record(self) -> None:
+        pass
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise self._error
 
 
 @contextmanager

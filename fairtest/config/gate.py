@@ -1,5 +1,6 @@
 """The [limits], [gate] and [product] tables, rules and waivers."""
 
+import math
 from datetime import date
 from typing import Annotated, Any, Literal
 
@@ -45,10 +46,13 @@ class Rule(Section):
     by: Names | None = None
     role: Role | None = None
     limit: Limit | None = None
+    up_to: Annotated[Limit, Field(allow_inf_nan=True)] | None = None
     why: Sentence | None = None
 
     @model_validator(mode="after")
     def _does_something(self) -> "Rule":
+        if self.up_to is not None and (self.role != "screen" or math.isnan(self.up_to)):
+            raise ValueError('`up_to` is a number, and needs role = "screen" in the same rule')
         if self.role is None and self.limit is None and self.why is None:
             raise ValueError("A rule needs a `role` or a `limit`")
         return self

@@ -1,5 +1,6 @@
-"""The limit and the role that a config gives a finding."""
+"""The one lookup from a finding to its limit, its role and its bound."""
 
+import math
 from dataclasses import dataclass, replace
 
 from fairtest.config import Config
@@ -15,6 +16,10 @@ PREVIOUS = "It is the previous release, which is shown and not gated."
 class Requirement:
     limit: float | None = None
     role: Role = "certify"
+    up_to: float | None = None
+    """The wider bound that a rule gives a screened finding. It may be infinite."""
+    no_claim: bool = False
+    """True if that bound is the end of the check's range, so that it rules nothing out."""
     why: str | None = None
     """The reason for the role."""
     limit_why: str | None = None
@@ -25,23 +30,35 @@ class Requirement:
 def requirement_of(config: Config, scope: Scope) -> Requirement:
     """Later rules win, for the role and for the limit apart."""
     check = CHECKS.get(scope.check)
-    terms = Requirement(
+    is_decline = check is not None and check.form == "decline"
+    requirement = Requirement(
         limit=_limit(config, check, scope.label) if check else None,
-        role="screen" if check and check.form == "decline" else "certify",
+        role="screen" if is_decline or config.gate.inconclusive != "block" else "certify",
     )
     rules = [rule for rule in config.rules if matches(rule, scope)]
     # Only a rule that names a check switches it on.
-    is_on = terms.limit is not None or any(r.check and r.limit is not None for r in rules)
+    is_on = requirement.limit is not None or any(r.check and r.limit is not None for r in rules)
     for rule in rules:
         if rule.role:
-            terms = replace(terms, role=rule.role, why=rule.why)
+            no_claim = _is_no_claim(check, rule.up_to)
+            requirement = replace(
+                requirement, role=rule.role, up_to=rule.up_to, no_claim=no_claim, why=rule.why
+            )
         if rule.limit is not None and is_on:
-            terms = replace(terms, limit=rule.limit, limit_why=rule.why, ruled_limit=True)
+            requirement = replace(
+                requirement, limit=rule.limit, limit_why=rule.why, ruled_limit=True
+            )
         elif not rule.role:
-            terms = replace(terms, limit_why=rule.why)
-    if terms.role != "off" and is_previous(config, scope.model):
-        return replace(terms, role="report", why=PREVIOUS)
-    return terms
+            requirement = replace(requirement, limit_why=rule.why)
+    if requirement.role != "off" and is_previous(config, scope.model):
+        return replace(requirement, role="report", why=PREVIOUS)
+    return requirement
+
+
+def _is_no_claim(check: Check | None, up_to: float | None) -> bool:
+    if up_to is None or check is None or math.isinf(up_to):
+        return up_to is not None and math.isinf(up_to)
+    return up_to <= check.range[0] if check.is_floor else up_to >= check.range[1]
 
 
 def _limit(config: Config, check: Check, label: str | None) -> float | None:

@@ -57,6 +57,8 @@ class Check:
     topic: Topic | None = None
     rates: str = ""
     """Follows `fault` where the two groups' figures, {high} and {low}, can be put plainly."""
+    says: str = ""
+    """A sentence about one `Harm`, for a check that is no metric's gap, floor or decline."""
     metric: str | None = None
     """The figure per group that the estimate is made from."""
     metric_rises: bool | None = None
@@ -68,6 +70,8 @@ class Check:
     parts: tuple[str, ...] = ()
     """The metrics that make the figure up, as TPR and FPR do Youden J."""
     form: Form | None = None
+    is_floor: bool = False
+    """True if more is better, so that the limit is the lowest value that is accepted."""
     per: tuple[Axis, ...] = ("model", "label", "by")
     """It gives one finding for each combination of these. A swap's name stands as `by`."""
     label_kinds: tuple[LabelKind, ...] = ("binary", "classes", "grades", "number")

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from fairtest.core.charts import Chart, Table
+from fairtest.core.charts import AnswerCount, Chart, Table
 from fairtest.core.insufficient import InsufficientSample
 from fairtest.core.stored import Cell, Number, Stored
 
@@ -18,6 +18,8 @@ class Scope(NamedTuple):
     model: str | None = None
     label: str | None = None
     by: str | None = None
+    previous: str | None = None
+    """For a decline, the earlier release."""
 
     def meets(self, other: "Scope") -> bool:
         """Whether they agree wherever both name something."""
@@ -25,13 +27,12 @@ class Scope(NamedTuple):
 
     def within(self, outer: "Scope") -> "Scope":
         """With what it does not name taken from `outer`."""
-        return Scope(
-            self.check, self.model or outer.model, self.label or outer.label, self.by or outer.by
-        )
+        return Scope(self.check, *(a or b for a, b in zip(self[1:], outer[1:], strict=True)))
 
     def __str__(self) -> str:
         """`youden_gap (candidate, effusion, by race)`."""
-        details = ", ".join(filter(None, [self.model, self.label, self.by and f"by {self.by}"]))
+        by, since = self.by and f"by {self.by}", self.previous and f"since {self.previous}"
+        details = ", ".join(filter(None, [self.model, self.label, by, since]))
         return f"{self.check} ({details})" if details else self.check
 
 
@@ -49,6 +50,14 @@ class Harm(Stored):
     estimate: Number
     low: Number
     high: Number
+    value: Number = None
+    """The group's own value; for a decline, its value now."""
+    other: Number = None
+    """The value of `against`; for a decline, the group's value before."""
+    parts: dict[str, float] = {}
+    """For each metric that makes the value up, `value` less `other`."""
+    condition: str = ""
+    """What it was measured under: "24 examples"."""
 
 
 class GroupValue(Stored):
@@ -75,9 +84,12 @@ class OperatingPoint(Stored):
 
 
 class CaseMix(Stored):
-    """How a gap was adjusted. The figure is among the facts: `adjusted`."""
+    """A gap after adjusting for the mix of cases, and how it was adjusted."""
 
     covariates: list[str]
+    estimate: Number = None
+    low: Number = None
+    high: Number = None
     overlap: Number = None
     """1 if the groups have the same mix of cases, and 0 if no stratum holds them all."""
     obstacle: Literal["overlap", "patients", "strata"] | None = None
@@ -135,6 +147,8 @@ class Measurement(Stored):
     model: str | None = None
     label: str | None = None
     by: str | None = None
+    previous: str | None = None
+    """For a decline, the earlier release that it is measured from."""
     estimate: Number
     low: Number
     high: Number
@@ -158,6 +172,11 @@ class Measurement(Stored):
     """Figures per group. The interval of `tpr` is under `tpr_low` and `tpr_high`."""
     values: list[GroupValue] = []
     """For every group and class that has enough patients."""
+    overall: list[GroupValue] = []
+    """On all patients together."""
+    of_class: str | None = None
+    """Where the label has several classes, the one that `groups` is of."""
+    answers: AnswerCount | None = None
     comparisons: list[dict[str, Cell]] = []
     facts: dict[str, Cell] = {}
     """Single figures that were found: the threshold, the signed slope."""
@@ -183,7 +202,7 @@ class Measurement(Stored):
 
     @property
     def scope(self) -> Scope:
-        return Scope(self.check, self.model, self.label, self.by)
+        return Scope(self.check, self.model, self.label, self.by, self.previous)
 
     @property
     def measured(self) -> bool:

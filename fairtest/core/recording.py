@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 class Referee:
     """What a config's rules say of a finding. Outside an audit they say nothing."""
 
+    is_audit = False
+
     def ruled_limit(self, scope: "Scope") -> float | None:
         return None
 

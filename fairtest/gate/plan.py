@@ -64,9 +64,16 @@ def planned(config: Config, check: Check, models: Sequence[str]) -> list[Planned
         terms = requirement_of(config, scope)
         if terms.limit is not None or runs_anyway:
             demands = _demands(config, check, scope)
-            role, why = terms.role, terms.why
             found.append(
-                Planned(**scope._asdict(), limit=terms.limit, role=role, why=why, demands=demands)
+                Planned(
+                    **scope._asdict(),
+                    limit=terms.limit,
+                    role=terms.role,
+                    up_to=terms.up_to,
+                    no_claim=terms.no_claim,
+                    why=terms.why,
+                    demands=demands,
+                )
             )
     return found
 

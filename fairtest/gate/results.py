@@ -166,8 +166,11 @@ class Planned(Stored):
     model: str | None = None
     label: str | None = None
     by: str | None = None
+    previous: str | None = None
     limit: Number = None
     role: Role = "certify"
+    up_to: Number = None
+    no_claim: bool = False
     why: str | None = None
     demands: list[Demand] = []
 
@@ -218,6 +221,7 @@ class Inapplicable(Stored):
     model: str | None = None
     label: str | None = None
     by: str | None = None
+    previous: str | None = None
     reason: str
 
     @property

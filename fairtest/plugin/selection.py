@@ -97,7 +97,7 @@ class Selection:
         from fairtest.core.check import CHECKS
 
         return [
-            (*each.scope, None)
+            (*each.scope[:4], None)
             for check in list(CHECKS.values())
             if (check.builtin or check.per_case) and check.form == form
             if form != "gap" or check.limit_is_for

@@ -1,0 +1,68 @@
+"""The bound of a screened finding whose rule states none, and the intervals of declines."""
+
+from collections.abc import Sequence
+from statistics import NormalDist
+from typing import TypeVar
+
+from fairtest.core.check import Form
+from fairtest.core.measurement import Harm, Measurement
+
+FALSE_BLOCKS = 0.10
+"""How often the default bounds may block a fair model, over all screened findings."""
+FALSE_FAILS = 0.05
+"""How often any decline of an equally good model may fail."""
+
+_quantile = NormalDist().inv_cdf
+Z = _quantile(0.975)
+
+Estimate = TypeVar("Estimate", Harm, Measurement)
+
+
+def standard_errors_allowed(screened: int, comparisons: int) -> float:
+    """How far a fair model's interval may reach: Bonferroni's z, and then the interval's own."""
+    return _quantile(1 - FALSE_BLOCKS / max(screened, 1) / comparisons) + Z
+
+
+def default_bound(found: Measurement, limit: float, form: Form | None, screened: int) -> float:
+    """As far as noise alone takes a fair model's interval, among `screened` findings.
+
+    A floor has no fair value to measure that from, so its estimate must meet the limit.
+    """
+    if found.estimate is None or found.low is None or found.high is None:
+        return limit
+    if found.higher_is_better:
+        return limit - max(found.estimate - found.low, 0)
+    if form == "floor":
+        return limit + max(found.high - found.estimate, 0)
+    allowed = standard_errors_allowed(screened, _comparisons(found.harms, form))
+    own = [(each.estimate, each.high) for each in found.harms] + [(found.estimate, found.high)]
+    bounds = [
+        (max(limit, allowed * (high - estimate) / Z), high)
+        for estimate, high in own
+        if estimate is not None and high is not None
+    ]
+    # A small group's noise is no excuse for a large group's loss.
+    exceeded = [bound for bound, high in bounds[: -1 if bounds[1:] else 1] if high > bound]
+    return max(exceeded or [bound for bound, _ in bounds])
+
+
+def _comparisons(harms: Sequence[Harm], form: Form | None) -> int:
+    """A group can decline in one way, and can be worse than each of the others."""
+    if form == "decline":
+        return max(len(harms), 1)
+    return max(len(harms) * (len({harm.group for harm in harms}) - 1), 2)
+
+
+def widened(decline: Estimate, declines: int) -> Estimate:
+    """With a low end that holds for all of an audit's `declines` at once.
+
+    Any one of them can fail a model. A pass needs them all, so the high end stays.
+    """
+    if decline.estimate is None or decline.low is None:
+        return decline
+    factor = max(_quantile(1 - FALSE_FAILS / max(declines, 1)) / Z, 1)
+    low = decline.low - (factor - 1) * max(decline.estimate - decline.low, 0)
+    if isinstance(decline, Harm):
+        return decline.model_copy(update={"low": low})
+    harms = [widened(harm, declines) for harm in decline.harms]
+    return decline.model_copy(update={"low": low, "harms": harms})
