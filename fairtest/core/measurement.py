@@ -2,8 +2,10 @@
 
 from typing import Literal, NamedTuple
 
-from fairtest.core.charts import AnswerCount, Chart, Table
+from fairtest.core.charts import Chart, Table
 from fairtest.core.insufficient import InsufficientSample
+from fairtest.core.precision import Precision
+from fairtest.core.shift_diagnosis import ShiftDiagnosis
 from fairtest.core.stored import Cell, Number, Stored
 
 Status = Literal["pass", "fail", "inconclusive"]
@@ -176,7 +178,6 @@ class Measurement(Stored):
     """On all patients together."""
     of_class: str | None = None
     """Where the label has several classes, the one that `groups` is of."""
-    answers: AnswerCount | None = None
     comparisons: list[dict[str, Cell]] = []
     facts: dict[str, Cell] = {}
     """Single figures that were found: the threshold, the signed slope."""
@@ -187,6 +188,8 @@ class Measurement(Stored):
     operating_point: OperatingPoint | None = None
     case_mix: CaseMix | None = None
     prompt: PromptInfo | None = None
+    precision: Precision | None = None
+    shift_diagnosis: ShiftDiagnosis | None = None
     tables: list[Table] = []
     charts: list[Chart] = []
 
