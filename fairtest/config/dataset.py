@@ -74,13 +74,19 @@ class DatasetConfig(Section):
     examples: File | None = None
     split: Split | None = None
     overlap: Literal["error", "drop"] = "error"
-    join: Join | None = None
+    join: list[Join] = []
+    """One table, or several in turn."""
     keep: dict[str, Values] = {}
     groups: Names = []
     bands: dict[str, list[float]] = {}
     merge: dict[str, dict[str, Values]] = {}
     exclude: dict[str, Values] = {}
     resample: Resample | None = None
+
+    @field_validator("join", mode="before")
+    @classmethod
+    def _one_or_several(cls, join: Any) -> Any:
+        return join if isinstance(join, list | tuple) else [join] * (join is not None)
 
     @field_validator("patient_pattern")
     @classmethod
@@ -105,7 +111,7 @@ class DatasetConfig(Section):
     def _keys_agree(self) -> Self:
         if self.patient_pattern and not self.patient:
             raise ValueError("`patient_pattern` needs `patient`, the column to search")
-        if self.join and not (self.join.on or self.patient):
+        if not all(join.on or self.patient for join in self.join):
             raise ValueError("`join` needs `patient`, or its own key `on`, to match rows by")
         for part in ("demonstrations", "training", "validation"):
             if getattr(self, part) and getattr(self.split, part, None):
@@ -126,6 +132,8 @@ class LabelConfig(Section):
     positive: Values | None = None
     negative: Values | None = None
     exclude: Values = []
+    unit: str | None = None
+    """Of a number, such as "months"."""
     question: str | None = None
     choices: tuple[str, ...] = ("No", "Yes")
     """The negative answer, then the positive one; or one for each class."""
@@ -145,6 +153,8 @@ class LabelConfig(Section):
             raise ValueError("`positive` and `negative` make a binary label. Remove them or `kind`")
         if self.kind == "binary" and len(self.choices) > 2:
             raise ValueError('More than two `choices` need kind = "classes" or "grades"')
+        if self.kind != "number" and self.unit:
+            raise ValueError('Only a label of kind = "number" has a `unit`')
         if self.kind == "number" and self.classes:
             raise ValueError("A number has no `classes`. Remove them, or change `kind`")
         if len({str(value).strip().casefold() for value in self.classes}) < len(self.classes):

@@ -5,14 +5,16 @@ from fairtest.data.dataset import Dataset
 from fairtest.data.embeddings import read_embeddings
 from fairtest.data.groups import Attribute
 from fairtest.data.labels import Label
-from fairtest.data.outputs import (
+from fairtest.data.picture import Item, Picture, PictureWithText, item_digest, parts_of, path_digest
+from fairtest.data.predictions import (
     StoredOutputs,
     as_outputs,
     as_probabilities,
+    read_decisions,
     read_outputs,
     read_scores,
+    read_texts,
 )
-from fairtest.data.picture import Item, Picture, PictureWithText, item_digest, parts_of, path_digest
 
 __all__ = [
     "Attribute",
@@ -28,8 +30,10 @@ __all__ = [
     "item_digest",
     "parts_of",
     "path_digest",
+    "read_decisions",
     "read_embeddings",
     "read_examples",
     "read_outputs",
     "read_scores",
+    "read_texts",
 ]

@@ -1,7 +1,6 @@
 """Which row of a model's stored outputs belongs to which row of a dataset."""
 
 import os
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairtest.core.errors import FairtestWarning, InputError, unknown
+from fairtest.core.errors import InputError, unknown
 from fairtest.core.phrases import counted
 from fairtest.data.column import describe_rows
 from fairtest.data.dataset import Dataset
@@ -46,23 +45,21 @@ def by_table(
     id: str | None,
     outputs: Sequence[str] = (),
     needed: NDArray[np.bool_] | bool = True,
-) -> tuple[NDArray[np.intp], str | None]:
+) -> NDArray[np.intp]:
     """By `id`, or by the image column. Only a table that has no ids is matched by its order.
 
     `outputs` are the columns that will be read, which say nothing about the order. A row that is
-    not `needed` may lack its id, and gets -1. Any doubt about the match is returned too.
+    not `needed` may lack its id, and gets -1.
     """
     own = dataset._source.table
     image = dataset.config.dataset.image
     if id is None and image and other.find(image) and own.find(image):
         id = image
     if id is not None:
-        return _by_id(dataset, other, id, needed), None
-    doubt = None
+        return _by_id(dataset, other, id, needed)
     has_ids = any(map(looks_like_id, other.names))
     if other.path is None and not has_ids:
         rows = by_index(dataset, other.source_index, other.name)
-        doubt = doubt_about_index(dataset, other.source_index, other.name)
     elif other.saved_index:
         raise needs_id(dataset, other, "its unnamed first column does not just count the rows")
     elif has_ids and len(other) != own.source_size:
@@ -72,10 +69,9 @@ def by_table(
     if not check_order(dataset, other, rows, outputs) and other.path:
         what = f"{outputs[0]!r}{' and others' * (len(outputs) > 1)}"
         dataset._source.note(
-            f"The stored outputs {what} come from a second table and were matched by position. "
-            "No ids confirm that its rows are in the same order."
+            f"The stored outputs {what} have no ids, and were matched by position."
         )
-    return rows, doubt
+    return rows
 
 
 def id_columns(dataset: Dataset, id: str) -> tuple[str, str]:
@@ -116,24 +112,21 @@ def by_index(
         and len(index) > table.source_size
     ):
         raise InputError(f"The index of {what} has more labels than there are rows. {name_it}")
+    _refuse_two_orders(dataset, index, what)
     return rows
 
 
-def doubt_about_index(dataset: Dataset, index: pd.Index, what: str) -> str | None:
-    """Warn where one of the two indexes only counts rows, and position would match otherwise."""
+def _refuse_two_orders(dataset: Dataset, index: pd.Index, what: str) -> None:
+    """An index that only counts rows may have been reset, and then says nothing of their order."""
     own = dataset._source.table.source_index
+    counts_rows = any(each.equals(pd.RangeIndex(len(each))) for each in (index, own))
     fits = len(index) in (len(own), len(dataset))
-    counts = any(each.equals(pd.RangeIndex(len(each))) for each in (index, own))
-    if not fits or not counts or index.equals(own) or index.equals(own[dataset.source_rows]):
-        return None
-    doubt = (
-        f"The rows of {what} were matched to the table's by index, which gives another order than "
-        "their position. If they follow the table's order, the result is wrong: pass "
-        "`.to_numpy()`. If the index is meant, `.loc[table.index]` ends this warning."
-    )
-    dataset._source.note(doubt)
-    warnings.warn(doubt, FairtestWarning, stacklevel=2)
-    return doubt
+    if counts_rows and fits and not index.equals(own[dataset.source_rows]):
+        raise InputError(
+            f"The index of {what} and their position match them to different rows of "
+            f"{dataset._source.table.name}. If they follow the table's order, pass `.to_numpy()`. "
+            "If the index is meant, pass `.loc[table.index]`."
+        )
 
 
 def by_position(dataset: Dataset, count: int, what: str) -> NDArray[np.intp]:

@@ -24,7 +24,7 @@ PARTS = ("demonstrations", "training", "validation", "examples")
 
 
 def build_dataset(
-    config: Config, table: pd.DataFrame | None = None, *, synthetic: bool = False
+    config: Config, table: pd.DataFrame | InputTable | None = None, *, synthetic: bool = False
 ) -> Dataset:
     """The config's dataset, with all but its images checked.
 
@@ -41,7 +41,7 @@ def build_dataset(
         main = stacked([read_table(config.path(path)) for path in keys.table])
     else:
         main = read_table(config.path(str(keys.table)) if table is None else table)
-    other = read_table(config.path(keys.join.table)) if keys.join else None
+    other = _joined_tables(config)
     test = _selected(config, main, other, "test", synthetic=synthetic)
     pa.default_memory_pool().release_unused()  # the parser's scratch space
     _validate(test)
@@ -68,18 +68,22 @@ def read_examples(
     With `apart` they are held to the rules for demonstrations: no patient of the test rows.
     """
     config, test = dataset.config, dataset._source
-    other = read_table(config.path(config.dataset.join.table)) if config.dataset.join else None
-    table = read_table(source)
-    rows = _selected(config, table, other, "examples", synthetic=test.synthetic, test=test)
+    other, table = _joined_tables(config), read_table(source)
+    part = "pool" if apart else "examples"
+    rows = _selected(config, table, other, part, synthetic=test.synthetic, test=test)
     if apart and config.dataset.patient:
         table.column(config.dataset.patient)
     return _apart(rows, dataset, "examples") if apart else rows
 
 
+def _joined_tables(config: Config) -> list[InputTable]:
+    return [read_table(config.path(join.table)) for join in config.dataset.join]
+
+
 def _selected(
     config: Config,
     table: InputTable,
-    other: InputTable | None,
+    others: list[InputTable],
     part: str,
     *,
     synthetic: bool,
@@ -88,18 +92,25 @@ def _selected(
     """The rows of a table that are for `part`, joined and filtered."""
     keys = config.dataset
     left_out: list[LeftOut] = []
+    if keys.patient:
+        table = replace(
+            table, patient=table.find(keys.patient), patient_pattern=keys.patient_pattern
+        )
     if keys.split and (values := getattr(keys.split, part, None)):
-        table, others = kept(table, keys.split.column, values, f"split.{part}", keys)
-        left_out += others if part == "test" else []
+        table, unused = kept(table, keys.split.column, values, f"split.{part}", keys)
+        left_out += unused if part == "test" else []
     # Production examples often come with fewer columns than the test rows.
-    lenient = part == "examples"
-    if keys.join and other and (not lenient or table.find(keys.join.on or keys.patient or "")):
-        table = joined(table, other, keys)
-    for column, values in keys.keep.items():
+    lenient = part in ("examples", "pool")
+    for join, other in zip(keys.join, others, strict=True):
+        if not lenient or table.find(join.on or keys.patient or ""):
+            table = joined(table, other, join, keys)
+    # A prompt ships with all its examples.
+    for column, values in keys.keep.items() if part != "examples" else ():
         if not lenient or table.find(column):
-            table, others = kept(table, column, values, "keep", keys)
-            left_out += others
-    if lenient and keys.image and keys.text:
+            table, unused = kept(table, column, values, "keep", keys)
+            left_out += unused
+    if lenient and keys.image and keys.text and test and not table.foreign_to(test.table):
+        # With no column that could be the absent one under another name, they have only one.
         absent = {key: None for key in ("image", "text") if not table.find(getattr(keys, key))}
         config = config.model_copy(update={"dataset": keys.model_copy(update=absent)})
     source = Source(config, table, synthetic=synthetic, test=test)
@@ -155,8 +166,8 @@ def _account(part: str, rows: Dataset, test: Dataset) -> str:
     info = rows.info
     sentences = [f"{part.capitalize()}: {counted(info.rows, 'row')} used."]
     sentences += [f"Not used: {counted(out.rows, 'row')} ({out.reason})." for out in info.left_out]
-    if part != "examples" and not test.config.dataset.patient:
-        sentences.append("With no patient column, patients shared with the test rows go unseen.")
+    if part != "examples" and not rows._source.ids:
+        sentences.append("With no patient column, each image counts as another patient.")
     return " ".join(sentences + [note for note in info.notes if note not in test.info.notes])
 
 
@@ -167,8 +178,8 @@ def _validation_notes(validation: Dataset, training: Dataset) -> tuple[str, ...]
         return ()
     people = counted(len(np.unique(validation.patients[shared])), "patient")
     return (
-        f"The training and validation rows have {people} in common, so a head that is trained on "
-        "them may overfit. The test rows are not affected.",
+        f"The training and validation rows have {people} in common. The test rows are not "
+        "affected.",
     )
 
 

@@ -43,7 +43,7 @@ def own_words(names: Sequence[str]) -> list[list[str]]:
 
 def best_order(probabilities: NDArray[np.floating], codes: NDArray[np.intp]) -> NDArray[np.intp]:
     """Per column, the class that it predicts: its own position, unless the rows clearly deny it."""
-    from scipy.optimize import linear_sum_assignment
+    from scipy.optimize import linear_sum_assignment  # a heavy import that few audits need
 
     width = probabilities.shape[1]
     means = np.eye(width) * 1e-9  # a tie keeps the order
@@ -73,7 +73,7 @@ def codes_of_columns(
         if not np.array_equal(np.sort(numbers) - numbers.min(), places):
             raise InputError(
                 f"In {what}, {listed(names)} do not each name a class of the label "
-                f"{label.name!r}, which has {listed(list(label.members))}. Put a class in each "
+                f"{label.name!r}, which has {label.listing}. Put a class in each "
                 "name, add any that no row has to the label's `classes`, or give the classes' "
                 "other names as its `choices`."
             )
@@ -118,8 +118,9 @@ def _are_listed_in_order(
 def _refuse_lacking(label: Label, lacking: dict[str, int], what: str) -> None:
     needed = [1] if label.kind == "binary" else np.unique(label.codes[label.known])
     if absent := [member for member, code in lacking.items() if code in needed]:
+        shown = listed([label.shown(member) for member in absent])
         raise InputError(
-            f"In {what}, there is no column for the class {listed(absent)} of the label "
+            f"In {what}, there is no column for the class {shown} of the label "
             f"{label.name!r}. Add it, or put the class in the label's `exclude`."
         )
 
@@ -133,7 +134,7 @@ def _by_position(label: Label, probabilities: NDArray[np.floating], what: str) -
     if members is None:
         raise InputError(
             f"In {what}, there are {width} numbers a row, and the label {label.name!r} has "
-            f"{len(audited)} classes: {listed(list(audited))}. Give the label all of the model's, "
+            f"{len(audited)} classes: {label.listing}. Give the label all of the model's, "
             "in the model's order: classes = [...]."
         )
     codes = np.array(list(members.values()))
@@ -144,7 +145,7 @@ def _by_position(label: Label, probabilities: NDArray[np.floating], what: str) -
     if (order != np.arange(len(order))).any():
         raise InputError(
             f"In {what}, the classes of the label {label.name!r} are numbered, and the rows show "
-            f"that their order is not {listed(list(members))}. Give the label the model's order, "
+            f"that their order is not {label.listing}. Give the label the model's order, "
             "as classes = [...], or save the outputs under the classes' names."
         )
     return codes

@@ -1,8 +1,8 @@
 """One column of a table, as text or as numbers, and the wording of what is wrong with it."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +15,12 @@ from pandas.api.types import infer_dtype, is_bool_dtype, is_integer_dtype, is_nu
 
 from fairtest.core.errors import InputError
 from fairtest.core.phrases import counted
-from fairtest.data.numbers import UnclearDecimalMarkError, own_precision, parse_numbers
+from fairtest.data.numbers import (
+    CommaListError,
+    UnclearDecimalMarkError,
+    own_precision,
+    parse_numbers,
+)
 from fairtest.data.spelling import yes_or_no
 
 TEXT = pd.StringDtype("pyarrow")
@@ -30,6 +35,39 @@ _LIST_DRESSING = r"(?:dtype|device|grad_fn)=[^,)]*|[\w.]*\(|[\[\]),;]"
 # As pandas and R cut numbers, or as people write it: (20, 40], [20,40) or [20-39].
 _BAND = r"\([^,]+,[^,]+\]|\[[^,]+,[^,]+\)|[(\[]\d+ ?- ?\d+[)\]]"
 _PER_YEAR = {"D": 365.25, "W": 365.25 / 7, "M": 12, "Y": 1}
+# Too short to name anyone: a word of 8 letters, a number of 3 digits, or a code such as C3b.
+_SHORT_CODE = re.compile(r"[^\W\d_]{1,8}|[-+<>=]*(?:\d[.,]?){1,3}[+%]?|.{0,4}")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class TableFacts:
+    """What a column must know of the rest of its table."""
+
+    frame: pd.DataFrame | None = None
+    commas_likely: bool = False
+    patient: str | None = None
+    patient_pattern: str | None = None
+
+    def take(self, rows: NDArray[np.intp]) -> "TableFacts":
+        return self if self.frame is None else replace(self, frame=self.frame.iloc[rows])
+
+    def has_decimal_points(self) -> bool:
+        sample = [] if self.frame is None else self.frame[:_SAMPLE].items()
+        for _, cells in sample:
+            texts = as_text(cells)
+            if texts.str.fullmatch(r"-?\d*\.\d+").sum() > (texts != "").sum() / 2:
+                return True
+        return False
+
+    @cached_property
+    def patients(self) -> NDArray[np.intp] | None:
+        if self.frame is None or self.patient is None:
+            return None
+        ids = as_text(self.frame[self.patient])
+        if self.patient_pattern:
+            search = re.compile(self.patient_pattern).search
+            ids = pd.Series([(hit := search(id)) and hit[hit.re.groups] for id in ids])
+        return pd.factorize(ids)[0]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -41,7 +79,7 @@ class InputColumn:
     table: str
     """The table's name, for errors."""
     source_rows: NDArray[np.intp]
-    commas_likely: bool = False
+    facts: TableFacts = field(default_factory=TableFacts)
 
     @property
     def codes(self) -> NDArray[np.intp]:
@@ -64,12 +102,22 @@ class InputColumn:
         if is_numeric_dtype(self.cells) and self.cells.dtype.kind != "c":
             return self.cells.to_numpy(dtype=np.float64, na_value=np.nan)
         try:
-            return parse_numbers(as_text(self.cells), commas_likely=self.commas_likely)
+            return parse_numbers(
+                as_text(self.cells),
+                commas_likely=self.facts.commas_likely,
+                points_elsewhere=self.facts.has_decimal_points,
+            )
+        except CommaListError as unclear:
+            raise InputError(
+                f"In {self}, a comma may part a list of numbers and not mark a decimal, as "
+                f"{self._example(unclear.cells)}. Keep one number in each cell, such as a list's "
+                "highest, and write decimals with a point."
+            ) from None
         except UnclearDecimalMarkError as unclear:
             raise InputError(
-                f"In {self}, it is unclear whether points and commas mark decimals or thousands: "
-                f"see {self.cells[unclear.cells].iloc[0]!r} and {self.rows(unclear.cells)}. Save "
-                "the table with commas between columns, decimal points and no thousands separator."
+                f"In {self}, it is unclear whether points and commas mark decimals or thousands, "
+                f"as {self._example(unclear.cells)}. Save the "
+                "table with commas between columns, decimal points and no thousands separator."
             ) from None
 
     @cached_property
@@ -192,10 +240,40 @@ class InputColumn:
         """The values with their counts, unless they are so many that they may be ids."""
         if len(self.texts) > MOST_VALUES_LISTED:
             return f"{len(self.texts):,} different values"
-        return ", ".join(
-            f"{repr(text) if text else 'blank'} ({counted(count, 'row')})"
-            for text, count in zip(self.texts, self.counts, strict=True)
-        )
+        counts = zip(self.shown, self.counts, strict=True)
+        return ", ".join(f"{shown} ({counted(count, 'row')})" for shown, count in counts)
+
+    @cached_property
+    def shown(self) -> list[str]:
+        """Each of `texts` as a message may give it."""
+        texts = self.texts.tolist()
+        names = zip(texts, self.anonymous(texts, self.codes), strict=True)
+        return [repr(text) if name == text != "" else name or "blank" for text, name in names]
+
+    def anonymous(self, names: Sequence[str], codes: NDArray[np.integer]) -> list[str]:
+        """`names`, but one that a single patient holds is named by its row, unless it is short.
+
+        Such a value may be a stray file name or note. `codes` are each row's place in `names`.
+        """
+        long = [place for place, name in enumerate(names) if not _SHORT_CODE.fullmatch(name)]
+        if not long:
+            return list(names)
+        rows = np.flatnonzero(codes >= 0)
+        held, first = codes[rows], np.full(len(names), -1)
+        first[held[::-1]] = rows[::-1]
+        patients = self.source_rows if self.facts.patients is None else self.facts.patients
+        shared = np.bincount(held[patients[rows] != patients[first[held]]], minlength=len(names))
+        alone = {place for place in long if first[place] >= 0 and not shared[place]}
+        return [
+            f"the value of data row {self.source_rows[first[place]] + 1}"
+            if place in alone
+            else name
+            for place, name in enumerate(names)
+        ]
+
+    def _example(self, cells: NDArray[np.bool_]) -> str:
+        first = str(self.cells[cells].iloc[0])
+        return f"in {self.rows(cells)}" + f", such as {first!r}" * (len(first) <= 5)
 
     def __str__(self) -> str:
         return f"column {self.name!r} of {self.table}"

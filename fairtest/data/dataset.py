@@ -14,6 +14,8 @@ from fairtest.config import Config
 from fairtest.config.dataset import Resample
 from fairtest.core.dataset_info import DatasetInfo, LeftOut
 from fairtest.core.errors import InputError
+from fairtest.core.phrases import listed
+from fairtest.data.column import InputColumn
 from fairtest.data.groups import Attribute, joint_codes
 from fairtest.data.labels import NO_LABEL, Label, no_label
 from fairtest.data.picture import Item, Picture, PictureWithText
@@ -139,9 +141,22 @@ class Dataset:
         """A column of finite numbers. Raises with the count and the rows otherwise."""
         return self._source.table.column(column).finite(self._rows)
 
+    def column(self, name: str) -> InputColumn:
+        """Any column of the table, cut to these rows."""
+        whole = self._source.table.column(name)
+        cells, rows = whole.cells.iloc[self._rows], whole.source_rows[self._rows]
+        return InputColumn(whole.name, cells, whole.table, rows, whole.facts.take(self._rows))
+
     def items(self, rows: Sequence[int] | NDArray[np.intp] | None = None) -> list[Item]:
         """Pictures, texts or both. The first call checks all and lists the bad rows at once."""
-        items = self._source.items
+        items, keys = self._source.items, self.config.dataset
+        table, wanted = self._source.table, filter(None, [keys.image, keys.text])
+        if absent := [name for name in wanted if not table.find(name)]:
+            raise InputError(
+                f"The rows of {table.name} cannot be shown to a model, since it has no column "
+                f"{absent[0]!r} as the test rows have. Add it, or rename one of its own: "
+                f"{listed(table.names)}."
+            )
         if items is None:
             raise InputError(
                 f"This model needs images or text, and {self._source.table.name} has no column "

@@ -52,11 +52,11 @@ def read_embeddings(
             dataset, source.to_frame() if isinstance(source, pd.Series) else source
         )
         names = _feature_columns(dataset, other, id)
-        matrix, rows = _from_columns(other, names, by_table(dataset, other, id, names)[0])
+        matrix, rows = _from_columns(other, names, by_table(dataset, other, id, names))
     elif is_text or (isinstance(source, list | tuple) and all(isinstance(s, str) for s in source)):
         other = dataset._source.table if table is None else second_table(dataset, table)
         names = _named_columns(other, source)
-        rows = dataset._rows if table is None else by_table(dataset, other, id, names)[0]
+        rows = dataset._rows if table is None else by_table(dataset, other, id, names)
         matrix, rows = _from_columns(other, names, rows)
     else:
         matrix = _as_matrix(as_array(source, "the embeddings"), "the embeddings")
@@ -107,7 +107,7 @@ def _from_numpy_file(dataset: Dataset, path: Path, id: str | None) -> tuple[Matr
             "Save one id for each."
         )
     ids = frame_table(pd.DataFrame({column: beside[key].tolist()}), path.name)
-    return matrix, by_table(dataset, ids, column)[0]
+    return matrix, by_table(dataset, ids, column)
 
 
 def _load_arrays(path: Path) -> dict[str, NDArray[Any]]:

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -73,18 +73,27 @@ def read_groups(
     groups = tuple(sorted(set(names), key=lambda group: (group == MISSING, natural_order(group))))
     if len(groups) > MOST_GROUPS:
         raise _too_many(name, len(groups))
+    codes = np.array([groups.index(group) for group in names], dtype=np.intp)
+    found = Attribute(name, groups, codes[column.codes])
+    varied = [key for key, counts in spellings.items() if len(counts) > 1]
     notes = [
-        f"In {name}, the spellings {', '.join(map(repr, counts))} were merged into {usual[key]!r}."
-        for key, counts in spellings.items()
-        if len(counts) > 1
+        f"In {name}, the spellings {', '.join(map(repr, spellings[key]))} were merged into "
+        f"{usual[key]!r}."
+        for key in varied
+        if usual[key] in anonymous(found, column, merge or {})
     ]
     for group in merge or {}:
-        sources = [text for text, new in zip(texts, merged, strict=True) if new == group != text]
+        sources = [at for at, text in enumerate(texts) if merged[at] == group != text]
         if sources:
-            shown = listed([repr(text) if text else "blanks" for text in sources], 10)
+            shown = listed([column.shown[at] if texts[at] else "blanks" for at in sources], 10)
             notes.append(f"In {name}, the group {group!r} stands for {shown}.")
-    codes = np.array([groups.index(group) for group in names], dtype=np.intp)
-    return Attribute(name, groups, codes[column.codes]), notes
+    return found, notes
+
+
+def anonymous(found: Attribute, column: InputColumn, named: Collection[str]) -> tuple[str, ...]:
+    """The groups as a report may give them. Those that the config has `named` are no secret."""
+    shown = zip(found.groups, column.anonymous(found.groups, found.codes), strict=True)
+    return tuple(group if group in named else name for group, name in shown)
 
 
 def without(attribute: Attribute, patterns: Sequence[Value]) -> Attribute:
@@ -205,10 +214,7 @@ def _banded(
         used = ~column.where(lambda text: fits(text, values))
     if merge:
         texts = pd.Series([_merged(text, merge) for text in column.texts], dtype=TEXT)
-        cells = texts.iloc[column.codes]
-        column = InputColumn(
-            column.name, cells, column.table, column.source_rows, column.commas_likely
-        )
+        column = replace(column, cells=texts.iloc[column.codes])
     unread = ~np.isfinite(column.measurements)
     if unread.any():
         odd = used & unread & ~column.texts.str.lower().isin(NO_VALUE).to_numpy(bool)[column.codes]

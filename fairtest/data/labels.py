@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from fairtest.config.dataset import LabelConfig, Value
 from fairtest.core.check import LabelKind
 from fairtest.core.errors import InputError, NotApplicableError
+from fairtest.core.phrases import listed
 from fairtest.data.column import MOST_VALUES_LISTED, TEXT, InputColumn
 from fairtest.data.spelling import as_number, in_order, means, spelling, toml_key, yes_or_no
 
@@ -40,6 +41,21 @@ class Label:
     """The answer for each class."""
     members: dict[str, int]
     """The column's values in order, each with its code. A binary label may pool several."""
+    unit: str | None = None
+    blanks: NDArray[np.bool_] | None = None
+    """The rows that are excluded for a cell with no value, if there are any."""
+
+    @property
+    def blank(self) -> NDArray[np.bool_]:
+        return np.zeros(len(self.values), bool) if self.blanks is None else self.blanks
+
+    def shown(self, member: str) -> str:
+        """A value as a message may give it: a class that one patient holds goes by its row."""
+        return member if self.kind == "binary" else self.classes[self.members[member]]
+
+    @property
+    def listing(self) -> str:
+        return listed([self.shown(member) for member in self.members])
 
     @property
     def truth(self) -> NDArray[np.int8]:
@@ -96,7 +112,11 @@ class Label:
         return choices | {spelling(name): code for name, code in self.members.items() if code >= 0}
 
     def take(self, rows: NDArray[np.intp]) -> "Label":
-        return replace(self, values=self.values[rows])
+        return replace(
+            self,
+            values=self.values[rows],
+            blanks=None if self.blanks is None else self.blanks[rows],
+        )
 
     def __repr__(self) -> str:
         return f"<label {self.name}>"
@@ -117,7 +137,9 @@ def read_label(
     topic = name.replace("_", " ")
     if config.kind == "number":
         question = config.question or f"What is the {topic} in this {medium}?"
-        return Label(name, "number", _numbers(name, column, config), (), question, (), {})
+        return Label(
+            name, "number", _numbers(name, column, config), (), question, (), {}, config.unit
+        )
     if len(column.texts) > MOST_LABEL_VALUES:
         raise InputError(
             f"The label {name!r} cannot be read from {column}, which holds {column.listing()} "
@@ -129,17 +151,20 @@ def read_label(
         question = config.question or f"Does this {medium} show {topic}?"
         sides = ("negative", "positive")
         return Label(name, "binary", truth, sides, question, config.choices, members)
-    classes = like.classes if like else _classes(name, column, config)
+    classes = tuple(like.members) if like else _classes(name, column, config)
     choices = config.choices if "choices" in config.model_fields_set else classes
+    codes = _class_codes(name, column, config, classes)
+    shown = (
+        like.classes if like else classes if config.classes else column.anonymous(classes, codes)
+    )
     if len(choices) != len(classes):
         raise InputError(
             f"The label {name!r} has {len(choices)} `choices` for {len(classes)} classes. Give "
-            f"one for each, in this order: {', '.join(classes)}."
+            f"one for each, in this order: {', '.join(shown)}."
         )
     question = config.question or f"Which {topic} does this {medium} show?"
     members = {member: code for code, member in enumerate(classes)}
-    codes = _class_codes(name, column, config, classes)
-    return Label(name, config.kind, codes, classes, question, choices, members)
+    return Label(name, config.kind, codes, tuple(shown), question, choices, members)
 
 
 def from_one_hot(columns: Sequence[InputColumn]) -> InputColumn:
@@ -166,7 +191,7 @@ def from_one_hot(columns: Sequence[InputColumn]) -> InputColumn:
     codes = np.where((flags == 1).any(axis=1), flags.argmax(axis=1), -1)
     cells = pd.Series(np.array([*names, ""], dtype=object)[codes], dtype=TEXT)
     name = name or prefix.strip(" _.-") or "class"
-    return InputColumn(name, cells, first.table, first.source_rows)
+    return replace(first, name=name, cells=cells)
 
 
 def _binary(
@@ -264,8 +289,8 @@ def _numbers(name: str, column: InputColumn, config: LabelConfig) -> NDArray[np.
 
 
 def _uncovered(name: str, column: InputColumn, which: NDArray[np.bool_], fix: str) -> InputError:
-    uncovered = [repr(text) if text else "blank" for text in column.texts[which]]
-    values = ", ".join(uncovered) if len(column.texts) <= MOST_VALUES_LISTED else "the values"
+    few = len(column.texts) <= MOST_VALUES_LISTED
+    values = ", ".join(column.shown[at] for at in np.flatnonzero(which)) if few else "the values"
     return InputError(
         f"The {column} holds {column.listing()}. The label {name!r} does not say what to make of "
         f"{values} in {column.rows(which[column.codes])}. Under {_table(name)}, {fix}."

@@ -1,5 +1,6 @@
 """Numbers as people write them: with decimal commas, separators, per cent signs."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,13 @@ class UnclearDecimalMarkError(Exception):
         self.cells = cells
 
 
-def parse_numbers(texts: "pd.Series[str]", *, commas_likely: bool) -> NDArray[np.float64]:
+class CommaListError(UnclearDecimalMarkError):
+    """A column's commas may part the numbers of a list."""
+
+
+def parse_numbers(
+    texts: "pd.Series[str]", *, commas_likely: bool, points_elsewhere: Callable[[], bool]
+) -> NDArray[np.float64]:
     """The number in each text, or NaN. The column as a whole settles its decimal mark.
 
     `commas_likely` says that the file comes from where 1.234 may be over a thousand.
@@ -46,8 +53,11 @@ def parse_numbers(texts: "pd.Series[str]", *, commas_likely: bool) -> NDArray[np
         if unclear.any():
             raise UnclearDecimalMarkError(unclear)
     if only_comma.any():
+        if _may_be_lists(texts[comma]) or (not commas_likely and points_elsewhere()):
+            raise CommaListError(only_comma)
         texts = texts.str.replace(".", "").str.replace(",", ".")
-    values = _cast(texts.str.replace(",", "").where(point | comma, ""))
+    infinite = _where(texts.str.fullmatch("(?i)[-+]?inf(?:inity)?"))
+    values = _cast(texts.str.replace(",", "").where(point | comma | infinite, ""))
     return np.where(percent, values / 100, values)
 
 
@@ -63,6 +73,15 @@ def own_precision(numbers: NDArray[np.float64], dtype: Any) -> NDArray[np.floati
         # Halves and quarters are exact in any type, and show nothing.
         widened = ((single == numbers) | np.isnan(numbers)).all() and (numbers * 4096 % 1 > 0).any()
     return single if widened else numbers
+
+
+def _may_be_lists(texts: "pd.Series[str]") -> bool:
+    """Whether most cells are whole numbers, and each of "2,4" is made of two of them."""
+    paired = _where(texts.str.contains(","))
+    if paired.mean() > 0.5:
+        return False
+    ends = set(texts[paired].str.replace(".*,", "", regex=True).unique())
+    return len(ends) > 1 and ends <= set(texts[~paired].unique())  # halves all end in 5
 
 
 def _cast(texts: "pd.Series[str]") -> NDArray[np.float64]:

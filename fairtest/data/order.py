@@ -66,8 +66,7 @@ def needs_id(dataset: Dataset, other: InputTable, reason: str) -> InputError:
 
 
 def _plain_columns(table: InputTable, but: Collection[str] = ()) -> list[InputColumn]:
-    names = [name for name in table.names if name not in table.repeated and name not in but]
-    return [column for column in map(table.column, names) if not column.holds_objects]
+    return [c for c in table.columns() if c.name not in but and not c.holds_objects]
 
 
 def _all_differ(column: InputColumn) -> bool:

@@ -30,10 +30,9 @@ def number_patients(
     """
     images = items if items and items.are_images else None
     if ids is None:
-        notes = _unused_id_notes(table, look_for_files=images is None)
         if images is None or images.codes.max() + 1 == len(table):
-            return None, notes
-        return images.codes, [*notes, "Rows that show the same image count as one patient."]
+            return None, []
+        return images.codes, ["Rows that show the same image count as one patient."]
     if images is None or images.in_memory:
         return ids.codes, []
     if joint_codes([images.codes, ids.codes]).max() == images.codes.max():
@@ -62,18 +61,17 @@ def _linked(patients: NDArray[np.intp], images: NDArray[np.intp]) -> NDArray[np.
     return np.unique(components[patients], return_inverse=True)[1]
 
 
-def _unused_id_notes(table: InputTable, *, look_for_files: bool) -> list[str]:
-    """A warning if rows repeat a patient or an image in a column that the config does not name."""
+def evident_patients(table: InputTable, *, has_images: bool, repeats: bool) -> str | None:
+    """A column of patients, or else of image files, that the config does not name.
+
+    With `repeats`, only one that several rows share: ignoring it would narrow the intervals.
+    """
     names = [name for name in table.names if name not in table.repeated]
-    suspects = [name for name in names if looks_like_patient(name)]
-    if look_for_files:
-        suspects += [name for name in names if re.search(FILE_NAME, str(table.frame[name].iloc[0]))]
-    for name in suspects:
-        column = table.column(name)
-        if not column.holds_objects and len(column.texts) < len(table):
-            return [
-                f"No patient column is set, so each row counts as a patient of its own. Yet "
-                f"{name!r} has only {len(column.texts):,} different values in {len(table):,} rows. "
-                f'If they are patients, the intervals are too narrow: set patient = "{name}".'
-            ]
-    return []
+    found = [name for name in names if looks_like_patient(name)]
+    if not has_images:
+        found += [name for name in names if re.search(FILE_NAME, str(table.frame[name].iloc[0]))]
+    for column in map(table.column, found):
+        counts = np.zeros(0) if column.holds_objects else column.counts[column.texts != ""]
+        if counts.max(initial=0) > 1 or (not repeats and counts.sum() == len(table)):
+            return column.name
+    return None

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from fairtest.config.dataset import DatasetConfig, Value
+from fairtest.config.dataset import DatasetConfig, Join, Value
 from fairtest.core.dataset_info import LeftOut
 from fairtest.core.errors import InputError
 from fairtest.core.phrases import counted, listed
@@ -52,13 +52,12 @@ def _own_parts(paths: list[str]) -> list[str]:
     return ["".join(each) for each in parts]
 
 
-def joined(table: InputTable, other: InputTable, keys: DatasetConfig) -> InputTable:
+def joined(table: InputTable, other: InputTable, join: Join, keys: DatasetConfig) -> InputTable:
     """`table` with the columns of `other` that it lacks. Rows without a partner get blanks."""
-    assert keys.join
-    on = table.column(keys.join.on or keys.patient or "")
-    ids = read_ids(on, None if keys.join.on else keys.patient_pattern)
-    other = other.take(np.flatnonzero(other.column(keys.join.id).where(bool)))
-    other_ids = read_ids(other.column(keys.join.id))
+    on = table.column(join.on or keys.patient or "")
+    ids = read_ids(on, None if join.on else keys.patient_pattern)
+    other = other.take(np.flatnonzero(other.column(join.id).where(bool)))
+    other_ids = read_ids(other.column(join.id))
     partners = look_up(ids, other_ids)
     if (partners < 0).all():
         raise InputError(
@@ -85,8 +84,12 @@ def joined(table: InputTable, other: InputTable, keys: DatasetConfig) -> InputTa
         )
     if shared := [name for name in other.names if name not in [*added, other_ids.column.name]]:
         notes.append(f"Both joined tables have {', '.join(shared)}; the main table's are used.")
+    rows_there = np.zeros(table.source_size, np.intp)
+    rows_there[table.source_rows] = table.source_rows if alone else other.source_rows[partners]
+    origin = f"{other.name}, as joined to the rows of {table.name}" if alone else other.name
     return replace(
         table,
+        origins=table.origins | dict.fromkeys(added, (origin, rows_there)),
         frame=pd.concat([table.frame, pd.DataFrame(columns, index=table.frame.index)], axis=1),
         notes=(*table.notes, *notes),
         repeated=table.repeated | (other.repeated & set(added)),

@@ -19,8 +19,9 @@ from fairtest.data.groups import Attribute
 from fairtest.data.ids import Ids, read_ids
 from fairtest.data.items import Items
 from fairtest.data.labels import Label, from_one_hot, read_label
-from fairtest.data.patients import looks_like_patient, number_patients
+from fairtest.data.patients import evident_patients, looks_like_patient, number_patients
 from fairtest.data.picture import Scale
+from fairtest.data.spelling import NO_VALUE
 from fairtest.data.tables import InputTable
 
 T = TypeVar("T")
@@ -33,6 +34,11 @@ class Source:
         self, config: Config, table: InputTable, *, synthetic: bool, test: "Source | None" = None
     ) -> None:
         self.config = config
+        keys = config.dataset
+        patient = keys.patient or (test.table.patient if test else _evident(config, table))
+        found = table.find(patient) if patient else None
+        if found != table.patient:
+            table = replace(table, patient=found, patient_pattern=keys.patient_pattern)
         self.table = table
         self.synthetic = synthetic
         self.test = test
@@ -70,9 +76,11 @@ class Source:
     def ids(self) -> Ids | None:
         """The patients' ids, if the table has them."""
         keys = self.config.dataset
-        if not keys.patient or not self._expects(keys.patient):
+        if not self.table.patient:
             return None
-        ids = read_ids(self.table.column(keys.patient), keys.patient_pattern)
+        ids = read_ids(self.table.column(self.table.patient), keys.patient_pattern)
+        if not keys.patient:
+            self.note(f"Rows with the same {self.table.patient!r} count as one patient.")
         if ids.mixed_decimals:
             self.note("Patient ids that differ only by a decimal zero were taken as one patient.")
         return ids
@@ -161,8 +169,7 @@ class Source:
     def attribute(self, name: str) -> Attribute:
         _refuse_non_name(name, "by", 'by="sex", or by="sex*race" for an intersection')
         if name not in self.attributes:
-            attribute = self._read_attribute(name)
-            self.attributes[name] = self._coded_as_test(attribute) if self.test else attribute
+            self.attributes[name] = self._read_attribute(name)
         return self.attributes[name]
 
     def _expects(self, column: str) -> bool:
@@ -180,6 +187,9 @@ class Source:
         is_one_hot = columns[1:] or columns[0].holds_one_hot_lists
         column = from_one_hot(columns) if is_one_hot else columns[0]
         label = read_label(name, column, keys, medium, like)
+        if not label.known.all():
+            blank = column.texts.str.lower().isin(NO_VALUE).to_numpy(bool)[column.codes]
+            label = replace(label, blanks=blank & ~label.known)
         values = ", ".join(repr(value) if value != "" else "blank" for value in keys.exclude)
         self._exclude(f"left out of checks of {name}: its value is {values}", ~label.known)
         return label
@@ -188,7 +198,8 @@ class Source:
         keys = self.config.dataset
         if "*" in name and self.table.find(name) is None:
             parts = [self.attribute(part.strip()) for part in name.split("*")]
-            return groups.intersection(name, parts)
+            joint = groups.intersection(name, parts)
+            return self._coded_as_test(joint, joint.groups) if self.test else joint
         column = self.table.column(name)
         for key, content in [("patient", "ids"), ("image", "images"), ("text", "free text")]:
             if getattr(keys, key) and self.table.find(getattr(keys, key)) == column.name:
@@ -206,21 +217,23 @@ class Source:
         self.note(*notes)
         if not self.test:
             self.note(*groups.unmatched_notes(found, column, merge or {}, exclude))
+        shown = found.groups if bands else groups.anonymous(found, column, merge or {})
         self._exclude(f"left out of checks by {name}: its value is excluded", found.codes < 0)
         kept = groups.without(found, exclude)
         for code, group in enumerate(found.groups):
             if group not in kept.groups:
-                reason = f"left out of checks by {name}: the group {group!r} is excluded"
+                reason = f"left out of checks by {name}: the group {shown[code]!r} is excluded"
                 self._exclude(reason, found.codes == code)
-        return kept
+        named = tuple(shown[found.groups.index(group)] for group in kept.groups)
+        return self._coded_as_test(kept, named) if self.test else replace(kept, groups=named)
 
-    def _coded_as_test(self, own: Attribute) -> Attribute:
+    def _coded_as_test(self, own: Attribute, shown: Sequence[str]) -> Attribute:
         assert self.test
         known = self.test.attribute(own.name).groups
         coded = groups.recoded(own, known)
         if own.groups and (coded.codes < 0).all():
             raise InputError(
-                f"{self.table.name} has the groups {', '.join(own.groups)} of {own.name!r}, and "
+                f"{self.table.name} has the groups {', '.join(shown)} of {own.name!r}, and "
                 f"the test rows have {', '.join(known)}. Spell them alike, or use `merge`."
             )
         strangers = (coded.codes < 0) & (own.codes >= 0)
@@ -239,6 +252,12 @@ class Source:
         if folder := self.config.dataset.image_folder:
             return [self.config.path(folder)]
         return [*([self.table.path.parent] if self.table.path else []), self.config.folder]
+
+
+def _evident(config: Config, table: InputTable) -> str | None:
+    keys = config.dataset
+    has_parts = any(map(keys.has, ("demonstrations", "training", "validation")))
+    return evident_patients(table, has_images=bool(keys.image), repeats=not has_parts)
 
 
 def _label_columns(name: str, keys: LabelConfig) -> list[str]:

@@ -45,7 +45,7 @@ def fingerprint(source: Source, rows: NDArray[np.intp]) -> str:
         hashes.append(_hashed([*attribute.groups, ""])[attribute.codes])
     if not hashes:
         hashes = _plain_columns(source)
-    if source.ids:
+    if source.ids and source.config.dataset.patient:
         hashes.append(_hashed(source.ids.texts)[source.ids.codes])
     if source.items:
         hashes.append(_hashed(source.items.keys)[source.items.codes])

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairtest.core.errors import InputError, unknown
-from fairtest.data.column import INVISIBLE, TEXT, InputColumn
+from fairtest.data.column import INVISIBLE, TEXT, InputColumn, TableFacts
 from fairtest.data.formats import read_file
-from fairtest.data.limits import refuse_shape
+from fairtest.data.limits import MOST_BYTES, refuse_shape, refuse_size
 from fairtest.data.spelling import fits, header_spelling
 
 # What pandas, R and spreadsheets leave of a saved index.
@@ -39,6 +40,11 @@ class InputTable:
     commas_likely: bool = False
     saved_index: bool = False
     """Whether the file has an unnamed index column that does not just count its rows."""
+    patient: str | None = None
+    """The column of patients' ids, and the pattern that finds them in its cells."""
+    patient_pattern: str | None = None
+    origins: dict[str, tuple[str, NDArray[np.intp]]] = field(default_factory=dict)
+    """For a joined column: its table's name, and the row there of each row as read here."""
     _columns: dict[str, InputColumn] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -77,14 +83,19 @@ class InputTable:
                 "Rename or delete all but one."
             )
         if header not in self._columns:
-            self._columns[header] = InputColumn(
-                header,
-                _unwrapped(self.frame[header]),
-                self.name,
-                self.source_rows,
-                self.commas_likely,
-            )
+            name, rows = self.origins.get(header, (self.name, None))
+            rows = self.source_rows if rows is None else rows[self.source_rows]
+            cells = _unwrapped(self.frame[header])
+            self._columns[header] = InputColumn(header, cells, name, rows, self._facts)
         return self._columns[header]
+
+    def columns(self) -> list[InputColumn]:
+        """Those whose name is their own."""
+        return [self.column(name) for name in self.names if name not in self.repeated]
+
+    @cached_property
+    def _facts(self) -> TableFacts:
+        return TableFacts(self.frame, self.commas_likely, self.patient, self.patient_pattern)
 
     def named(self, names: Iterable[str]) -> list[str]:
         """The headers that `names` stand for, in which * is any text."""
@@ -97,12 +108,18 @@ class InputTable:
             headers += found
         return list(dict.fromkeys(headers))
 
+    def foreign_to(self, other: "InputTable") -> list[str]:
+        """Its columns that `other` lacks."""
+        return [name for name in self.names if not other.find(name)]
+
     def take(self, rows: NDArray[np.intp]) -> "InputTable":
         return replace(self, frame=self.frame.iloc[rows], source_rows=self.source_rows[rows])
 
 
-def read_table(source: str | os.PathLike[str] | pd.DataFrame) -> InputTable:
+def read_table(source: str | os.PathLike[str] | pd.DataFrame | InputTable) -> InputTable:
     """A CSV, TSV, JSON Lines, Parquet or Excel file, gzipped or not, or a DataFrame."""
+    if isinstance(source, InputTable):
+        return source
     if isinstance(source, pd.DataFrame):
         return frame_table(source, "the DataFrame")
     if not isinstance(source, str | os.PathLike):
@@ -129,10 +146,37 @@ def _with_index_columns(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
+def _with_dotted_names(frame: pd.DataFrame, name: str) -> pd.DataFrame:
+    """Nested objects, and lists of them, as a column for each field: choices.0.message.content."""
+
+    def fields(cell: Any) -> dict[Any, Any] | None:
+        if isinstance(cell, list | np.ndarray) and len(cell):
+            return dict(enumerate(cell)) if isinstance(cell[0], dict) else None
+        return cell if isinstance(cell, dict) else None
+
+    parts, nested = [], False
+    for header, cells in frame.items() if (frame.dtypes == "object").any() else ():
+        rows = [fields(cell) for cell in cells] if cells.dtype == object else []
+        if not any(rows):
+            parts.append(cells)
+            continue
+        nested, keys = True, dict.fromkeys(key for row in rows if row for key in row)
+        refuse_shape(len(frame), len(parts) + len(keys), name)
+        refuse_size(0, 8 * len(frame) * (len(parts) + len(keys)), name, MOST_BYTES // 4)
+        plain = cells.where(
+            [row is None and pd.api.types.is_scalar(c) for row, c in zip(rows, cells, strict=True)]
+        )
+        parts += [plain] if plain.notna().any() else []
+        for key in keys:
+            values = [row.get(key) if row else None for row in rows]
+            parts.append(pd.Series(values, frame.index, object, f"{header}.{key}"))
+    return _with_dotted_names(pd.concat(parts, axis=1), name) if nested else frame
+
+
 def frame_table(frame: pd.DataFrame, name: str) -> InputTable:
     """A frame under tidy headers, without the unnamed columns that a saved index leaves."""
     refuse_shape(*frame.shape, name)
-    frame = _with_index_columns(frame)
+    frame = _with_dotted_names(_with_index_columns(frame), name)
     if frame.empty:
         raise InputError(f"There are no rows in {name}. It needs a header and a row per image.")
     headers = [str(header).strip(INVISIBLE) for header in frame.columns]

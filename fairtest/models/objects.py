@@ -10,7 +10,7 @@ from fairtest.config.models import ModelArguments, ModelConfig
 from fairtest.config.section import parse
 from fairtest.core.errors import InputError
 from fairtest.data.alignment import as_array
-from fairtest.data.outputs import ROUNDING
+from fairtest.data.predictions import ROUNDING
 from fairtest.models.base import Model, Run
 from fairtest.models.stored import stored_model
 from fairtest.models.user_code import call_factory

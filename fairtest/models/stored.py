@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,30 @@ from fairtest.config.models import ModelArguments, ModelConfig
 from fairtest.config.section import parse
 from fairtest.core.errors import InputError, NotApplicableError
 from fairtest.core.model_info import ModelInfo
-from fairtest.data import Dataset, StoredOutputs, read_embeddings, read_outputs, read_scores
-from fairtest.data.figures import read_figures
+from fairtest.data import (
+    Dataset,
+    StoredOutputs,
+    read_decisions,
+    read_embeddings,
+    read_outputs,
+    read_scores,
+)
+from fairtest.data.per_case import read_per_case
+from fairtest.data.spelling import toml_key
 from fairtest.models.base import CaseFigures, Embeddings, Model, Scores
 from fairtest.models.by_label import deployed, scores_for
 
-OUTPUT_KEYS = ("scores", "threshold", "per_case", "embeddings", "modes", "table", "id", "version")
+OUTPUT_KEYS = (
+    "scores",
+    "decisions",
+    "threshold",
+    "per_case",
+    "embeddings",
+    "modes",
+    "table",
+    "id",
+    "version",
+)
 HEAD_KEYS = ("heads", "training_embeddings", "validation_embeddings")
 BLOCK_ROWS = 1024
 
@@ -42,9 +61,25 @@ class StoredModel(Model):
         return dataset
 
     def scores(self, dataset: Dataset, label: str) -> Scores:
-        if self.keys.scores is None:
+        keys = self.keys
+        if keys.scores is None and keys.decisions is None:
             return super().scores(dataset, label)
-        return deployed(self.name, self.keys, dataset, label, self._read(dataset, label))
+        decided = self._decisions(dataset, label)
+        if decided is None:
+            if keys.scores is None:
+                raise NotApplicableError(f"the model gives no decisions for {label}")
+            return deployed(self.name, keys, dataset, label, self._read(dataset, label))
+        if _for_label(keys.threshold, label) is not None:
+            raise InputError(
+                f"The model {self.name!r} has both `decisions` and a `threshold` for {label!r}. "
+                "Keep the one that says what it ships."
+            )
+        if _for_label(keys.scores, label) is None:
+            return deployed(self.name, keys, dataset, label, decided)
+        found = deployed(self.name, keys, dataset, label, self._read(dataset, label))
+        if dataset.label(label).kind == "binary":
+            return replace(found, decisions=decided.values)
+        return replace(found, values=decided.values)
 
     def validation_scores(self, dataset: Dataset, label: str) -> tuple[Dataset, Scores]:
         if dataset.config.dataset.validation and self.keys.table is not None and not self.keys.id:
@@ -60,7 +95,7 @@ class StoredModel(Model):
         keys, figure = self.keys, self.keys.per_case[name]
         values, notes = dataset.remember(
             (self, "per case", name),
-            lambda: read_figures(dataset, name, figure, table=keys.table, id=keys.id),
+            lambda: read_per_case(dataset, name, figure, table=keys.table, id=keys.id),
         )
         return CaseFigures(values, figure.higher_is_better, notes)
 
@@ -113,6 +148,20 @@ class StoredModel(Model):
             lambda: read_outputs(dataset, source, label, table=keys.table, id=keys.id),
         )
 
+    def _decisions(self, dataset: Dataset, label: str) -> StoredOutputs | None:
+        keys = self.keys
+        if (source := _for_label(keys.decisions, label)) is None:
+            return None
+        if not isinstance(keys.decisions, Mapping) and len(dataset.labels) > 1:
+            raise InputError(
+                f"The model {self.name!r} has one column of `decisions` for several labels. Say "
+                f'whose it is: decisions = {{ {toml_key(label)} = "COLUMN" }}.'
+            )
+        return dataset.remember(
+            (self, "decisions", label),
+            lambda: read_decisions(dataset, source, label, table=keys.table, id=keys.id),
+        )
+
     def _hash_of(self, dataset: Dataset) -> str:
         """Of every output and the row that has it, whatever the order of the table."""
         keys, order, digest = self.keys, dataset.shuffled_rows(0), hashlib.sha256()
@@ -127,6 +176,12 @@ class StoredModel(Model):
                 with unread:
                     values = read_scores(dataset, keys.scores, table=keys.table, id=keys.id)
                     digest.update(values[order].tobytes())
+        for label in sorted(
+            keys.decisions if isinstance(keys.decisions, Mapping) else dataset.labels
+        ):
+            with unread:
+                if decided := self._decisions(dataset, label):
+                    digest.update(decided.values[order].tobytes())
         for name in sorted(keys.per_case):
             with unread:
                 digest.update(self.per_case(dataset, name).values[order].tobytes())
@@ -147,6 +202,10 @@ def stored_model(name: str, **keys: Any) -> StoredModel:
     return StoredModel(name, arguments)
 
 
+def _for_label(setting: Any, label: str) -> Any:
+    return setting.get(label) if isinstance(setting, Mapping) else setting
+
+
 def _score_sources(keys: ModelConfig) -> list[Any]:
     if isinstance(keys.scores, Mapping):
         return [keys.scores[label] for label in sorted(keys.scores)]
@@ -157,9 +216,10 @@ def _refuse_misfits(name: str, keys: ModelConfig) -> None:
     keys.allow_only((*OUTPUT_KEYS, *HEAD_KEYS), name, "a set of stored outputs")
     scores = _score_sources(keys)
     misfits = {
-        "has nothing to audit. Give it `scores`, `per_case`, `embeddings` or `modes` that "
-        "were computed elsewhere, or a `model` to run": (
-            not scores and not keys.per_case and keys.embeddings is None and keys.modes is None
+        "has nothing to audit. Give it `scores`, `decisions`, `per_case`, `embeddings` or "
+        "`modes` that were computed elsewhere, or a `model` to run": (
+            not (scores or keys.per_case)
+            and all(key is None for key in (keys.decisions, keys.embeddings, keys.modes))
         ),
         "has a number in `scores`. Name the column of scores, in quotes": any(
             isinstance(source, int | float) for source in scores

@@ -62,7 +62,7 @@ def test_accents_stored_apart_are_the_same_group(column):
 
 def test_codes_and_markup_are_kept_as_typed(column):
     typed = ["NA", "None", "null", "nan", "012", "12", "56", "12/56", "<script>", "$x$", "=1+1"]
-    assert names(column(typed)) == typed
+    assert names(column(typed * 2)) == typed * 2
 
 
 def test_whole_numbers_that_pandas_made_floats_keep_their_spelling():
@@ -104,12 +104,12 @@ def test_text_among_banded_numbers_is_refused_until_it_is_translated(column):
 
 def test_groups_merge_by_pattern_and_the_first_match_wins(column):
     data = column(
-        ["White, non-Hispanic", "white", "Black or African American", "Pacific Islander", ""],
+        ["White, non-Hispanic", "white", "Black or African American", "Pacific Islander", ""] * 2,
         groups=["x"],
         merge={"x": {"White": ["White*"], "Black": ["Black*", "not there"], "Other": ["*"]}},
         exclude={"x": ["Oth*"]},
     )
-    assert names(data) == ["White", "White", "Black", None, "missing"]
+    assert names(data) == ["White", "White", "Black", None, "missing"] * 2
     assert "'Other' stands for 'Pacific Islander'" in " ".join(data.info.notes)
 
 
@@ -213,7 +213,7 @@ def test_matches_finds_any_spelling_or_lists_the_values(column):
     data = column(["1.0", "TRUE", "No Finding"])
     assert data.matches("x", 1).tolist() == [True, True, False]
     assert data.matches("x", "no finding").tolist() == [False, False, True]
-    with pytest.raises(InputError, match=r"'No Finding' \(1 row\)"):
+    with pytest.raises(InputError, match=r"'TRUE' \(1 row\)"):
         data.matches("x", "Effusion")
 
 
@@ -274,7 +274,7 @@ def test_the_bands_that_an_error_suggests_cut_the_column():
 
 
 def test_intersections_of_values_that_hold_an_ampersand_stay_apart():
-    table = pd.DataFrame({"a": ["x & y", "x"], "b": ["z", "y & z"]})
+    table = pd.DataFrame({"a": ["x & y", "x"], "b": ["z", "y & z"]}).loc[[0, 1, 0, 1]]
     assert load_dataset(table).attribute("a*b").groups == ("'x' & 'y & z'", "'x & y' & 'z'")
 
 

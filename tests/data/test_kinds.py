@@ -209,7 +209,7 @@ def test_scores_keep_the_precision_that_they_were_made_in(tmp_path):
 
 
 @pytest.mark.parametrize("reset", ["scores", "table"])
-def test_an_index_that_disagrees_with_position_is_followed_with_a_warning(reset):
+def test_an_index_that_disagrees_with_position_is_an_error_with_both_fixes(reset):
     table = pd.DataFrame({"y": [1, 0, 1, 0]}).sort_values("y")
     scores = table.y.astype(float)
     assert not read_outputs(load_dataset(table), scores, "y").notes
@@ -217,7 +217,7 @@ def test_an_index_that_disagrees_with_position_is_followed_with_a_warning(reset)
         table = table.reset_index(drop=True)
     else:
         scores = scores.reset_index(drop=True)
-    with pytest.warns(UserWarning, match="by index"):
-        found = read_outputs(load_dataset(table), scores, "y")
-    assert found.values.tolist() == scores.loc[table.index].tolist()
-    assert "to_numpy" in found.notes[0]
+    with pytest.raises(InputError, match=r"to_numpy\(\).*loc\[table.index\]"):
+        read_outputs(load_dataset(table), scores, "y")
+    for fixed in (scores.to_numpy(), scores.loc[table.index]):
+        assert read_outputs(load_dataset(table), fixed, "y").values.tolist() == list(fixed)

@@ -72,12 +72,31 @@ def test_a_pattern_takes_the_patient_from_a_path(pattern):
 
 
 @pytest.mark.parametrize(
-    "header", ["patient_id", "CheckContext ID", "MRN", "patient_hash", "anon_patient_id", "scan"]
+    "header", ["patient_id", "Subject ID", "MRN", "patient_hash", "anon_patient_id", "scan"]
 )
-def test_a_column_that_looks_like_patients_is_pointed_out(header):
+def test_a_column_that_looks_like_patients_is_not_ignored(header):
     data = load_dataset(pd.DataFrame({header: ["1.png", "1.png", "2.png"]}))
-    assert not data.has_patients
-    assert f'set patient = "{header}"' in data.info.notes[0]
+    assert data.patients.tolist() == [0, 0, 1]
+    assert f"the same {header!r} count as one patient" in data.info.notes[0]
+
+
+def test_such_a_column_keeps_training_patients_out_of_the_test_rows(saved):
+    with pytest.raises(InputError, match="1 patient in common"):
+        load_dataset(saved("MRN\na\nb\n"), training=saved("MRN\nb\nc\n", "training.csv"))
+
+
+@pytest.mark.parametrize("images", [{}, {"image": "file"}])
+def test_examples_whose_column_has_another_name_cannot_be_shown(images):
+    table = pd.DataFrame({"note": ["a", "b"], "file": ["a.png", "b.png"]})
+    data = load_dataset(table, text="note", **images)
+    with pytest.raises(InputError, match=r"no column 'note'.*: text, file"):
+        read_examples(data, table.rename(columns={"note": "text"})).items()
+
+
+def test_a_prompt_keeps_the_examples_that_keep_would_leave_out(predictions):
+    data = load_dataset(predictions[:12], keep={"sex": "Male"}, patient="patient_id")
+    assert len(read_examples(data, predictions[12:])) == 12
+    assert len(read_examples(data, predictions[12:], apart=True)) == 6
 
 
 def test_the_same_image_in_several_rows_is_one_patient():

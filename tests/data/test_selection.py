@@ -159,3 +159,14 @@ def test_a_head_trains_on_plain_rows_and_is_judged_on_balanced_ones():
     assert len(training) == pytest.approx(1200, abs=4)
     assert test.frame.race.value_counts().nunique() == 1
     assert not {*training.source_rows, *validation.source_rows} & {*test.source_rows}
+
+
+def test_several_tables_are_joined_and_an_error_names_the_one_that_has_the_column(saved):
+    join = [
+        {"table": saved("scan,lesion\nb,\na,L1\n", "lesions.csv"), "id": "scan", "on": "scan"},
+        {"table": saved("scan,sex\nb,M\na,F\n", "people.csv"), "id": "scan", "on": "scan"},
+    ]
+    table = saved("scan,y\na,0\nb,1\n")
+    assert load_dataset(table, join=join).attribute("sex").codes.tolist() == [0, 1]
+    with pytest.raises(InputError, match=r"'lesion' of lesions\.csv.*\(data row 1\)"):
+        load_dataset(table, join=join, patient="lesion")

@@ -286,4 +286,27 @@ def test_the_chexpert_samples_with_their_saved_indexes_and_repeated_rows(name, r
     assert plain.Path.duplicated().any()
     assert (data.info.rows, data.info.patients) == (3000, plain.patient_id.nunique())
     assert data.numbers("PCA Mode 1").tolist() == list(map(float, plain["PCA Mode 1"]))
-    assert 'patient = "patient_id"' in load_dataset(path).info.notes[0]
+    assert load_dataset(path).info.patients == data.info.patients
+
+
+@pytest.mark.parametrize(
+    ("cells", "beside", "delimiter"),
+    [(["2", "2,4"], "1.5", ","), (["2", "3", "4", "2,3", "2,4"], "a", ";")],
+)
+def test_a_list_with_commas_is_not_read_as_a_decimal(cells, beside, delimiter, saved):
+    table = pd.DataFrame({"size": beside, "lesions": cells})
+    with pytest.raises(InputError, match="a comma may part a list"):
+        load_dataset(saved(text(table, sep=delimiter))).numbers("lesions")
+
+
+@pytest.mark.parametrize("save", [pd.DataFrame.to_parquet, lambda f: f.to_json(orient="records")])
+def test_nested_objects_get_dotted_names(save, saved):
+    rows = [
+        {"who": {"sex": "F", "home": {"zip": 12}}, "choices": [{"text": "yes"}], "p": [0.5, 0.5]},
+        {"who": {"sex": "M", "home": None}, "choices": [], "p": [0.25, 0.75]},
+    ]
+    table = read_table(saved(save(pd.DataFrame(rows))))
+    assert table.names == ["who.sex", "who.home.zip", "choices.0.text", "p"]
+    assert table.column("who.home.zip").texts.tolist() == ["", "12"]
+    assert table.column("choices.0.text").texts.tolist() == ["", "yes"]
+    assert table.column("p").vectors.tolist() == [[0.5, 0.5], [0.25, 0.75]]

@@ -12,7 +12,7 @@ from fairtest.cli.init.guess import Roles
 from fairtest.cli.init.pair import Fit, Pair, Truth
 from fairtest.core.errors import InputError
 from fairtest.data.column import InputColumn
-from fairtest.data.outputs import as_probabilities
+from fairtest.data.predictions import as_probabilities
 from fairtest.data.spelling import spelling, yes_or_no
 from fairtest.stats.ranking import overall_auc
 

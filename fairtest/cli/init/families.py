@@ -13,7 +13,7 @@ from fairtest.core.errors import InputError
 from fairtest.data.classes import own_words
 from fairtest.data.column import InputColumn
 from fairtest.data.labels import MOST_CLASSES
-from fairtest.data.outputs import as_probabilities
+from fairtest.data.predictions import as_probabilities
 from fairtest.data.spelling import spelling
 
 Columns = tuple[InputColumn, ...]

@@ -32,7 +32,7 @@ def draft_table(draft: Draft, folder: Path, paths: Sequence[Path]) -> InputTable
     join = Join(table=relative(paths[-1], folder), id=id.name, on=on.name)
     draft.set("join", join.model_dump())
     draft.guess("join", f"{other.name}: where its {id.name} is the row's {on.name}")
-    return joined(table, other, DatasetConfig(join=join))
+    return joined(table, other, join, DatasetConfig())
 
 
 def relative(path: Path, folder: Path) -> str:

@@ -1,7 +1,7 @@
 """Scores, classes and numbers that were predicted elsewhere, matched to a dataset's rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairtest.core.errors import InputError
-from fairtest.core.phrases import listed
 from fairtest.data.alignment import (
     as_array,
     by_index,
     by_length,
     by_table,
-    doubt_about_index,
     id_columns,
     second_table,
 )
@@ -55,7 +53,6 @@ class _Cells:
     needed: NDArray[np.bool_]
     source_rows: NDArray[np.intp] | None = None
     """For outputs in memory, whose rows an error gives as the table's."""
-    doubt: str | None = None
     named: bool = True
 
     def at_rows(self, values: NDArray[Any]) -> NDArray[Any]:
@@ -84,15 +81,16 @@ class _Cells:
 def read_scores(
     dataset: Dataset, source: Any, *, table: Any = None, id: str | None = None, blanks: bool = False
 ) -> NDArray[np.floating]:
-    """One finite number a row, whatever the labels: a score, or a figure such as Dice.
+    """One finite number a row, whatever the labels: a score, or a metric such as Dice.
 
     `source` is a column (of the dataset, or of `table` joined on `id`), a Series (joined by
-    index) or an array (by position). With `blanks`, a cell that holds no finite number is NaN.
+    index) or an array (by position). With `blanks`, NaN and infinities are let through.
     """
     cells = _find(dataset, source, table, id, np.ones(len(dataset), dtype=bool))
     if len(cells.columns) > 1:
         raise _too_wide(len(cells.columns))
-    return replace(cells, needed=cells.needed & (not blanks)).at_rows(cells.columns[0].scores)
+    scores = cells.columns[0].scores
+    return scores[cells.rows] if blanks else cells.at_rows(scores)
 
 
 def read_outputs(
@@ -109,12 +107,32 @@ def read_outputs(
     if len(cells.columns) > 1:
         matrix = cells.at_rows(np.column_stack([column.scores for column in cells.columns]))
         names = [column.name for column in cells.columns] if cells.named else None
-        outputs = _from_matrix(truth, matrix, names, first.table)
-    elif first.holds_lists:
-        outputs = _from_matrix(truth, cells.at_rows(first.vectors), None, str(first))
-    else:
-        outputs = _from_column(truth, cells)
-    return replace(outputs, notes=(*outputs.notes, *filter(None, [cells.doubt])))
+        return _from_matrix(truth, matrix, names, first.table)
+    if first.holds_lists:
+        return _from_matrix(truth, cells.at_rows(first.vectors), None, str(first))
+    return _from_column(truth, cells)
+
+
+def read_decisions(
+    dataset: Dataset, source: Any, label: str, *, table: Any = None, id: str | None = None
+) -> StoredOutputs:
+    """The yes or no, or the class, that a model shipped. `source` is as for `read_scores`."""
+    truth = dataset.label(label)
+    cells = _find(dataset, source, table, id, truth.known)
+    if truth.kind == "number" or cells.columns[1:] or cells.columns[0].holds_lists:
+        raise InputError(
+            f"`decisions` is one column of yes and no, or of classes. For {label!r}, use `scores`."
+        )
+    return _named_classes(truth, cells)
+
+
+def read_texts(
+    dataset: Dataset, column: str, *, table: Any = None, id: str | None = None
+) -> list[str]:
+    """Each row's text in a column of the dataset, or of `table` joined on `id`. A blank is ""."""
+    other = dataset._source.table if table is None else second_table(dataset, table)
+    cells = _in_table(dataset, other, [column], id, np.ones(len(dataset), bool), table is None)
+    return list(cells.columns[0].text_of(cells.rows))
 
 
 def as_outputs(
@@ -169,8 +187,7 @@ def _in_table(
     columns = [table.column(name) for name in names]
     if is_own:
         return _Cells(columns, dataset._rows, needed)
-    rows, doubt = by_table(dataset, table, id, names, needed)
-    return _Cells(columns, rows, needed, doubt=doubt)
+    return _Cells(columns, by_table(dataset, table, id, names, needed), needed)
 
 
 def _in_frame(
@@ -182,11 +199,10 @@ def _in_frame(
     if id and not index.equals(own.source_index):
         theirs = id_columns(dataset, id)[1]
         ids = pd.DataFrame({theirs: index.get_level_values(theirs if theirs in named else 0)})
-        rows, doubt = by_table(dataset, frame_table(ids, "the scores"), id, (), needed)
+        rows = by_table(dataset, frame_table(ids, "the scores"), id, (), needed)
     else:
         rows = by_index(dataset, index, "the scores", needed)
-        doubt = doubt_about_index(dataset, index, "the scores")
-    return _Cells(_columns(frame), rows, needed, dataset.source_rows, doubt)
+    return _Cells(_columns(frame), rows, needed, dataset.source_rows)
 
 
 def _columns(frame: pd.DataFrame) -> list[InputColumn]:
@@ -206,6 +222,11 @@ def _from_column(label: Label, cells: _Cells) -> StoredOutputs:
         distances = np.abs(cells.at_rows(column.scores)[:, None] - label.class_numbers)
         note = "The model's numbers were taken to the nearest grade."
         return StoredOutputs(np.where(label.known, distances.argmin(axis=1), -1), True, (note,))
+    return _named_classes(label, cells)
+
+
+def _named_classes(label: Label, cells: _Cells) -> StoredOutputs:
+    column = cells.columns[0]
     codes = np.full(len(cells.rows), -1)
     if len(column.texts) <= MOST_LABEL_VALUES:
         texts = column.texts.tolist()
@@ -215,7 +236,7 @@ def _from_column(label: Label, cells: _Cells) -> StoredOutputs:
         few = len(column.texts) <= MOST_VALUES_LISTED
         raise InputError(
             f"In {column}, {cells.describe(bad)} name no class of the label {label.name!r}, which "
-            f"has {listed(list(label.members))}. The column holds {column.listing()}. "
+            f"has {label.listing}. The column holds {column.listing()}. "
             + (f"Correct the cells, or add a class to {fix}." if few else "")
             + (_BY_CHOICES if few and label.kind != "binary" else "")
             + ("" if few else "Name a column of predicted classes, or a column for each class.")

@@ -92,12 +92,11 @@ def test_whole_number_ids_match_their_floats():
     assert read_scores(data, "score", table=other, id="n").tolist() == [0.9, 0.1]
 
 
-@pytest.mark.filterwarnings("ignore:.*by index")
 def test_a_series_is_joined_by_its_index(women, predictions):
     shuffled = predictions.sample(frac=1, random_state=0)
-    for series in (shuffled.score, shuffled.set_index("scan").score):
+    for series in (shuffled.score.loc[predictions.index], shuffled.set_index("scan").score):
         assert read_scores(women, series).tolist() == predictions.score[WOMEN].tolist()
-    assert read_scores(load_dataset(shuffled), predictions.score).tolist() == list(shuffled.score)
+    assert read_scores(load_dataset(shuffled), shuffled.score[::-1]).tolist() == [*shuffled.score]
 
 
 def test_an_index_that_does_not_fit_is_an_error(predictions, saved):
@@ -144,7 +143,6 @@ def test_ids_in_a_npz_file_are_never_passed_over(women, tmp_path):
         read_embeddings(women, tmp_path / "e.npz")
 
 
-@pytest.mark.filterwarnings("ignore:.*by index")
 def test_embeddings_come_from_tables_too(women, predictions, saved):
     wide = pd.concat([predictions[["scan", "age"]], FEATURES], axis=1)[::-1]
     lists = wide[["scan"]].assign(vector=VECTORS[::-1].tolist())
@@ -154,7 +152,7 @@ def test_embeddings_come_from_tables_too(women, predictions, saved):
         (saved(lists.to_json(orient="records", lines=True), "lists.jsonl"), {"id": "scan"}),
         (saved(FEATURES, "plain.csv"), {}),
         ("emb_*", {"table": saved(wide, "wide.csv"), "id": "scan"}),
-        (FEATURES[::-1], {}),
+        (FEATURES, {}),
         (VECTORS[:, :, None, None], {}),
     ]
     for source, keys in sources:

@@ -1,4 +1,4 @@
-"""Figures that were computed elsewhere for each case, such as Dice."""
+"""Metrics that were computed elsewhere for each case, such as Dice."""
 
 from typing import Any
 
@@ -11,20 +11,23 @@ from fairtest.core.metrics.per_case import is_overlap
 from fairtest.core.phrases import counted
 from fairtest.data.column import describe_rows
 from fairtest.data.dataset import Dataset
-from fairtest.data.outputs import ROUNDING, read_scores
+from fairtest.data.predictions import ROUNDING, read_scores
 
 
-def read_figures(
+def read_per_case(
     dataset: Dataset, name: str, figure: CaseFigure, *, table: Any = None, id: str | None = None
 ) -> tuple[NDArray[np.float64], tuple[str, ...]]:
-    """One a row, NaN where it is left out; and what every result must say of them."""
+    """One value a row, and notes on them. NaN is a case left out; an infinity is a miss."""
     values = read_scores(dataset, figure.column, table=table, id=id, blanks=True).astype(np.float64)
-    blank, notes = np.isnan(values), []
+    worst = -np.inf if figure.higher_is_better else np.inf
+    missed, notes = values == worst, []
+    values[np.isinf(values)] = np.nan
+    blank = np.isnan(values)
     if blank.any() and figure.blank is None:
         column = f'"{figure.column}"' if isinstance(figure.column, str) else "..."
         direction = "" if is_overlap(name) else ", higher_is_better = ..."
         raise InputError(
-            f"The figure {name} is blank, infinite or text for "
+            f"The metric {name} is blank, infinite or text for "
             f"{describe_rows(dataset.source_rows[blank])}. Say in `per_case` what that stands for: "
             f'{name} = {{ column = {column}{direction}, blank = "exclude" }} if there was nothing '
             "to measure, or a number such as blank = 0 if the model failed."
@@ -32,18 +35,21 @@ def read_figures(
     # By the median, since one stray 99 does not make a column of percentages.
     if is_overlap(name) and (values > 0).any() and np.median(values[values > 0]) > 1 + ROUNDING:
         values /= 100
-        notes.append(f"The figure {name} is in percent. It is judged as a share, from 0 to 1.")
+        notes.append(f"The metric {name} is in percent. It is judged as a share, from 0 to 1.")
     if blank.any() and isinstance(figure.blank, float):
+        # The number for a blank stands for a miss too, unless it would make the miss look good.
+        usual = np.median(values[~blank]) if not blank.all() else -worst
+        missed &= (figure.blank >= usual) if figure.higher_is_better else (figure.blank <= usual)
         values[blank] = figure.blank
-        notes.append(
-            f"A blank {name} counts as {figure.blank:g}, in {counted(blank.sum(), 'row')}."
-        )
+        if count := (blank & ~missed).sum():
+            notes.append(f"A blank {name} counts as {figure.blank:g}, in {counted(count, 'row')}.")
     if is_overlap(name):
         if (outside := (values < -ROUNDING) | (values > 1 + ROUNDING)).any():
             raise InputError(
-                f"The figure {name} is not between 0 and 1, or 0% and 100%, for "
+                f"The metric {name} is not between 0 and 1, or 0% and 100%, for "
                 f"{describe_rows(dataset.source_rows[outside])}. Correct the cells; make a cell "
-                "blank if it has no figure."
+                "blank if it has no value."
             )
         values = values.clip(0, 1)
+    values[missed] = 0 if is_overlap(name) else worst
     return values, tuple(notes)
