@@ -1,15 +1,15 @@
-"""`fairtest plan`. Its options are light to import; the forecast is loaded when it runs."""
+"""`fairtest plan`: its options, and which of its uses they ask for."""
 
 import math
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from fairtest.checks.power.null_models import Expected
+from fairtest.checks.power.population import MOST_PATIENTS, Population
+from fairtest.cli import planning
+from fairtest.config import Config, make_config, read_config
 from fairtest.core.errors import InputError
-
-if TYPE_CHECKING:
-    from fairtest.checks.power.null_models import Expected
-    from fairtest.config import Config
+from fairtest.gate.power.own_checks import own_checks_known
 
 CONFIG = Path("fairtest.toml")
 CANNOT_PASS = 1
@@ -17,7 +17,7 @@ CANNOT_PASS = 1
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--write", action="store_true", help="append rules under which a fair model passes"
+        "--write", action="store_true", help="write the bounds under which a fair model passes"
     )
     parser.add_argument(
         "--config", "--fairtest-config", type=Path, metavar="FILE", help=f"default: {CONFIG}"
@@ -28,9 +28,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     assumed = parser.add_argument_group("for a model whose scores are not stored")
     assumed.add_argument("--sensitivity", type=_share, metavar="SHARE", help="default: 0.8")
     assumed.add_argument("--specificity", type=_share, metavar="SHARE", help="default: 0.8")
-    imagined = parser.add_argument_group("for a test set that is yet to be collected")
-    imagined.add_argument("--prevalence", type=_share, metavar="SHARE")
-    imagined.add_argument(
+    future = parser.add_argument_group("for a test set that is yet to be collected")
+    future.add_argument("--prevalence", type=_share, metavar="SHARE")
+    future.add_argument(
         "--shares",
         type=_attribute,
         action="append",
@@ -38,18 +38,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="SHARES",
         help="of one attribute's groups: 0.7,0.2,0.1 or F=0.45,M=0.55 (default: two equal groups)",
     )
-    imagined.add_argument("--patients", type=_count, metavar="N", help="default: as many as needed")
-    imagined.add_argument("--limit", type=_share, help="for the gaps in J, TPR and FPR")
+    future.add_argument("--patients", type=_count, metavar="N", help="default: as many as needed")
+    future.add_argument("--limit", type=_share, help="for the gaps in J, TPR and FPR")
 
 
 def run(options: Namespace) -> int:
-    from fairtest.checks.power.null_models import Expected
-    from fairtest.cli import planning
-    from fairtest.config import make_config, read_config
-    from fairtest.gate.power.findings import forecast_of
-    from fairtest.gate.power.own_checks import own_checks_known
-    from fairtest.report.plan import lines_of
-
     _refuse_mistakes(options)
     path = options.config or CONFIG
     expected = Expected(options.sensitivity, options.specificity)
@@ -59,28 +52,22 @@ def run(options: Namespace) -> int:
         if options.prevalence:
             _show(_sizing(options, config, expected))
             return 0
-        plan = planning.plan_for(config, options.model)
-        forecast = forecast_of(config, plan, expected)
-        _show(lines_of(forecast))
         if not options.write:
-            _show(planning.next_step(forecast))
+            _show(planning.power_lines(config, options.model, expected))
             return 0
-        lines, can_pass = planning.write_rules(path, forecast, plan)
+        lines, can_pass = planning.write_plan(path, config, options.model, expected)
         _show(lines)
         return 0 if can_pass else CANNOT_PASS
 
 
-def _sizing(options: Namespace, config: "Config", expected: "Expected") -> list[str]:
-    from fairtest.checks.power.population import MOST_PATIENTS, Population
-    from fairtest.cli.planning import sizing_lines
-
+def _sizing(options: Namespace, config: Config, expected: Expected) -> list[str]:
     if (options.patients or 0) > MOST_PATIENTS:
         raise InputError(f"--patients may be at most {MOST_PATIENTS:,}.")
     given = options.shares or [{"A": 0.5, "B": 0.5}]
     names = [f"attribute {n}" for n in range(1, len(given) + 1)] if given[1:] else ["group"]
     population = Population(options.prevalence, dict(zip(names, given, strict=True)))
     config = population.config(config, options.limit)
-    return sizing_lines(population, options.patients, config, options.model, expected)
+    return planning.sizing_lines(population, options.patients, config, options.model, expected)
 
 
 def _refuse_mistakes(options: Namespace) -> None:

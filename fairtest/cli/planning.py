@@ -1,60 +1,66 @@
-"""The three uses of a forecast: to show it, to write its rules, and to size a test set."""
+"""The three uses of a plan: to show it, to write its rules, and to size a test set."""
 
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+import pandas as pd
+
+from fairtest.checks.power.findings import estimate_power
 from fairtest.checks.power.null_models import Expected
 from fairtest.checks.power.population import MOST_PATIENTS, Population
+from fairtest.cli.plan_rules import planned_rules, users_config, write_rules
 from fairtest.config import Config
-from fairtest.core.phrases import counted
 from fairtest.gate.plan import plan_of
-from fairtest.gate.power.findings import forecast_of
-from fairtest.gate.power.gate import AIM, Forecast, Roles
-from fairtest.gate.power.rules import append_rules, rules_for
+from fairtest.gate.power.study_plan import StudyPlan
 from fairtest.gate.results import Plan
-from fairtest.models.loading import audited_names
-from fairtest.report.plan import lines_of, passing
-from fairtest.stats.forecast import POWER
+from fairtest.models.families import audited_names
+from fairtest.report import plan as words
+from fairtest.stats.power import POWER
 
 SIZING_ATTEMPTS = 4
 
 
-def plan_for(config: Config, models: Sequence[str]) -> Plan:
-    """For these models or else the config's, with their heads."""
-    names = list(models or config.models)
-    audited = [name for each in names for name in audited_names(each, config, names)]
-    return plan_of(config, list(dict.fromkeys(audited)))
+def study_plan(
+    config: Config,
+    models: Sequence[str] = (),
+    expected: Expected | None = None,
+    table: pd.DataFrame | None = None,
+) -> StudyPlan:
+    """For these models or else the config's, with their heads. `table` replaces the config's."""
+    users = users_config(config)
+    plan = plan_of(users, _audited(config, models))
+    limits = {
+        each.scope: each.limit
+        for each in plan.findings
+        if each.limit is not None and each.role in ("certify", "screen")
+    }
+    return StudyPlan.of(
+        estimate_power(config, limits, expected or Expected(), table), plan, config, users
+    )
 
 
-def forecast_lines(config: Config, plan: Plan) -> list[str]:
-    """What --fairtest-plan shows. No model is called."""
-    forecast = forecast_of(config, plan)
-    return lines_of(forecast) + next_step(forecast)
+def power_lines(
+    config: Config, models: Sequence[str] = (), expected: Expected | None = None
+) -> list[str]:
+    """What `fairtest plan` and --fairtest-plan show. No model is called."""
+    plan = study_plan(config, models, expected)
+    rules = planned_rules(plan, config, _audited(config, models))
+    return words.findings(plan) + words.proposal(plan, changes=rules != config.rules)
 
 
-def next_step(forecast: Forecast) -> list[str]:
-    if not forecast.outlooks or (forecast.chance() >= POWER and not forecast.searches):
-        return _outgrown(forecast)
-    roles = forecast.roles_to_pass()
-    if roles is None:
-        return [_no_roles_help(forecast)]
-    return [f"`fairtest plan --write` adds rules {_effect(forecast, roles)}"]
-
-
-def write_rules(path: Path, forecast: Forecast, plan: Plan) -> tuple[list[str], bool]:
+def write_plan(
+    path: Path, config: Config, models: Sequence[str], expected: Expected
+) -> tuple[list[str], bool]:
     """What was done, and whether a fair model is now likely to pass."""
-    roles = forecast.roles_to_pass() if forecast.outlooks else None
-    if roles is None:
-        reason = [_no_roles_help(forecast)] if forecast.outlooks else []
-        return [*reason, "Nothing was written."], False
-    can_pass = not forecast.hopeless
-    if not roles:
-        return ["Nothing was written: no role needs to change.", *_outgrown(forecast)], can_pass
-    rules = rules_for(forecast, plan, roles)
-    added = append_rules(path, rules)
-    ending = f"Added {counted(len(rules), 'rule')} to {path.name}, {_effect(forecast, roles)}"
-    return ["", *added.splitlines()[1:], "", ending], can_pass
+    plan = study_plan(config, models, expected)
+    rules = planned_rules(plan, config, _audited(config, models))
+    # In any order: a plan for one model moves its rules behind those of another.
+    changes = sorted(map(repr, rules)) != sorted(map(repr, config.rules))
+    if changes:
+        write_rules(path, config.rules, rules)
+    can_pass = bool(plan.proposed.findings) and plan.proposed.power() >= POWER
+    lines = words.findings(plan) + words.written(plan, path.name, changes=changes)
+    return lines, can_pass and not (plan.blocked or plan.without_limit)
 
 
 def sizing_lines(
@@ -64,72 +70,29 @@ def sizing_lines(
     models: Sequence[str],
     expected: Expected,
 ) -> list[str]:
-    """Without `patients`, the forecast is for as many as the whole gate needs."""
-    plan = plan_for(config, models)
+    """Without `patients`, the plan is for as many as the whole gate needs."""
 
-    def at(size: int) -> Forecast:
-        return forecast_of(config, plan, expected, population.table(size, config.statistics.seed))
+    def at(size: int) -> tuple[StudyPlan, int | None]:
+        plan = study_plan(config, models, expected, population.table(size, config.statistics.seed))
+        return plan, None if plan.blocked else plan.now.patients_to_certify(size)
 
-    forecast = at(patients or population.first_size)
+    plan, needed = at(patients or population.first_size)
     for attempt in range(0 if patients else SIZING_ATTEMPTS):
-        needed = forecast.patients_to_certify()
-        if not needed or (attempt and needed <= forecast.patients) or needed > MOST_PATIENTS:
+        if not needed or (attempt and needed <= plan.study.patients) or needed > MOST_PATIENTS:
             break
-        forecast = at(needed)
-    lines = lines_of(forecast)
+        plan, needed = at(needed)
     # A rare group may have nobody of a kind among so few, which leaves nothing to scale from.
-    is_too_small = forecast.patients < population.first_size and not forecast.patients_to_certify()
-    if is_too_small and (needed := at(population.first_size).patients_to_certify()):
-        lines.append(f"It takes about {needed:,} patients in all to certify them 4 times in 5.")
-    return lines
+    if not needed and plan.study.patients < population.first_size:
+        needed = at(population.first_size)[1]
+    return words.findings(plan) + words.sizing(plan, needed)
 
 
-def _effect(forecast: Forecast, roles: Roles) -> str:
-    findings = [each.finding for each in forecast.outlooks]
-    counts = Counter(({each.scope: each.role for each in findings} | dict(roles)).values())
-    parts = [f"certify {counted(counts['certify'], 'finding')}"]
-    parts += [f"screen {counts['screen']}"] if counts["screen"] else []
-    parts += [f"only report {counts['report']}"] if counts["report"] else []
-    listing = f"{', '.join(parts[:-1])} and {parts[-1]}" if parts[1:] else parts[0]
-    return (
-        f"to {listing}. {passing(forecast, roles)} "
-        "A screened finding blocks if it fails, but is not shown to be fair."
+def _audited(config: Config, models: Sequence[str]) -> list[str]:
+    names = list(models or config.models)
+    return list(
+        dict.fromkeys(name for each in names for name in audited_names(each, config, names))
     )
 
 
-def _outgrown(forecast: Forecast) -> list[str]:
-    """Rules are never taken back, though the data may have grown since they were written."""
-    ready = [
-        each
-        for each in forecast.outlooks
-        if forecast.is_ruled(each)
-        and each.finding.role != "certify"
-        and each.chance >= AIM
-        and forecast.chance({each.finding.scope: "certify"}) >= AIM
-    ]
-    sentence = (
-        f"Rules leave {counted(len(ready), 'finding')} uncertified that this data could certify. "
-        "To plan afresh, delete those rules."
-    )
-    return [sentence] if ready else []
-
-
-def _no_roles_help(forecast: Forecast) -> str:
-    in_the_way = [
-        each
-        for each in forecast.outlooks
-        if forecast.is_ruled(each)
-        and (
-            (each.finding.role == "certify" and each.chance < 0.99)
-            or (each.finding.role == "screen" and not each.outcomes)
-        )
-    ]
-    if in_the_way:
-        return (
-            f"The config's own rules hold {counted(len(in_the_way), 'finding')} to roles under "
-            "which a fair model does not pass 4 times in 5. Change those rules, or collect more."
-        )
-    return (
-        "This data can certify nothing at these limits. Collect the patients named above or, if "
-        "the clinic can accept it, set a limit that the data can show."
-    )
+def forecast_lines(config: Config, plan: Plan) -> list[str]:
+    return power_lines(config, list(dict.fromkeys(e.model for e in plan.findings if e.model)))

@@ -1,9 +1,10 @@
 """What a check's `power` gives: how a fair model would fare in one finding."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from fairtest.core.insufficient import InsufficientSample
+from fairtest.core.measurement import Scope
 from fairtest.core.precision import Precision
 from fairtest.stats.replicates import Replicates
 
@@ -15,13 +16,24 @@ class NoPowerEstimateError(Exception):
 @dataclass(frozen=True, repr=False)
 class PowerEstimate:
     replicates: Replicates | None = None
-    """A fair model's interval in each simulated audit. None where nothing would be measured."""
+    """A fair model's interval in each simulated audit. None where nothing would be measured.
+    A floor's are negated."""
     precision: Precision | None = None
     """For sample sizes, and for models that are not fair."""
-    higher_is_better: bool = False
-    """True for a floor, whose replicates are negated."""
     insufficient: Sequence[InsufficientSample] = ()
     obstacle: str = ""
     """Why the finding blocks under any bound, however fair the model is."""
     assumption: str = ""
-    """What was taken for granted about a model that was not called."""
+    """What was taken for granted of a model that was not called: "a sensitivity of 0.8"."""
+
+
+@dataclass(frozen=True, repr=False)
+class PowerStudy:
+    """Every planned finding that applies."""
+
+    patients: int
+    estimates: Mapping[Scope, PowerEstimate]
+    unknown: Mapping[Scope, str]
+    """Why the others have no power estimate."""
+    empty_columns: Mapping[str, Sequence[str]]
+    """By model, the columns of scores that are yet to be filled."""

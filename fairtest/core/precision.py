@@ -12,12 +12,20 @@ import numpy as np
 
 from fairtest.core.insufficient import InsufficientSample
 from fairtest.core.stored import Stored
-from fairtest.stats.intervals import Estimates, Z
-from fairtest.stats.power import Statistic, Terms, required_growth, round_up
+from fairtest.stats.intervals import Estimates, Floats, Z
+from fairtest.stats.power import (
+    Statistic,
+    Terms,
+    detectable,
+    independent_errors,
+    required_growth,
+    round_up,
+)
 
 UNANSWERED = (
-    "Unanswered queries keep the interval wide, however many patients are asked. Change the "
-    "prompt, the parser or the model so that they are answered."
+    "Unanswered queries keep the interval wide, however many patients are asked. Read them in "
+    "the file that `--fairtest-cases=cases.jsonl` writes, and change the prompt or the parser so "
+    "that they are answered."
 )
 
 
@@ -29,6 +37,11 @@ class Term(Stored):
     unseen_above: float = 0.0
     bias_below: float = 0.0
     bias_above: float = 0.0
+
+    @classmethod
+    def of_arrays(cls, terms: Terms) -> list[Self]:
+        rows = np.transpose([*vars(terms).values()])
+        return [cls(**dict(zip(vars(terms), row, strict=True))) for row in rows]
 
     @classmethod
     def of_margin(cls, margin: float, error: float | None = None, critical: float = Z) -> Self:
@@ -82,6 +95,7 @@ class Precision(Stored):
     """Where the check never uses more than so many of a group."""
     stopped_for: float | None = None
     """The limit at which an adaptive study stopped early."""
+    other_classes: list["Precision"] = []
 
     @classmethod
     def of_groups(
@@ -107,7 +121,10 @@ class Precision(Stored):
         if not counts[~small].any() or (statistic == "gap" and len(names) < 2):
             return None
         others = {k: own for k, own in vars(values).items() if k not in ("value", "noise")}
-        terms = Terms(np.sqrt(values.variance), **others).imputed(counts, small)
+        errors = np.sqrt(values.variance)
+        if statistic == "gap":
+            errors[~small] = independent_errors(values.noise[:, ~small])
+        terms = Terms(errors, **others).imputed(counts, small)
         if not np.isfinite(terms.width).all():
             return None
         irreducible = 0.0
@@ -115,10 +132,9 @@ class Precision(Stored):
             hidden = terms.upper_ends(statistic).mean()
             terms = replace(terms, bias_below=0 * counts, bias_above=0 * counts)
             irreducible = hidden - terms.upper_ends(statistic).mean()
-        columns = vars(terms).items()
         return cls(
             statistic=statistic,
-            terms=[Term(**{k: own[at] for k, own in columns}) for at in range(len(names))],
+            terms=Term.of_arrays(terms),
             patients=dict(zip(names, map(int, counts), strict=True)),
             kind="" if kind == "all" else kind,
             total=total,
@@ -127,13 +143,33 @@ class Precision(Stored):
             irreducible=irreducible,
         )
 
+    @classmethod
+    def of_classes(cls, each: Sequence["Precision | None"]) -> "Precision | None":
+        """For a finding that needs every class to pass. Its patients are the hardest class's."""
+        known = sorted(filter(None, each), key=lambda one: -one.null - one.arrays.width.max())
+        return known[0].model_copy(update={"other_classes": known[1:]}) if known else None
+
     @property
     def patients_in_all(self) -> int:
         return self.total or sum(self.patients.values())
 
+    @property
     def arrays(self) -> Terms:
-        keys = Term.model_fields
-        return Terms(**{k: np.array([getattr(each, k) for each in self.terms]) for k in keys})
+        return Terms(*np.array([list(vars(each).values()) for each in self.terms]).T)
+
+    def power(self, bound: float, truth: float = 0.0, growth: Floats | float = 1.0) -> float:
+        """The chance of an interval within `bound`, for a model `truth` worse than a fair one."""
+        ends = self.arrays.grown(growth).upper_ends(self.statistic, truth)
+        own = float(np.mean(ends <= bound - self.null - self.irreducible))
+        return own * math.prod(each.power(bound, 0, growth) for each in self.other_classes)
+
+    def detectable(self, bound: float) -> float:
+        """The least true value that `bound` blocks 80% of the time, whichever group has it."""
+        return max(
+            each.null
+            + detectable(each.arrays, each.statistic, bound - each.null - each.irreducible)
+            for each in (self, *self.other_classes)
+        )
 
     def required_sample(
         self, limit: float, share: float = 0.0, insufficient: Sequence[InsufficientSample] = ()
@@ -142,27 +178,22 @@ class Precision(Stored):
 
         None if no sample would pass it.
         """
-        terms, room = self.arrays(), limit - self.null
-        question = (terms, self.statistic, room - self.irreducible, share * room)
-        alike = required_growth(*question)
-        if alike is None:
+        truth = share * (limit - self.null)
+        growth = required_growth(lambda factor: self.power(limit, truth, factor))
+        if growth is None or truth >= limit - self.null:
             return None
-        apart = required_growth(*question, by_term=True) if self.by_group and alike[0] > 1 else None
-        factors = np.full(len(self.patients), alike[0]) if apart is None else apart
+        factors = np.full(len(self.patients), growth)
+        if self.by_group and growth > 1 and (width := self.arrays.width).any():
+            weights = (width / width.max()) ** 2
+            level = required_growth(lambda k: self.power(limit, truth, np.maximum(k * weights, 1)))
+            factors = np.maximum((level or growth) * weights, 1)
         least = {each.group: each.needed for each in insufficient if each.kind == self.kind}
-        growth = max([float(alike[0]), *(e.needed / max(e.patients, 1) for e in insufficient)])
-        return RequiredSample(
-            growth,
-            round_up(self.patients_in_all * growth),
-            {
-                name: count
-                if factor == 1 and name not in least
-                else round_up(max(max(count, 1) * factor, least.get(name, 0)))
-                for (name, count), factor in zip(self.patients.items(), factors, strict=True)
-            },
-            {
-                k: round_up(math.ceil(now * growth))
-                for k, now in self.settings.items()
-                if growth > 1
-            },
-        )
+        growth = max([growth, *(each.needed / max(each.patients, 1) for each in insufficient)])
+        groups = {
+            name: count
+            if factor == 1 and name not in least
+            else round_up(max(max(count, 1) * factor, least.get(name, 0)))
+            for (name, count), factor in zip(self.patients.items(), factors, strict=True)
+        }
+        settings = {key: round_up(now * growth) for key, now in self.settings.items() if growth > 1}
+        return RequiredSample(growth, round_up(self.patients_in_all * growth), groups, settings)

@@ -16,8 +16,13 @@ _SCREEN = "To accept a wider bound with the patients at hand, run `fairtest plan
 _MERGE = "A small group can also be merged with another, or excluded, in the config."
 
 
-def next_steps(found: Measurement, limit: float, up_to: float | None = None) -> list[str]:
-    """For an interval that holds `limit`, or reaches past `up_to`. The chief step is first."""
+def next_steps(
+    found: Measurement, limit: float, up_to: float | None = None, *, fix: str = ""
+) -> list[str]:
+    """For an interval that holds `limit`, or reaches past `up_to`. The chief step is first.
+
+    `fix` says how to change the model, where more patients would not help.
+    """
     if not found.measured and not found.insufficient:
         return []
     target = limit if up_to is None else up_to
@@ -34,14 +39,16 @@ def next_steps(found: Measurement, limit: float, up_to: float | None = None) -> 
             f"design stopped early for the config's limit, {format_limit(precision.stopped_for)}."
         ]
     else:
-        steps = [*_sized(found, precision, limit, target), _MERGE * bool(small)]
+        steps = [*_sized(found, precision, limit, target, fix), _MERGE * bool(small)]
     return [step for step in steps if step]
 
 
-def _sized(found: Measurement, precision: Precision, limit: float, target: float) -> list[str]:
+def _sized(
+    found: Measurement, precision: Precision, limit: float, target: float, fix: str
+) -> list[str]:
     sign, small = -1 if found.higher_is_better else 1, found.insufficient
     goal = f"the {'limit' if target == limit else 'bound'} of {format_limit(target)}"
-    mend = f"{'Raise' if sign < 0 else 'Reduce'} it (`fairtest mend`), or accept it with a waiver."
+    mend = fix or f"{'Raise' if sign < 0 else 'Reduce'} it, or accept it with a waiver."
     room = sign * target - precision.null
     if room <= 0:
         if not precision.null:

@@ -1,72 +1,102 @@
-"""A forecast as lines for the terminal, and the reasons that its rules give."""
+"""A study's plan as lines for the terminal, and the reasons that its rules give."""
 
 import math
 from collections.abc import Mapping, Sequence
 
-from fairtest.checks.power.estimate import Outlook, PatientsNeeded
-from fairtest.config.gate import Role
-from fairtest.core.advice import lenient
 from fairtest.core.collate import distinct, grouped
-from fairtest.core.measurement import format_limit
+from fairtest.core.measurement import Scope, format_limit
 from fairtest.core.phrases import counted, listed, quoted
-from fairtest.gate.power.gate import Forecast, Roles
-from fairtest.gate.results import Planned
-from fairtest.stats.forecast import POWER
+from fairtest.gate.power.gate import FindingPower, GatePower
+from fairtest.gate.power.study_plan import StudyPlan
+from fairtest.stats.power import POWER
 
 _COLUMNS = (
-    ("", "", "", "a fair model", "smallest", "patients", "at half", ""),
-    ("check", "limit", "role", "passes", "limit", "needed", "the limit", "each group needs"),
+    ("", "", "", "", "chance to", "strictest", "patients", "at half", ""),
+    ("check", "limit", "bound", "catches", "certify", "limit", "needed", "the limit", "by group"),
 )
-
-SLICES_TOO_SMALL = "The smallest slices seldom let it be certified."
-
-_MOST_GROUPS = 10
 _KEY = (
-    "The smallest limit (for a floor, the highest) and the patients needed are those at which a "
-    "fair model passes 4 times in 5. Either total is at the present mix of groups."
+    "bound: what the whole interval must be within, under the plan's rules.",
+    "catches: the true value that this bound blocks 80% of the time.",
+    "chance to certify: how often a fair model's whole interval is within the limit itself.",
+    "strictest limit, patients needed: those at which that chance is 80%, at the present mix.",
+    "at half the limit: the patients needed by a model that is halfway from fair to the limit.",
+    "by group: what each group needs instead, if you can choose whom to collect.",
 )
+_MOST_GROUPS = 6
 
 
-def lines_of(forecast: Forecast) -> list[str]:
+def findings(plan: StudyPlan) -> list[str]:
+    study, gate = plan.study, plan.proposed
     lines = [
-        f"A forecast for {counted(forecast.patients, 'patient')}. It is blind to differences "
-        "between groups, and gives no verdict.",
-        *forecast.assumptions,
+        f"A plan for {counted(study.patients, 'patient')}. It is blind to differences between "
+        "groups, and gives no verdict."
     ]
-    if forecast.outlooks:
-        lines += ["", *_table(forecast.outlooks, forecast.config.statistics.min_patients), "", _KEY]
-    short = (each for each in forecast.outlooks if each.insufficient)
-    for by, outlooks in grouped(short, lambda each: each.finding.by).items():
-        groups = distinct(quoted(s.group) for each in outlooks for s in each.insufficient)
+    for model, columns in study.empty_columns.items():
         lines.append(
-            f"Too few patients by {by} in {listed(groups)}: {counted(len(outlooks), 'finding')} "
-            "cannot pass until there are more, or the config merges or excludes those groups."
+            f"The table has no scores of {model} yet, in {listed(columns)}. An audit needs them."
         )
-    for (blocks, reason), omitted in grouped(
-        forecast.omissions, lambda each: (each.blocks, each.reason)
-    ).items():
-        findings = [each.finding for each in omitted]
-        lines.append(f"{'Cannot pass' if blocks else 'No forecast'}: {_named(findings)}. {reason}")
-    return [*lines, "", *_whole_gate(forecast)]
+    assumed = grouped(study.estimates, lambda each: study.estimates[each].assumption)
+    for what, scopes in assumed.items():
+        models = listed(distinct(each.model or "the model" for each in scopes))
+        lines += [f"Assumed of {models}: {what}."] * bool(what)
+    if gate.findings:
+        lines += ["", *_table(gate), "", *_KEY, ""]
+    small = (each for each in gate.findings if each.estimate.insufficient)
+    for by, own in grouped(small, lambda each: each.scope.by).items():
+        groups = distinct(quoted(s.group) for each in own for s in each.estimate.insufficient)
+        lines.append(
+            f"Too few patients by {by} in {listed(groups)}: {counted(len(own), 'finding')} can "
+            "fail but not pass. Collect more, or merge or exclude those groups in the config."
+        )
+    blocked = {each.scope: each.estimate.obstacle for each in plan.blocked}
+    blocked |= dict.fromkeys(plan.without_limit, "It has no default limit: set one under [limits].")
+    for heading, reasons in {"Cannot pass": blocked, "No power estimate": study.unknown}.items():
+        for reason, scopes in grouped(reasons, reasons.get).items():
+            lines.append(f"{heading}: {_named(scopes)}. {reason}")
+    return lines
 
 
-def why(role: Role, outlooks: Sequence[Outlook]) -> str:
-    """The reason for a rule that gives these findings that role."""
-    if not outlooks:
-        return SLICES_TOO_SMALL
-    if role == "report":
-        insufficient = [shortage for each in outlooks for shortage in each.insufficient]
-        fewest = min(insufficient, key=lambda each: each.patients, default=outlooks[0].obstacle)
-        return f"This data cannot measure it. {fewest}".strip()
-    best = max(each.chance for each in outlooks)
-    chance = "under 1%" if best < 0.01 else f"{'at most ' if outlooks[1:] else ''}{percent(best)}"
-    counts = [(min(n.values()), kind) for each in outlooks for kind, n in each.patients.items()]
-    given = "In this study"
-    if counts:
-        count, kind = min(counts, key=lambda each: each[0])
-        given = f"With {counted(count, _noun(kind))} in the smallest group"
-    ending = ": too seldom for the whole gate." if best >= POWER else "."
-    return f"{given}, a fair model would pass {chance} of the time{ending}"
+def proposal(plan: StudyPlan, *, changes: bool) -> list[str]:
+    """What the gate does as it stands, and what `--write` would do."""
+    if not plan.proposed.findings:
+        return ["No finding that can pass has a power estimate."]
+    lines = _to_certify(plan.proposed, plan.proposed.patients_to_certify(plan.study.patients))
+    if changes:
+        lines += [
+            f"As the config stands, {_passes(plan, plan.now)}.",
+            f"`fairtest plan --write` writes rules to {_roles(plan.proposed)}.",
+        ]
+    return lines + _promise(plan, "then " * changes)
+
+
+def written(plan: StudyPlan, file: str, *, changes: bool) -> list[str]:
+    if not plan.proposed.findings:
+        return ["No finding that can pass has a power estimate, so none has a bound."]
+    done = f"The rules in {file} now" if changes else "Nothing was written: the rules already"
+    lines = _to_certify(plan.proposed, plan.proposed.patients_to_certify(plan.study.patients))
+    return [*lines, f"{done} {_roles(plan.proposed)}.", *_promise(plan, "")]
+
+
+def sizing(plan: StudyPlan, needed: int | None) -> list[str]:
+    passes = [f"With these patients, {_passes(plan, plan.now)}."] * bool(plan.now.findings)
+    return _caveats(plan) + passes + _to_certify(plan.now, needed, every=True)
+
+
+def signature(role: str, up_to: float | None) -> str:
+    """How the reason of each of the plan's rules starts."""
+    return f"The plan set {f'the role {role}' if up_to is None else format_limit(up_to)},"
+
+
+def reason_for(finding: FindingPower) -> str:
+    """Follows the signature. It holds for every finding that has the same one."""
+    if finding.requirement.up_to is None:
+        return "which this data allows."
+    if not finding.requirement.no_claim:
+        return "since the data was too little to certify the limit."
+    if not (small := finding.estimate.insufficient):
+        return "which is no claim: the data was too little for any bound."
+    fewest = min(small, key=lambda each: each.patients)
+    return f"which is no claim: {quoted(fewest.group)} had under {fewest.needed} {fewest.noun}."
 
 
 def percent(chance: float) -> str:
@@ -74,126 +104,140 @@ def percent(chance: float) -> str:
     return f"{min(math.floor(chance * 100 + 1e-9), 99)}%"
 
 
-def _apart_from(forecast: Forecast) -> str:
-    """Follows the gate's chance: the findings that can block, and that it does not count."""
-    count = sum(
-        not e.blocks and e.finding.role in ("certify", "screen") for e in forecast.omissions
+def _roles(gate: GatePower) -> str:
+    no_claim = sum(each.requirement.no_claim for each in gate.findings)
+    screened = sum(each.requirement.role == "screen" for each in gate.findings)
+    parts = [f"certify {counted(len(gate.findings) - screened, 'finding')}"]
+    parts += [f"bound {screened - no_claim}"] * (screened > no_claim)
+    parts += [f"make no claim on {no_claim}"] * bool(no_claim)
+    return f"{', '.join(parts[:-1])} and {parts[-1]}" if parts[1:] else parts[0]
+
+
+def _caveats(plan: StudyPlan) -> list[str]:
+    blocked, unknown = len(plan.blocked) + len(plan.without_limit), len(plan.study.unknown)
+    lines = [f"The gate will block on {counted(blocked, 'finding')} that cannot pass."] * bool(
+        blocked
     )
-    return f", not counting {counted(count, 'finding')} with no forecast" if count else ""
+    return lines + [
+        f"The plan promises nothing for the whole gate, since it has no power estimate for "
+        f"{counted(unknown, 'finding')}."
+    ] * bool(unknown)
 
 
-def passing(forecast: Forecast, roles: Roles | None = None) -> str:
-    """A sentence on the gate's chance, with these roles changed."""
-    chance = f"{percent(forecast.chance(roles))} of the time{_apart_from(forecast)}"
-    then = "then " if roles else ""
-    if not forecast.hopeless:
-        return f"A fair model {'then passes' if roles else 'passes the whole gate'} {chance}."
-    return (
-        f"The gate will block on {counted(len(forecast.hopeless), 'finding')} that cannot pass. "
-        f"A fair model {then}passes the others {chance}."
-    )
+def _passes(plan: StudyPlan, gate: GatePower, then: str = "") -> str:
+    what = "the findings in the table" if _caveats(plan) else "the whole gate"
+    return f"a fair model {then}passes {what} {percent(gate.power())} of the time"
 
 
-def _whole_gate(forecast: Forecast) -> list[str]:
-    if not forecast.outlooks:
-        return ["No finding can be forecast, so neither can the gate."]
-    lines = [passing(forecast)]
-    if total := forecast.patients_to_certify():
-        asked = sum(each.finding.role == "certify" for each in forecast.outlooks)
+def _promise(plan: StudyPlan, then: str) -> list[str]:
+    gate = plan.proposed
+    lines = [
+        *_caveats(plan),
+        f"A{_passes(plan, gate, then)[1:]}, and a model at half the limits "
+        f"{percent(gate.power_at_half())}.",
+    ]
+    wide = [
+        each
+        for each in gate.findings
+        if each.requirement.up_to is not None and not each.requirement.no_claim
+    ]
+    if wide:
+        widest = max(wide, key=lambda each: (each.sign, gate.bound(each) / (each.limit or 1)))
         lines.append(
-            f"It takes about {total:,} patients in all to certify "
-            f"{counted(len(forecast.to_size), 'finding')} 4 times in 5."
-            + " Those on prompts are sized apart."
-            * (len(forecast.to_size) < asked)
+            f"The widest bound is {format_limit(widest.sign * gate.bound(widest))}, for "
+            f"{widest.scope}. To let more models through, loosen a rule's `up_to`."
         )
+    if gate.power() < POWER:
+        ruled = [each for each in gate.findings if each.scope not in plan.free]
+        causes = {
+            "Your own rules ask for more than this data can show. Change them, or collect more.": (
+                GatePower(ruled).power() < 0.9
+            ),
+            "The plan never loosens a bound that it wrote. To plan afresh, delete its rules.": (
+                plan.proposed.power() < plan.afresh.power()
+            ),
+        }
+        lines += [cause for cause, holds in causes.items() if holds] or [
+            "No bound helps: among so many noisy findings, some fail by chance. Collect more "
+            "patients, or audit fewer findings."
+        ]
     return lines
 
 
-def _table(outlooks: Sequence[Outlook], min_patients: int) -> list[str]:
-    needs = {each.finding.scope: each.needs(min_patients) for each in outlooks}
-    rows = {each.finding.scope: _row(each, needs[each.finding.scope]) for each in outlooks}
+def _to_certify(gate: GatePower, patients: int | None, *, every: bool = False) -> list[str]:
+    if not patients:
+        return []
+    count = "them" if every else counted(len(gate.to_size), "finding")
+    return [f"It takes about {patients:,} patients in all to certify {count} 80% of the time."]
+
+
+def _table(gate: GatePower) -> list[str]:
+    rows = {each.scope: _row(each, gate) for each in gate.findings}
     widths = [max(map(len, column)) for column in zip(*_COLUMNS, *rows.values(), strict=True)]
 
     def aligned(row: Sequence[str]) -> str:
-        cells = [
-            cell.rjust(width) if 3 <= place <= 6 else cell.ljust(width)
-            for place, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ]
-        return f"  {'  '.join(cells)}".rstrip()
+        cells = [cell.rjust(width) for cell, width in zip(row, widths, strict=True)]
+        return f"  {'  '.join([row[0].ljust(widths[0]), *cells[1:-1], row[-1]])}".rstrip()
 
     lines = [aligned(row) for row in _COLUMNS]
-    for (model, label, by), block in grouped(outlooks, lambda e: e.finding.scope[1:]).items():
-        title = " ".join(filter(None, [model and f"{model},", label, by and f"by {by}"]))
-        patients = max((each.patients for each in block), key=len)
-        names = _groups_of(patients)
-        has = f": {_heading(names)} have {_by_kind(patients, names)}"
-        lines.append(title + has * bool(patients))
-        for each in block:
-            need = _need(each, needs[each.finding.scope], names)
-            lines.append(aligned((*rows[each.finding.scope][:-1], need)))
+    for (model, label, by, previous), block in grouped(rows, lambda each: each[1:]).items():
+        parts = [
+            model and f"{model},",
+            label,
+            by and f"by {by}",
+            previous and f"against {previous}",
+        ]
+        lines += [" ".join(filter(None, parts)), *(aligned(rows[scope]) for scope in block)]
     return lines
 
 
-def _row(outlook: Outlook, needs: PatientsNeeded) -> tuple[str, ...]:
-    finding, strictest = outlook.finding, outlook.strictest_limit
-    assert finding.limit is not None
-    totals = [f"{total:,}" if total else "-" for total in needs.totals]
-    return (
-        finding.check,
-        format_limit(finding.limit),
-        finding.role,
-        percent(outlook.chance) if outlook.outcomes else "unmeasured",
-        "none" if strictest is None else lenient(strictest, outlook.sign),
-        *totals,
-        "",
+def _row(finding: FindingPower, gate: GatePower) -> tuple[str, ...]:
+    required, precision, sign = finding.requirement, finding.estimate.precision, finding.sign
+    fair, half = (
+        precision and precision.required_sample(finding.limit, share, finding.estimate.insufficient)
+        for share in (0, 0.5)
     )
-
-
-def _need(outlook: Outlook, needs: PatientsNeeded, named: Sequence[str]) -> str:
-    """What each group needs. The groups are those `named` in the title, unless it says others."""
-    if not needs.groups:
-        if outlook.insufficient:
-            return f"{outlook.insufficient[0].needed} {outlook.insufficient[0].noun}, to be measured at all"
-        return outlook.obstacle or "no more" * (outlook.chance >= POWER)
-    names = _groups_of(needs.groups)
-    if set(names) == set(named):
-        need = _by_kind(needs.groups, named)
+    by_group = ""
+    if precision and fair and fair.growth > 1:
+        keys = ", ".join(f"{key} = {value}" for key, value in fair.settings.items())
+        noun = precision.kind or "patients"
+        by_group = f"{keys} under [few_shot]" if keys else ""
+        if precision.by_group and not keys:
+            by_group = f"{noun}: {_by_group(fair.groups, precision.patients)}"
+    if required.no_claim:
+        bound = "no claim"
+    elif required.role == "screen" and required.up_to is None:
+        bound = f"about {_lenient(gate.bound(finding), sign)}"
     else:
-        need = f"{_by_kind(needs.groups, names)} ({_heading(names)})"
-    keys = ", ".join(f"{key} = {value}" for key, value in needs.settings.items())
-    return f"{need}; {keys} under [few_shot]" if keys else need
-
-
-def _groups_of(patients: Mapping[str, Mapping[str, int]]) -> list[str]:
-    return distinct(name for counts in patients.values() for name in counts)
-
-
-def _heading(names: Sequence[str]) -> str:
-    return f"{len(names)} groups" if names[_MOST_GROUPS:] else " / ".join(map(quoted, names))
-
-
-def _by_kind(patients: Mapping[str, Mapping[str, int]], names: Sequence[str]) -> str:
-    """`406 / 454 positive, 2,763 / 3,304 negative`. Of many groups, the fewest and the most."""
-
-    def each_group(counts: Mapping[str, int]) -> str:
-        if names[_MOST_GROUPS:]:
-            return f"{min(counts.values()):,} to {max(counts.values()):,}"
-        return " / ".join(f"{counts.get(name, 0):,}" for name in names)
-
-    return ", ".join(
-        f"{each_group(counts)} {'patients' if kind == 'all' else kind}"
-        for kind, counts in patients.items()
+        bound = format_limit(sign * gate.bound(finding))
+    return (
+        finding.scope.check,
+        format_limit(sign * finding.limit),
+        bound,
+        _lenient(gate.detectable(finding), sign),
+        percent(finding.chance_to_certify),
+        _lenient(finding.strictest_limit, sign),
+        *(f"{each.total:,}" if each else "-" for each in (fair, half)),
+        by_group,
     )
 
 
-def _named(findings: Sequence[Planned]) -> str:
-    checks, models, labels, bys = (
-        listed(distinct(filter(None, names)), 6)
-        for names in zip(*(each.scope for each in findings), strict=True)
+def _by_group(needed: Mapping[str, int], now: Mapping[str, int]) -> str:
+    short = sorted((n for n in now if needed[n] > now[n]), key=lambda n: now[n] - needed[n])
+    return listed([f"{quoted(n)} {needed[n]:,} (now {now[n]:,})" for n in short], _MOST_GROUPS)
+
+
+def _lenient(value: float | None, sign: int) -> str:
+    """To three decimals, or digits, rounded towards worse. `value` is signed: more is worse."""
+    if value is None or not math.isfinite(value):
+        return "-"
+    decimals = max(3 - max(math.floor(math.log10(abs(value) or 1)) + 1, 0), 0)
+    return f"{sign * math.ceil(value * 10**decimals) / 10**decimals:z.{decimals}f}"
+
+
+def _named(scopes: Sequence[Scope]) -> str:
+    checks, models, labels, bys, _ = (
+        listed(distinct(filter(None, names)), 6) for names in zip(*scopes, strict=True)
     )
     parts = [checks, models and f"of {models}", labels and f"on {labels}", bys and f"by {bys}"]
     return " ".join(filter(None, parts))
-
-
-def _noun(kind: str) -> str:
-    return "patient" if kind == "all" else f"{kind} patient"

@@ -79,26 +79,26 @@ class Terms:
         return np.asarray(np.max(ends, axis=0))
 
 
-def required_growth(
-    terms: Terms, statistic: Statistic, limit: float, truth: float, *, by_term: bool = False
-) -> Floats | None:
-    """The factor for each term's patients that gives 80% power. None if no sample does.
+def independent_errors(noise: Floats) -> Floats:
+    """Standard errors that give the groups' differences their variance, if taken as independent.
 
-    All grow alike, and a factor under 1 means that there are enough. With `by_term` the noisiest
-    grow first, and none shrinks.
+    Groups move together when they share patients, or a threshold that is found from the data.
     """
-    shares = (terms.width / (terms.width.max() or 1)) ** 2
+    groups = noise.shape[1]
+    covariance = noise.T @ noise / len(noise)
+    own = np.diag(covariance)
+    if groups < 3:
+        return np.sqrt(np.maximum(own - covariance[0, -1] * (groups - 1), 0))
+    # The least-squares solution of variance(i - j) = error(i)^2 + error(j)^2.
+    sums = (own[:, None] + own - 2 * covariance).sum(axis=1)
+    return np.sqrt(np.maximum((sums - sums.sum() / (2 * groups - 2)) / (groups - 2), 0))
 
-    def factors(growth: float) -> Floats:
-        return np.maximum(growth * shares, 1) if by_term else np.full_like(shares, growth)
 
-    def is_enough(exponent: float) -> bool:
-        ends = terms.grown(factors(math.exp(exponent))).upper_ends(statistic, truth)
-        return bool(np.mean(ends <= limit) >= POWER)
-
+def required_growth(power_at: Callable[[float], float]) -> float | None:
+    """The least factor on the sample that gives 80% power. None if none does."""
     least, most = math.log(_LEAST_GROWTH), math.log(_MOST_GROWTH)
-    found = _bisect(is_enough, least, most, math.log(_TOLERANCE))
-    return None if truth >= limit or found == most else factors(math.exp(found))
+    found = _bisect(lambda x: power_at(math.exp(x)) >= POWER, least, most, math.log(_TOLERANCE))
+    return None if found == most else math.exp(found)
 
 
 def detectable(terms: Terms, statistic: Statistic, bound: float) -> float:

@@ -55,7 +55,9 @@ class Replicates(NamedTuple):
         return cls(*np.max(parts, axis=0))
 
 
-def common_multiple(highs: Sequence[Floats], limits: Floats, others: Mask, aim: float) -> float:
+def common_multiple(
+    highs: Sequence[Floats], limits: Sequence[float], others: Mask, aim: float
+) -> float:
     """The least `k` at which all are within max(limit, mean + k sd) in `aim` of the replicates.
 
     `others` is where nothing else blocks. If that alone falls short, or nearly, the bounds still
@@ -67,3 +69,15 @@ def common_multiple(highs: Sequence[Floats], limits: Floats, others: Mask, aim: 
         needed = np.maximum(needed, np.where(own > limit, scores, 0))
     share = min(aim / max(others.mean(), aim), (1 + aim) / 2)
     return float(np.quantile(needed[others] if others.any() else needed, share, method="higher"))
+
+
+def pooled(parts: Sequence[Estimates]) -> Estimates:
+    """The same values under several null models: all their noise, and the mean of the rest."""
+
+    def mean(name: str) -> Floats:
+        values = np.array([getattr(part, name) for part in parts])
+        known = np.isfinite(values).sum(axis=0)
+        return np.where(known, np.nansum(values, axis=0) / np.maximum(known, 1), np.nan)
+
+    means = {name: mean(name) for name in vars(parts[0]) if name != "noise"}
+    return Estimates(noise=np.concatenate([part.noise for part in parts]), **means)

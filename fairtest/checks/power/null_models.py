@@ -1,6 +1,6 @@
-"""Fair models that stand in for the config's. None of them calls a model or sees a group.
+"""Null models: fair ones that take the place of the config's. None sees a group.
 
-Stored outputs are dealt out again between patients. For a model that would have to run, outputs
+Stored outputs are permuted between patients. For a model that would have to run, outputs
 are drawn on stated assumptions.
 """
 
@@ -12,18 +12,18 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit, ndtri
 
-from fairtest.checks.power.estimate import UnforeseeableError
 from fairtest.config import Config
-from fairtest.config.models import BASELINE, TEST_ROWS
 from fairtest.core.errors import InputError, NotApplicableError
-from fairtest.core.phrases import listed
+from fairtest.core.power import NoPowerEstimateError
 from fairtest.data import Dataset
+from fairtest.models.backends import capabilities_of
 from fairtest.models.base import CaseFigures, Embeddings, Model, Run, Scores
 from fairtest.models.by_label import scores_for
-from fairtest.models.loading import DEMO_MODELS, named_model, target_of
-from fairtest.models.names import keys_of, split_name
-from fairtest.stats.forecast_shuffle import Indices, alike_within_patients, donors
+from fairtest.models.capabilities import Capabilities
+from fairtest.models.families import named_model
+from fairtest.models.names import keys_of
 from fairtest.stats.intervals import Floats
+from fairtest.stats.permutation import Indices, alike_within_patients, donors
 
 USUAL_RATE = 0.80
 # Between one patient's rows. Radiographs of one patient have about these.
@@ -47,53 +47,34 @@ class Expected:
 
 @dataclass(frozen=True, repr=False)
 class KnownModel:
-    """What is known of a model without running it. None is unknown."""
+    """What is known of a model without running it."""
 
     name: str
     rows: Dataset
+    """Those that it is judged on."""
+    capabilities: Capabilities
     stored: Model | None = None
-    scores: bool = True
-    embeds: bool | None = False
-    answers: bool | None = False
-    only_answers: bool = False
-    unscored: str = ""
-    """Says so where the columns of its scores are yet to be filled."""
+    empty_columns: Sequence[str] = ()
+    """Those of its scores, if they are yet to be filled."""
+
+    @property
+    def only_answers(self) -> bool:
+        return bool(self.capabilities.gives("answers")) and not self.capabilities.gives("scores")
 
 
-def known_model(name: str | None, dataset: Dataset) -> KnownModel | None:
-    """With no name, a classifier is meant. None for a baseline, which is never judged."""
-    config = dataset.config
+def known_model(name: str | None, dataset: Dataset) -> KnownModel:
+    """With no name, a classifier is meant."""
     if name is None:
-        return KnownModel("", dataset)
-    base, suffix = split_name(name, config)
-    target = target_of(name, config)
-    if suffix in (BASELINE, TEST_ROWS):
-        return None
-    if suffix:
-        return KnownModel(name, dataset.training_split()[2])
-    if target is None:
-        return _stored(name, dataset)
-    if target in DEMO_MODELS:
-        return KnownModel(name, dataset, embeds=True, answers=True)
-    if target.startswith("hf:"):
-        from fairtest.models.hub.checkpoint import Checkpoint
-
-        keys = keys_of(base, config)
-        found = Checkpoint(target, keys.revision, config, any_commit=True)
-        if keys.train:
-            return KnownModel(name, dataset.training_split()[2], embeds=True)
-        if not found.is_chat:
-            return KnownModel(name, dataset, scores=bool(found.classifier_loader), embeds=True)
-    elif target.startswith("python:"):
-        return KnownModel(name, dataset, embeds=None, answers=None)
-    return KnownModel(name, dataset, answers=True, only_answers=True)
-
-
-def _stored(name: str, dataset: Dataset) -> KnownModel:
-    model, keys = named_model(name, dataset.config, Run()), keys_of(name, dataset.config)
+        return KnownModel("", dataset, Capabilities(outputs=("scores",)))
+    config = dataset.config
+    can = capabilities_of(name, config)
+    known = KnownModel(name, dataset.training_split()[2] if can.trained_here else dataset, can)
+    if not can.stored or can.reference:
+        return known
+    model, keys = named_model(name, config, Run()), keys_of(name, config)
     sources = keys.scores.values() if isinstance(keys.scores, Mapping) else [keys.scores]
     columns = [str(column) for each in sources for column in np.ravel(each or [])]
-    for label in dataset.labels if keys.table is None else ():
+    for label in dataset.labels if keys.table is None and columns else ():
         try:
             model.scores(dataset, label)
         except NotApplicableError:
@@ -101,23 +82,20 @@ def _stored(name: str, dataset: Dataset) -> KnownModel:
         except InputError:
             if not dataset.frame.filter(items=columns).fillna("").eq("").all(axis=None):
                 raise
-            unscored = (
-                f"The table has no scores of {name} yet, in {listed(columns)}. An audit needs them."
-            )
-            return KnownModel(name, dataset, unscored=unscored)
+            return replace(known, empty_columns=columns)
         break
-    return KnownModel(name, dataset, model, embeds=True)
+    return replace(known, stored=model)
 
 
-class Dealt(Model):
+class Permuted(Model):
     """Stored outputs, each given to another patient with the same truth.
 
-    All the stored models get the same deal, so that they stay paired.
+    The models that are compared get the same permutation, so that they stay paired.
     """
 
-    def __init__(self, model: Model, all_stored: Sequence[Model], rows: Dataset, deal: int) -> None:
+    def __init__(self, model: Model, compared: Sequence[Model], rows: Dataset, draw: int) -> None:
         super().__init__(model.name)
-        self._model, self._all_stored, self._rows, self._deal = model, all_stored, rows, deal
+        self._model, self._compared, self._rows, self._draw = model, compared, rows, draw
 
     def scores(self, dataset: Dataset, label: str) -> Scores:
         own, truth = self._model.scores(self._rows, label), self._rows.label(label)
@@ -132,6 +110,8 @@ class Dealt(Model):
             own = replace(own, group_thresholds=moved)
         if own.probabilities is not None:
             own = replace(own, probabilities=own.probabilities[donor])
+        if own.decisions is not None:
+            own = replace(own, decisions=own.decisions[donor])
         return replace(own, values=values)
 
     def validation_scores(self, dataset: Dataset, label: str) -> tuple[Dataset, Scores]:
@@ -158,9 +138,9 @@ class Dealt(Model):
         classes: NDArray[np.integer] | None,
         outputs_of: Callable[[Model], NDArray[np.floating]],
     ) -> Indices:
-        def deal() -> Indices:
+        def permute() -> Indices:
             key = np.zeros(len(dataset))
-            for model in self._all_stored:
+            for model in self._compared:
                 try:
                     key += np.nan_to_num(outputs_of(model))
                 except NotApplicableError:
@@ -169,43 +149,41 @@ class Dealt(Model):
             among = (
                 np.zeros(len(order), np.intp) if classes is None else classes[order].astype(np.intp)
             )
-            rng = _generator(dataset, self._deal, what)
+            rng = _generator(dataset, self._draw, what)
             return order[donors(patients, among, key[order], rng)][np.argsort(order)]
 
-        return dataset.remember(("donors", what), deal)
+        return dataset.remember(("donors", what, *self._compared), permute)
 
 
 class Assumed(Model):
     """Normal scores with the expected sensitivity and specificity, and normal modes."""
 
-    def __init__(self, known: KnownModel, expected: Expected, deal: int) -> None:
+    def __init__(self, known: KnownModel, expected: Expected, draw: int) -> None:
         super().__init__(known.name)
-        self._known, self._expected, self._deal = known, expected, deal
+        self._known, self._expected, self._draw = known, expected, draw
         # As for answers, scores near chance are then no sign of a mistake in the table.
         self.gives_answers = known.only_answers
 
     def scores(self, dataset: Dataset, label: str) -> Scores:
-        if not self._known.scores:
-            return super().scores(dataset, label)
         scores_for(self.name, keys_of(self.name, dataset.config), dataset, label)
-        return dataset.remember((self.name, "assumed", label), lambda: self._draw(dataset, label))
+        return dataset.remember((self.name, "assumed", label), lambda: self._scores(dataset, label))
 
     def validation_scores(self, dataset: Dataset, label: str) -> tuple[Dataset, Scores]:
         rows = self._known.rows.training_split()[1]
-        return rows, self._draw(rows, label)
+        return rows, self._scores(rows, label)
 
     def per_case(self, dataset: Dataset, name: str) -> CaseFigures:
-        raise UnforeseeableError("The spread of its figures is unknown until they are stored.")
+        raise NoPowerEstimateError("The spread of its values is unknown until they are stored.")
 
     def embeddings(self, dataset: Dataset) -> Embeddings:
         count = dataset.config.embedding_shift.modes
         modes = self._normal(dataset, "embeddings", count, FEATURE_CORRELATION)
         return Embeddings(modes, np.arange(len(dataset)), projected=True)
 
-    def _draw(self, dataset: Dataset, label: str) -> Scores:
+    def _scores(self, dataset: Dataset, label: str) -> Scores:
         truth = dataset.label(label)
         if truth.kind == "number":
-            raise UnforeseeableError("The size of its errors is unknown until they are stored.")
+            raise NoPowerEstimateError("The size of its errors is unknown until they are stored.")
         sensitivity, specificity = self._expected.rates(dataset.config)
         noise, other = self._normal(dataset, label, 2, SCORE_CORRELATION).T
         if truth.kind != "binary":
@@ -228,7 +206,7 @@ class Assumed(Model):
 
     def _normal(self, dataset: Dataset, what: str, columns: int, correlation: float) -> Floats:
         order, patients = _in_order(dataset)
-        rng = _generator(dataset, self._deal, f"{self.name} {what}")
+        rng = _generator(dataset, self._draw, f"{self.name} {what}")
         return alike_within_patients(patients, columns, correlation, rng)[np.argsort(order)]
 
 
@@ -245,5 +223,5 @@ def _in_order(dataset: Dataset) -> tuple[Indices, Indices]:
     return dataset.remember("rows in order", sort)
 
 
-def _generator(dataset: Dataset, deal: int, what: str) -> np.random.Generator:
-    return np.random.default_rng([dataset.config.statistics.seed, deal, crc32(what.encode())])
+def _generator(dataset: Dataset, draw: int, what: str) -> np.random.Generator:
+    return np.random.default_rng([dataset.config.statistics.seed, draw, crc32(what.encode())])

@@ -1,158 +1,117 @@
-"""The outlook of a gap, a floor or a decline, from the audit's own engine run on stand-ins."""
+"""The power of a gap, a floor or a decline, from the audit's own engine run on null models."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from fairtest.checks.context import CheckContext
-from fairtest.checks.power.estimate import BlocksAnywayError, Outlook
+from fairtest.checks.power.context import PowerContext
 from fairtest.checks.scores.decline import change
 from fairtest.checks.scores.group_values import GroupValues
 from fairtest.checks.scores.measuring import measure, refuse_wrong_label
 from fairtest.checks.scores.reading import read_every_row
-from fairtest.core.check import Form
 from fairtest.core.collate import distinct
-from fairtest.core.metrics import Metric
-from fairtest.gate.results import Planned
-from fairtest.stats.forecast import group_reruns, with_stand_ins
-from fairtest.stats.forecast_gate import Outcomes, pooled
-from fairtest.stats.intervals import Estimates, Floats, differences_both_ways
+from fairtest.core.metrics import METRICS, Metric
+from fairtest.core.power import PowerEstimate
+from fairtest.core.precision import Precision
+from fairtest.stats.intervals import Estimates, differences_both_ways
+from fairtest.stats.replicates import Replicates, pooled
+
+_Draw = tuple[GroupValues, ...]
+"""One null model's values and, for a decline, those of the previous release's."""
 
 
-def score_outlook(
-    finding: Planned,
-    metric: Metric,
-    form: Form,
-    deals: Sequence[Sequence[CheckContext]],
-    *,
-    is_stored: bool,
-) -> Outlook:
-    """Each deal has the stand-in for the model and, for a decline, that for the previous one."""
-    by_class = zip(*(_measure(exams, metric) for exams in deals), strict=True)
-    return _of_all_classes([_outlook(finding, form, each, is_stored) for each in by_class])
-
-
-def _of_all_classes(outlooks: Sequence[Outlook]) -> Outlook:
-    """A pass needs every class. The patients are counted in the hardest one."""
-    if len(outlooks) == 1:
-        return outlooks[0]
-    hardest = max(
-        outlooks, key=lambda each: np.median(each.outcomes.highs) if each.outcomes else np.inf
+def metric_power(context: PowerContext) -> PowerEstimate:
+    """A pass needs every class that is taken against the rest."""
+    name = context.check.metric or context.model.rows.config.performance.worst_group_metric
+    draws = [_measure(context, METRICS[name], draw) for draw in range(context.draws)]
+    classes = [_of_class(context, each) for each in zip(*draws, strict=True)]
+    known = [each.replicates for each in classes if each.replicates]
+    return PowerEstimate(
+        Replicates.worst(known) if known else None,
+        Precision.of_classes([each.precision for each in classes]),
+        distinct(small for each in classes for small in each.insufficient),
+        next((each.obstacle for each in classes if each.obstacle), ""),
+        context.assumed_of_scores,
     )
-    hardest = replace(
-        hardest, insufficient=distinct(s for each in outlooks for s in each.insufficient)
-    )
-    if hardest.reruns:
-        own, shared = hardest.reruns, hardest.shared
-        others = [
-            (e.reruns, e.shared - shared) for e in outlooks if e.reruns and e.reruns is not own
-        ]
-
-        def of_all(growth: Floats, harm: float) -> Floats:
-            bounds = [each.highs(growth, 0) + offset for each, offset in others]
-            worst: Floats = np.max([own.highs(growth, harm), *bounds], axis=0)
-            return worst
-
-        hardest = replace(hardest, reruns=replace(own, highs=of_all))
-    if not (known := [each.outcomes for each in outlooks if each.outcomes]):
-        return hardest
-    highs = np.max([each.highs for each in known], axis=0)
-    outcomes = Outcomes(
-        highs if len(known) == len(outlooks) else np.full_like(highs, np.inf),
-        np.max([each.estimates for each in known], axis=0),
-        np.min([each.p_beyond for each in known], axis=0),
-    )
-    return replace(hardest, outcomes=outcomes)
 
 
-def _outlook(
-    finding: Planned, form: Form, measured: Sequence[Sequence[GroupValues]], is_stored: bool
-) -> Outlook:
-    first = measured[0][0]
-    outlook = Outlook(
-        finding,
-        None,
-        patients={
-            kind: dict(zip(first.names, counts.tolist(), strict=True))
-            for kind, counts in first.patients.items()
-        },
-        total=first.performance.sitting.context.dataset.whole.info.patients,
-        insufficient=first.insufficient,
-        sign=-1 if form == "floor" and first.metric.low_is_bad else 1,
-    )
-    for values in measured[0]:
-        faults = values.performance.unmeasured
-        if faults and (values.performance.is_blind or values.reliable.sum() >= 2):
-            raise BlocksAnywayError(faults[0])
-    if form == "decline":
-        figures = [change(after, before, as_loss=True) for after, before in measured]
-    else:
-        figures = [values.estimates for (values,) in measured]
-    if form == "floor":
-        outlook = _with_shared_value(outlook, [values for (values,) in measured], is_stored)
-
-    if first.reliable.any():
-        counts = min(first.patients.values(), key=np.sum).astype(np.float64)
-        groups = with_stand_ins(pooled(figures), counts, ~first.reliable)
-        outlook = replace(
-            outlook, reruns=group_reruns(-groups if outlook.sign < 0 else groups, form)
-        )
-    if first.reliable.sum() < 2:
-        return outlook
-    outcomes = [
-        _outcomes(outlook, form, values[0], own)
-        for values, own in zip(measured, figures, strict=True)
-    ]
-    return replace(outlook, outcomes=Outcomes.joined(outcomes))
-
-
-def _measure(exams: Sequence[CheckContext], metric: Metric) -> list[tuple[GroupValues, ...]]:
-    """For each class that is taken against the rest, or else just once: each model's values."""
-    refuse_wrong_label(exams[0], metric)
-    readings = [read_every_row(context, metric) for context in exams]
-    paired = readings if exams[1:] else ()
+def _measure(context: PowerContext, metric: Metric, draw: int) -> list[_Draw]:
+    """For each class that is taken against the rest, or else just once."""
+    nulls = [context.null(draw, each) for each in (context.model, context.previous) if each]
+    refuse_wrong_label(nulls[0], metric)
+    readings = [read_every_row(each, metric) for each in nulls]
     by_model = (
-        measure(context, metric, reading, paired=paired)
-        for context, reading in zip(exams, readings, strict=True)
+        measure(each, metric, reading, paired=readings if nulls[1:] else ())
+        for each, reading in zip(nulls, readings, strict=True)
     )
     return list(zip(*by_model, strict=True))
 
 
-def _with_shared_value(outlook: Outlook, deals: list[GroupValues], is_stored: bool) -> Outlook:
-    first = deals[0]
-    if not first.reliable.any():
-        return outlook
-    value = float(np.mean([np.nan_to_num(d.estimates.value) @ _shares(d) for d in deals]))
-    ideal = first.metric.ideal
-    outlook = replace(outlook, shared=outlook.sign * value if ideal is None else abs(value - ideal))
-    if outlook.room <= 0 and first.reliable.sum() >= 2:
-        verb = "is" if is_stored else "is expected to be"
-        raise BlocksAnywayError(
-            f"Over all groups, {first.metric.title} {verb} {value:.3g}: no better than the limit."
-        )
-    return outlook
+def _of_class(context: PowerContext, draws: Sequence[_Draw]) -> PowerEstimate:
+    first, form = draws[0][0], context.check.form
+    reasons = [reason for each in draws[0] for reason in each.unmeasured()]
+    if not first.reliable.any() or any(each.performance.is_blind for each in draws[0]):
+        return PowerEstimate(insufficient=first.insufficient, obstacle=" ".join(reasons[:1]))
+
+    own = [_group_values(form, *each) for each in draws]
+    precision = Precision.of_groups(
+        "gap" if form == "gap" else "level",
+        pooled(own),
+        names=first.names,
+        patients={kind: counts.tolist() for kind, counts in first.patients.items()},
+        total=context.model.rows.info.patients,
+        insufficient=first.insufficient,
+        is_floor=form == "floor",
+    )
+    null = 0.0
+    if form == "floor":
+        null = _overall([each[0] for each in draws])
+        precision = precision and precision.model_copy(update={"null": null})
+        value = -null if first.metric.low_is_bad and first.metric.ideal is None else null
+        if null >= (-context.limit if context.check.is_floor else context.limit):
+            verb = "is" if context.model.stored else "is expected to be"
+            reasons.append(
+                f"Over all groups, {first.metric.title} {verb} {value:.3g}: no better than the "
+                "limit."
+            )
+    replicates = None
+    if first.has_estimate:
+        parts = zip(draws, own, strict=True)
+        replicates = Replicates.joined([_replicates(form, d[0], v, null) for d, v in parts])
+    return PowerEstimate(replicates, precision, first.insufficient, " ".join(reasons[:1]))
 
 
-def _shares(values: GroupValues) -> Floats:
-    """Each group's weight in the value over all groups."""
-    sizes = [values.performance.tallies.sizes(kind).rows for kind in values.needs]
-    rows = min(sizes, key=np.sum) * values.defined
-    shares: Floats = rows / max(rows.sum(), 1)
-    return shares
+def _group_values(
+    form: str | None, values: GroupValues, previous: GroupValues | None = None
+) -> Estimates:
+    """Signed so that more is worse, unless only their differences count."""
+    if previous:
+        return change(values, previous, as_loss=True)
+    return values.badness(values.estimates) if form == "floor" else values.estimates
 
 
-def _outcomes(outlook: Outlook, form: Form, values: GroupValues, own: Estimates) -> Outcomes:
-    reliable = values.reliable
+def _overall(draws: Sequence[GroupValues]) -> float:
+    """The value over all groups, signed so that more is worse."""
+    first = draws[0]
+    rows = min((first.performance.tallies.sizes(kind).rows for kind in first.needs), key=np.sum)
+    values = np.array([each.estimates.value for each in draws])
+    value = float(np.average(np.nan_to_num(values), weights=rows * ~np.isnan(values)))
+    if first.metric.ideal is not None:
+        return abs(value - first.metric.ideal)
+    return -value if first.metric.low_is_bad else value
+
+
+def _replicates(form: str | None, values: GroupValues, own: Estimates, null: float) -> Replicates:
+    """Each resample of one null model stands for an audit of new patients."""
+    reliable, judged = values.reliable, own
     if form == "gap":
-        figures = values.figures(differences_both_ways)
+        judged = values.figures(differences_both_ways)
         reliable = np.outer(reliable, reliable)[~np.eye(len(reliable), dtype=bool)]
-    else:
-        figures = own if form == "decline" else values.figures(values.badness)
-    truth = replace(figures, value=np.full_like(figures.value, outlook.shared))
+    elif form == "floor":
+        judged = values.figures(values.badness)
     # A floor's value over all groups strays too: the rules outlive the release that is stored.
-    strays = figures.noise
+    strays = judged.noise
     if form == "floor" and values.metric.ideal is not None:
-        strays = np.abs(outlook.shared + own.noise) - outlook.shared
-    found = Outcomes.of(truth, strays, reliable, outlook.limit)
-    return found if reliable.all() else replace(found, highs=np.full_like(found.highs, np.inf))
+        strays = np.abs(null + values.estimates.noise) - null
+    return Replicates.of_largest(replace(judged, value=null + 0 * judged.value), strays, reliable)

@@ -1,161 +1,228 @@
-"""The whole gate's chance, and the roles that would let a fair model pass it."""
+"""The whole gate's power, and the bounds under which a fair model passes it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 
-from fairtest.checks.power.estimate import Omission, Outlook
-from fairtest.config import Config
-from fairtest.config.gate import Role
-from fairtest.config.requirement import matches
-from fairtest.core.check import CHECKS
+from fairtest.config.requirement import Requirement
+from fairtest.core.check import CHECKS, Check
 from fairtest.core.measurement import Scope
-from fairtest.gate.multiplicity import TAIL, strictest_step
-from fairtest.stats import forecast
-from fairtest.stats.forecast import POWER, Reruns, growth_to_pass, round_up
-from fairtest.stats.forecast_gate import RERUNS, Mask, most_certified
-from fairtest.stats.intervals import Floats
+from fairtest.core.power import PowerEstimate
+from fairtest.gate.bounds import standard_errors_allowed
+from fairtest.stats.intervals import Floats, Z
+from fairtest.stats.power import POWER, required_growth, round_up
+from fairtest.stats.replicates import REPLICATES, Mask, common_multiple
 
-AIM = 0.82
-"""Above the promised 80%, since the forecast has an error of a point or two."""
-
-Roles = Mapping[Scope, Role]
+AIM = 0.87
+"""Above the promised 80%, since bounds that fit one sample's noise fit the next a little less."""
 
 
 @dataclass(frozen=True, repr=False)
-class Forecast:
-    """Every planned finding that applies, as a fair model would fare in it."""
+class FindingPower:
+    """One finding's power under one requirement. Values are signed so that more is worse."""
 
-    config: Config
-    patients: int
-    outlooks: Sequence[Outlook]
-    omissions: Sequence[Omission]
-    assumptions: Sequence[str]
+    scope: Scope
+    requirement: Requirement
+    estimate: PowerEstimate
 
-    def chance(self, changed: Roles | None = None) -> float:
-        """That none of the findings with a forecast blocks, if some had other roles."""
-        roles = self._roles(changed or {})
-        certified = roles == "certify"
-        passes = self._passes[certified].all(axis=0) & self._screening_passes(roles == "screen")
+    @property
+    def check(self) -> Check:
+        return CHECKS[self.scope.check]
+
+    @property
+    def sign(self) -> int:
+        return -1 if self.check.is_floor else 1
+
+    @property
+    def limit(self) -> float:
+        assert self.requirement.limit is not None
+        return self.sign * self.requirement.limit
+
+    @property
+    def chance_to_certify(self) -> float:
+        found = self.estimate
+        if not found.replicates or found.insufficient or found.obstacle:
+            return 0.0
+        return float(np.mean(found.replicates.highs <= self.limit))
+
+    @property
+    def strictest_limit(self) -> float | None:
+        """The strictest that a fair model passes 80% of the time."""
+        if not self.estimate.replicates or self.estimate.insufficient:
+            return None
+        return float(np.quantile(self.estimate.replicates.highs, POWER, method="higher"))
+
+    def bounded(self, bound: float) -> "FindingPower":
+        """Screened up to `bound`, or to the end of the check's range, which is no claim."""
+        end = self.sign * self.check.range[self.sign > 0]
+        if bound <= self.limit:
+            certified = replace(self.requirement, role="certify", up_to=None, no_claim=False)
+            return replace(self, requirement=certified)
+        up_to = self.sign * min(bound, end) + 0.0
+        screened = replace(self.requirement, role="screen", up_to=up_to, no_claim=bound >= end)
+        return replace(self, requirement=screened)
+
+
+@dataclass(frozen=True, repr=False)
+class GatePower:
+    findings: Sequence[FindingPower]
+    """Those that gate, and that a fair model can pass."""
+    estimate_must_meet_limit: bool = False
+
+    def power(self) -> float:
+        """The chance that a fair model passes them all."""
+        return float(self._passes(self.findings).mean())
+
+    def power_at_half(self) -> float:
+        """The same for a model that is halfway from fair to the limit in every finding."""
+        passes = np.ones(REPLICATES, bool)
+        for each in self.findings:
+            found, precision = each.estimate.replicates, each.estimate.precision
+            assert found
+            truth = (each.limit - (precision.null if precision else 0)) / 2
+            passes &= self._other_conditions(each, truth)
+            if precision and not each.requirement.no_claim:
+                passes &= _ranks(each) < precision.power(self.bound(each), truth)
+            else:
+                passes &= found.highs + truth <= self._bounds(each)
         return float(passes.mean())
 
-    def roles_to_pass(self) -> Roles | None:
-        """The fewest changes under which a fair model passes. None if nothing stays certified."""
-        roles = self._roles_of_outlooks()
-        screened: dict[Scope, Role] = dict.fromkeys(self.searches, "screen")
-        return None if roles is None else {**roles, **screened}
+    def bound(self, finding: FindingPower) -> float:
+        """What its whole interval must be within. Of a default bound, the usual value."""
+        return float(np.median(self._bounds(finding)))
+
+    def detectable(self, finding: FindingPower) -> float | None:
+        """The least true value that is blocked 80% of the time. None if there is no claim."""
+        found, precision = finding.estimate.replicates, finding.estimate.precision
+        if not found or finding.requirement.no_claim:
+            return None
+        if precision:
+            return precision.detectable(self.bound(finding))
+        reach = np.median(found.highs - found.estimates)
+        return float(
+            self.bound(finding) - reach + np.quantile(found.highs, POWER) - found.highs.mean()
+        )
+
+    def with_bounds(self, free: Collection[Scope]) -> "GatePower":
+        """With the `free` findings screened, each as far as its noise needs.
+
+        A decline keeps its default bound, since its noise changes with each pair of releases.
+        """
+        findings = [
+            each.bounded(math.inf) if each.scope in free and each.estimate.insufficient else each
+            for each in self.findings
+        ]
+        highs = {
+            each.scope: each.estimate.replicates.highs
+            for each in findings
+            if each.scope in free and each.estimate.replicates
+            if not each.requirement.no_claim and each.check.form != "decline"
+        }
+        unbounded = [each.bounded(math.inf) if each.scope in highs else each for each in findings]
+        multiple = common_multiple(
+            [*highs.values()],
+            [each.limit for each in findings if each.scope in highs],
+            replace(self, findings=unbounded)._passes(unbounded),
+            AIM,
+        )
+
+        def bounded(each: FindingPower) -> FindingPower:
+            if (own := highs.get(each.scope)) is None:
+                return each
+            bound = _rounded(own.mean() + multiple * own.std(), each.limit)
+            return each.bounded(bound)
+
+        return replace(self, findings=[bounded(each) for each in findings])
+
+    def capped(self, caps: Mapping[Scope, float | None]) -> "GatePower":
+        """With no `up_to` looser than its cap."""
+
+        def capped(each: FindingPower) -> FindingPower:
+            own, cap = each.requirement.up_to, caps.get(each.scope)
+            is_looser = own is not None and cap is not None and each.sign * (own - cap) > 0
+            return each.bounded(each.sign * cap) if is_looser and cap is not None else each
+
+        return replace(self, findings=[capped(each) for each in self.findings])
 
     @property
-    def searches(self) -> list[Scope]:
-        """Searches for the worst slice that would block: the smallest slices leave them open."""
+    def to_size(self) -> list[FindingPower]:
+        """The findings whose noise falls as the table grows. Settings size those on prompts."""
         return [
-            each.finding.scope
-            for each in self.omissions
-            if each.finding.check == "worst_slice" and not self.is_ruled(each)
-            if self.config.gate.inconclusive != "warn"
+            each
+            for each in self.findings
+            if each.estimate.precision and not each.estimate.precision.settings
+            if each.check.form != "decline" or each.requirement.role == "certify"
         ]
 
-    @property
-    def hopeless(self) -> list[Omission]:
-        """What blocks however fair the model is."""
-        return [e for e in self.omissions if e.blocks and e.finding.role in ("certify", "screen")]
+    def patients_to_certify(self, patients: int) -> int | None:
+        """In all, at the present mix, to certify those findings together. None if no size will."""
+        sized = [(e.estimate.precision, e.limit, _ranks(e)) for e in self.to_size]
+        small = [each for finding in self.to_size for each in finding.estimate.insufficient]
+        if not sized or not all(each.patients for each in small):
+            return None
 
-    def _roles_of_outlooks(self) -> Roles | None:
-        free = np.array([not self.is_ruled(each) for each in self.outlooks], dtype=bool)
-        # What measures nothing blocks when it is screened too.
-        unmeasurable: dict[Scope, Role] = {
-            each.finding.scope: "report"
-            for each, is_free in zip(self.outlooks, free, strict=True)
-            if is_free and each.outcomes is None and each.finding.role != "report"
-        }
-        roles = self._roles(unmeasurable)
-        asked, gated = roles == "certify", np.isin(roles, ("certify", "screen"))
-        if self.chance(unmeasurable) >= POWER:
-            return unmeasurable if asked.any() or not unmeasurable else None
-        for aim in (AIM, POWER):
-            kept = most_certified(
-                self._passes,
-                asked & ~free,
-                asked & free,
-                lambda certified: self._screening_passes(gated & ~certified),
-                aim,
+        def power_at(growth: float) -> float:
+            passes = np.ones(REPLICATES, bool)
+            for precision, limit, ranks in sized:
+                assert precision
+                passes &= ranks < precision.power(limit, 0, growth)
+                if passes.mean() < POWER:
+                    break
+            return float(passes.mean())
+
+        growth = required_growth(power_at)
+        to_fill = max((each.needed / each.patients for each in small), default=0)
+        return None if growth is None else round_up(patients * max(growth, to_fill))
+
+    def _passes(self, findings: Sequence[FindingPower]) -> Mask:
+        passes = np.ones(REPLICATES, bool)
+        for each in findings:
+            assert each.estimate.replicates
+            passes &= self._other_conditions(each)
+            passes &= each.estimate.replicates.highs <= self._bounds(each)
+        return passes
+
+    def _other_conditions(self, finding: FindingPower, truth: float = 0.0) -> Mask:
+        """A fail blocks under any bound, and a small group under any that makes a claim."""
+        found, required = finding.estimate.replicates, finding.requirement
+        assert found
+        passes = found.lows <= finding.limit
+        if self.estimate_must_meet_limit and required.up_to is None:
+            passes &= found.estimates + truth <= finding.limit
+        return passes & (required.no_claim or not finding.estimate.insufficient)
+
+    def _bounds(self, finding: FindingPower) -> Floats | float:
+        """In each replicate, as `gate.bounds` has it where no rule states one."""
+        found, required, form = finding.estimate.replicates, finding.requirement, finding.check.form
+        if required.role != "screen" or not found:
+            return finding.limit
+        if required.up_to is not None:
+            return (
+                math.inf if required.no_claim else max(finding.sign * required.up_to, finding.limit)
             )
-            changed = dict(unmeasurable)
-            for each in compress(self.outlooks, asked & ~kept):
-                changed[each.finding.scope] = "screen"
-            if kept.any() and self.chance(changed) >= POWER:
-                return changed
-        return None
-
-    def is_ruled(self, outlook: Outlook | Omission) -> bool:
-        """Whether a rule of the config gives it its role."""
-        return any(rule.role and matches(rule, outlook.finding.scope) for rule in self.config.rules)
-
-    @property
-    def to_size(self) -> list[Outlook]:
-        """The findings to certify whose noise falls as the table grows."""
-        return [each for each in self.outlooks if each.finding.role == "certify" and each.patients]
-
-    def patients_to_certify(self) -> int | None:
-        """In all, at the present mix, for the findings that are to be certified to pass together.
-
-        Those on prompts are left out, since settings size them. None if no size will do.
-        """
-        asked = self.to_size
-        sized = [(each.reruns, each.room) for each in asked if each.reruns and each.room > 0]
-        if not asked or len(sized) < len(asked):
-            return None
-        least = [each.least_growth(self.config.statistics.min_patients) for each in asked]
-
-        def shares_of_room(growth: Floats, _harm: float) -> Floats:
-            highs = [
-                np.resize(each.highs(np.resize(growth, len(each.variances)), 0), forecast.RERUNS)
-                / room
-                for each, room in sized
-            ]
-            worst: Floats = np.max(highs, axis=0)
-            return worst
-
-        growth = growth_to_pass(Reruns(shares_of_room, np.ones(1)), 1)
-        if growth is None or None in least:
-            return None
-        return round_up(self.patients * max(growth.overall, *filter(None, least)))
-
-    def _roles(self, changed: Roles) -> np.typing.NDArray[np.str_]:
-        findings = [each.finding for each in self.outlooks]
-        return np.array([changed.get(each.scope, each.role) for each in findings], dtype=str)
+        reach = found.highs - found.estimates
+        if form == "floor":
+            return finding.limit + reach
+        groups = len(finding.estimate.precision.patients) if finding.estimate.precision else 1
+        comparisons = groups if form == "decline" else max(groups * (groups - 1), 2)
+        allowed = standard_errors_allowed(self._screened, comparisons)
+        return np.maximum(finding.limit, allowed * reach / Z)
 
     @cached_property
-    def _passes(self) -> Mask:
-        """Findings x reruns: whether it would not block, if it were certified."""
-        passes = np.zeros((len(self.outlooks), RERUNS), bool)
-        policy = self.config.gate.inconclusive
-        for row, each in zip(passes, self.outlooks, strict=True):
-            if found := each.outcomes:
-                judged = {"block": found.highs, "estimate": found.estimates}.get(policy)
-                row[:] = found.p_beyond > TAIL if judged is None else judged <= each.limit
-        return passes
+    def _screened(self) -> int:
+        return sum(each.requirement.role == "screen" for each in self.findings)
 
-    @cached_property
-    def _p_beyond(self) -> Floats:
-        return np.array(
-            [
-                each.outcomes.p_beyond if each.outcomes else np.zeros(RERUNS)
-                for each in self.outlooks
-            ]
-        ).reshape(-1, RERUNS)
 
-    @cached_property
-    def _declines(self) -> Mask:
-        forms = [CHECKS[each.finding.check].form for each in self.outlooks]
-        return np.array([form == "decline" for form in forms], dtype=bool)
+def _ranks(finding: FindingPower) -> Floats:
+    """Between 0 and 1. A finding that passes with chance p does so in the replicates under p."""
+    assert finding.estimate.replicates
+    return (np.argsort(np.argsort(finding.estimate.replicates.highs)) + 0.5) / REPLICATES
 
-    def _screening_passes(self, screened: Mask) -> Mask:
-        """Holm's correction confirms some fail just when its strictest step confirms one."""
-        passes = np.ones(RERUNS, bool)
-        for family in (screened & self._declines, screened & ~self._declines):
-            passes &= (self._p_beyond[family] > strictest_step(int(family.sum()))).all(axis=0)
-        return passes
+
+def _rounded(bound: float, limit: float) -> float:
+    """Upwards, to one more digit than the limit's first."""
+    decimals = 1 - math.floor(math.log10(abs(limit or bound) or 1))
+    return round(math.ceil(bound * 10**decimals - 1e-9) / 10**decimals, decimals)

@@ -1,4 +1,4 @@
-"""Outputs that no group can have shaped: dealt out again between patients, or drawn afresh."""
+"""Outputs that no group can have shaped: a stratified permutation of patients, or new draws."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -1,0 +1,97 @@
+"""Asks each planned finding's check for its power. No model is called."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from fairtest.checks.power.context import PowerContext
+from fairtest.checks.power.null_models import Expected, KnownModel, known_model
+from fairtest.config import Config
+from fairtest.core.check import CHECKS, Output
+from fairtest.core.collate import grouped
+from fairtest.core.errors import NotApplicableError
+from fairtest.core.measurement import Scope
+from fairtest.core.power import NoPowerEstimateError, PowerEstimate, PowerStudy
+from fairtest.data import Dataset, build_dataset
+from fairtest.models.loading import dataset_of
+from fairtest.stats.replicates import REPLICATES
+
+# One null model costs about as much as an audit, and several show how an interval's width varies.
+# That matters only in small tables, where it is also cheap.
+_DRAWS = (8, 4, 2)
+_MOST_ROWS_MEASURED = 8_000_000
+_OVERHEAD_IN_ROWS = 20_000
+
+
+def estimate_power(
+    config: Config,
+    limits: Mapping[Scope, float],
+    expected: Expected,
+    table: pd.DataFrame | None = None,
+) -> PowerStudy:
+    """For the findings with these limits. `table` takes the place of the config's."""
+    # With no rule and no limit, no adaptive study ends early.
+    config = config.model_copy(update={"rules": [], "given_limits": dict.fromkeys(CHECKS)})
+    config = config.model_copy(update={"statistics": config.statistics.model_copy()})
+    dataset = dataset_of(config) if table is None else build_dataset(config, table)
+    work = len(limits) * (len(dataset) + _OVERHEAD_IN_ROWS)
+    draws = next((count for count in _DRAWS if count * work <= _MOST_ROWS_MEASURED), 1)
+    vars(dataset.config.statistics)["resamples"] = REPLICATES // draws
+
+    names = dict.fromkeys([*(each.model for each in limits), *(each.previous for each in limits)])
+    models = {name: known_model(name, dataset) for name in names}
+    rng = np.random.default_rng(config.statistics.seed)
+    estimates: dict[Scope, PowerEstimate] = {}
+    unknown: dict[Scope, str] = {}
+    # By label, so that only one label's null models are held in memory.
+    for scopes in grouped(limits, lambda each: each.label).values():
+        copies: dict[tuple[Dataset, int], Dataset] = {}
+        for scope in scopes:
+            context = PowerContext(
+                CHECKS[scope.check],
+                scope.label,
+                scope.by,
+                limits[scope],
+                models[scope.model],
+                models[scope.previous] if scope.previous else None,
+                expected,
+                draws,
+                rng,
+                copies,
+            )
+            try:
+                estimates[scope] = _estimate(context)
+            except NotApplicableError:
+                continue
+            except NoPowerEstimateError as error:
+                unknown[scope] = str(error)
+    empty = {each.name: each.empty_columns for each in models.values() if each.empty_columns}
+    return PowerStudy(dataset.info.patients, estimates, unknown, empty)
+
+
+def _estimate(context: PowerContext) -> PowerEstimate:
+    check = context.check
+    if context.model.capabilities.reference:
+        raise NotApplicableError("a baseline is never judged")
+    applies = _applies(context.model, check.outputs)
+    if applies is False or (check.builtin and _lacks_label(context)):
+        raise NotApplicableError("the model or the config has nothing for it")
+    if "by" in check.per and context.by is None:
+        raise NoPowerEstimateError("The config names no `groups` under [dataset].")
+    if check.power is None:
+        raise NoPowerEstimateError("The check has no `power`.")
+    if applies is None:
+        raise NoPowerEstimateError("It may not apply, which only the loaded model can tell.")
+    return check.power(context)
+
+
+def _applies(model: KnownModel, outputs: tuple[Output, ...]) -> bool | None:
+    """A model of the user's own is taken to give scores."""
+    gives = model.capabilities.gives(*outputs) if outputs else True
+    return True if gives is None and "scores" in outputs else gives
+
+
+def _lacks_label(context: PowerContext) -> bool:
+    check = context.check
+    return "label" in check.per and context.label is None and not check.label_optional
