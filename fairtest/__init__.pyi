@@ -12,18 +12,18 @@ from .checks.few_shot.majority_label_sensitivity import (
     majority_label_sensitivity as majority_label_sensitivity,
 )
 from .checks.scores.decline import decline as decline
-from .checks.scores.gaps import auc_gap as auc_gap
-from .checks.scores.gaps import calibration_gap as calibration_gap
-from .checks.scores.gaps import f1_gap as f1_gap
-from .checks.scores.gaps import fpr_gap as fpr_gap
-from .checks.scores.gaps import gap as gap
-from .checks.scores.gaps import ppv_gap as ppv_gap
-from .checks.scores.gaps import selection_rate_gap as selection_rate_gap
-from .checks.scores.gaps import tpr_gap as tpr_gap
-from .checks.scores.gaps import youden_gap as youden_gap
+from .checks.scores.floor import worst_group as worst_group
+from .checks.scores.gap import auc_gap as auc_gap
+from .checks.scores.gap import calibration_gap as calibration_gap
+from .checks.scores.gap import f1_gap as f1_gap
+from .checks.scores.gap import fpr_gap as fpr_gap
+from .checks.scores.gap import gap as gap
+from .checks.scores.gap import ppv_gap as ppv_gap
+from .checks.scores.gap import selection_rate_gap as selection_rate_gap
+from .checks.scores.gap import tpr_gap as tpr_gap
+from .checks.scores.gap import youden_gap as youden_gap
 from .checks.scores.outputs import Outputs as Outputs
 from .checks.scores.outputs import outputs as outputs
-from .checks.scores.worst_group import worst_group as worst_group
 from .checks.scores.worst_slice import worst_slice as worst_slice
 from .config.gate import Limits as Limits
 from .core.check import Check as Check

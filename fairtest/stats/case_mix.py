@@ -1,4 +1,4 @@
-"""Each group's figure with the case mix made alike: a weighted mean over strata."""
+"""Each group's value with the case mix made alike: a weighted mean over strata."""
 
 from dataclasses import dataclass, replace
 
@@ -13,19 +13,19 @@ class Standardised:
     groups: Estimates
     """NaN if no stratum holds every group."""
     patients: Floats
-    """How many patients of equal weight each group's figure rests on."""
+    """How many patients of equal weight each group's value rests on."""
     overlap: float
     """The share of the comparison's weight that is left: 1 if the groups' mix is the same."""
 
 
 def standardised(
-    cells: Estimates, rows: Floats, effective: Floats, heavy: Floats | None
+    cells: Estimates, rows: Floats, effective: Floats, carrying: Floats | None
 ) -> Standardised:
     """A stratum weighs 1 / sum(1 / rows) over the groups, so nothing unless it holds them all.
 
     `rows` is by resample (the sample first), group and stratum: each resample finds the weights
     again. `effective` has the cells' effective patients, and `cells` the same order, flattened.
-    For a figure from 0 to 1, `heavy` has each group's patients who carry its variance.
+    For a value from 0 to 1, `carrying` has each group's patients who carry its variance.
     """
     shape = rows.shape[1:]
     value = cells.value.reshape(shape)
@@ -42,8 +42,8 @@ def standardised(
     # A user's function is given fewer resamples.
     resampled = np.einsum("rgs,rs->rg", redrawn, shares[1 : len(redrawn) + 1])
     patients = np.nan_to_num(1 / (shares[0] ** 2 / np.maximum(effective, 1)).sum(axis=1))
-    if heavy is not None:
-        groups = rates(np.clip(mean(value), 0, 1), resampled, patients, heavy)
+    if carrying is not None:
+        groups = rates(np.clip(mean(value), 0, 1), resampled, patients, carrying)
     else:
         none = np.zeros(len(value))
         groups = padded(Estimates.of(mean(value), resampled), patients, none, none)

@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-
-from fairtest.stats.student import t_975
+from scipy.special import betaincinv, ndtr, ndtri, stdtrit
 
 Floats = NDArray[np.float64]
 
@@ -25,10 +24,13 @@ class Interval(NamedTuple):
     low: float
     high: float
 
+    def negated(self) -> "Interval":
+        return Interval(-self.estimate, -self.high, -self.low)
+
 
 @dataclass(frozen=True)
 class Estimates:
-    """One figure per group, and what is known of its error. Every array ends in the group axis."""
+    """One value per group, and what is known of its error. Every array ends in the group axis."""
 
     value: Floats
     noise: Floats
@@ -67,19 +69,19 @@ class Estimates:
         below, above = self.unseen_below * factor**2, self.unseen_above * factor**2
         return replace(self, noise=self.noise * factor, unseen_below=below, unseen_above=above)
 
-    def enclosing(self, rivals: Sequence["Estimates"]) -> "Estimates":
-        """With bounds that hold those of each rival as well."""
-        if not rivals:
+    def enclosing(self, others: Sequence["Estimates"]) -> "Estimates":
+        """With bounds that hold those of the others as well."""
+        if not others:
             return self
-        (low, high), others = self.bounds(), np.array([each.bounds() for each in rivals])
+        (low, high), ends = self.bounds(), np.array([each.bounds() for each in others])
         return replace(
             self,
-            bias_below=self.bias_below + low - np.fmin(low, np.fmin.reduce(others[:, 0])),
-            bias_above=self.bias_above + np.fmax(high, np.fmax.reduce(others[:, 1])) - high,
+            bias_below=self.bias_below + low - np.fmin(low, np.fmin.reduce(ends[:, 0])),
+            bias_above=self.bias_above + np.fmax(high, np.fmax.reduce(ends[:, 1])) - high,
         )
 
     def flipped(self, which: NDArray[np.bool_]) -> "Estimates":
-        """With the sign of some figures turned."""
+        """With the sign of some values turned."""
         turned = vars(-self)
         return Estimates(**{k: np.where(which, turned[k], own) for k, own in vars(self).items()})
 
@@ -98,16 +100,38 @@ class Estimates:
         )
 
 
+def t_975(freedom: Floats) -> Floats:
+    """The 97.5% quantile of Student's t."""
+    return np.asarray(stdtrit(freedom, 0.975))
+
+
+def critical_value(count: int, single: float = Z) -> float:
+    """Bonferroni's multiple of the standard error, for so many bounds that must hold together."""
+    return single if count == 1 else float(-ndtri(ndtr(-single) / count))
+
+
+def binomial_bounds(
+    least: Floats, most: Floats, patients: Floats, critical: float
+) -> tuple[Floats, Floats]:
+    """Clopper and Pearson's bounds under the share `least`, and over the share `most`.
+
+    They serve any mean of values from 0 to 1, of which zeros and ones vary most.
+    """
+    tail, hits, misses = ndtr(-critical), least * patients, (1 - most) * patients
+    low = np.where(hits > 0, betaincinv(hits, patients - hits + 1, tail), 0)
+    return low, 1 - np.where(misses > 0, betaincinv(misses, patients - misses + 1, tail), 0)
+
+
 def rates(
-    value: Floats, resampled: Floats, patients: Floats, heavy: Floats | None = None
+    value: Floats, resampled: Floats, patients: Floats, carrying: Floats | None = None
 ) -> Estimates:
-    """Estimates of a figure between 0 and 1 that rests on so many effective `patients`.
+    """Estimates of a value between 0 and 1 that rests on so many effective `patients`.
 
     Two things widen the bootstrap's interval. Student's t allows for few patients. Towards 1/2,
     Wilson's interval allows for the variance that a less extreme rate would have, so that a rate
     of 0 or 1, which no resample moves, still gets an interval.
 
-    Where a few `heavy` patients carry the variance, it is itself in doubt. Towards 1/2 it is then
+    Where few patients are `carrying` the variance, it is itself in doubt. Towards 1/2 it is then
     raised by Student's t on half their number, at most to that of patients whose rows all agree.
     """
     plain = Estimates.of(value, resampled)
@@ -118,8 +142,8 @@ def rates(
     t_squared = t_975(freedom) ** 2
     pull = t_squared / patients
     doubted = variance
-    if heavy is not None:
-        raised = variance * (t_975(np.maximum(heavy / 2, 1.0)) / Z) ** 2
+    if carrying is not None:
+        raised = variance * (t_975(np.maximum(carrying / 2, 1.0)) / Z) ** 2
         doubted = np.maximum(variance, np.minimum(raised, value * (1 - value) / freedom))
 
     def unseen(towards_half: Floats, room: Floats) -> Floats:
@@ -182,7 +206,7 @@ def differences_both_ways(groups: Estimates) -> Estimates:
 
 
 def largest_size(signed: Estimates) -> Interval:
-    """The largest absolute value among several signed figures, such as differences or slopes."""
+    """The largest absolute value among several signed values, such as differences or slopes."""
     low, high = signed.bounds(max_t(signed.noise))
     own_low, own_high = signed.bounds()
     return Interval(
@@ -198,13 +222,13 @@ def largest(groups: Estimates) -> Interval:
     return Interval(float(groups.value.max()), float(low.max()), float(high.max()))
 
 
-def p_of_largest(figures: Estimates, limit: float) -> float:
-    """The one-sided p-value that some figure is over `limit`, by Bonferroni's correction.
+def p_of_largest(values: Estimates, limit: float) -> float:
+    """The one-sided p-value that some value is over `limit`, by Bonferroni's correction.
 
     It is read far out in the tail, where the resamples' own quantiles say nothing.
     """
-    if not len(figures.value):
+    if not len(values.value):
         return 1.0
-    error = np.maximum(np.sqrt(figures.variance + figures.unseen_below), _NO_NOISE)
-    surest = ((figures.value - figures.bias_below - limit) / error).max()
-    return min(math.erfc(surest / math.sqrt(2)) / 2 * len(figures.value), 1.0)
+    error = np.maximum(np.sqrt(values.variance + values.unseen_below), _NO_NOISE)
+    surest = ((values.value - values.bias_below - limit) / error).max()
+    return min(math.erfc(surest / math.sqrt(2)) / 2 * len(values.value), 1.0)

@@ -43,7 +43,7 @@ class Resamples:
     """How often each patient is drawn in each resample.
 
     Counts are independent with mean and variance 1 (the Poisson bootstrap), so a resample's size
-    varies: divide by its own totals. They depend on these three numbers alone, so figures from
+    varies: divide by its own totals. They depend on these three numbers alone, so values from
     equal `Resamples` are paired, whatever rows, groups or model they are of.
     """
 

@@ -1,6 +1,7 @@
 """Seeded samples that follow the rows' content and not their order."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,25 @@ def numbered_by_content(codes: Rows, keys: NDArray[np.float64]) -> Rows:
     numbers = np.full(codes.max() + 2, -1)
     numbers[groups] = np.arange(len(groups))
     return numbers[codes]
+
+
+def row_numbers_by_content(
+    columns: Sequence[NDArray[Any]], groups: Rows, shuffled: Callable[[], Rows]
+) -> Rows:
+    """A number for each row that follows what it holds, so that shuffling the table keeps it.
+
+    `shuffled` gives the rows in an order that breaks the last ties.
+    """
+    content = np.zeros(len(groups), np.intp)
+    for column in columns:
+        codes = np.unique(column, return_inverse=True)[1]
+        content = np.unique(content * len(groups) + codes, return_inverse=True)[1]
+        if content.max(initial=-1) + 1 == len(groups):
+            return content
+    # Rows that tie go by what their groups hold, which no renaming of the groups moves.
+    held = [np.sort(content[groups == code]).tobytes() for code in range(-1, groups.max() + 1)]
+    place, rows = np.argsort(sorted(range(len(held)), key=held.__getitem__)), shuffled()
+    return np.argsort(rows[np.lexsort((place[groups[rows] + 1], content[rows]))])
 
 
 def balanced_sample(order: Rows, partitions: Sequence[Rows], size: int) -> Rows:

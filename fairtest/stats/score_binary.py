@@ -98,7 +98,7 @@ class BinaryBootstrap:
     groups: BinaryTallies
     overall: BinaryTallies
     """All rows as one group, at the sample's threshold. It has no AUC."""
-    rivals: tuple[BinaryTallies, ...]
+    at_ties: tuple[BinaryTallies, ...]
     """Where tied scores leave the target's threshold in doubt: the strictest and the laxest."""
 
 
@@ -149,8 +149,8 @@ def bootstrap_binary(cases: Cases, decision: Target | NDArray[np.bool_]) -> Bina
     )
     decides = [0 < np.count_nonzero(first_flagged <= end) < len(scores) for end in ends]
     ends = [end if is_real else own for end, is_real in zip(ends, decides, strict=True)]
-    rivals = tuple(at(running[:, 1:], end, end, None) for end in ends if jumps)
-    return BinaryBootstrap(at(running[:, 1:], chosen, own, candidates[chosen]), overall, rivals)
+    at_ties = tuple(at(running[:, 1:], end, end, None) for end in ends if jumps)
+    return BinaryBootstrap(at(running[:, 1:], chosen, own, candidates[chosen]), overall, at_ties)
 
 
 def _candidates(cases: Cases, target: Target) -> tuple[Floats, int]:

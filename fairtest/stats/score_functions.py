@@ -11,7 +11,7 @@ from fairtest.stats.intervals import Estimates, Floats, Z, padded
 from fairtest.stats.score_tallies import Tallies
 
 MOST_UNDEFINED = 0.02
-"""A figure that is undefined in a larger share of the resamples has no interval."""
+"""A value that is undefined in a larger share of the resamples has no interval."""
 
 Function = Callable[[NDArray[Any], NDArray[Any]], float]
 
@@ -29,17 +29,17 @@ def bootstrap_function(
     order = np.lexsort((*output.reshape(len(truth), -1).T, truth, cases.patients))
     members = [order[cases.groups[order] == group] for group in range(cases.group_count)]
 
-    def figure(rows: NDArray[np.intp], outputs: NDArray[Any]) -> float:
+    def value_of(rows: NDArray[np.intp], outputs: NDArray[Any]) -> float:
         return function(truth[rows], outputs[rows]) if len(rows) else np.nan
 
-    value = np.array([figure(rows, output) for rows in members])
+    value = np.array([value_of(rows, output) for rows in members])
     defined = np.flatnonzero(~np.isnan(value))
     resampled = np.full((counts.shape[1], len(members)), np.nan)
     for resample, drawn in enumerate(counts.T):
         outputs = _as_numbers(tallies.outputs(form, resample + 1))
         for group in defined:
             rows = members[group]
-            resampled[resample, group] = figure(rows.repeat(drawn[cases.patients[rows]]), outputs)
+            resampled[resample, group] = value_of(rows.repeat(drawn[cases.patients[rows]]), outputs)
     value[np.isnan(resampled).mean(axis=0) > MOST_UNDEFINED] = np.nan
 
     # As Wilson's interval does for a rate, allow for a few patients of each extreme kind.
@@ -65,7 +65,7 @@ def bootstrap_function(
         return more
 
     # Fewer patients carry the variance than the mean, where some have many rows.
-    carrying = [np.sqrt(each.effective * each.heavy) for each in map(tallies.sizes, needs)]
+    carrying = [np.sqrt(each.effective * each.carrying) for each in map(tallies.sizes, needs)]
     patients = np.minimum(np.min(carrying, axis=0), len(resampled))
     return padded(plain, patients, unseen(down, up), unseen(up, down))
 

@@ -1,8 +1,8 @@
-"""Means of figures that may be skewed: errors, Dice, distances.
+"""Means of values that may be skewed: errors, Dice, distances.
 
 A sample that misses the long tail has both a flattering mean and a small variance, so the
 bootstrap alone passes too often. As Wilson's interval does for a rate, each bound allows for the
-variance that the figures would have if the mean were there, with more patients from that tail.
+variance that the values would have if the mean were there, with more patients from that tail.
 """
 
 from collections.abc import Sequence
@@ -13,17 +13,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtest.stats.intervals import Estimates, Floats, Z
+from fairtest.stats.intervals import Estimates, Floats, Z, t_975
 from fairtest.stats.resampling import Indices, Sum
 from fairtest.stats.score_tallies import Sizes, Tallies, ratio
-from fairtest.stats.student import t_975
 
 Range = tuple[float, float]
 UNBOUNDED = (-np.inf, np.inf)
 
 _LEAST_SHARE = 0.01
 TAIL_FACTOR = 2
-"""A small sample understates its tail. At 1, lognormal figures passed wrongly 7% of the time."""
+"""A small sample understates its tail. At 1, lognormal values passed wrongly 7% of the time."""
 
 
 class Tails(NamedTuple):
@@ -35,7 +34,7 @@ class Tails(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Mean:
-    """A figure that moves as the mean of its rows does."""
+    """A value that moves as the mean of its rows does."""
 
     estimates: Estimates
     tails: Tails
@@ -46,7 +45,7 @@ class Mean:
         return cls(_leaning(plain, tails, sizes, within), tails, sizes)
 
     def change(self, new: Estimates, old: Estimates, before: "Mean", sign: int = 1) -> Estimates:
-        """`new` less `sign` times `old`, which are this figure's estimates and those of `before`.
+        """`new` less `sign` times `old`, which are this value's estimates and those of `before`.
 
         What they share cancels. What is left is the patient whom only one model gets far wrong.
         """
@@ -57,23 +56,23 @@ class Mean:
 
 
 def means_of(
-    tallies: Tallies, order: Indices, *figures: tuple[Floats, Range], least: float = 0.0
+    tallies: Tallies, order: Indices, *columns: tuple[Floats, Range], least: float = 0.0
 ) -> list[Mean]:
-    """The means of figures for each row, from one pass. No tail is shorter than `least`.
+    """The means of values for each row, from one pass. No tail is shorter than `least`.
 
-    The figures are in the `order` of their values, so that the table's order moves no digit.
+    The values are in the `order` of their values, so that the table's order moves no digit.
     """
     cases, sizes, size = tallies.cases, tallies.sizes("all"), tallies.cases.group_count
     member, group_of = cases.members
     patient_of = np.zeros(len(group_of), np.intp)
     patient_of[member] = cases.patients
     groups, member, rows = cases.groups[order], member[order], sizes.rows.astype(np.float64)
-    # A heavy patient pulls the mean towards itself, and so hides part of its own deviation.
+    # A patient with many rows pulls the mean towards itself, and so hides part of its own deviation.
     share = np.bincount(member, minlength=len(group_of)) / np.maximum(rows[group_of], 1)
     weight = 1 / np.sqrt(np.maximum(1 - share, _LEAST_SHARE))
 
     found, sums = [], []
-    for values, within in figures:
+    for values, within in columns:
         mean = ratio(np.bincount(groups + 1, values, size + 1)[1:], rows)
         deviations = np.where(groups >= 0, values - mean[groups], 0)
         tails = Tails(mean - within[0], within[1] - mean)
@@ -114,7 +113,7 @@ def mean_recall(tallies: Tallies, recalls: Sequence[Estimates]) -> Mean:
 
 
 def distance(signed: Estimates) -> Estimates:
-    """The size of a signed figure. Its upper bound holds on both sides of zero."""
+    """The size of a signed value. Its upper bound holds on both sides of zero."""
     size = signed.flipped(signed.value < 0)
     low, high = size.bounds()
     return replace(size, bias_above=size.bias_above + np.maximum(-low - high, 0))
@@ -138,7 +137,7 @@ def growth_of_distance(
     (new_seen, new_other), (old_seen, old_other) = signs(new), signs(old)
     growth = signed(new_seen, old_seen)
     low, high = growth.bounds()
-    # A distance cannot change by more than the figure does.
+    # A distance cannot change by more than the value does.
     most = np.abs(difference.bounds()).max(axis=0)
     lowest = np.maximum(np.minimum(low, signed(new_seen, old_other).bounds()[0]), -most)
     highest = np.minimum(np.maximum(high, signed(new_other, old_seen).bounds()[1]), most)
@@ -193,7 +192,7 @@ class Errors:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class NumberTallies(Tallies):
-    """`cases.output` holds predicted numbers or, with a truth of 0, a figure for each case."""
+    """`cases.output` holds predicted numbers or, with a truth of 0, a value for each case."""
 
     shared: Errors | None = field(default=None, kw_only=True)
     """Those of `cases`, where other tallies may have sorted them already."""
@@ -205,9 +204,9 @@ class NumberTallies(Tallies):
     def errors(self, *, signed: bool) -> Mean:
         return self._errors[signed]
 
-    def figures(self, within: Range) -> Mean:
-        order, figures = self.ungrouped.rising
-        return means_of(self, order, (figures, within))[0]
+    def mean(self, within: Range) -> Mean:
+        order, values = self.ungrouped.rising
+        return means_of(self, order, (values, within))[0]
 
     @cached_property
     def _errors(self) -> list[Mean]:

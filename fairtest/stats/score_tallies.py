@@ -52,8 +52,8 @@ class Cases:
             np.bincount(group + 1, weights, self.group_count + 1)[1:]
             for weights in (owned, owned > 0, owned**2, (owned**2) ** 2)
         )
-        effective, heavy = total**2 / np.maximum(squares, 1), squares**2 / np.maximum(fourths, 1)
-        return Sizes(total.astype(np.intp), patients.astype(np.intp), effective, heavy)
+        effective, carrying = total**2 / np.maximum(squares, 1), squares**2 / np.maximum(fourths, 1)
+        return Sizes(total.astype(np.intp), patients.astype(np.intp), effective, carrying)
 
     @cached_property
     def members(self) -> tuple[Indices, Indices]:
@@ -74,7 +74,7 @@ class Sizes:
     patients: Indices
     effective: Floats
     """How many patients of equal weight they are worth (Kish)."""
-    heavy: Floats
+    carrying: Floats
     """How many of them carry the variance (Satterthwaite)."""
 
 
@@ -108,13 +108,13 @@ class Tallies:
         return fewest
 
     def share(self, part: Floats, whole: Floats, *kinds: str) -> Estimates:
-        """A figure from 0 to 1 that rests on these kinds of patient. NaN where it is undefined."""
+        """A value from 0 to 1 that rests on these kinds of patient. NaN where it is undefined."""
         return self.rate(ratio(part, whole), *kinds)
 
     def rate(self, values: Floats, *kinds: str) -> Estimates:
         """The same, given its value in the sample and in each resample."""
-        heavy = np.min([self.sizes(kind).heavy for kind in kinds], axis=0)
-        return rates(values[0], values[1:], self.effective(*kinds), heavy)
+        carrying = np.min([self.sizes(kind).carrying for kind in kinds], axis=0)
+        return rates(values[0], values[1:], self.effective(*kinds), carrying)
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         if key not in self._remembered:

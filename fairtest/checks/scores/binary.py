@@ -1,14 +1,15 @@
-"""The performance of a model on a binary label."""
+"""A metric in each group, for a binary label."""
 
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtest.checks.scores.operating_point import Decisions, decide
-from fairtest.checks.scores.performance import Performance, Sitting
-from fairtest.checks.scores.unanswered import doubtful_rows
+from fairtest.checks.scores.details import Details, overall_value
+from fairtest.checks.scores.group_values import GroupValues
+from fairtest.checks.scores.left_out import left_out
+from fairtest.checks.scores.operating_point import Decisions
+from fairtest.checks.scores.predictions import Predictions
 from fairtest.core.charts import Chart, Series
 from fairtest.core.errors import NotApplicableError
 from fairtest.core.measurement import OperatingPoint
@@ -24,6 +25,7 @@ from fairtest.core.metrics.binary import (
     YOUDEN_J,
 )
 from fairtest.core.stored import Cell
+from fairtest.data import Attribute
 from fairtest.stats.intervals import Floats
 from fairtest.stats.ranking import overall_auc, roc_curve
 from fairtest.stats.score_binary import BinaryBootstrap, BinaryTallies, bootstrap_binary
@@ -35,63 +37,64 @@ NOTABLE_MISS_OF_TARGET = 0.02
 ROC_POINTS = 41
 
 
-def measure_binary(sitting: Sitting, metric: Metric) -> Performance:
-    context, reading = sitting.context, sitting.reading
-    assert context.label is not None
-    truth = context.dataset.label(context.label).truth
-    used = reading.answered & (truth >= 0)
-    decisions = decide(context, reading.scores, used, sitting.config)
-    bootstrap, auc = _bootstrap(sitting, truth == 1, used, decisions)
-    tallies, scores = bootstrap.groups, bootstrap.groups.cases.output
+def measure_binary(
+    predictions: Predictions, attribute: Attribute, metric: Metric
+) -> list[GroupValues]:
+    label, decisions = predictions.label, predictions.decisions
+    assert label
+    assert decisions
+    positive, used = label.truth == 1, predictions.answered & label.known
 
-    is_constant = not len(scores) or scores.min() == scores.max()
-    unusable = _unusable_scores(scores, auc, context.model.gives_answers)
-    blind = [] if is_constant else _blindness(metric, bootstrap.overall, decisions)
-    doubtful, remarks = doubtful_rows(sitting, truth.astype(np.intp))
-    counting = "that count towards the threshold but are in no group,"
-    return Performance(
-        sitting=sitting,
-        tallies=tallies,
-        rivals=bootstrap.rivals if metric.output == "decisions" else (),
-        if_answered=_if_answered(sitting, truth == 1, used, doubtful),
-        is_blind=is_constant or bool(blind),
-        shown=(TPR, FPR, YOUDEN_J, AUC, PPV, NPV),
-        columns=_columns(tallies, metric if not blind else None),
-        operating_point=decisions.point if metric.output == "decisions" else None,
-        facts=_facts(bootstrap.overall, decisions) | {"overall_auc": auc},
-        settings=decisions.settings,
-        charts=_roc_chart(tallies, sitting.attribute.groups) if metric is YOUDEN_J else [],
-        notes=sitting.left_out(truth >= 0, counting if decisions.target else "left out")
-        + _notes(bootstrap, decisions),
-        remarks=remarks,
-        unmeasured=unusable + blind,
-    )
-
-
-def _bootstrap(
-    sitting: Sitting, positive: NDArray[np.bool_], used: NDArray[np.bool_], decisions: Decisions
-) -> tuple[BinaryBootstrap, float]:
     def run() -> tuple[BinaryBootstrap, float]:
-        cases = sitting.cases(positive, np.asarray(sitting.reading.scores.values, float), used)
+        scores = np.asarray(predictions.scores.values, float)
+        cases = predictions.cases(attribute, positive, scores, used)
         found = bootstrap_binary(cases, decisions.target or decisions.flagged[used])
         return found, overall_auc(cases.output, cases.truth)
 
-    return sitting.remember(("binary bootstrap", decisions.target), run, decisions.flagged)
+    key = ("binary bootstrap", attribute, decisions.target)
+    bootstrap, auc = predictions.remember(key, run, decisions.flagged)
+    tallies, scores = bootstrap.groups, bootstrap.groups.cases.output
+
+    is_constant = not len(scores) or scores.min() == scores.max()
+    blind = [] if is_constant else _blindness(metric, bootstrap.overall, decisions)
+    missing = left_out(predictions, attribute, label.codes)
+    details = Details(
+        operating_point=decisions.point if metric.output == "decisions" else None,
+        settings=decisions.settings,
+        charts=_roc_chart(tallies, attribute.groups) if metric is YOUDEN_J else [],
+        notes=_notes(bootstrap, decisions),
+        unmeasured=_unusable_scores(scores, auc, predictions.are_answers) + blind,
+    )
+    values = GroupValues(
+        metric=metric,
+        attribute=attribute,
+        tallies=tallies,
+        min_patients=predictions.min_patients,
+        widening=predictions.widening,
+        at_ties=bootstrap.at_ties if metric.output == "decisions" else (),
+        if_answered=_if_answered(predictions, attribute, positive, missing.doubtful),
+        is_blind=is_constant or bool(blind),
+        shown=(TPR, FPR, YOUDEN_J, AUC, PPV, NPV),
+        # J is read at one threshold. AUC shows a loss at the others.
+        tracked=[AUC] if metric is YOUDEN_J else [],
+        columns=_columns(tallies, metric if not blind else None),
+        details=missing.details + _overall(bootstrap.overall, decisions, auc) + details,
+    )
+    return [values]
 
 
 def _if_answered(
-    sitting: Sitting,
+    predictions: Predictions,
+    attribute: Attribute,
     positive: NDArray[np.bool_],
-    used: NDArray[np.bool_],
     doubtful: NDArray[np.bool_],
 ) -> list[BinaryTallies]:
     found = []
     for if_positive, if_negative in product((0, 1), repeat=2) if doubtful.any() else ():
         filling = np.where(positive, if_positive, if_negative)
-        answers = np.where(doubtful, filling, sitting.reading.scores.values).astype(np.float64)
-        cases = sitting.cases(positive, answers, used | doubtful)
-        # Only the sample's own figures are read.
-        cases = replace(cases, resamples=replace(cases.resamples, count=2))
+        answers = np.where(doubtful, filling, predictions.scores.values).astype(np.float64)
+        used = (predictions.answered & predictions.labelled) | doubtful
+        cases = predictions.cases(attribute, positive, answers, used, resampled=False)
         found.append(bootstrap_binary(cases, cases.output == 1).groups)
     return found
 
@@ -171,7 +174,7 @@ def _notes(bootstrap: BinaryBootstrap, decisions: Decisions) -> list[str]:
                 f"Tied scores stay together, so the {rate}-positive rate at the threshold is "
                 f"{achieved:.2f}, {side} the target {target.rate:g}."
             )
-    if bootstrap.rivals:
+    if bootstrap.at_ties:
         notes.append(
             "Many scores tie near the target, and another sample could put the threshold on their "
             "other side. The interval holds both. A deployed threshold would narrow it."
@@ -179,16 +182,19 @@ def _notes(bootstrap: BinaryBootstrap, decisions: Decisions) -> list[str]:
     return notes
 
 
-def _facts(overall: BinaryTallies, decisions: Decisions) -> dict[str, Cell]:
+def _overall(everyone: BinaryTallies, decisions: Decisions, auc: float) -> Details:
     facts: dict[str, Cell] = {
         "threshold": decisions.point.threshold,
-        "achieved_fpr": FPR.estimates(overall).value[0],
+        "achieved_fpr": FPR.estimates(everyone).value[0],
     }
+    overall = []
     for key, metric in {"sensitivity": TPR, "specificity": SPECIFICITY}.items():
-        estimates = metric.estimates(overall)
+        estimates = metric.estimates(everyone)
         low, high = np.clip(estimates.bounds(), 0, 1)
         facts |= {key: estimates.value[0], f"{key}_low": low[0], f"{key}_high": high[0]}
-    return facts
+        overall.append(overall_value(metric.name, estimates.value[0], low[0], high[0]))
+    overall.append(overall_value(AUC.name, auc))
+    return Details(facts=facts | {"overall_auc": auc}, overall=overall)
 
 
 def _columns(tallies: BinaryTallies, metric: Metric | None) -> dict[str, NDArray[np.generic]]:

@@ -1,128 +1,107 @@
-"""The performance of a model on classes or grades: on all together, or on one against the rest."""
+"""A metric in each group, for classes or grades: of all together, or of each against the rest."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtest.checks.scores.performance import Performance, Sitting
-from fairtest.checks.scores.unanswered import doubtful_rows
+from fairtest.checks.scores.details import Details, overall_value
+from fairtest.checks.scores.group_values import GroupValues
+from fairtest.checks.scores.left_out import left_out
+from fairtest.checks.scores.predictions import Predictions
 from fairtest.core.charts import confusion_table
 from fairtest.core.errors import NotApplicableError
-from fairtest.core.metrics import Metric
+from fairtest.core.metrics import METRICS, Metric
 from fairtest.core.metrics.binary import ACCURACY, FPR, PPV, TPR
-from fairtest.core.metrics.classes import BALANCED_ACCURACY, KAPPA
-from fairtest.core.metrics.numbers import MAE, MEAN_ERROR
 from fairtest.core.phrases import listed, quoted
-from fairtest.data import Label
+from fairtest.data import Attribute, Label
 from fairtest.stats.resampling import Indices
 from fairtest.stats.score_classes import ClassTallies, agreement
 
 CHANCE_UNDER_KAPPA = 0.1
-OF_ALL_CLASSES = (ACCURACY, BALANCED_ACCURACY, KAPPA, MAE, MEAN_ERROR)
 
 
-def measure_classes(sitting: Sitting, metric: Metric) -> Performance:
-    if sitting.of_class is not None:
-        return _against_the_rest(_of_all(sitting, metric), sitting.of_class)
-    if is_by_class(metric):
-        raise NotApplicableError(
-            f"{metric.title} takes one class at a time. Make a binary label of one, or use accuracy"
-        )
-    return _of_all(sitting, metric)
-
-
-def is_by_class(metric: Metric) -> bool:
-    """Whether it is one of the binary metrics."""
-    return bool(metric.built_in) and metric not in OF_ALL_CLASSES
-
-
-def against_the_rest(sitting: Sitting, metric: Metric) -> list[Performance]:
-    whole = _of_all(sitting, metric)
-    return [_against_the_rest(whole, place) for place in _present(sitting.label)]
-
-
-def _against_the_rest(whole: Performance, place: int) -> Performance:
-    tallies, sitting = cast(ClassTallies, whole.tallies), replace(whole.sitting, of_class=place)
-    filled = []
-    if whole.if_answered:
-        filled = _if_answered(sitting, doubtful_rows(sitting, sitting.label.codes)[0])
-    return replace(
-        whole,
-        sitting=sitting,
-        tallies=tallies.against_rest(place),
-        if_answered=[each.against_rest(place) for each in filled],
-        shown=(TPR, FPR, PPV),
-        of_class=tallies.names[place],
-        families=len(tallies.present),
-    )
-
-
-def _present(label: Label) -> list[int]:
-    """The classes that some row has, whether or not the model was asked about it."""
-    return np.unique(label.codes[label.known]).tolist() or [0]
-
-
-def _of_all(sitting: Sitting, metric: Metric) -> Performance:
-    reading, label = sitting.reading, sitting.label
-    ranks = metric.output == "probabilities" or (metric.output == "scores" and is_by_class(metric))
-    if ranks and reading.scores.probabilities is None:
+def measure_classes(
+    predictions: Predictions, attribute: Attribute, metric: Metric
+) -> list[GroupValues]:
+    label, given = predictions.label, predictions.scores.probabilities
+    assert label
+    ranks = metric.output == "probabilities" or (metric.output == "scores" and metric.one_vs_rest)
+    if ranks and given is None:
         raise NotApplicableError("the model names a class, and gives no probabilities")
-    probabilities, groups = (
-        np.asarray(reading.scores.probabilities, float),
-        sitting.attribute.groups,
+    tallies = predictions.remember(
+        ("classes", attribute), lambda: _tally(predictions, attribute), np.asarray(given, float)
     )
-    tallies = sitting.remember("classes", lambda: _tally(sitting), probabilities)
     overall = tallies.confusion.sum(axis=0)
-    is_constant = bool(np.count_nonzero(overall.sum(axis=0)) < 2)
-    doubtful, remarks = doubtful_rows(sitting, label.codes)
-    counts = dict(zip(groups, tallies.confusion, strict=True))
-    return Performance(
-        sitting=sitting,
-        tallies=tallies,
-        if_answered=_if_answered(sitting, doubtful),
-        is_blind=is_constant,
-        shown=[each for each in OF_ALL_CLASSES if label.kind in each.label_kinds],
-        facts={"overall_accuracy": overall.trace() / max(overall.sum(), 1)},
-        tables=[confusion_table(label.classes, counts, sitting.attribute.name)],
-        notes=sitting.left_out(label.known),
-        remarks=remarks + _lacking(label, tallies, groups),
-        unmeasured=_unusable(overall, label, sitting.context.model.gives_answers),
+    accuracy = overall.trace() / max(overall.sum(), 1)
+    missing = left_out(predictions, attribute, label.codes)
+
+    def if_answered(*fillings: Indices | int) -> list[ClassTallies]:
+        filled = fillings if missing.doubtful.any() else ()
+        return [_tally(predictions, attribute, np.where(missing.doubtful, f, -1)) for f in filled]
+
+    counts = dict(zip(attribute.groups, tallies.confusion, strict=True))
+    details = Details(
+        facts={"overall_accuracy": accuracy},
+        overall=[overall_value(ACCURACY.name, accuracy)],
+        tables=[confusion_table(label.classes, counts, attribute.name)],
+        remarks=_lacking(label, tallies, attribute.groups),
+        unmeasured=_unusable(overall, label, predictions.are_answers),
     )
+    whole = GroupValues(
+        metric=metric,
+        attribute=attribute,
+        tallies=tallies,
+        min_patients=predictions.min_patients,
+        widening=predictions.widening,
+        is_blind=bool(np.count_nonzero(overall.sum(axis=0)) < 2),
+        details=missing.details + details,
+    )
+    # The missing answers could be all right, all as wrong as can be, or all at either end.
+    true, last = label.codes, len(label.classes) - 1
+    if not metric.one_vs_rest:
+        shown = [
+            each
+            for each in METRICS.values()
+            if each.built_in and not each.one_vs_rest and label.kind in each.label_kinds
+        ]
+        filled = if_answered(true, np.where(true > last / 2, 0, last), 0, last)
+        return [replace(whole, shown=shown, if_answered=filled)]
+
+    def against_the_rest(own: int) -> GroupValues:
+        other = 0 if own else last
+        filled = if_answered(true, np.where(true == own, other, own), own, other)
+        return replace(
+            whole,
+            tallies=tallies.against_rest(own),
+            if_answered=[each.against_rest(own) for each in filled],
+            shown=(TPR, FPR, PPV),
+            of_class=tallies.names[own],
+            families=len(tallies.present),
+        )
+
+    return [against_the_rest(place) for place in tallies.present]
 
 
-def _tally(sitting: Sitting, filled: Indices | int = -1, count: int | None = None) -> ClassTallies:
-    """`filled` stands in for missing answers, where it is not -1."""
-    label, reading = sitting.label, sitting.reading
-    predicted = np.where(reading.answered, reading.scores.values, filled).astype(np.intp)
+def _tally(
+    predictions: Predictions, attribute: Attribute, filled: Indices | None = None
+) -> ClassTallies:
+    """`filled` takes the place of missing answers, where it is not -1."""
+    label, scores = predictions.label, predictions.scores
+    assert label
+    predicted = np.where(predictions.answered, scores.values, -1 if filled is None else filled)
+    predicted = predicted.astype(np.intp)
     used = label.known & (predicted >= 0)
     numbers = label.class_numbers
     numbers = numbers if (numbers % 1).any() else numbers.astype(np.intp)
-    cases = sitting.cases(numbers[label.codes], numbers[predicted], used)
-    if count:
-        cases = replace(cases, resamples=replace(cases.resamples, count=count))
-    given = reading.scores.probabilities
+    truth, output = numbers[label.codes], numbers[predicted]
+    cases = predictions.cases(attribute, truth, output, used, resampled=filled is None)
     names = tuple(_named(label, [name]) for name in label.classes)
-    probabilities = None if given is None else given[used]
-    true, present = label.codes[used], _present(label)
-    return ClassTallies(cases, true, predicted[used], names, present, probabilities)
-
-
-def _if_answered(sitting: Sitting, doubtful: NDArray[np.bool_]) -> list[ClassTallies]:
-    """With the missing answers all right, all as wrong as can be, and all at either end."""
-    if not doubtful.any():
-        return []
-    true, last = sitting.label.codes, len(sitting.label.classes) - 1
-    fillings: list[Indices | int]
-    if (own := sitting.of_class) is None:
-        fillings = [true, np.where(true > last / 2, 0, last), 0, last]
-    else:
-        other = 0 if own else last
-        fillings = [true, np.where(true == own, other, own), own, other]
-    # Only the sample's own figures are read.
-    return [_tally(sitting, np.where(doubtful, each, -1), count=2) for each in fillings]
+    probabilities = None if scores.probabilities is None else scores.probabilities[used]
+    # The classes that some row has, whether or not the model was asked about it.
+    present = np.unique(label.codes[label.known]).tolist() or [0]
+    return ClassTallies(cases, label.codes[used], predicted[used], names, present, probabilities)
 
 
 def _unusable(confusion: Indices, label: Label, are_answers: bool) -> list[str]:

@@ -1,25 +1,39 @@
 """What each group lost against the previous release, on the same patients and resamples."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from fairtest.checks.context import check_context
-from fairtest.checks.scores.each_class import worst_class
+from fairtest.checks.context import check_context, public_check
+from fairtest.checks.scores.details import Details
+from fairtest.checks.scores.finding import Worst, result_of
 from fairtest.checks.scores.group_values import GroupValues, with_bounds
-from fairtest.checks.scores.measuring import measure, refuse_wrong_label
-from fairtest.checks.scores.reading import read_every_row
+from fairtest.checks.scores.operating_point import aimed_at
+from fairtest.checks.scores.paired import change, measure_both
+from fairtest.checks.scores.power import metric_power
+from fairtest.checks.scores.predictions import predict
+from fairtest.core.check import Topic
 from fairtest.core.measurement import Harm
-from fairtest.core.metrics import Metric, as_metric
+from fairtest.core.metrics import Metric, as_metric, for_each_metric
 from fairtest.core.phrases import quoted
 from fairtest.core.result import Result
+from fairtest.core.stored import Cell
 from fairtest.models.loading import DatasetLike, ModelLike, as_model, load_dataset
-from fairtest.stats.intervals import Estimates, paired_difference
 from fairtest.stats.score_largest import Largest
-from fairtest.stats.score_means import growth_of_distance
+
+DECLINES = Topic(
+    "Against the previous release",
+    "See whether the group gained elsewhere, since a lower threshold trades misses for false "
+    "alarms; then move the threshold, retrain, or keep the previous release.",
+    "Both models are judged on the same patients and the same resamples, each at its own "
+    "threshold. A decline is the largest loss of any group. Its interval allows for the number of "
+    "groups. A gain in one group does not make up for a loss in another.",
+)
 
 
+@public_check
 def decline(
     model: ModelLike,
     previous: ModelLike,
@@ -39,85 +53,92 @@ def decline(
     chosen, rows = as_metric(metric), load_dataset(dataset)
     earlier = as_model(previous, rows)
     with check_context(chosen.check_name("decline"), model, rows, label=label, by=by) as context:
-        refuse_wrong_label(context, chosen)
         # Neither may be judged on rows that it was trained on.
         context = replace(context, dataset=earlier.audited_rows(context.dataset))
-        exams = (context, replace(context, model=earlier))
-        both = [read_every_row(each, chosen) for each in exams]
-        after, before = (
-            measure(each, chosen, read, target_fpr=target_fpr, target_tpr=target_tpr, paired=both)
-            for each, read in zip(exams, both, strict=True)
+        attribute = context.dataset.attribute(by)
+        config = aimed_at(rows.config.performance, target_fpr, target_tpr)
+        new = predict(context, chosen, config)
+        old = predict(replace(context, model=earlier), chosen, config)
+        both = measure_both(new, old, attribute, chosen)
+        after, before = (each.details for each in both[0])
+        facts: dict[str, Cell] = {"previous": earlier.name}
+        if before.operating_point:
+            facts["previous_threshold"] = before.operating_point.threshold
+        return result_of(
+            context,
+            [_largest_loss(*pair, earlier.name) for pair in both],
+            Details(facts=facts) + _only_before(after, before, earlier.name),
+            quantity="decline",
+            unit=new.unit,
+            previous=earlier.name,
         )
-        fields = [_fields(*pair, earlier.name) for pair in zip(after, before, strict=True)]
-        return context.result(**worst_class(after, fields), quantity="decline")
 
 
-def _fields(after: GroupValues, before: GroupValues, previous: str) -> dict[str, Any]:
-    found = _of_both(after, before, previous)
-    if after.has_estimate and before.has_estimate and (after.defined & before.defined).any():
-        found |= _largest_loss(after, before, found)
-    return found
+@for_each_metric
+def _register(metric: Metric) -> None:
+    metric.check(
+        "decline",
+        limit=0.02 if metric.built_in and metric.built_in.has_decline_limit else None,
+        range=(0, metric.scale),
+        needs="gate.previous",
+        title=f"{metric.long_title} decline",
+        asks=f"Is its {metric.noun} as good as the previous release's in every group?",
+        fault=f"{{model}} has a worse {metric.subject} than the previous release in at least one "
+        "{by} group.",
+        topic=DECLINES,
+        run=partial(decline, metric=metric),
+        power=metric_power,
+    )
 
 
-def change(after: GroupValues, before: GroupValues, *, as_loss: bool = False) -> Estimates:
-    """Each group's value now less its value before; or signed so that worse is positive."""
-    if (built_in := after.metric.built_in) and built_in.mean:
-        means = [built_in.mean(each.performance.tallies) for each in (after, before)]
-        new, old = after.estimates, before.estimates
-        difference = means[0].change(new, old, means[1])
-        if as_loss and after.metric.ideal is not None:
-            total = means[0].change(new, old, means[1], sign=-1)
-            return growth_of_distance(new, old, difference, total)
-        return after.badness(difference) if as_loss else difference
-    effective = np.minimum(*(x.performance.tallies.effective(*x.needs) for x in (after, before)))
-    patients = np.min([*after.patients.values(), *before.patients.values()], axis=0)
+def _only_before(after: Details, before: Details, name: str) -> Details:
+    """What stands in the previous model's way, and not in the new one's too."""
 
-    def between(new: Estimates, old: Estimates) -> Estimates:
-        if as_loss:
-            new, old = after.badness(new), before.badness(old)
-        return paired_difference(new, old, effective, patients, after.metric.scale)
+    def own(now: Sequence[str], then: Sequence[str]) -> list[str]:
+        return [f"For the previous model, {name}: {text}" for text in then if text not in now]
 
-    rivals = zip(*(x.rivals or [x.estimates] * 2 for x in (after, before)), strict=True)
-    others = [between(*pair) for pair in rivals] if after.rivals or before.rivals else []
-    return between(after.estimates, before.estimates).enclosing(others)
+    return Details(
+        notes=own(after.notes, before.notes),
+        remarks=[text for text in before.remarks if text not in after.remarks],
+        caveats=own(after.caveats, before.caveats),
+        unmeasured=own(after.unmeasured, before.unmeasured),
+    )
 
 
-def _of_both(after: GroupValues, before: GroupValues, name: str) -> dict[str, Any]:
-    """The new model's fields, with all that stands in the previous one's way."""
-    found, old = after.fields(), before.fields()
-    for key in ("unmeasured", "caveats", "notes"):
-        own = [text for text in old[key] if text not in found[key]]
-        found[key] += [f"For the previous model, {name}: {text}" for text in own]
-    found["remarks"] += [text for text in old["remarks"] if text not in found["remarks"]]
+def _largest_loss(after: GroupValues, before: GroupValues, previous: str) -> Worst:
     short = {(each.group, each.kind) for each in after.insufficient}
-    found["insufficient"] = after.insufficient + [
+    insufficient = after.insufficient + [
         each for each in before.insufficient if (each.group, each.kind) not in short
     ]
-    found["facts"]["previous"] = name
-    if point := before.performance.operating_point:
-        found["facts"]["previous_threshold"] = point.threshold
-    return found
-
-
-def _largest_loss(after: GroupValues, before: GroupValues, found: dict[str, Any]) -> dict[str, Any]:
-    metric, names = after.metric, after.names
-    widest = metric.range[1] - metric.range[0]
-    losses = change(after, before, as_loss=True)
-    reliable, families = after.reliable & before.reliable, after.performance.families
-    groups = Largest(losses, reliable, (-widest, widest), families)
-    harms = [Harm(group=names[each], **groups.of(each)._asdict()) for each in groups.surest_first]
-
-    changes = with_bounds("change", change(after, before), (-widest, widest))
-    columns = {"before": before.estimates.value, "after": after.estimates.value} | changes
-    deciding = groups.surest_first[0]
-    was, now = before.estimates.value[deciding], after.estimates.value[deciding]
-    return groups.interval._asdict() | {
-        "summary": f"{quoted(names[deciding])} from {was:z.2f} to {now:z.2f}",
-        "harms": harms,
-        "groups": {
-            name: found["groups"][name] | {key: column[group] for key, column in columns.items()}
-            for group, name in enumerate(names)
-        },
-        "advise": after.adviser("decline", losses, found["insufficient"]),
-        "p_beyond": groups.p_beyond,
-    }
+    obstacles = after.obstacles + _only_before(after.obstacles, before.obstacles, previous)
+    if after.is_blind or before.is_blind or not (after.defined & before.defined).any():
+        return Worst(after, insufficient, obstacles)
+    span, losses = float(np.ptp(after.metric.range)), change(after, before, as_loss=True)
+    groups = Largest(
+        losses,
+        after.reliable & before.reliable,
+        (-span, span),
+        after.families,
+        after.exact_badness[0] - before.exact_badness[1],
+    )
+    was, now, surest = before.estimates.value, after.estimates.value, groups.surest_first[0]
+    harms = [
+        Harm(
+            group=after.names[group],
+            of_class=after.of_class,
+            value=now[group],
+            other=was[group],
+            **groups.of(group)._asdict(),
+        )
+        for group in groups.surest_first
+    ]
+    return Worst(
+        after,
+        insufficient,
+        obstacles,
+        groups.interval,
+        harms,
+        f"{quoted(after.names[surest])} from {was[surest]:z.2f} to {now[surest]:z.2f}",
+        after.precision("level", losses),
+        {"before": was, "after": now} | with_bounds("change", change(after, before), (-span, span)),
+    )

@@ -1,51 +1,71 @@
-"""One metric in each group: which groups can be relied on, and how a result shows them."""
+"""One metric in each group: what a gap, a floor and a decline start from."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtest.checks.scores.performance import Performance
-from fairtest.core.advice import Advice
-from fairtest.core.check import Form
+from fairtest.checks.scores.details import Details
 from fairtest.core.insufficient import InsufficientSample
-from fairtest.core.metrics import Metric
+from fairtest.core.measurement import GroupValue
+from fairtest.core.metrics import METRICS, Metric
 from fairtest.core.phrases import quoted
+from fairtest.core.precision import Precision
 from fairtest.core.stored import Cell
-from fairtest.stats.intervals import Estimates, Floats
+from fairtest.data import Attribute
+from fairtest.stats.intervals import Estimates, Floats, binomial_bounds, critical_value
+from fairtest.stats.power import Statistic
 from fairtest.stats.score_means import distance
 from fairtest.stats.score_tallies import Tallies
 
 MOST_GROUPS_IN_SUMMARY = 3
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class GroupValues:
-    performance: Performance
     metric: Metric
+    attribute: Attribute
+    tallies: Tallies
+    min_patients: int
+    widening: float
+    """Multiplies each standard error, to allow for interim analyses."""
+    at_ties: Sequence[Tallies] = ()
+    """The same at other thresholds that tied scores leave open. An interval holds theirs too."""
+    if_answered: Sequence[Tallies] = ()
+    """The same with the missing outputs filled in, at each extreme."""
+    is_blind: bool = False
+    """True where no value could differ between groups, so that there is no estimate."""
+    of_class: str | None = None
+    """The class that is taken against the rest, if the label has several."""
+    families: int = 1
+    """Of how many such classes any one can fail the model."""
+    shown: Sequence[Metric] = ()
+    """The metrics that each group shows beside the one that is judged."""
+    tracked: Sequence[Metric] = ()
+    """Those that a later release compares as well."""
+    columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    """More for each group to show, such as counts."""
+    details: Details = field(default_factory=Details)
 
     @property
     def names(self) -> tuple[str, ...]:
-        return self.performance.names
-
-    @property
-    def min_patients(self) -> int:
-        return self.performance.sitting.context.dataset.config.statistics.min_patients
+        return self.attribute.groups
 
     @cached_property
     def needs(self) -> tuple[str, ...]:
-        return self.metric.needs_in(self.performance.tallies)
+        return self.metric.needs_in(self.tallies)
 
     @cached_property
     def estimates(self) -> Estimates:
-        return self.estimates_of(self.metric, self.performance.tallies)
+        return self._estimates_in(self.tallies)
 
     @cached_property
-    def rivals(self) -> list[Estimates]:
-        return [self.estimates_of(self.metric, each) for each in self.performance.rivals]
+    def estimates_at_ties(self) -> list[Estimates]:
+        at_ties = self.at_ties if self.metric.output == "decisions" else ()
+        return [self._estimates_in(each) for each in at_ties]
 
     @cached_property
     def defined(self) -> NDArray[np.bool_]:
@@ -54,23 +74,28 @@ class GroupValues:
     @cached_property
     def patients(self) -> dict[str, NDArray[np.intp]]:
         """Each group's patients of every kind that the metric needs."""
-        tallies, of_class = self.performance.tallies, self.performance.of_class
+        of_class = self.of_class
         named = {"positive": of_class, "all": "all"}
         return {
             named.get(kind) or f"{kind} ({of_class})" if of_class else kind: sizes.patients
             for kind in self.needs
-            for sizes in [tallies.sizes(kind)]
+            for sizes in [self.tallies.sizes(kind)]
         }
 
     @cached_property
+    def fewest_patients(self) -> NDArray[np.intp]:
+        """Each group's patients of its scarcest kind."""
+        fewest: NDArray[np.intp] = np.min([*self.patients.values()], axis=0)
+        return fewest
+
+    @cached_property
     def reliable(self) -> NDArray[np.bool_]:
-        """The other groups count in an estimate and stop a pass, but cannot fail a model."""
-        enough: NDArray[np.bool_] = np.min([*self.patients.values()], axis=0) >= self.min_patients
-        return enough & self.defined
+        """The groups whose bootstrap can be trusted. The others stop a pass."""
+        return (self.fewest_patients >= self.min_patients) & self.defined
 
     @property
     def has_estimate(self) -> bool:
-        return not self.performance.is_blind and int(self.defined.sum()) >= 2
+        return not self.is_blind and int(self.defined.sum()) >= 2
 
     @cached_property
     def insufficient(self) -> list[InsufficientSample]:
@@ -84,89 +109,90 @@ class GroupValues:
             if count < needed
         ]
 
-    def estimates_of(self, metric: Metric, tallies: Tallies) -> Estimates:
-        """With all that widens them: the looks that were taken, and missing answers."""
-        performance = self.performance
-        found = metric.estimates(tallies).widened(performance.sitting.reading.widening)
-        if not performance.if_answered:
-            return found
-        others = [found.value, *(metric.estimates(each).value for each in performance.if_answered)]
-        return replace(
-            found,
-            bias_below=found.bias_below + found.value - np.fmin.reduce(others),
-            bias_above=found.bias_above + np.fmax.reduce(others) - found.value,
-        )
+    @cached_property
+    def exact_bounds(self) -> tuple[Floats, Floats]:
+        """Bounds on which a small group can fail. They hold for all groups and classes at once.
 
-    def figures(self, of: Callable[[Estimates], Estimates]) -> Estimates:
-        """Figures made from the groups' values, with bounds that hold at each rival threshold."""
-        return of(self.estimates).enclosing([of(rival) for rival in self.rivals])
+        A small group's are binomial, on its patients. It has none if the metric is no bounded mean.
+        """
+        critical = critical_value(len(self.names) * self.families)
+        own, (lowest, highest) = self.derived(lambda each: each), self.metric.range
+        small = np.full_like(own.value, lowest), np.full_like(own.value, highest)
+        if self.metric.is_bounded_mean and not self.reliable.all():
+            shares = (own.value - own.bias_below, own.value + own.bias_above)
+            low, high = binomial_bounds(
+                *((share - lowest) / (highest - lowest) for share in shares),
+                self.tallies.effective(*self.needs),
+                critical * self.widening,
+            )
+            small = lowest + low * (highest - lowest), lowest + high * (highest - lowest)
+        low, high = np.where(self.reliable, own.bounds(critical), small)
+        return low, high
+
+    @property
+    def exact_badness(self) -> tuple[Floats, Floats]:
+        """`exact_bounds` on the scale of `badness`."""
+        low, high = self.exact_bounds
+        if (ideal := self.metric.ideal) is None:
+            return (-high, -low) if self.metric.low_is_bad else (low, high)
+        return np.maximum(low - ideal, ideal - high).clip(0), np.maximum(ideal - low, high - ideal)
+
+    def of_metric(self, metric: Metric) -> "GroupValues":
+        return self if metric is self.metric else replace(self, metric=metric)
+
+    @cached_property
+    def parts(self) -> list["GroupValues"]:
+        """The metrics that make this one up, as TPR and FPR do Youden J."""
+        return [self.of_metric(METRICS[name]) for name in self.metric.parts]
+
+    def derived(self, of: Callable[[Estimates], Estimates]) -> Estimates:
+        """Made from the groups' values, with bounds that hold at each threshold that is open."""
+        return of(self.estimates).enclosing([of(each) for each in self.estimates_at_ties])
 
     def badness(self, estimates: Estimates) -> Estimates:
         """Signed so that more is worse. Where there is an ideal, the distance from it."""
         if self.metric.ideal is None:
             return -estimates if self.metric.low_is_bad else estimates
-        off = replace(estimates, value=estimates.value - self.metric.ideal)
-        return distance(off)
+        return distance(replace(estimates, value=estimates.value - self.metric.ideal))
 
-    def adviser(
-        self, form: Form, estimates: Estimates, insufficient: Sequence[InsufficientSample]
-    ) -> Callable[[float], Advice]:
-        cases = self.performance.tallies.cases
-        return lambda limit: Advice.from_groups(
-            form,
-            estimates,
-            limit,
+    def precision(
+        self, statistic: Statistic, of: Estimates, *, is_floor: bool = False
+    ) -> Precision | None:
+        """How the interval narrows with more patients. `of` has a value for each group."""
+        return Precision.of_groups(
+            statistic,
+            of,
             names=self.names,
             patients={kind: counts.tolist() for kind, counts in self.patients.items()},
-            total=int(np.count_nonzero(np.bincount(cases.patients))),
-            insufficient=insufficient,
-            higher_is_better=self.metric.low_is_bad,
+            total=int(np.count_nonzero(np.bincount(self.tallies.cases.patients))),
+            insufficient=self.insufficient,
+            is_floor=is_floor,
+            unanswered=bool(self.if_answered),
         )
 
-    def fields(self) -> dict[str, Any]:
-        """The fields of a result that a gap, a floor and a decline share, with no interval yet."""
-        performance, sitting = self.performance, self.performance.sitting
-        resampling = {"seed": sitting.resamples.seed, "resamples": sitting.resamples.count}
-        return {
-            "estimate": None,
-            "low": None,
-            "high": None,
-            "metric": self.metric.name,
-            "title": self.metric.title,
-            "summary": self.summary(),
-            "groups": self._groups(),
-            "facts": dict(performance.facts),
-            "settings": resampling | performance.settings | {"min_patients": self.min_patients},
-            "operating_point": performance.operating_point,
-            "tables": sitting.reading.tables + performance.tables,
-            "charts": list(performance.charts),
-            "notes": list(performance.notes),
-            "prompt": sitting.reading.prompt,
-            "remarks": sitting.reading.remarks + performance.remarks,
-            "insufficient": self.insufficient,
-            "caveats": self.caveats(),
-            "unmeasured": self.unmeasured(),
-        }
-
-    def caveats(self) -> list[str]:
-        is_short = {shortage.group for shortage in self.insufficient}
-        return [
-            f"{self.metric.title} is undefined in {quoted(name)}"
-            + ("." if name in is_short else ", or in too many of its resamples.")
-            for name, defined in zip(self.names, self.defined, strict=True)
-            if not defined and not self.performance.is_blind
+    @property
+    def obstacles(self) -> Details:
+        """What stands in the way of a pass in the groups that are large enough."""
+        if self.is_blind:
+            return Details()
+        title, names = self.metric.title, np.array(self.names, object)
+        is_large = self.fewest_patients >= self.min_patients
+        undefined = [
+            f"{title} is undefined in {quoted(name)}, or in too many of its resamples."
+            for name in names[is_large & ~self.defined]
         ]
-
-    def unmeasured(self) -> list[str]:
-        performance = self.performance
-        reasons = performance.sitting.reading.unmeasured + performance.unmeasured
-        if performance.is_blind or self.reliable.sum() >= 2:
-            return reasons
-        if not self.insufficient:
-            return [*reasons, f"{self.metric.title} is defined in fewer than two groups."]
-        kinds = ["patients" if kind == "all" else f"{kind} patients" for kind in self.patients]
-        kinds = kinds if len(kinds) <= 2 else ["patients of every class"]
-        return [*reasons, f"Fewer than two groups have {self.min_patients} {' and '.join(kinds)}."]
+        unmeasured = []
+        if not self.defined.any() or (undefined and self.reliable.sum() < 2):
+            unmeasured.append(f"{title} is defined in fewer than two groups.")
+        low, high = self.estimates.bounds()
+        is_constant = self.reliable & (high - low <= 1e-12 * np.abs(high))
+        unmeasured += [
+            f"{title} is {self.estimates.value[group]:zg} in every resample of "
+            f"{quoted(names[group])}, and no other patient would move it, so it has no interval. "
+            "Check that it suits the model's outputs."
+            for group in np.flatnonzero(is_constant)[:1]
+        ]
+        return Details(caveats=undefined, unmeasured=unmeasured)
 
     def summary(self, deciding: Sequence[str] = ()) -> str:
         """Each group's value, highest first. Of many groups, those that decide the verdict."""
@@ -181,26 +207,58 @@ class GroupValues:
         named = ", ".join(text for name, text in shown.items() if name in deciding)
         return f"{named} among {len(shown)} groups" if named else f"{len(shown)} groups"
 
-    def _groups(self) -> dict[str, dict[str, Cell]]:
-        performance, tallies = self.performance, self.performance.tallies
+    def with_bounds(self) -> dict[str, Floats]:
+        """The three columns of the metric and each group's own interval."""
+        return with_bounds(self.metric.name, self.derived(lambda each: each), self.metric.range)
+
+    def table(self) -> dict[str, NDArray[Any]]:
+        """All that each group shows."""
         columns: dict[str, NDArray[Any]] = {}
-        for metric in dict.fromkeys((self.metric, *performance.shown)):
-            estimates = self.estimates_of(metric, tallies)
-            if metric.output == "decisions":
-                rivals = [self.estimates_of(metric, each) for each in performance.rivals]
-                estimates = estimates.enclosing(rivals)
-            columns |= with_bounds(metric.name, estimates, metric.range)
-        everyone = tallies.sizes("all")
-        columns |= {"rows": everyone.rows, "patients": everyone.patients} | performance.columns
-        return {
-            name: {key: column[group] for key, column in columns.items()}
-            for group, name in enumerate(self.names)
-        }
+        for metric in dict.fromkeys((self.metric, *self.shown)):
+            columns |= self.of_metric(metric).with_bounds()
+        everyone = self.tallies.sizes("all")
+        return columns | {"rows": everyone.rows, "patients": everyone.patients, **self.columns}
+
+    def stored(self) -> list[GroupValue]:
+        """What a later release is compared with."""
+        return [
+            GroupValue(
+                group=self.names[group],
+                metric=values.metric.name,
+                of_class=self.of_class,
+                estimate=estimate[group],
+                low=low[group],
+                high=high[group],
+            )
+            for values in map(self.of_metric, () if self.is_blind else (self.metric, *self.tracked))
+            for estimate, low, high in [values.with_bounds().values()]
+            for group in np.flatnonzero(values.reliable)
+        ]
+
+    def _estimates_in(self, tallies: Tallies) -> Estimates:
+        """With all that widens them: interim analyses, and missing outputs."""
+        found = self.metric.estimates(tallies).widened(self.widening)
+        if not self.if_answered:
+            return found
+        others = [found.value, *(self.metric.estimates(each).value for each in self.if_answered)]
+        return replace(
+            found,
+            bias_below=found.bias_below + found.value - np.fmin.reduce(others),
+            bias_above=found.bias_above + np.fmax.reduce(others) - found.value,
+        )
 
 
 def with_bounds(
     key: str, estimates: Estimates, within: tuple[float, float], *critical: float
 ) -> dict[str, Floats]:
-    """The three columns of a figure and its interval."""
+    """The three columns of a value and its interval."""
     low, high = np.clip(estimates.bounds(*critical), *within)
     return {key: estimates.value, f"{key}_low": low, f"{key}_high": high}
+
+
+def by_name(names: Sequence[str], columns: Mapping[str, Any]) -> dict[str, dict[str, Cell]]:
+    """Columns as a result's `groups`."""
+    return {
+        name: {key: column[place] for key, column in columns.items()}
+        for place, name in enumerate(names)
+    }

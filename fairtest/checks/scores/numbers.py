@@ -1,15 +1,17 @@
 """The errors of a model that predicts a number."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from fairtest.checks.scores.performance import Performance, Sitting
+from fairtest.checks.scores.details import Details, overall_value
+from fairtest.checks.scores.group_values import GroupValues
+from fairtest.checks.scores.left_out import left_out
+from fairtest.checks.scores.predictions import Predictions
 from fairtest.core.cache import content_key
 from fairtest.core.charts import Chart, histogram
 from fairtest.core.errors import NotApplicableError
 from fairtest.core.metrics import Metric
 from fairtest.core.metrics.numbers import MAE, MEAN_ERROR
+from fairtest.data import Attribute, Dataset
 from fairtest.stats.score_means import Errors, NumberTallies
 from fairtest.stats.score_tallies import Cases
 
@@ -19,60 +21,60 @@ MOST_STRETCH = 3
 BINS = 20
 
 
-def measure_numbers(sitting: Sitting, metric: Metric) -> Performance:
+def measure_numbers(
+    predictions: Predictions, attribute: Attribute, metric: Metric
+) -> list[GroupValues]:
     if metric.output == "probabilities":
         raise NotApplicableError("the model predicts a number, and gives no probabilities")
-    found = sitting.remember(("numbers", sitting.context.model.name), lambda: _errors(sitting))
-    return replace(found, sitting=sitting, notes=sitting.left_out(sitting.label.known))
+    label = predictions.label
+    assert label
 
+    def run() -> tuple[NumberTallies, bool, Details]:
+        predicted, used = np.asarray(predictions.scores.values, float), predictions.answered
+        cases = predictions.cases(attribute, label.numbers, predicted, used & label.known)
+        tallies = tally_numbers(predictions.dataset, cases)
+        if blind := _blindness(cases):
+            return tallies, True, Details(unmeasured=[blind])
+        overall = float(np.abs(tallies.ungrouped.rising[1]).mean())
+        titles = "Distribution of errors", "Predicted minus true"
+        details = Details(
+            facts={"overall_mae": overall},
+            overall=[overall_value(MAE.name, overall)],
+            charts=[distribution(tallies, attribute.groups, *titles, exact=0)],
+            unmeasured=_unusable(cases),
+        )
+        return tallies, False, details
 
-def _errors(sitting: Sitting) -> Performance:
-    label, reading = sitting.label, sitting.reading
-    predicted = np.asarray(reading.scores.values, float)
-    cases = sitting.cases(label.numbers, predicted, reading.answered & label.known)
-    tallies = tally_numbers(sitting, cases)
-    if blind := _blindness(cases):
-        return Performance(sitting=sitting, tallies=tallies, is_blind=True, unmeasured=[blind])
-    _, errors = tallies.ungrouped.rising
-    overall = float(np.abs(errors).mean())
-    middle = tallies.ungrouped.rising_truth[len(errors) // 2]  # errs as much as any median
-    in_doubt = (
-        f"{sitting.context.model.name} errs more in {label.name} than always guessing the median "
-        "would. Check that its predictions are in the label's unit."
-    )
-    return Performance(
-        sitting=sitting,
+    tallies, is_blind, details = predictions.remember(("numbers", attribute), run)
+    values = GroupValues(
+        metric=metric,
+        attribute=attribute,
         tallies=tallies,
-        shown=(MAE, MEAN_ERROR),
-        facts={"overall_mae": overall},
-        charts=[
-            distribution(
-                sitting, tallies, "Distribution of errors", "Predicted minus true", exact=0
-            )
-        ],
-        remarks=[in_doubt] if overall > np.abs(cases.truth - middle).mean() else [],
-        unmeasured=_unusable(cases),
+        min_patients=predictions.min_patients,
+        widening=predictions.widening,
+        is_blind=is_blind,
+        shown=() if is_blind else (MAE, MEAN_ERROR),
+        details=left_out(predictions, attribute).details + details,
     )
+    return [values]
 
 
-def tally_numbers(sitting: Sitting, cases: Cases) -> NumberTallies:
+def tally_numbers(dataset: Dataset, cases: Cases) -> NumberTallies:
     arrays = cases.truth, cases.output
-    errors = sitting.context.dataset.remember(
-        (Errors, content_key(*arrays)), lambda: Errors(*arrays)
-    )
+    errors = dataset.remember((Errors, content_key(*arrays)), lambda: Errors(*arrays))
     return NumberTallies(cases, shared=errors)
 
 
 def distribution(
-    sitting: Sitting, tallies: NumberTallies, title: str, x_label: str, **lines: float
+    tallies: NumberTallies, names: tuple[str, ...], title: str, x_label: str, **lines: float
 ) -> Chart:
     """The outermost bins hold the tails, which would otherwise squeeze all else into one."""
     order, values = tallies.ungrouped.rising
     low, high = np.quantile(values, [0.005, 0.995])
     low, high = (values.min(), values.max()) if low == high else (low, high)
-    step = float(f"{(high - low) / BINS:.1g}")  # Round edges give no case's figure away.
+    step = float(f"{(high - low) / BINS:.1g}")  # Round edges give no case's value away.
     edges = step * np.arange(np.floor(low / step), np.ceil(high / step) + 1)
-    size, names = len(edges) - 1, sitting.attribute.groups
+    size = len(edges) - 1
     bins = ((values - edges[0]) / step + 1e-9).clip(0, size - 1).astype(np.intp)
     cells = (tallies.cases.groups[order] + 1) * size + bins
     counts = np.bincount(cells, minlength=(len(names) + 1) * size)

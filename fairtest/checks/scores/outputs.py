@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairtest.checks.context import check_context
-from fairtest.checks.scores.operating_point import decide
-from fairtest.checks.scores.reading import read_every_row
+from fairtest.checks.scores.predictions import predict
 from fairtest.core.measurement import OperatingPoint
 from fairtest.data import Dataset
 from fairtest.models.loading import DatasetLike, ModelLike
@@ -37,12 +36,10 @@ class Outputs:
 def outputs(model: ModelLike, dataset: DatasetLike, *, label: str) -> Outputs:
     """The outputs that the checks on scores judge, from a stored, local or prompted model."""
     with check_context("outputs", model, dataset, label=label) as context:
-        rows, reading = context.dataset, read_every_row(context)
-        known, scores = rows.label(label), reading.scores
-        answered = reading.answered & known.known
+        said = predict(context)
+        rows, answered, decisions = said.dataset, said.answered & said.labelled, said.decisions
         # A copy, since the checks share the model's own array.
-        values = scores.values.copy()
-        if known.kind != "binary":
-            return Outputs(rows, values, answered, values, None, scores.probabilities)
-        decisions = decide(context, scores, answered, rows.config.performance)
+        values = said.scores.values.copy()
+        if not decisions:
+            return Outputs(rows, values, answered, values, None, said.scores.probabilities)
         return Outputs(rows, values, answered, decisions.flagged & answered, decisions.point)

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from fairtest.checks.power.context import PowerContext
-from fairtest.checks.scores.decline import change
 from fairtest.checks.scores.group_values import GroupValues
-from fairtest.checks.scores.measuring import measure, refuse_wrong_label
-from fairtest.checks.scores.reading import read_every_row
+from fairtest.checks.scores.measuring import measure
+from fairtest.checks.scores.paired import change, measure_both
+from fairtest.checks.scores.predictions import predict
 from fairtest.core.collate import distinct
 from fairtest.core.metrics import METRICS, Metric
 from fairtest.core.power import PowerEstimate
@@ -23,7 +23,7 @@ _Draw = tuple[GroupValues, ...]
 
 def metric_power(context: PowerContext) -> PowerEstimate:
     """A pass needs every class that is taken against the rest."""
-    name = context.check.metric or context.model.rows.config.performance.worst_group_metric
+    name = context.check.metric or context.model.rows.config.worst_group_metric
     draws = [_measure(context, METRICS[name], draw) for draw in range(context.draws)]
     classes = [_of_class(context, each) for each in zip(*draws, strict=True)]
     known = [each.replicates for each in classes if each.replicates]
@@ -39,19 +39,17 @@ def metric_power(context: PowerContext) -> PowerEstimate:
 def _measure(context: PowerContext, metric: Metric, draw: int) -> list[_Draw]:
     """For each class that is taken against the rest, or else just once."""
     nulls = [context.null(draw, each) for each in (context.model, context.previous) if each]
-    refuse_wrong_label(nulls[0], metric)
-    readings = [read_every_row(each, metric) for each in nulls]
-    by_model = (
-        measure(each, metric, reading, paired=readings if nulls[1:] else ())
-        for each, reading in zip(nulls, readings, strict=True)
-    )
-    return list(zip(*by_model, strict=True))
+    new, *old = (predict(each, metric) for each in nulls)
+    attribute = new.dataset.attribute(nulls[0].by or "")
+    if old:
+        return [*measure_both(new, old[0], attribute, metric)]
+    return [(values,) for values in measure(new, attribute, metric)]
 
 
 def _of_class(context: PowerContext, draws: Sequence[_Draw]) -> PowerEstimate:
     first, form = draws[0][0], context.check.form
-    reasons = [reason for each in draws[0] for reason in each.unmeasured()]
-    if not first.reliable.any() or any(each.performance.is_blind for each in draws[0]):
+    reasons = [reason for each in draws[0] for reason in (each.details + each.obstacles).unmeasured]
+    if not first.reliable.any() or any(each.is_blind for each in draws[0]):
         return PowerEstimate(insufficient=first.insufficient, obstacle=" ".join(reasons[:1]))
 
     own = [_group_values(form, *each) for each in draws]
@@ -94,7 +92,7 @@ def _group_values(
 def _overall(draws: Sequence[GroupValues]) -> float:
     """The value over all groups, signed so that more is worse."""
     first = draws[0]
-    rows = min((first.performance.tallies.sizes(kind).rows for kind in first.needs), key=np.sum)
+    rows = min((first.tallies.sizes(kind).rows for kind in first.needs), key=np.sum)
     values = np.array([each.estimates.value for each in draws])
     value = float(np.average(np.nan_to_num(values), weights=rows * ~np.isnan(values)))
     if first.metric.ideal is not None:
@@ -106,10 +104,10 @@ def _replicates(form: str | None, values: GroupValues, own: Estimates, null: flo
     """Each resample of one null model stands for an audit of new patients."""
     reliable, judged = values.reliable, own
     if form == "gap":
-        judged = values.figures(differences_both_ways)
+        judged = values.derived(differences_both_ways)
         reliable = np.outer(reliable, reliable)[~np.eye(len(reliable), dtype=bool)]
     elif form == "floor":
-        judged = values.figures(values.badness)
+        judged = values.derived(values.badness)
     # A floor's value over all groups strays too: the rules outlive the release that is stored.
     strays = judged.noise
     if form == "floor" and values.metric.ideal is not None:

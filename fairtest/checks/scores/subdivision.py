@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from fairtest.checks.scores.group_values import GroupValues
-from fairtest.checks.scores.measuring import measure_sitting
+from fairtest.checks.scores.measuring import measure
+from fairtest.checks.scores.predictions import Predictions
 from fairtest.core.errors import InputError
 from fairtest.data import Attribute, Dataset
 from fairtest.stats.regrouping import regrouped
@@ -30,21 +31,23 @@ def columns_in(dataset: Dataset, name: str) -> list[str]:
     return [name] if is_column else [part.strip() for part in name.split("*")]
 
 
-def subdivided(values: GroupValues, partitions: Sequence[Attribute]) -> Iterator[GroupValues]:
+def subdivided(
+    predictions: Predictions, values: GroupValues, partitions: Sequence[Attribute]
+) -> Iterator[GroupValues]:
     """The metric in the groups of each partition, in order and several partitions at a time.
 
     They have the resamples and the operating point of `values`.
     """
-    performance, metric = values.performance, values.metric
-    sitting, tallies = performance.sitting, performance.tallies
+    metric, tallies = values.metric, values.tallies
     needs_only_counts = metric.built_in and metric.output == "decisions"
-    is_widened = performance.rivals or (sitting.reading.asked & ~sitting.reading.answered).any()
+    is_widened = values.at_ties or (predictions.asked & ~predictions.answered).any()
     if not isinstance(tallies, BinaryTallies) or not needs_only_counts or is_widened:
         for partition in partitions:
-            yield measure_sitting(replace(sitting, attribute=partition), metric)
+            by_class = measure(predictions, partition, metric)
+            yield next(each for each in by_class if each.of_class == values.of_class)
         return
 
-    used = sitting.reading.answered & sitting.label.known
+    used = predictions.answered & predictions.labelled
     is_one_class = values.needs in (("positive",), ("negative",))
     needed = tallies.kinds[values.needs[0] if is_one_class else "all"]
     at_once = max(ROWS_IN_A_PASS // max(int(needed.sum()), 1), 1)
@@ -54,4 +57,4 @@ def subdivided(values: GroupValues, partitions: Sequence[Attribute]) -> Iterator
             own = partition.codes[used]
             codes.append(np.where(needed & (own >= 0), own + count, -1))
             count += len(partition.groups)
-        yield GroupValues(replace(performance, tallies=regrouped(tallies, codes, count)), metric)
+        yield replace(values, tallies=regrouped(tallies, codes, count))

@@ -1,78 +1,96 @@
-"""What needs no label: a figure for each case, such as Dice, or the share that a model flags."""
+"""What needs no label: a value for each case, such as Dice, or the share that a model flags."""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fairtest.checks.scores.details import Details, overall_value
+from fairtest.checks.scores.group_values import GroupValues
+from fairtest.checks.scores.left_out import left_out
 from fairtest.checks.scores.numbers import distribution, tally_numbers
-from fairtest.checks.scores.operating_point import own_decisions
-from fairtest.checks.scores.performance import Performance, Sitting
+from fairtest.checks.scores.predictions import Predictions
 from fairtest.core.errors import InputError
 from fairtest.core.metrics import Metric
 from fairtest.core.phrases import listed, quoted
+from fairtest.data import Attribute
 from fairtest.stats.score_binary import bootstrap_binary
 
 
-def measure_unlabelled(sitting: Sitting, metric: Metric) -> Performance:
-    return (_selection if metric.output == "decisions" else _figures)(sitting, metric)
+def measure_unlabelled(
+    predictions: Predictions, attribute: Attribute, metric: Metric
+) -> list[GroupValues]:
+    measure = _selection if metric.output == "decisions" else _per_case
+    return [measure(predictions, attribute, metric)]
 
 
-def _figures(sitting: Sitting, metric: Metric) -> Performance:
-    reading = sitting.reading
-    figures = np.asarray(reading.scores.values, float)
-    no_truth = np.zeros(len(figures))
-    tallies = sitting.remember(
-        "figures",
-        lambda: tally_numbers(sitting, sitting.cases(no_truth, figures, reading.answered)),
+def _per_case(predictions: Predictions, attribute: Attribute, metric: Metric) -> GroupValues:
+    given, known = np.asarray(predictions.scores.values, float), predictions.answered
+    no_truth = np.zeros(len(given))
+    tallies = predictions.remember(
+        ("per case", attribute),
+        lambda: tally_numbers(
+            predictions.dataset, predictions.cases(attribute, no_truth, given, known)
+        ),
     )
-    cases = tallies.cases
-    if not len(cases.output) or not np.ptp(cases.output):
-        blind = f"{metric.title} is the same in every row, or blank. Check its column."
-        return Performance(sitting=sitting, tallies=tallies, is_blind=True, unmeasured=[blind])
-    _, figures_in_order = tallies.ungrouped.rising
-    title = f"Distribution of {metric.title}"
-    return Performance(
-        sitting=sitting,
+    is_blind = not known.any() or not np.ptp(tallies.cases.output)
+    details = Details(
+        unmeasured=[f"{metric.title} is the same in every row, or blank. Check its column."]
+    )
+    if not is_blind:
+        overall, title = tallies.ungrouped.rising[1].mean(), f"Distribution of {metric.title}"
+        chart = tallies.remember(
+            title, lambda: distribution(tallies, attribute.groups, title, metric.title)
+        )
+        start = f"Rows where {predictions.model} has no {metric.title} were left out"
+        details = Details(
+            facts={f"overall_{metric.name}": overall},
+            overall=[overall_value(metric.name, overall)],
+            charts=[chart],
+            remarks=[] if known.all() else [f"{start}: {_counts(attribute, ~known)}."],
+        )
+    return GroupValues(
+        metric=metric,
+        attribute=attribute,
         tallies=tallies,
-        facts={f"overall_{metric.name}": figures_in_order.mean()},
-        charts=[
-            tallies.remember(title, lambda: distribution(sitting, tallies, title, metric.title))
-        ],
-        notes=sitting.left_out(np.ones(len(figures), bool)),
-        remarks=_blanks(sitting, metric, ~reading.answered),
+        min_patients=predictions.min_patients,
+        widening=predictions.widening,
+        is_blind=is_blind,
+        details=left_out(predictions, attribute).details + details,
     )
 
 
-def _blanks(sitting: Sitting, metric: Metric, blank: NDArray[np.bool_]) -> list[str]:
-    """By group, since a model's failures are often the cases that have no figure."""
-    attribute = sitting.attribute
-    counts = [
-        f"{(blank & own).sum():,} of {own.sum():,} in {quoted(name)}"
-        for group, name in enumerate(attribute.groups)
-        for own in [attribute.codes == group]
-    ]
-    start = f"Rows where {sitting.context.model.name} has no {metric.title} were left out"
-    return [f"{start}: {listed(counts)}."] if blank.any() else []
+def _counts(attribute: Attribute, rows: NDArray[np.bool_]) -> str:
+    return listed(
+        [
+            f"{(rows & own).sum():,} of {own.sum():,} in {quoted(name)}"
+            for group, name in enumerate(attribute.groups)
+            for own in [attribute.codes == group]
+        ]
+    )
 
 
-def _selection(sitting: Sitting, metric: Metric) -> Performance:
-    scores, every_row = sitting.reading.scores, sitting.reading.answered
-    decisions = own_decisions(scores, every_row)
+def _selection(predictions: Predictions, attribute: Attribute, metric: Metric) -> GroupValues:
+    decisions, every_row = predictions.decisions, predictions.answered
     if decisions is None:
         raise InputError(
-            f"Without a label, no threshold can be found for {sitting.context.model.name}. Give "
+            f"Without a label, no threshold can be found for {predictions.model}. Give "
             "the model its deployed `threshold`, or a column of its yes or no."
         )
-    flagged = decisions.flagged
-    cases = sitting.cases(~every_row, np.asarray(scores.values, float), every_row)
-    is_blind = flagged.all() or not flagged.any()
+    flagged, scores = decisions.flagged, np.asarray(predictions.scores.values, float)
+    cases = predictions.cases(attribute, ~every_row, scores, every_row)
+    is_blind = bool(flagged.all() or not flagged.any())
     blind = f"The model flags {'every' if flagged.any() else 'no'} row. Check its threshold."
-    return Performance(
-        sitting=sitting,
-        tallies=bootstrap_binary(cases, flagged).groups,
-        is_blind=bool(is_blind),
+    details = Details(
         operating_point=decisions.point,
         facts={"threshold": decisions.point.threshold},
         settings=decisions.settings,
-        notes=sitting.left_out(every_row),
         unmeasured=[blind] if is_blind else [],
+    )
+    return GroupValues(
+        metric=metric,
+        attribute=attribute,
+        tallies=bootstrap_binary(cases, flagged).groups,
+        min_patients=predictions.min_patients,
+        widening=predictions.widening,
+        is_blind=is_blind,
+        details=left_out(predictions, attribute).details + details,
     )

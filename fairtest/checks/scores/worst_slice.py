@@ -3,35 +3,51 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
-from fairtest.checks.context import CheckContext, check_context
-from fairtest.checks.scores.group_values import GroupValues, with_bounds
-from fairtest.checks.scores.measuring import measure_sitting, refuse_wrong_label
+from fairtest.checks.context import CheckContext, check_context, public_check
+from fairtest.checks.power.simulation import simulated_power
+from fairtest.checks.scores.details import EVERYONE, Details
+from fairtest.checks.scores.finding import Worst, result_of
+from fairtest.checks.scores.group_values import GroupValues, by_name, with_bounds
+from fairtest.checks.scores.measuring import measure
 from fairtest.checks.scores.operating_point import aimed_at
-from fairtest.checks.scores.performance import Sitting
-from fairtest.checks.scores.reading import Reading, judge_reading
+from fairtest.checks.scores.predictions import Predictions, judge_predictions
 from fairtest.checks.scores.subdivision import read_columns, subdivided
 from fairtest.config.section import override
-from fairtest.core.errors import InputError
+from fairtest.core.check import Check, Topic
+from fairtest.core.errors import InputError, NotApplicableError
 from fairtest.core.measurement import Harm
 from fairtest.core.metrics import Metric, as_metric
 from fairtest.core.phrases import counted, listed, quoted
 from fairtest.core.result import Result
+from fairtest.core.stored import Cell
 from fairtest.data import Attribute
 from fairtest.models.loading import DatasetLike, ModelLike
-from fairtest.stats.intervals import Estimates
+from fairtest.stats.intervals import Estimates, Interval
+from fairtest.stats.resampling import Indices
 from fairtest.stats.score_largest import Largest
 
 FEWEST_PATIENTS = 30
 MOST_COLUMNS = 20
 MOST_SLICES = 3000
 MOST_SHOWN = 7
-EVERYONE = "all patients"
+
+SLICES = Topic(
+    "Slices of the patients",
+    "Open the cases of the slice that is named and ask what they share; then retrain, or narrow "
+    "the intended use, and add its columns to `groups`.",
+    "A slice is one value of a column, or of each of two columns. Every slice with enough patients "
+    "is compared with all patients, at one threshold. The lower end of the interval holds for all "
+    "slices at once, so it allows for the search.",
+    reading="Some slice always comes last. Its shortfall is more than chance only if the finding's "
+    "interval is above 0. The slices shown were picked for looking worst, so their own values "
+    "and intervals overstate the harm.",
+)
 
 
+@public_check
 def worst_slice(
     model: ModelLike,
     dataset: DatasetLike,
@@ -50,29 +66,56 @@ def worst_slice(
     """
     chosen = as_metric(metric)
     with check_context("worst_slice", model, dataset, label=label) as context:
-        refuse_wrong_label(context, chosen)
         rows = context.dataset
+        if chosen.one_vs_rest and label and rows.label(label).kind in ("classes", "grades"):
+            raise NotApplicableError(
+                f"{chosen.title} takes one class at a time. Make a binary label of one, or use "
+                "accuracy"
+            )
         fewest = max(FEWEST_PATIENTS, rows.config.statistics.min_patients)
         columns = _columns(context, over)
+        names = [column.name for column in columns]
         partitions, possible = _partitions(columns, fewest)
-        config = aimed_at(rows.config.performance, target_fpr, target_tpr)
         everyone = rows.remember(
             EVERYONE, lambda: Attribute(EVERYONE, (EVERYONE,), np.zeros(len(rows), np.intp))
         )
 
-        def judge(reading: Reading) -> Result:
-            overall = measure_sitting(Sitting(context, reading, everyone, config), chosen)
-            unmeasured = reading.unmeasured + overall.performance.unmeasured
-            found = overall.fields()
-            found.update(summary="", insufficient=[], unmeasured=unmeasured)
-            found["facts"]["slice"] = None
-            names = [column.name for column in columns]
-            found["settings"] |= {"metric": chosen.name, "over": names, "min_patients": fewest}
-            if not overall.performance.is_blind:
-                _add_search(found, overall, partitions, possible, fewest)
-            return context.result(**found, quantity="shortfall of the worst slice")
+        def judge(predictions: Predictions) -> Result:
+            (overall,) = measure(predictions, everyone, chosen)
+            found, groups = Worst(overall, (), overall.obstacles, summary=""), None
+            details = Details(
+                facts={"slice": None},
+                settings={"metric": chosen.name, "over": names, "min_patients": fewest},
+            )
+            if not overall.is_blind:
+                parts = list(subdivided(predictions, overall, partitions))
+                searched, coverage = _coverage(predictions, overall, parts, partitions, fewest)
+                details += coverage + _passed_over(overall, len(searched), possible, names, fewest)
+                if len(searched):
+                    found, groups = _search(overall, parts, partitions, searched)
+                    details += Details(facts={"slice": found.harms[0].group})
+            quantity, unit = "shortfall of the worst slice", predictions.unit
+            return result_of(context, [found], details, quantity=quantity, unit=unit, groups=groups)
 
-        return judge_reading(context, chosen, judge)
+        config = aimed_at(rows.config.performance, target_fpr, target_tpr)
+        return judge_predictions(context, chosen, config, judge)
+
+
+Check(
+    "worst_slice",
+    range=(0, 1),
+    title="Worst slice",
+    asks="Is any slice of the patients, named by one or two conditions, served worse than all?",
+    fault="{model} serves one slice of the patients worse than the whole.",
+    says="Where {group}, {worse}.",
+    topic=SLICES,
+    per=("model", "label"),
+    label_kinds=("binary",),
+    builtin=True,
+    outputs=("scores", "answers"),
+    run=worst_slice,
+    power=simulated_power,
+)
 
 
 def _columns(context: CheckContext, over: Sequence[str] | None) -> list[Attribute]:
@@ -114,67 +157,106 @@ def _partitions(columns: list[Attribute], fewest: int) -> tuple[list[Attribute],
     return partitions, possible
 
 
-def _add_search(
-    found: dict[str, Any],
+def _coverage(
+    predictions: Predictions,
     overall: GroupValues,
+    parts: list[GroupValues],
     partitions: list[Attribute],
-    possible: int,
     fewest: int,
-) -> None:
-    metric = overall.metric
-    parts = list(subdivided(overall, partitions))
-    patients = np.concatenate([[], *(np.min([*p.patients.values()], axis=0) for p in parts)])
+) -> tuple[Indices, Details]:
+    """The places of the slices that can be judged, and what stops a pass in the others."""
+    title = overall.metric.title
+    is_large = np.concatenate([[], *(part.fewest_patients for part in parts)]) >= fewest
     is_defined = np.concatenate([[], *(part.defined for part in parts)]).astype(bool)
-    searched = np.flatnonzero((patients >= fewest) & is_defined & overall.defined)
-    kinds = " and ".join("patients" if k == "all" else f"{k} patients" for k in overall.needs)
-    found["facts"]["slices_searched"] = len(searched)
+    searched = np.flatnonzero(is_large & is_defined & overall.defined)
+    caveats, unmeasured = [], []
     if not len(searched):
-        found["unmeasured"].append(f"No slice has {fewest} {kinds} and a value of {metric.title}.")
-        return
-    if len(searched) < possible:
-        found["remarks"].append(
-            f"worst_slice passed over {possible - len(searched):,} of the "
-            f"{counted(possible, 'slice')} of {listed(found['settings']['over'])}"
-            f"{f' for {label}' if (label := overall.performance.sitting.context.label) else ''}, "
-            f"with fewer than {fewest} {kinds}."
-        )
-    if undefined := int(((patients >= fewest) & ~is_defined).sum()):
-        found["caveats"].append(f"{metric.title} is undefined in {counted(undefined, 'slice')}.")
+        unmeasured.append(f"No slice has {fewest} {_kinds(overall)} and a value of {title}.")
+    elif undefined := int((is_large & ~is_defined).sum()):
+        caveats.append(f"{title} is undefined in {counted(undefined, 'slice')}.")
+    if partitions and not (predictions.asked & predictions.answered).all():
+        possible = [_patients_in_table(predictions, each, overall.needs) for each in partitions]
+        if lacking := int((~is_large & (np.concatenate(possible) >= fewest)).sum()):
+            caveats.append(
+                f"The table has {fewest} {_kinds(overall)} in {counted(lacking, 'more slice')}, "
+                "where too few were asked or answered to judge."
+            )
+    facts: dict[str, Cell] = {"slices_searched": len(searched)}
+    return searched, Details(facts=facts, caveats=caveats, unmeasured=unmeasured)
 
+
+def _patients_in_table(
+    predictions: Predictions, partition: Attribute, needs: Sequence[str]
+) -> Indices:
+    """Each slice's patients of its scarcest kind, had the model answered on every row."""
+    label, decisions, labelled = predictions.label, predictions.decisions, predictions.labelled
+    kinds = {}
+    if label and decisions:
+        flagged, unasked = decisions.flagged & predictions.answered, ~predictions.asked
+        kinds = {
+            "positive": label.truth == 1,
+            "negative": label.truth == 0,
+            "flagged": flagged | unasked,
+            "cleared": (~flagged & predictions.answered) | unasked,
+        }
+    cases = predictions.cases(partition, labelled, labelled, labelled, resampled=False)
+    counts = [cases.sizes(kinds.get(kind, labelled)[labelled]).patients for kind in needs]
+    fewest: Indices = np.min(counts, axis=0)
+    return fewest
+
+
+def _passed_over(
+    overall: GroupValues, searched: int, possible: int, columns: list[str], fewest: int
+) -> Details:
+    remark = (
+        f"worst_slice passed over {possible - searched:,} of the {counted(possible, 'slice')} of "
+        f"{listed(columns)}, with fewer than {fewest} {_kinds(overall)}."
+    )
+    return Details(remarks=[remark] if 0 < searched < possible else [])
+
+
+def _kinds(values: GroupValues) -> str:
+    return " and ".join("patients" if k == "all" else f"{k} patients" for k in values.needs)
+
+
+def _search(
+    overall: GroupValues, parts: list[GroupValues], partitions: list[Attribute], searched: Indices
+) -> tuple[Worst, dict[str, dict[str, Cell]]]:
+    """The worst slice, and the table of those that are shown."""
+    metric, of_all = overall.metric, overall.estimates.value[0]
     every_name = [name for partition in partitions for name in partition.groups]
     names = [every_name[place] for place in searched]
-    slices = _joined([part.figures(lambda each: each) for part in parts]).take(searched)
-    whole = overall.figures(overall.badness)
+    slices = _joined([part.derived(lambda each: each) for part in parts]).take(searched)
+    whole = overall.derived(overall.badness)
     # The overall value holds the slice's own patients, so the slice's widening serves both.
     whole = replace(whole, unseen_below=np.zeros(1), unseen_above=np.zeros(1))
-    widest = float(np.ptp(metric.range))
-    reliable = np.ones(len(searched), bool)
-    shortfalls = Largest(overall.badness(slices) - whole, reliable, (-widest, widest))
-    estimate, low, high = shortfalls.interval
-    largest_first = np.argsort(-shortfalls.figures.value, kind="stable")
-    order = shortfalls.surest_first if low > 0 else largest_first
+    span, reliable = float(np.ptp(metric.range)), np.ones(len(searched), bool)
+    shortfalls = Largest(overall.badness(slices) - whole, reliable, (-span, span))
+    interval = Interval(*(max(end, 0.0) for end in shortfalls.interval))
+    largest_first = np.argsort(-shortfalls.estimates.value, kind="stable")
+    order = shortfalls.surest_first if interval.low > 0 else largest_first
 
-    columns = with_bounds(metric.name, slices, metric.range)
-    columns["patients_counted"] = patients[searched].astype(np.intp)
+    patients = np.concatenate([part.fewest_patients for part in parts])[searched]
+    columns = {**with_bounds(metric.name, slices, metric.range), "patients_counted": patients}
     deciding = dict.fromkeys([order[0], largest_first[0]])
-    shown = list(dict.fromkeys([*deciding, *largest_first]))[:MOST_SHOWN]
-    own = {key: cell for key, cell in found["groups"][EVERYONE].items() if key in columns}
-    own["patients_counted"] = int(np.min([*overall.patients.values()]))
+    shown, rows = list(dict.fromkeys([*deciding, *largest_first])), by_name(names, columns)
+    groups = by_name(
+        [EVERYONE], {**overall.with_bounds(), "patients_counted": overall.fewest_patients}
+    )
+    groups |= {names[place]: rows[names[place]] for place in shown[:MOST_SHOWN]}
     said = [f"{quoted(names[place])} {slices.value[place]:z.2f}" for place in deciding]
-    found["facts"]["slice"] = names[order[0]]
-    found |= {
-        "estimate": max(estimate, 0.0),
-        "low": max(low, 0.0),
-        "high": max(high, 0.0),
-        "summary": ", ".join([f"overall {overall.estimates.value[0]:z.2f}", *said]),
-        "groups": {EVERYONE: own}
-        | {names[place]: {key: each[place] for key, each in columns.items()} for place in shown},
-        "harms": [
-            Harm(group=names[place], against=EVERYONE, **shortfalls.of(place)._asdict())
-            for place in order
-        ],
-        "p_beyond": shortfalls.p_beyond,
-    }
+    harms = [
+        Harm(
+            group=names[place],
+            against=EVERYONE,
+            value=slices.value[place],
+            other=of_all,
+            **shortfalls.of(place)._asdict(),
+        )
+        for place in order
+    ]
+    summary = ", ".join([f"overall {of_all:z.2f}", *said])
+    return Worst(overall, (), overall.obstacles, interval, harms, summary), groups
 
 
 def _joined(parts: list[Estimates]) -> Estimates:

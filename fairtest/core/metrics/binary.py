@@ -7,16 +7,17 @@ from fairtest.core.metrics.metric import BuiltIn, Metric
 _Rate = partial(
     Metric, range=(0, 1), output="decisions", label_kinds=("binary", "classes", "grades")
 )
+_OneVsRest = partial(BuiltIn, one_vs_rest=True, is_bounded_mean=True)
 
 YOUDEN_J = _Rate(
     "youden_j",
-    BuiltIn(
+    _OneVsRest(
         lambda t: TPR.estimates(t) - FPR.estimates(t),
         asks="Does the model tell positive from negative cases equally well in every group?",
         fault="{model} detects {label} less well {lower} than {higher}.",
         parts=("tpr", "fpr"),
         gap_limit=0.1,
-        released_gap="youden_gap",
+        gap_name="youden_gap",
     ),
     title="Youden J",
     higher_is_better=True,
@@ -24,7 +25,7 @@ YOUDEN_J = _Rate(
 )
 TPR: Metric = _Rate(
     "tpr",
-    BuiltIn(
+    _OneVsRest(
         lambda t: t.share(t.tp, t.positives, "positive"),
         asks="Does it miss more positive cases in one group than in another?",
         fault="{model} misses {label} more often {lower} than {higher}.",
@@ -32,7 +33,6 @@ TPR: Metric = _Rate(
         long_title="Sensitivity (TPR)",
         gap_limit=0.1,
         has_decline_limit=True,
-        released_gap="tpr_gap",
     ),
     title="TPR",
     higher_is_better=True,
@@ -40,7 +40,7 @@ TPR: Metric = _Rate(
 )
 FPR: Metric = _Rate(
     "fpr",
-    BuiltIn(
+    _OneVsRest(
         lambda t: t.share(t.fp, t.negatives, "negative"),
         asks="Does it raise more false alarms in one group than in another?",
         fault="{model} raises more false alarms for {label} {higher} than {lower}.",
@@ -48,7 +48,6 @@ FPR: Metric = _Rate(
         long_title="False alarm (FPR)",
         gap_limit=0.1,
         has_decline_limit=True,
-        released_gap="fpr_gap",
     ),
     title="FPR",
     higher_is_better=False,
@@ -56,12 +55,11 @@ FPR: Metric = _Rate(
 )
 AUC = _Rate(
     "auc",
-    BuiltIn(
+    _OneVsRest(
         lambda t: t.rate(t.auc, "positive", "negative"),
         asks="Does it rank cases equally well in every group, whatever the threshold?",
         fault="{model} ranks cases of {label} less well {lower} than {higher}.",
         has_decline_limit=True,
-        released_gap="auc_gap",
     ),
     title="AUC",
     higher_is_better=True,
@@ -69,7 +67,7 @@ AUC = _Rate(
 )
 SPECIFICITY = _Rate(
     "specificity",
-    BuiltIn(
+    _OneVsRest(
         lambda t: t.share(t.tn, t.negatives, "negative"),
         asks="Does it clear negative cases equally often in every group?",
         fault="{model} raises more false alarms for {label} {lower} than {higher}.",
@@ -81,13 +79,12 @@ SPECIFICITY = _Rate(
 )
 PPV = _Rate(
     "ppv",
-    BuiltIn(
+    _OneVsRest(
         lambda t: t.share(t.tp, t.tp + t.fp, "flagged"),
         asks="Is a positive call equally likely to be right in every group?",
         fault="{model} is right less often in flagging {label} {lower} than {higher}.",
         in_cases="flags for {label} are wrong",
         long_title="Precision (PPV)",
-        released_gap="ppv_gap",
     ),
     title="PPV",
     higher_is_better=True,
@@ -95,7 +92,7 @@ PPV = _Rate(
 )
 NPV = _Rate(
     "npv",
-    BuiltIn(
+    _OneVsRest(
         lambda t: t.share(t.tn, t.tn + t.fn, "cleared"),
         asks="Is a negative call equally likely to be right in every group?",
         fault="{model} is right less often in ruling out {label} {lower} than {higher}.",
@@ -112,6 +109,7 @@ ACCURACY = _Rate(
         asks="Is it right equally often in every group?",
         fault="{model} is right about {label} less often {lower} than {higher}.",
         in_cases="cases are called wrongly",
+        is_bounded_mean=True,
     ),
     title="Accuracy",
     higher_is_better=True,
@@ -119,22 +117,20 @@ ACCURACY = _Rate(
 )
 _Rate(
     "f1",
-    BuiltIn(
+    _OneVsRest(
         lambda t: t.share(2 * t.tp, t.tp + t.fp + t.positives, "positive or flagged"),
         asks="Is the balance of precision and sensitivity the same in every group?",
-        released_gap="f1_gap",
     ),
     title="F1",
     higher_is_better=True,
 )
 _Rate(
     "selection_rate",
-    BuiltIn(
+    _OneVsRest(
         lambda t: t.share(t.tp + t.fp, t.rows, "all"),
         asks="Does it flag the same share of cases in every group?",
         fault="{model} flags {label} more often {higher} than {lower}.",
         in_cases="cases are flagged for {label}",
-        released_gap="selection_rate_gap",
         label_optional=True,
     ),
     title="Selection rate",
@@ -143,11 +139,12 @@ _Rate(
 )
 CALIBRATION_ERROR = _Rate(
     "calibration_error",
-    BuiltIn(
+    _OneVsRest(
         lambda t: t.calibration_error(),
         asks="Are its probabilities equally trustworthy in every group?",
         fault="{model} gives less trustworthy probabilities of {label} {higher} than {lower}.",
-        released_gap="calibration_gap",
+        gap_name="calibration_gap",
+        is_bounded_mean=False,
     ),
     title="Calibration error",
     higher_is_better=False,

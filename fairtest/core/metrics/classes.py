@@ -8,6 +8,8 @@ BALANCED_ACCURACY = Metric(
         lambda t: t.balanced_accuracy(),
         asks="Is it right equally often in every group, with each class counting the same?",
         gap_limit=0.1,
+        gap_limit_for=("classes", "grades"),
+        is_bounded_mean=True,
     ),
     title="Balanced accuracy",
     higher_is_better=True,

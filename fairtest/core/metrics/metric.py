@@ -1,24 +1,25 @@
-"""What a metric is, and the three checks that each one yields."""
+"""What a metric is. The gap, the floor and the decline each make a check of every one."""
 
 import math
 import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import Any, Literal, get_args
+
+import numpy as np
 
 from fairtest.core.check import CHECKS, Check, Form, LabelKind, Topic
 from fairtest.core.errors import InputError, unknown
-from fairtest.core.metrics.topics import DECLINES, PERFORMANCE
-
-if TYPE_CHECKING:
-    from fairtest.stats.intervals import Estimates
-    from fairtest.stats.score_means import Mean
-    from fairtest.stats.score_tallies import Tallies
+from fairtest.core.metrics.topics import PERFORMANCE
+from fairtest.stats.intervals import Estimates
+from fairtest.stats.score_functions import bootstrap_function
+from fairtest.stats.score_means import Mean
+from fairtest.stats.score_tallies import Tallies
 
 OutputForm = Literal["scores", "probabilities", "decisions"]
 
-# A group's figures share one table with its metric.
+# A group's values share one table with its metric.
 _COLUMNS = ("rows", "patients", "tp", "fp", "fn", "tn", "before", "after", "change")
 
 
@@ -26,34 +27,44 @@ _COLUMNS = ("rows", "patients", "tp", "fp", "fn", "tn", "before", "after", "chan
 class BuiltIn:
     """What one of fairtest's own metrics has in place of a function."""
 
-    estimates: "Callable[[Any], Estimates]"
+    estimates: Callable[[Any], Estimates]
     """From the `Tallies` of its kind of label."""
     asks: str = ""
     fault: str = ""
     """The gap's words, as in `Check`, where the usual ones read badly."""
+    says: Mapping[Form, str] = field(default_factory=dict)
+    """Each check's sentence about one `Harm`, where the usual one reads badly."""
     in_cases: str = ""
     """What a worse value means, after "3 more of every 100"."""
     long_title: str = ""
     parts: tuple[str, ...] = ()
     """The metrics that it is made of."""
+    one_vs_rest: bool = False
+    """True if, of several classes, it takes each against the rest."""
+    is_bounded_mean: bool = False
+    """True if it moves as a mean of values within its `range`, so that binomial bounds hold."""
+    has_unit: bool = False
+    """True if it is in the unit of the label, or of the per-case value."""
+    gap_name: str = ""
+    """Where its gap is not called NAME_gap."""
     gap_limit: float | None = None
+    gap_limit_for: tuple[LabelKind, ...] = ()
+    """If given, other kinds of label have no default limit."""
     has_decline_limit: bool = False
     """True if its decline is planned whenever there is a previous release."""
-    released_gap: str | None = None
-    """The name of its gap, if test_subgroups.py runs it."""
     ideal: float | None = None
     """The best value, where both more and less are worse."""
     topic: Topic = PERFORMANCE
-    mean: "Callable[[Any], Mean] | None" = None
-    """Set where the figure is a mean, whose decline must allow for its tails."""
+    mean: Callable[[Any], Mean] | None = None
+    """Set where the value is a mean, whose decline must allow for its tails."""
     label_optional: bool = False
     per_case: bool = False
     from_config: bool = False
     """True if a config named it. Its words are then stored with the results, as a user's are."""
 
     @classmethod
-    def of_mean(cls, compute: "Callable[[Any], Mean]", **words: Any) -> "BuiltIn":
-        def mean(tallies: "Tallies") -> "Mean":
+    def of_mean(cls, compute: Callable[[Any], Mean], **words: Any) -> "BuiltIn":
+        def mean(tallies: Tallies) -> Mean:
             return tallies.remember(compute, partial(compute, tallies))
 
         return cls(lambda tallies: mean(tallies).estimates, mean=mean, **words)
@@ -61,7 +72,7 @@ class BuiltIn:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Metric:
-    """A figure for each group. Making one registers `NAME_gap`, `worst_NAME` and `NAME_decline`.
+    """A value for each group. Making one registers `NAME_gap`, `worst_NAME` and `NAME_decline`.
 
     `function(truth, output, sample_weight=...)` returns a number, as scikit-learn's metrics do.
     `output` says what it is given: the model's "scores"; the same if they must be
@@ -87,7 +98,9 @@ class Metric:
         needs = (self.needs,) if isinstance(self.needs, str) else tuple(self.needs)
         object.__setattr__(self, "needs", needs)
         self._refuse_mistakes()
-        self._register()
+        METRICS[self.name] = self
+        for register in _FORMS:
+            register(self)
 
     def __repr__(self) -> str:
         return f"<metric {self.name}>"
@@ -105,6 +118,36 @@ class Metric:
         return bool(self.built_in and self.built_in.per_case)
 
     @property
+    def one_vs_rest(self) -> bool:
+        return bool(self.built_in and self.built_in.one_vs_rest)
+
+    @property
+    def is_bounded_mean(self) -> bool:
+        return bool(self.built_in and self.built_in.is_bounded_mean)
+
+    @property
+    def has_unit(self) -> bool:
+        return bool(self.built_in and self.built_in.has_unit)
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return self.built_in.parts if self.built_in else ()
+
+    @property
+    def long_title(self) -> str:
+        return (self.built_in and self.built_in.long_title) or self.title
+
+    @property
+    def noun(self) -> str:
+        """Its title inside one of a check's sentences, which are templates."""
+        named = self.title.replace("{", "{{").replace("}", "}}")
+        return named if named[1:] != named[1:].lower() else named[0].lower() + named[1:]
+
+    @property
+    def subject(self) -> str:
+        return self.noun + (" for {label}" if self.label_kinds else "")
+
+    @property
     def needs_label(self) -> bool:
         return bool(self.label_kinds) and not (self.built_in and self.built_in.label_optional)
 
@@ -120,32 +163,50 @@ class Metric:
         return high if low == -high else high - low
 
     def check_name(self, form: Form) -> str:
-        if form == "gap" and self.built_in and self.built_in.released_gap:
-            return self.built_in.released_gap
+        if form == "gap" and self.built_in and self.built_in.gap_name:
+            return self.built_in.gap_name
         return f"worst_{self.name}" if form == "floor" else f"{self.name}_{form}"
 
-    def needs_in(self, tallies: "Tallies") -> tuple[str, ...]:
+    def check(self, form: Form, *, topic: Topic | None = None, **own: Any) -> Check:
+        """Register one of its checks. `own` has the arguments of `Check` that the form gives."""
+        entry = self.built_in or BuiltIn(self.estimates)
+        return Check(
+            self.check_name(form),
+            form=form,
+            metric=self.name,
+            metric_rises=self.higher_is_better,
+            metric_title=self.long_title,
+            says=entry.says.get(form, ""),
+            in_cases=entry.in_cases,
+            parts=entry.parts,
+            label_kinds=self.label_kinds or get_args(LabelKind),
+            per=("model", "label", "by") if self.label_kinds else ("model", "by"),
+            outputs=("per-case values",) if entry.per_case else ("scores", "answers"),
+            topic=topic or entry.topic,
+            builtin=bool(self.built_in) and not entry.from_config,
+            per_case=entry.per_case,
+            label_optional=not self.needs_label,
+            **own,
+        )
+
+    def needs_in(self, tallies: Tallies) -> tuple[str, ...]:
         return tuple(self.needs) or tallies.usual_needs
 
-    def estimates(self, tallies: "Tallies") -> "Estimates":
+    def estimates(self, tallies: Tallies) -> Estimates:
         """Its value and error in each group; NaN where it is undefined."""
         function = self.function
         if isinstance(function, BuiltIn):
             return tallies.remember(self, partial(function.estimates, tallies))
         return tallies.remember(self, partial(self._bootstrap, function, tallies))
 
-    def _bootstrap(self, function: Callable[..., Any], tallies: "Tallies") -> "Estimates":
-        import numpy as np
-
-        from fairtest.stats.score_functions import bootstrap_function
-
+    def _bootstrap(self, function: Callable[..., Any], tallies: Tallies) -> Estimates:
         for kind in self.needs:
             if kind not in tallies.kinds:
                 raise unknown("kind of patient", kind, tallies.kinds, f"the metric {self.name}")
         first_error: Exception | None = None
         ever_returned = False
 
-        def figure(truth: Any, output: Any) -> float:
+        def value_of(truth: Any, output: Any) -> float:
             nonlocal first_error, ever_returned
             try:
                 value = float(function(truth, output, sample_weight=np.ones(len(truth))))
@@ -156,7 +217,7 @@ class Metric:
             return value if math.isfinite(value) else math.nan
 
         with warnings.catch_warnings(action="ignore"):
-            found = bootstrap_function(figure, tallies, self.output, self.needs_in(tallies))
+            found = bootstrap_function(value_of, tallies, self.output, self.needs_in(tallies))
         if first_error and not ever_returned:
             hint = "" if self.output == "decisions" else ' For 0 or 1, set output="decisions".'
             raise InputError(
@@ -192,64 +253,20 @@ class Metric:
         if self.name in _COLUMNS or any(check and check.builtin for check in checks):
             raise InputError(f"fairtest uses the name {self.name} itself. Choose another.")
 
-    def _register(self) -> None:
-        own = self.built_in or BuiltIn(self.estimates)
-        title = own.long_title or self.title
-        # A user's title is text, where the words of a check are templates.
-        named = self.title.replace("{", "{{").replace("}", "}}")
-        named = named if named[1:] != named[1:].lower() else named[0].lower() + named[1:]
-        subject = named + (" for {label}" if self.label_kinds else "")
-        check = partial(
-            Check,
-            metric=self.name,
-            metric_rises=self.higher_is_better,
-            metric_title=title,
-            in_cases=own.in_cases,
-            parts=own.parts,
-            label_kinds=self.label_kinds or get_args(LabelKind),
-            per=("model", "label", "by") if self.label_kinds else ("model", "by"),
-            topic=own.topic,
-            builtin=bool(self.built_in) and not own.from_config,
-            per_case=own.per_case,
-            label_optional=not self.needs_label,
-        )
-        way, other = ("lower", "higher") if self.low_is_bad else ("higher", "lower")
-        check(
-            self.check_name("gap"),
-            form="gap",
-            limit=own.gap_limit,
-            limit_is_for=() if own.released_gap else ("classes", "grades"),
-            range=(0, self.scale),
-            title=f"{title} gap",
-            asks=own.asks or f"Is its {named} the same in every group?",
-            fault=own.fault or f"{{model}} has a {way} {subject} {{{way}}} than {{{other}}}.",
-        )
-        too = "low" if self.low_is_bad else "high" if self.ideal is None else "large"
-        check(
-            self.check_name("floor"),
-            form="floor",
-            range=self.range if self.ideal is None else (0, self.scale),
-            title=f"{title} in the worst group",
-            asks=f"Is its {named} good enough even in the group that is served worst?",
-            fault=f"The {subject} of {{model}} is too {too} in at least one {{by}} group.",
-        )
-        check(
-            self.check_name("decline"),
-            form="decline",
-            limit=0.02 if own.has_decline_limit else None,
-            range=(0, self.scale),
-            needs="gate.previous",
-            title=f"{title} decline",
-            asks=f"Is its {named} as good as the previous release's in every group?",
-            fault=f"{{model}} has a worse {subject} than the previous release in at least one "
-            "{by} group.",
-            topic=DECLINES,
-        )
-        METRICS[self.name] = self
-
 
 METRICS: dict[str, Metric] = {}
 """Import it from `fairtest.core.metrics`, which adds the built-in ones."""
+
+Register = Callable[[Metric], None]
+_FORMS: list[Register] = []
+
+
+def for_each_metric(register: Register) -> Register:
+    """Have `register` called with every metric: those that there are, and each that is made."""
+    _FORMS.append(register)
+    for metric in METRICS.values():
+        register(metric)
+    return register
 
 
 def as_metric(metric: Metric | str) -> Metric:

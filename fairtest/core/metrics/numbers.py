@@ -7,6 +7,7 @@ from fairtest.core.metrics.metric import BuiltIn, Metric
 from fairtest.core.metrics.topics import ERRORS
 
 _Error = partial(Metric, needs=["all"], label_kinds=("grades", "number"))
+_ERRS = "When {by} is {group}, {label} is {value:underestimated/overestimated} on average"
 
 MAE = _Error(
     "mae",
@@ -15,6 +16,7 @@ MAE = _Error(
         asks="Are its errors equally large in every group?",
         fault="{model} makes larger errors in {label} {higher} than {lower}.",
         topic=ERRORS,
+        has_unit=True,
     ),
     title="Mean absolute error",
     higher_is_better=False,
@@ -26,8 +28,15 @@ MEAN_ERROR = _Error(
         lambda t: t.errors(signed=True),
         asks="Does it overestimate or underestimate one group against another?",
         fault="{model} errs further upwards in {label} {higher} than {lower}.",
+        says={
+            "gap": _ERRS + ", and when it is {against}, it is "
+            "{other:underestimated/overestimated}: {estimate} apart {interval}.",
+            "floor": _ERRS + " {interval}.",
+            "decline": _ERRS + ", and with {previous} it was {other:underestimated/overestimated}.",
+        },
         ideal=0.0,
         topic=ERRORS,
+        has_unit=True,
     ),
     title="Mean error",
     higher_is_better=None,

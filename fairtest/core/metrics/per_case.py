@@ -1,9 +1,9 @@
-"""The means of figures that were computed for each case. They need no label."""
+"""The means of values that were computed for each case. They need no label."""
 
 import math
 
 from fairtest.core.metrics.metric import METRICS, BuiltIn, Metric
-from fairtest.core.metrics.topics import FIGURES
+from fairtest.core.metrics.topics import PER_CASE
 
 OVERLAPS = {"dice": "Dice", "iou": "IoU"}
 """Shares of which more is better. So are `dice_heart` and the like."""
@@ -22,10 +22,12 @@ def figure_metric(name: str, higher_is_better: bool) -> Metric:
     return Metric(
         name,
         BuiltIn.of_mean(
-            lambda t: t.figures(within),
+            lambda t: t.mean(within),
             per_case=True,
             from_config=name not in OVERLAPS,
-            topic=FIGURES,
+            topic=PER_CASE,
+            is_bounded_mean=is_overlap(name),
+            has_unit=not is_overlap(name),
         ),
         title=f"{OVERLAPS[start.lower()]} {rest}".strip() if is_overlap(name) else name,
         higher_is_better=higher_is_better,

@@ -22,7 +22,7 @@ from fairtest.stats.ranking import Target, placements
 from fairtest.stats.resampling import Resamples, Sum, effective_patients
 from fairtest.stats.score_binary import bootstrap_binary
 from fairtest.stats.score_tallies import Cases
-from fairtest.stats.student import t_975
+from fairtest.stats.intervals import t_975
 from tests.checks.scores.samples import predictions
 
 

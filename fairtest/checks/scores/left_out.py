@@ -1,0 +1,78 @@
+"""The rows that are in no group's value, and what they could hide."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import chdtrc
+
+from fairtest.checks.scores.details import Details
+from fairtest.checks.scores.predictions import Predictions
+from fairtest.core.phrases import counted, listed, quoted
+from fairtest.data import Attribute
+from fairtest.stats.resampling import Indices
+
+UNEVEN_UNDER_P = 0.001
+
+
+@dataclass(frozen=True, repr=False)
+class LeftOut:
+    doubtful: NDArray[np.bool_]
+    """The rows without an output that the interval must allow for.
+
+    All of them, if they fall on some groups or classes. If they are spread evenly, those by which
+    a group and class exceeds the overall rate.
+    """
+    details: Details
+    is_uneven: bool = False
+
+
+def left_out(
+    predictions: Predictions, attribute: Attribute, classes: Indices | None = None
+) -> LeftOut:
+    """`classes` has each row's true class, if the label has classes."""
+    notes, doubtful = _notes(predictions, attribute), np.zeros(len(attribute.codes), bool)
+    if predictions.answered.all():
+        return LeftOut(doubtful, notes)
+    rows = np.flatnonzero(predictions.asked & predictions.labelled & (attribute.codes >= 0))
+    missing, groups = ~predictions.answered[rows], attribute.codes[rows]
+    if not missing.any() or missing.all():
+        return LeftOut(doubtful, notes)
+
+    cells = groups if classes is None else groups * (classes.max() + 1) + classes[rows]
+    cells = np.unique(cells, return_inverse=True)[1]
+    asked, lost, rate = np.bincount(cells), np.bincount(cells, missing), missing.mean()
+    unevenness = ((lost - rate * asked) ** 2 / (asked * rate * (1 - rate))).sum()
+    is_uneven = len(asked) > 1 and bool(chdtrc(len(asked) - 1, unevenness) < UNEVEN_UNDER_P)
+    excess = lost if is_uneven else np.ceil(np.maximum(lost - rate * asked, 0))
+    for cell in np.flatnonzero(excess):
+        doubtful[rows[missing & (cells == cell)][: int(excess[cell])]] = True
+
+    remark = f"{predictions.model} gave no answer on {counted(missing.sum(), 'row')} ({rate:.1%})"
+    remark += f" for {predictions.label.name}" if predictions.label else ""
+    if len(attribute.groups) == 1:  # the whole, which a search then cuts into slices
+        remark += ". Where they fall unevenly, the intervals allow for them."
+    elif is_uneven:
+        hit = [quoted(attribute.groups[g]) for g in np.unique(groups[(lost > rate * asked)[cells]])]
+        remark += f", unevenly: most in {attribute.name} {listed(hit, 3)}. The intervals are "
+        remark += "widened to whatever those answers could have been."
+    else:
+        remark += f". They are spread evenly over the groups of {attribute.name} and the classes, "
+        remark += "so the values are those of the answered rows."
+    return LeftOut(doubtful, notes + Details(remarks=[remark]), is_uneven)
+
+
+def _notes(predictions: Predictions, attribute: Attribute) -> Details:
+    labelled, answered, label = predictions.labelled, predictions.answered, predictions.label
+    in_no_group = "left out"
+    if predictions.decisions and predictions.decisions.target:
+        in_no_group = "that count towards the threshold but are in no group,"
+    reasons = {
+        f"left out because the config excludes their value of {label and label.name}": ~labelled,
+        "left out because the model did not answer": labelled & predictions.asked & ~answered,
+        f"{in_no_group} because the config excludes their value of {attribute.name}": (
+            labelled & answered & (attribute.codes < 0)
+        ),
+    }
+    notes = [f"Rows {reason}: {rows.sum():,}." for reason, rows in reasons.items() if rows.any()]
+    return Details(notes=notes)
