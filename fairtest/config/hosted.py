@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import date
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
@@ -19,6 +19,10 @@ RESERVED_OPTIONS = {
     **dict.fromkeys(["model", "messages", "contents", "stream", "n", "candidate_count"], "Drop it"),
 }
 
+JsonPath = Annotated[str, Field(min_length=1)]
+Fields = JsonPath | Annotated[dict[str, JsonPath], Field(min_length=1)]
+"""A field of a JSON reply: one for any label, or one by label."""
+
 
 class Price(Section):
     """US dollars for a million tokens."""
@@ -34,8 +38,8 @@ class HostedOptions(Section):
     template: File | None = None
     examples: File | Callable[..., Any] | None = None
     """Its own table of examples, or the function that picks them, or python:module:function."""
-    answer_field: str | None = Field(default=None, min_length=1)
-    parser: str | Callable[[str], object] | None = None
+    answer_field: Fields | None = None
+    parser: str | Callable[..., object] | None = None
     """The user's function from a reply's text to a choice, or its python:module:function."""
     base_url: str | None = Field(default=None, repr=False)
     api_key_env: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]*$")

@@ -41,13 +41,16 @@ class ThresholdByGroup(Section):
     groups: dict[str, Threshold] = Field(min_length=1)
 
 
-class CaseFigure(Section):
+class CaseColumn(Section):
     """An entry of `per_case`."""
 
     column: Any
     higher_is_better: bool
     blank: Literal["exclude"] | Threshold | None = None
     """What a cell with no finite number stands for. Unless this is set, it is an error."""
+
+
+CaseFigure = CaseColumn
 
 
 class Training(Section):
@@ -67,7 +70,7 @@ class ModelConfig(HostedOptions):
     decisions: Output | dict[str, Output] | None = None
     """The column of the shipped yes or no: one for any label, or one by label."""
     threshold: Threshold | ThresholdByGroup | dict[str, Threshold | ThresholdByGroup] | None = None
-    per_case: dict[str, CaseFigure] = {}
+    per_case: dict[str, CaseColumn] = {}
     embeddings: File | list[str] | None = None
     modes: str | list[str] | None = None
     table: File | None = None
@@ -96,17 +99,17 @@ class ModelConfig(HostedOptions):
 
     @field_validator("per_case", mode="before")
     @classmethod
-    def _figures(cls, given: Any) -> Any:
+    def _case_columns(cls, given: Any) -> Any:
         if not isinstance(given, Mapping):
-            raise ValueError('Name each figure and its column, as in { dice = "COLUMN" }')
-        return {name: _figure(str(name), value) for name, value in given.items()}
+            raise ValueError('Name each value and its column, as in { dice = "COLUMN" }')
+        return {name: _case_column(str(name), value) for name, value in given.items()}
 
     @field_validator("per_case")
     @classmethod
-    def _register_checks(cls, figures: dict[str, CaseFigure]) -> dict[str, CaseFigure]:
-        for name, figure in figures.items():
-            figure_metric(name, figure.higher_is_better)
-        return figures
+    def _register_checks(cls, columns: dict[str, CaseColumn]) -> dict[str, CaseColumn]:
+        for name, column in columns.items():
+            figure_metric(name, column.higher_is_better)
+        return columns
 
     @field_validator("heads", mode="before")
     @classmethod
@@ -165,10 +168,10 @@ def _threshold(given: Any) -> float | ThresholdByGroup:
     return ThresholdByGroup(by=given["by"], groups=groups)
 
 
-def _figure(name: str, given: Any) -> Any:
+def _case_column(name: str, given: Any) -> Any:
     if not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
         raise ValueError(f"{name!r} is part of keys in [limits], so use letters, digits and _")
-    if isinstance(given, CaseFigure):
+    if isinstance(given, CaseColumn):
         return given
     entry = dict(given) if isinstance(given, Mapping) else {"column": given}
     known = is_overlap(name) or None
@@ -179,5 +182,5 @@ def _figure(name: str, given: Any) -> Any:
             f'{name} = {{ column = "COLUMN", higher_is_better = false }}'
         )
     if known not in (None, higher):
-        raise ValueError(f"Higher {name} is better. Give this figure another name")
+        raise ValueError(f"Higher {name} is better. Give this value another name")
     return entry

@@ -21,6 +21,7 @@ from fairtest.models.hub_backend import hub_capabilities, hub_model
 from fairtest.models.names import keys_of, split_name
 from fairtest.models.objects import factory_model
 from fairtest.models.stored import StoredModel
+from fairtest.models.user_code import examples_of
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,9 @@ def _hosted(rest: str, provider: ProviderFactory) -> BackEnd:
 
 def _demo(name: str, target: str, keys: ModelConfig, config: Config, run: Run) -> Model:
     keys.allow_only(("examples",), name, "a demonstration")
-    return demo_model(name, target)
+    model = demo_model(name, target)
+    model.examples = examples_of(keys, config)
+    return model
 
 
 def _stored_capabilities(target: str, keys: ModelConfig, config: Config) -> Capabilities:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from fairtest.core.errors import InputError, NotApplicableError
 from fairtest.core.model_info import ModelInfo
 from fairtest.data import Dataset
-from fairtest.models.prompts.prompt import Answer, Prompt
+from fairtest.models.prompts.prompt import Answer, Prompt, Response, Retriever
 from fairtest.models.prompts.template import Template
 
 
@@ -81,12 +82,15 @@ class Scores:
 
 
 @dataclass(frozen=True, repr=False)
-class CaseFigures:
-    """One figure a row that needs no label, such as Dice. NaN where the config leaves it out."""
+class CaseValues:
+    """One value a row that needs no label, such as Dice. NaN where the config leaves it out."""
 
     values: NDArray[np.floating]
     higher_is_better: bool
     notes: tuple[str, ...] = ()
+
+
+CaseFigures = CaseValues
 
 
 @dataclass(frozen=True, repr=False)
@@ -115,11 +119,15 @@ class Model:
     """Whether a case may get no answer."""
     sends_demonstrations = False
     """Whether fairtest itself sends it the demonstrations. A user's `answer` may drop them."""
+    is_log = False
+    """Whether its answers are stored replies, which `logged` gives. It then takes no prompts."""
     hosted = False
     reference = False
     """Whether it is a baseline, shown for comparison and never judged."""
     template: Template | None = None
     """The user's own prompt, if it is asked under one."""
+    examples: Path | Retriever | None = None
+    """Its own table of examples, or the function that picks them, over those of [dataset]."""
     image_limit: int | None = None
     """The most images in one request, demonstrations included."""
 
@@ -144,8 +152,8 @@ class Model:
             )
         return rows, self.scores(rows, label)
 
-    def per_case(self, dataset: Dataset, name: str) -> CaseFigures:
-        """The figure for each row that the model's `per_case` key calls `name`."""
+    def per_case(self, dataset: Dataset, name: str) -> CaseValues:
+        """The value for each row that the model's `per_case` key calls `name`."""
         raise NotApplicableError(f"the model gives no {name} for each case")
 
     def embeddings(self, dataset: Dataset) -> Embeddings:
@@ -160,8 +168,27 @@ class Model:
         """
         raise NotApplicableError("the model takes no prompts")
 
-    def foresee(self, prompts: Iterable[Prompt]) -> None:
+    def responses(self, prompts: Sequence[Prompt]) -> list[list[Response]]:
+        """As `answers`, with each reply's text and score."""
+        return [[Response(answer) for answer in own] for own in self.answers(prompts)]
+
+    def logged(self, dataset: Dataset, label: str) -> list[Response]:
+        """What a log holds for each row."""
+        raise NotApplicableError("the model has no stored replies")
+
+    def scores_from(
+        self, dataset: Dataset, label: str, responses: Sequence[Response | None]
+    ) -> Scores:
+        """The rows' scores, given a response for each that was asked. No answer stands as 0."""
+        answers = [r.answer if r and isinstance(r.answer, int) else 0 for r in responses]
+        is_binary = dataset.label(label).kind == "binary"
+        return Scores(np.array(answers, np.float64 if is_binary else np.intp), decided=is_binary)
+
+    def may_ask(self, prompts: Iterable[Prompt]) -> None:
         """Prompts that a check may go on to ask. A plan counts them toward the most cost."""
+
+    def foresee(self, prompts: Iterable[Prompt]) -> None:
+        self.may_ask(prompts)
 
     def reads_text(self, dataset: Dataset) -> bool:
         """Whether its scores are computed from the rows' texts, so that other texts give others."""

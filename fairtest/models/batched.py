@@ -19,9 +19,12 @@ Input = Image.Image | str | Path | tuple[Image.Image | Path, str]
 Forward = Callable[[list[Input]], Any]
 """Takes a batch of inputs, and gives one number, vector or class for each."""
 
-NOISE_TRIAL_INPUTS = 8
+TRIAL_INPUTS = 8
+TRIAL_REPEATS = 3
 MOST_NOISE = 0.01
 """How far two embeddings of one input may lie apart, as a share of how far other inputs' do."""
+MOST_BATCH_EFFECT = 0.05
+"""The same for its outputs alone and in a batch, between which 16-bit arithmetic differs."""
 ROUNDING = 1e-5
 """And what is always put down to rounding, as a share of their length."""
 
@@ -78,7 +81,7 @@ class BatchedModel(Model):
             # In the order of their content, so that batches and rounding do not follow row order.
             found = dataset.remember(("digests", self.takes_paths), lambda: self._digests(dataset))
             digests, first, rows = np.unique(found, return_index=True, return_inverse=True)
-            untried = [is_embedding]
+            untried = [True]
 
             def ask(batch: NDArray[np.intp]) -> NDArray[Any]:
                 returned = forward(self.inputs(dataset, batch))
@@ -86,13 +89,7 @@ class BatchedModel(Model):
 
             def compute(positions: list[int]) -> NDArray[Any]:
                 if untried and untried.pop():
-                    trial = first[:NOISE_TRIAL_INPUTS]
-                    batches = np.split(trial, range(self.keys.batch, len(trial), self.keys.batch))
-                    once, again = (
-                        _stacked([row for batch in batches for row in ask(batch)], self.name)
-                        for _ in range(2)
-                    )
-                    _refuse_noise(once, again, origin)
+                    self._self_check(dataset, first, ask, origin, is_embedding=is_embedding)
                 return ask(first[positions])
 
             outputs = self.cache.outputs(
@@ -108,6 +105,49 @@ class BatchedModel(Model):
             return Embeddings(matrix.astype(wide, copy=False), rows)
 
         return dataset.remember((self, task), all_rows) if self.run else all_rows()
+
+    def _self_check(
+        self,
+        dataset: Dataset,
+        rows: NDArray[np.intp],
+        ask: Callable[[NDArray[np.intp]], NDArray[Any]],
+        origin: str,
+        *,
+        is_embedding: bool,
+    ) -> None:
+        """Refuse noisy embeddings, and any output that depends on the rest of its batch."""
+        trial = rows[:TRIAL_INPUTS]
+        if texts := dataset.texts(rows):  # the shortest and the longest, which padding sets apart
+            by_length = rows[np.argsort([len(text) for text in texts], kind="stable")]
+            trial = by_length[np.linspace(0, len(rows) - 1, len(trial)).astype(int)]
+            trial = np.roll(trial, 1)
+
+        def in_batches(size: int) -> NDArray[Any]:
+            batches = np.split(trial, range(size, len(trial), size))
+            return _stacked([row for batch in batches for row in ask(batch)], self.name)
+
+        size = min(self.keys.batch, len(trial))
+        if not is_embedding and size == 1:
+            return
+        together = [in_batches(size)]
+        if is_embedding and _differ(together[0], in_batches(size), MOST_NOISE):
+            raise InputError(
+                f"{origin} gave two different embeddings for the same input, and such noise would "
+                "hide a shift between groups. Switch off its dropout, random masking or "
+                "augmentation."
+            )
+        alone = [in_batches(1)] if size > 1 else together
+        if not _differ(together[0], alone[0], MOST_BATCH_EFFECT):
+            return
+        # A model that samples differs from itself too.
+        together += [in_batches(size) for _ in range(TRIAL_REPEATS)]
+        alone += [in_batches(1) for _ in range(TRIAL_REPEATS)]
+        if _lie_apart(together, alone):
+            raise InputError(
+                f"{origin} gives an input one output alone and another in a batch, so the audit "
+                "would not judge what you deploy. Check its padding, its attention mask and its "
+                "normalisation across the batch, or set batch = 1."
+            )
 
 
 def checked(
@@ -147,16 +187,26 @@ def image_of(given: Input) -> Image.Image | None:
     return first if isinstance(first, Image.Image) else None
 
 
-def _refuse_noise(once: NDArray[Any], again: NDArray[Any], origin: str) -> None:
+def _differ(once: NDArray[Any], again: NDArray[Any], share: float) -> bool:
+    if once.shape != again.shape or "U" in (once.dtype.kind, again.dtype.kind):
+        return not np.array_equal(once, again)
     once, again = once.astype(np.float64), again.astype(np.float64)
     # Not against their length, most of which all inputs may have in common.
     spread = np.linalg.norm(once - once.mean(axis=0))
-    allowed = max(MOST_NOISE * spread, ROUNDING * np.linalg.norm(once))
-    if once.shape != again.shape or np.linalg.norm(once - again) > allowed:
-        raise InputError(
-            f"{origin} gave two different embeddings for the same input, and such noise would "
-            "hide a shift between groups. Switch off its dropout, random masking or augmentation."
-        )
+    return bool(np.linalg.norm(once - again) > max(share * spread, ROUNDING * np.linalg.norm(once)))
+
+
+def _lie_apart(ones: list[NDArray[Any]], others: list[NDArray[Any]]) -> bool:
+    """Whether two sets of askings differ by far more than each does within itself."""
+    if ones[0].shape != others[0].shape:
+        return True
+    found = np.stack([*ones, *others])
+    if found.dtype.kind == "U":
+        found = found[..., None] == np.unique(found)
+    sets = found.astype(np.float64).reshape(2, len(ones), -1)
+    means = sets.mean(axis=1, keepdims=True)
+    noise = np.linalg.norm(sets - means, axis=2).max()
+    return bool(np.linalg.norm(means[0] - means[1]) > 3 * noise)
 
 
 def _stacked(outputs: list[NDArray[Any]], name: str) -> NDArray[Any]:

@@ -17,7 +17,7 @@ from fairtest.models.base import GroupThresholds, Scores
 
 def refuse_unknown_labels(name: str, keys: ModelConfig, labels: Collection[str]) -> None:
     """A misspelt label would otherwise go unaudited, or be audited at another threshold."""
-    for key in ("scores", "decisions", "threshold", "zero_shot"):
+    for key in ("scores", "decisions", "threshold", "zero_shot", "answer_field"):
         value = getattr(keys, key)
         for label in value if isinstance(value, Mapping) else ():
             if label not in labels:
@@ -51,7 +51,7 @@ def picked_outputs(
         column = matrix[:, picked if isinstance(picked, int) else 0]
         # Such a text is not quoted, since it may repeat an input.
         if column.dtype.kind == "U" and None in map(truth.code_of, set(column[truth.known])):
-            wanted = f"one of {listed(list(truth.members))}, or " if truth.members else ""
+            wanted = f"one of {truth.listing}, or " if truth.members else ""
             raise InputError(
                 f"The model gave a text that names no class of {label!r}. Return {wanted}a number."
             )

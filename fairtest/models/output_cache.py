@@ -18,6 +18,7 @@ from fairtest.core.cache import Arrays, content_key, subfolder
 from fairtest.core.errors import InputError
 from fairtest.core.progress import progress
 from fairtest.data import Item, item_digest
+from fairtest.models.prompts.messages import Part
 from fairtest.models.prompts.prompt import Prompt
 
 OUTPUTS_FOLDER = "outputs-v2"
@@ -125,7 +126,13 @@ class OutputCache:
 
 def prompt_key(prompt: Prompt, queries: Sequence[Item] = (), repeat: int = 0) -> str:
     shown = [(item_digest(each.item), int(each.answer)) for each in prompt.demonstrations]
-    return content_key(prompt.question, prompt.choices, shown, [*map(item_digest, queries)], repeat)
+    asked = [*map(item_digest, queries)]
+    return content_key(prompt.label, prompt.question, prompt.choices, shown, asked, repeat)
+
+
+def message_key(parts: Sequence[Part], repeat: int = 0) -> str:
+    """Of a template's message, which may be the same for several labels."""
+    return content_key([*map(item_digest, parts)], repeat)
 
 
 def writable(cache: Path, name: str) -> Path:

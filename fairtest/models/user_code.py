@@ -13,8 +13,10 @@ from typing import Any
 from fairtest.config import Config
 from fairtest.config.hosted import HostedOptions
 from fairtest.core.errors import FairtestError, InputError, ModelError, NotApplicableError, unknown
+from fairtest.models.prompts.prompt import Retriever
 
 PACKAGE = Path(__file__).parent.parent
+LIBRARIES = ("<", *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
 
 
 @contextmanager
@@ -73,7 +75,16 @@ def call_factory(target: str, options: dict[str, Any], config: Config) -> object
         return factory(**options)
 
 
-def parser_of(keys: HostedOptions, config: Config) -> Callable[[str], object] | None:
+def examples_of(keys: HostedOptions, config: Config) -> Path | Retriever | None:
+    """The model's own table of examples or its retriever, if the keys give one."""
+    given = keys.examples
+    if isinstance(given, str) and not given.startswith("python:"):
+        return config.path(given)
+    pick = import_function(given, config) if isinstance(given, str) else given
+    return pick and discreetly("The function in `examples`")(pick)
+
+
+def parser_of(keys: HostedOptions, config: Config) -> Callable[..., object] | None:
     """The user's function that reads a reply, if the keys give one."""
     return import_function(keys.parser, config) if isinstance(keys.parser, str) else keys.parser
 
@@ -97,6 +108,10 @@ def _import(module_name: str, target: str, config: Config) -> Any:
     )
 
 
+def is_users_file(name: str) -> bool:
+    return not name.startswith(LIBRARIES) and not Path(name).is_relative_to(PACKAGE)
+
+
 def _is_ours(frame: traceback.FrameSummary) -> bool:
     return Path(frame.filename).is_relative_to(PACKAGE)
 
@@ -106,6 +121,5 @@ def _place(error: BaseException, frames: traceback.StackSummary) -> str:
     if isinstance(error, SyntaxError) and (error.filename or "").endswith(".py"):
         return f" ({Path(str(error.filename)).name}, line {error.lineno})"
     theirs = [frame for frame in frames[1:] if not _is_ours(frame)]
-    libraries = ("<", *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
-    own = [frame for frame in theirs if not frame.filename.startswith(libraries)] or theirs
+    own = [frame for frame in theirs if is_users_file(frame.filename)] or theirs
     return f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,16 @@ from fairtest.config import Config
 from fairtest.config.models import ModelConfig
 from fairtest.core.errors import InputError
 from fairtest.core.model_info import ModelInfo
-from fairtest.data import Dataset, Item
+from fairtest.data import Dataset
 from fairtest.models.base import Embeddings, Run, Scores
 from fairtest.models.batched import BatchedModel, Input, load
 from fairtest.models.by_label import deployed, picked_outputs
-from fairtest.models.output_cache import OutputCache, prompt_key
+from fairtest.models.fingerprint import fingerprint
+from fairtest.models.output_cache import OutputCache, message_key, prompt_key
+from fairtest.models.prompted import PromptedModel
 from fairtest.models.prompts.parsing import parse_answer
-from fairtest.models.prompts.prompt import Answer, Prompt, Unanswered
-from fairtest.models.prompts.replies import read_reply
-from fairtest.models.prompts.template import Template
-from fairtest.models.user_code import discreetly, parser_of
+from fairtest.models.prompts.prompt import Prompt, Response
+from fairtest.models.user_code import discreetly
 
 METHODS = ("score", "embed", "answer", "reply")
 COMMON_KEYS = ("options", "batch", "version")
@@ -37,6 +38,9 @@ class PythonModel(BatchedModel):
         cache = OutputCache(config.cache, name, run.id if run else None, self._pin, spot_checks=2)
         super().__init__(name, keys, run, cache)
         self.source = source
+        # With a version, its maker vouches for its contents, which may then vary by process.
+        own = bool(self._versions)
+        self._fingerprint = [fingerprint(keys.model, source, code_only=own)] if keys.model else []
         self.takes_paths = bool(getattr(source, "takes_paths", False))
 
     def calling(self, method: str) -> AbstractContextManager[None]:
@@ -44,9 +48,11 @@ class PythonModel(BatchedModel):
 
     @property
     def info(self) -> ModelInfo:
-        reused = self.cache.reused_from
         return ModelInfo(
-            name=self.name, kind=self.kind, versions=self._versions, reused_from=reused
+            name=self.name,
+            kind=self.kind,
+            versions=self._versions + self._fingerprint,
+            reused_from=self.cache.reused_from,
         )
 
     @property
@@ -61,7 +67,7 @@ class PythonModel(BatchedModel):
         return [self._versions, self.name, maker, self.keys.options] if self._versions else None
 
 
-class UserObject(PythonModel):
+class UserObject(PythonModel, PromptedModel):
     kind = "Python object"
 
     def __init__(
@@ -86,8 +92,7 @@ class UserObject(PythonModel):
         allowed += ["template"] if "reply" in methods else []
         allowed += ["examples", "answer_field", "parser"] if self.gives_answers else []
         keys.allow_only(allowed, name, f"an object with {' and '.join(methods)}")
-        self.template = Template.of(keys, config)
-        self._parser = parser_of(keys, config)
+        self.configure(keys, config)
 
     def reads_text(self, dataset: Dataset) -> bool:
         return any(has_method(self.source, m) for m in METHODS[:2]) and super().reads_text(dataset)
@@ -121,34 +126,37 @@ class UserObject(PythonModel):
 
         return self.features(dataset, "embed(inputs)", embed)
 
-    def answers(self, prompts: Sequence[Prompt]) -> list[list[Answer]]:
-        if not self.gives_answers:
-            return super().answers(prompts)
-        if self.template:
-            for prompt in prompts:
-                self.template.check(prompt)
-        stored = self.cache.outputs(
-            ("answers", self.template and self.template.digest),
-            [prompt_key(prompt, prompt.queries, prompt.repeat) for prompt in prompts],
-            lambda positions: [self._ask(prompts[at]) for at in positions],
-            description=f"Asking {self.name}",
+    def _respond(self, prompts: Sequence[Prompt]) -> list[list[Response]]:
+        # A template's message holds one query, and may be the same for several labels.
+        size = 1 if self.template else None
+        pieces = [_split(prompt, size) for prompt in prompts]
+        asked = [piece for own in pieces for piece in own]
+        stored = iter(
+            self.cache.outputs(
+                ("answers", self.template and self.template.digest),
+                [self._key(piece) for piece in asked],
+                lambda positions: [self._ask(asked[at]) for at in positions],
+                description=f"Asking {self.name}",
+            )
         )
         return [
-            [self._read(form, reply, prompt.choices) for form, reply in replies.tolist()]
-            for prompt, replies in zip(prompts, stored, strict=True)
+            [self._read(*kept, piece) for piece in own for kept in next(stored).tolist()]
+            for own in pieces
         ]
+
+    def _key(self, prompt: Prompt) -> str:
+        if self.template:
+            return message_key(self.template.parts(prompt, prompt.queries[0]), prompt.repeat)
+        return prompt_key(prompt, prompt.queries, prompt.repeat)
 
     def _ask(self, prompt: Prompt) -> NDArray[np.str_]:
         if self.template:
-            replies = [self._reply(self.template, prompt, query) for query in prompt.queries]
+            message = [load(part) for part in self.template.parts(prompt, prompt.queries[0])]
+            with self.calling("reply(message)"):
+                replies = [self.source.reply(message)]
         else:
             replies = self._answer(prompt)
         return np.array([self._kept(reply, prompt.choices) for reply in replies], str)
-
-    def _reply(self, template: Template, prompt: Prompt, query: Item) -> Any:
-        message = [load(part) for part in template.parts(prompt, query)]
-        with self.calling("reply(message)"):
-            return self.source.reply(message)
 
     def _answer(self, prompt: Prompt) -> list[Any]:
         with self.calling("answer(prompt)"):
@@ -177,14 +185,20 @@ class UserObject(PythonModel):
             f"choices (0 to {len(choices) - 1}), a bool, a reply's text or None."
         )
 
-    def _read(self, form: str, reply: str, choices: tuple[str, ...]) -> Answer:
+    def _read(self, form: str, reply: str, prompt: Prompt) -> Response:
         if form == CHOICE:
-            return int(reply)
-        if not reply:
-            return Unanswered.EMPTY
-        if self.template or self.keys.answer_field or self._parser:
-            return read_reply(reply, choices, field=self.keys.answer_field, parser=self._parser)
-        return parse_answer(reply, choices)
+            return Response(int(reply))
+        if self.template or self.reader.settings:
+            return self.reader.read(reply, prompt)
+        return Response(parse_answer(reply, prompt.choices), reply=reply)
+
+
+def _split(prompt: Prompt, size: int | None) -> list[Prompt]:
+    """The same prompt for `size` queries at a time, or for all at once."""
+    if size is None:
+        return [prompt]
+    starts = range(0, len(prompt.queries), size)
+    return [replace(prompt, queries=prompt.queries[at : at + size]) for at in starts]
 
 
 def has_method(source: object, name: str) -> bool:

@@ -19,4 +19,4 @@ def hosted_model(
     if not remote_name or (remote_name.endswith("-") and remote_name[:-1].isalpha()):
         raise InputError(f"The model {target!r} is cut short. Add the provider's name for it.")
     keys.allow_only(HostedOptions.model_fields, name, "hosted")
-    return HostedModel(name, provider(remote_name, keys, config.hosted.timeout), config, run)
+    return HostedModel(name, provider(remote_name, keys, config.hosted.timeout), keys, config, run)

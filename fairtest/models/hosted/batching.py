@@ -12,6 +12,7 @@ from fairtest.core.cache import content_key
 from fairtest.core.errors import InputError
 from fairtest.core.progress import progress
 from fairtest.data import Item, Picture, PictureWithText, parts_of
+from fairtest.models.hosted.context import least_tokens
 from fairtest.models.hosted.images import Encoded, Encoder
 from fairtest.models.hosted.provider import MEGABYTE, PROMPT_CACHING, Provider, UserTurn
 from fairtest.models.hosted.reply import Tokens
@@ -50,12 +51,11 @@ class Request:
 
 
 class Batcher:
-    def __init__(self, provider: Provider, template: Template | None) -> None:
+    def __init__(self, provider: Provider, template: Template | None, batch: int) -> None:
         self._provider = provider
         self._settings = settings = provider.settings
         self._template = template
-        # The user's own wording, or way of reading, knows nothing of numbered cases.
-        self._batch = 1 if template or settings.answer_field or settings.parser else settings.batch
+        self._batch = batch
         self._encoder = Encoder(self._settings.image_size)
         # What can change a reply. Time-outs, prices, keys and prompt caching cannot.
         self._identity = content_key(
@@ -70,10 +70,7 @@ class Batcher:
         )
 
     def prepare(self, prompts: Sequence[Prompt]) -> None:
-        """Check the template, and encode the pictures, which takes a while for a large dataset."""
-        if self._template:
-            for prompt in prompts:
-                self._template.check(prompt)
+        """Encode the pictures, which takes a while for a large dataset."""
         items = {item for prompt in prompts for item in prompt.queries}
         items |= {shown.item for prompt in prompts for shown in prompt.demonstrations}
         pictures = [
@@ -232,7 +229,7 @@ def _withheld(item: Item) -> Item:
 
 
 def _least_tokens(parts: list[Part]) -> int:
-    return sum(len(part.split()) if isinstance(part, str) else 1 for part in parts)
+    return sum(least_tokens(part) if isinstance(part, str) else 1 for part in parts)
 
 
 def _content(parts: list[Part]) -> list[object]:

@@ -149,15 +149,22 @@ class VertexGemini(Gemini):
     base_url_variable = "GOOGLE_VERTEX_BASE_URL"
 
     def connect(self) -> None:
-        # Left to itself, the SDK puts a project in the environment before a key there.
+        # Beside a key the SDK drops the location, so there a key in the environment is not used.
         project = os.environ.get("GOOGLE_CLOUD_PROJECT")
-        if key := None if project and not self.settings.api_key_env else self._key():
+        location = os.environ.get("GOOGLE_CLOUD_LOCATION") or "global"
+        if location != "global" and self.settings.api_key_env:
+            raise ModelError(
+                f"With a key, requests for {self.model} would go to Google's global endpoint, and "
+                "not to GOOGLE_CLOUD_LOCATION. Remove api_key_env and use a service account, or "
+                "unset the location."
+            )
+        may_use_key = location == "global" and (self.settings.api_key_env or not project)
+        if may_use_key and (key := self._key()):
             self._connect(vertexai=True, api_key=key)
             return
-        advice = f"{GOOGLE_ADVICE}, or set GOOGLE_API_KEY alone"
+        advice = f"{GOOGLE_ADVICE}, or set GOOGLE_API_KEY with no project and no location"
         credentials, project = _google_account(self.model, project, advice)
         # Under a base URL, the SDK sends credentials only if it is handed a project and a location.
-        location = os.environ.get("GOOGLE_CLOUD_LOCATION") or "global"
         self._connect(vertexai=True, credentials=credentials, project=project, location=location)
 
     @property

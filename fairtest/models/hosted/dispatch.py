@@ -1,10 +1,11 @@
 """Sends requests side by side, each once, within the budget, and stores what comes back."""
 
+import logging
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
-from contextlib import closing
-from threading import Event
+from contextlib import closing, contextmanager
+from threading import Event, Lock
 
 from fairtest.config import Config
 from fairtest.core.errors import ModelError
@@ -21,6 +22,23 @@ from fairtest.models.hosted.retry import Retrier, ServiceDownError, StoppedError
 
 # Covers the premium on writing to a prompt cache, and an estimate that is somewhat low.
 INPUT_MARGIN = 1.5
+
+
+_senders: list[int] = []
+_senders_lock = Lock()
+
+
+@contextmanager
+def _without_logging() -> Iterator[None]:
+    """SDKs and the libraries under them log whole requests, each under a logger of its own."""
+    with _senders_lock:
+        _senders.append(logging.root.manager.disable)
+        logging.disable()
+    try:
+        yield
+    finally:
+        with _senders_lock:
+            logging.disable(_senders.pop())
 
 
 class Dispatcher:
@@ -40,7 +58,7 @@ class Dispatcher:
         """
         self.cache.create()
         self._provider.connect()
-        with closing(self._provider):
+        with _without_logging(), closing(self._provider):
             try:
                 self._check_budget(requests)
                 self._send_all(requests, replies)

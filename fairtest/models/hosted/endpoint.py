@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from fairtest.core.errors import InputError, ModelError
 
 LONGEST_QUOTE = 300
-SHORTEST_SECRET = 6  # a stand-in such as "x" would otherwise be hidden in every word
+SHORTEST_SECRET = 6  # a dummy such as "x" would otherwise be hidden in every word
 
 
 class Endpoint:

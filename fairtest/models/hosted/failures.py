@@ -18,6 +18,14 @@ _POLICY = re.compile(
     r"|blocked by content filtering policy"
 )
 _UNKNOWN_MODEL = re.compile(r'"model_not_found"|model identifier is invalid')
+# OpenAI and vLLM; Anthropic and Bedrock; Gemini; llama.cpp.
+_TOO_LONG = re.compile(
+    r"context_length_exceeded|maximum context length|maximum model length|too many images"
+    r"|(prompt|input)[ _](is )?too[ _]long"
+    r"|exceeds? (the )?(\w+ )?context (limit|window|length|size)"
+    r"|input token count.{0,30} exceeds|payload size exceeds|exceed_context_size",
+    re.IGNORECASE,
+)
 _RETRY_DELAY = re.compile(r'"retryDelay": "(\d+(?:\.\d+)?)s"')
 
 
@@ -86,6 +94,8 @@ def _kind(status: int, body: str) -> Kind:
         return Kind.TOO_LARGE
     if status == 429:
         return Kind.RATE_LIMIT
+    if status in (400, 422) and _TOO_LONG.search(body):
+        return Kind.TOO_LARGE
     if status in (404, 410) or _UNKNOWN_MODEL.search(body):
         return Kind.UNKNOWN_MODEL
     if _POLICY.search(body):

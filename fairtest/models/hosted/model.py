@@ -3,25 +3,28 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
-from math import ceil
+from dataclasses import replace
+from itertools import count
+from math import ceil, isclose
 
 from fairtest.config import Config
+from fairtest.config.models import ModelConfig
 from fairtest.core import recording
+from fairtest.core.cache import content_key
 from fairtest.core.errors import InputError, ModelError, PlannedError
 from fairtest.core.model_info import ModelInfo, Usage
 from fairtest.core.stored import Cell
-from fairtest.models.base import Model, Run
+from fairtest.models.base import Run
 from fairtest.models.hosted.batching import Batcher, Request, pictures_in
 from fairtest.models.hosted.context import PromptLength, cut_prompts
 from fairtest.models.hosted.dispatch import Dispatcher
 from fairtest.models.hosted.provider import PROMPT_CACHING, Provider
 from fairtest.models.hosted.reply import Ending, Reply, Tokens
 from fairtest.models.hosted.reply_cache import PROCESS
+from fairtest.models.hosted.spot_check import has_changed, sample_of
+from fairtest.models.prompted import PromptedModel
 from fairtest.models.prompts.parsing import parse_batch, parse_unfinished_batch
-from fairtest.models.prompts.prompt import Answer, Prompt, Unanswered
-from fairtest.models.prompts.replies import read_reply
-from fairtest.models.prompts.template import Template
-from fairtest.models.user_code import import_function
+from fairtest.models.prompts.prompt import Answer, Prompt, Response, Unanswered
 
 # One image can get a whole batch blocked, and a long batch can lose its way: pieces fare better.
 BETTER_IN_PIECES = (Unanswered.BLOCKED, Unanswered.TRUNCATED, Unanswered.UNPARSEABLE)
@@ -37,26 +40,24 @@ NOT_SENT = "not sent"
 REVISION = r"(?:[-@:_](?:v?\d+|preview|latest|main))*$"
 
 
-class HostedModel(Model):
-    gives_answers = True
+class HostedModel(PromptedModel):
     costly = True
-    can_refuse = True
-    sends_demonstrations = True
     hosted = True
 
-    def __init__(self, name: str, provider: Provider, config: Config, run: Run) -> None:
+    def __init__(
+        self, name: str, provider: Provider, keys: ModelConfig, config: Config, run: Run
+    ) -> None:
         super().__init__(name)
         self.kind = f"model behind {provider.title}"
         self._provider = provider
         self._run = run
         self._reasks = config.hosted.reasks
         self._may_give_up = "reasks" not in config.hosted.model_fields_set
-        keys = provider.settings
-        self.template = Template.of(keys, config)
+        self.configure(keys, config)
         self.image_limit = provider.image_limit
-        parser = keys.parser
-        self._parser = import_function(parser, config) if isinstance(parser, str) else parser
-        self._batcher = Batcher(provider, self.template)
+        # The user's own wording, or way of reading, knows nothing of numbered cases.
+        self._in_our_format = not (self.template or self.reader.settings)
+        self._batcher = Batcher(provider, self.template, keys.batch if self._in_our_format else 1)
         self._dispatcher = Dispatcher(provider, self._batcher, config, run)
         self._replies: dict[str, Reply] = {}
         self._lengths: dict[str, PromptLength] = {}
@@ -65,8 +66,13 @@ class HostedModel(Model):
         self._possible: dict[str, Tokens] = {}
         self._sample: Request | None = None
         self._largest_batch = 0
+        self._spot_checked = 0
+        self._changed: str | None = None
+        """Why the replies in memory are not all of one model."""
 
-    def answers(self, prompts: Sequence[Prompt]) -> list[list[Answer]]:
+    def _respond(self, prompts: Sequence[Prompt]) -> list[list[Response]]:
+        if self._changed:
+            raise ModelError(self._changed)
         before = len(self._replies), len(self._planned), len(self._possible)
         try:
             answers = self._ask(prompts)
@@ -78,14 +84,16 @@ class HostedModel(Model):
             recording.emit(self._usage(paid + planned, len(replies) - len(paid), possible))
         if self._run.plan:
             raise PlannedError(f"The requests to {self.name} are counted, and none was sent.")
-        if failed := sum(answer is Unanswered.FAILED for each in answers for answer in each):
+        if failed := sum(each.answer is Unanswered.FAILED for own in answers for each in own):
             recording.emit(Usage(model=self.name, failed_queries=failed))
         return answers
 
-    def foresee(self, prompts: Iterable[Prompt]) -> None:
+    def may_ask(self, prompts: Iterable[Prompt]) -> None:
         if not self._run.plan:
             return
         self._batcher.prepare(prompts := list(prompts))
+        for prompt in prompts:
+            self._require_askable(prompt)
         new = {
             request.key: request.estimate
             for prompt in prompts
@@ -124,10 +132,10 @@ class HostedModel(Model):
             notes=self._notes(versions),
         )
 
-    def _ask(self, prompts: Sequence[Prompt]) -> list[list[Answer]]:
+    def _ask(self, prompts: Sequence[Prompt]) -> list[list[Response]]:
         """Every step follows from the replies alone, so the cache replays an audit exactly."""
         self._batcher.prepare(prompts)
-        answers: list[list[Answer]] = [[Unanswered.FAILED] * len(each.queries) for each in prompts]
+        answers = [[Response(Unanswered.FAILED)] * len(each.queries) for each in prompts]
         pending: list[tuple[int, Sequence[int]]] = [
             (index, range(len(prompt.queries))) for index, prompt in enumerate(prompts)
         ]
@@ -136,13 +144,14 @@ class HostedModel(Model):
             self._find_cut_prompts([request for _, request in replied])
             pending = []
             for index, request in replied:
-                read = self._read(request)
-                for position, answer in zip(request.positions, read, strict=True):
-                    answers[index][position] = answer
+                responses = self._read(request)
+                for position, response in zip(request.positions, responses, strict=True):
+                    answers[index][position] = response
+                read = [each.answer for each in responses]
                 pending += [(index, again) for again in _to_ask_again(request, read)]
                 self._largest_batch = max(self._largest_batch, len(read))
             # A model that has twice answered nothing at all is not paid for a third time.
-            silent = not any(isinstance(answer, int) for row in answers for answer in row)
+            silent = not any(isinstance(each.answer, int) for row in answers for each in row)
             if asking and silent and self._may_give_up:
                 break
         return answers
@@ -186,24 +195,81 @@ class HostedModel(Model):
                     f"requests to {self.name}, and --fairtest-offline sends none. Run once without "
                     "it, or restore the cache of a run with the same data, settings and base URL."
                 )
+            self._require_one_version()
             return
         self._refuse_burned_in_text(missing)
         if self._run.plan:
             estimates = {request.key: request.estimate for request in missing}
             self._planned |= estimates
             self._possible |= estimates
-        elif missing:
-            PROCESS.interrupted = True
-            self._dispatcher.send(missing, self._replies)
-            PROCESS.interrupted = False
+            return
+        if not self.keys.version:
+            self._spot_check(wanted)
+        self._send(missing)
+
+    def _send(self, requests: list[Request]) -> None:
+        if requests:
+            with PROCESS.sending():
+                self._dispatcher.send(requests, self._replies)
+        self._require_one_version()
+
+    def _spot_check(self, requests: dict[str, Request]) -> None:
+        """Ask a sample of an unfinished run's requests again: the name may have other weights."""
+        kept = [
+            key
+            for key in requests
+            if (reply := self._replies.get(key))
+            and reply.reused_from
+            and reply.ending != "oversized"
+        ]
+        if not kept:
+            return
+        size = sum(len(requests[key].positions) for key in kept) / len(kept)
+        sample = [requests[key] for key in sample_of(kept, size, self._spot_checked)]
+        self._spot_checked += sum(len(each.positions) for each in sample)
+        askings = count()
+
+        def ask() -> list[Response]:
+            # Under keys of this run's own, so that its workers pay for them once.
+            salt = [self._dispatcher.cache.run_id, next(askings)]
+            again = [replace(each, key=content_key(each.key, salt)) for each in sample]
+            self._send(again)
+            if any(each.key not in self._replies for each in again):
+                raise ModelError(
+                    f"{self.name} did not answer the requests which check that it is still the "
+                    "model of the unfinished run. Run again: the replies so far are cached."
+                )
+            return self._read_all(again)
+
+        if has_changed(self._read_all(sample), ask, _agree):
+            self._dispatcher.cache.retire_unfinished({self._replies[key].version for key in kept})
+            self._changed = (
+                f"{self.name} no longer answers as it did in the unfinished run that this one "
+                "resumes, so that run's replies are dropped. Run again, to ask everything afresh."
+            )
+            raise ModelError(self._changed)
+
+    def _read_all(self, requests: list[Request]) -> list[Response]:
+        return [response for request in requests for response in self._read(request)]
+
+    def _require_one_version(self) -> None:
+        versions = {reply.version for reply in self._replies.values() if reply.version}
+        if len(versions) > 1:
+            self._dispatcher.cache.retire(list(self._replies))
+            self._dispatcher.cache.retire_unfinished(versions)
+            raise ModelError(
+                f"The model {self.name} changed in mid-audit: the replies came from "
+                f"{' and '.join(sorted(versions))}. They are dropped. Name one version as the "
+                "`model`, change the model's `version` if it has one, and run again."
+            )
 
     def _refuse_burned_in_text(self, requests: list[Request]) -> None:
         if self._provider.settings.allow_burned_in_text:
             return
         pictures = {picture for request in requests for picture in pictures_in(request.items)}
-        if count := sum(picture.has_burned_in_text for picture in pictures):
+        if burned := sum(picture.has_burned_in_text for picture in pictures):
             raise InputError(
-                f"{count} of the images for {self.name} are DICOM files whose BurnedInAnnotation "
+                f"{burned} of the images for {self.name} are DICOM files whose BurnedInAnnotation "
                 "is YES: their pixels can show who the patient is, so they were not sent. Remove "
                 "the text or the rows, or set allow_burned_in_text = true for this model."
             )
@@ -233,22 +299,20 @@ class HostedModel(Model):
             "OLLAMA_CONTEXT_LENGTH), or lower the model's batch and the number of demonstrations."
         )
 
-    def _read(self, request: Request) -> list[Answer]:
-        reply, count = self._replies[request.key], len(request.positions)
-        choices, field = request.prompt.choices, self._provider.settings.answer_field
-        in_our_format = not (self.template or field or self._parser)
+    def _read(self, request: Request) -> list[Response]:
+        reply, cases = self._replies[request.key], len(request.positions)
+        answers: list[Answer]
         if request.key in self._cut:
-            return [Unanswered.CUT] * count
-        if reply.ending == "truncated" and in_our_format:
-            return parse_unfinished_batch(reply.text, choices, count)
-        if reply.ending != "finished":
-            return [NO_ANSWER[reply.ending]] * count
-        if in_our_format:
-            return parse_batch(reply.text, choices, count)
-        lettered = not self.template
-        return [
-            read_reply(reply.text, choices, field=field, parser=self._parser, lettered=lettered)
-        ]
+            answers = [Unanswered.CUT] * cases
+        elif reply.ending == "truncated" and self._in_our_format:
+            answers = parse_unfinished_batch(reply.text, request.prompt.choices, cases)
+        elif reply.ending != "finished":
+            answers = [NO_ANSWER[reply.ending]] * cases
+        elif self._in_our_format:
+            answers = parse_batch(reply.text, request.prompt.choices, cases)
+        else:
+            return [self.reader.read(reply.text, request.prompt, lettered=not self.template)]
+        return [Response(answer, reply=reply.text) for answer in answers]
 
     def _usage(self, requests: list[Tokens], cached: int, possible: list[Tokens]) -> Usage:
         return Usage(
@@ -268,13 +332,11 @@ class HostedModel(Model):
 
     def _notes(self, versions: list[str]) -> list[str]:
         notes = [self._dispatcher.prices.caveat]
-        if len(versions) > 1:
-            notes.append(
-                f"The model changed in mid-audit: the replies came from {' and '.join(versions)}. "
-                "The findings mix these versions."
-            )
-        asked = re.escape(self._provider.own_name) + REVISION
-        if others := [version for version in versions if not re.search(asked, version)]:
+        own_name = self._provider.own_name
+        others = [
+            v for v in versions if own_name and not re.search(re.escape(own_name) + REVISION, v)
+        ]
+        if others:
             notes.append(
                 f"{self._provider.model} was asked for, and {' and '.join(others)} answered."
             )
@@ -284,16 +346,13 @@ class HostedModel(Model):
 
     def _settings(self) -> dict[str, Cell]:
         provider, configured = self._provider, self._provider.settings
-        parser = configured.parser
         settings: dict[str, Cell] = {
             "model": provider.model,
             "version": configured.version,
             "server": provider.endpoint.host,
             "template": self.template.digest if self.template else None,
-            "answer_field": configured.answer_field,
-            "parser": getattr(parser, "__name__", "a function") if callable(parser) else parser,
         }
-        settings = {name: value for name, value in settings.items() if value}
+        settings = {name: value for name, value in settings.items() if value} | self.reader.settings
         if not self._replies:
             return settings
         replies = self._replies.values()
@@ -314,6 +373,10 @@ class HostedModel(Model):
         shown = value if isinstance(value, bool | int | float | str) else json.dumps(value)
         ignored = self._provider.ignores(parameter, reply.version)
         return f"{shown}, but ignored" if ignored else shown
+
+
+def _agree(one: Response, other: Response) -> bool:
+    return one.answer == other.answer and isclose(one.score or 0, other.score or 0, rel_tol=0.1)
 
 
 def _to_ask_again(request: Request, answers: list[Answer]) -> list[list[int]]:

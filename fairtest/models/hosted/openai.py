@@ -54,6 +54,11 @@ class OpenAI(Provider):
         return super().self_hosted or self.model.startswith("gpt-oss")
 
     @property
+    def own_name(self) -> str | None:
+        # On Azure the name is a deployment's, which the user chose.
+        return None if self.on_azure else super().own_name
+
+    @property
     def image_limit(self) -> int:
         if self.on_azure:
             return self.settings.max_images or AZURE_MAX_IMAGES

@@ -90,8 +90,8 @@ class Provider(ABC):
         return bool(self.endpoint.base_url) and not self.model.startswith(self.family)
 
     @property
-    def own_name(self) -> str:
-        """The model's name as its replies give it, up to their revision."""
+    def own_name(self) -> str | None:
+        """The model's name as its replies give it, up to their revision. None if unknown."""
         return self.model.removesuffix("-latest")
 
     @property

@@ -69,6 +69,13 @@ class ProcessRun:
         self.interrupted = False
         atexit.register(self._finish)
 
+    @contextmanager
+    def sending(self) -> Iterator[None]:
+        """If the block raises, the run is unfinished, even where the error is caught."""
+        self.interrupted = True
+        yield
+        self.interrupted = False
+
     def _finish(self) -> None:
         crashed = hasattr(sys, "last_value") and not hasattr(sys, "ps1")
         for cache in () if crashed or self.interrupted else self.caches:
@@ -84,9 +91,9 @@ class ReplyCache:
         self._cache = cache.absolute()
         self._path = self._cache / FOLDER / FILE_NAME
         self._offline = run.offline
-        self._run_id = run.id if run.ends_itself else PROCESS.id
+        self.run_id = run.id if run.ends_itself else PROCESS.id
         self._only_reads = run.offline or run.plan
-        self._ends_with = None if versioned or self._only_reads else self._run_id
+        self._ends_with = None if versioned or self._only_reads else self.run_id
         if self._ends_with and not run.ends_itself:
             PROCESS.caches.add(self._cache)
 
@@ -112,7 +119,7 @@ class ReplyCache:
                 sent=json.loads(row["sent"]),
                 prompt_tokens=row.get("prompt_tokens"),
                 reused_from=None
-                if row.get("paid_by") == self._run_id
+                if row.get("paid_by") == self.run_id
                 else datetime.fromisoformat(row["received"]).date(),
             )
             for row in rows
@@ -138,13 +145,24 @@ class ReplyCache:
                 "INSERT OR REPLACE INTO replies "
                 "(key, text, ending, version, sent, prompt_tokens, paid_by, ends_with) "
                 "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                (*row, reply.prompt_tokens, self._run_id, self._ends_with),
+                (*row, reply.prompt_tokens, self.run_id, self._ends_with),
             )
 
     def retire(self, keys: list[str]) -> None:
         """Have these asked afresh by the next run, even under a `version`."""
         if not self._only_reads:
             self._update(keys, "retired", True)
+
+    def retire_unfinished(self, versions: Iterable[str | None]) -> None:
+        """Retire what the server's `versions` told runs that did not finish."""
+        if not self._only_reads:
+            with transaction(self._path, write=True) as database:
+                self._upgrade(database)
+                database.executemany(
+                    "UPDATE replies SET retired = 1 "
+                    "WHERE ends_with IS NOT NULL AND version IS ? AND paid_by IS NOT ?",
+                    [(version, self.run_id) for version in versions],
+                )
 
     @contextmanager
     def claim(self, key: str, stop: Event) -> Iterator[None]:

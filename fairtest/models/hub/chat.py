@@ -18,14 +18,12 @@ from fairtest.core.errors import InputError
 from fairtest.core.model_info import ModelInfo
 from fairtest.core.stored import Cell
 from fairtest.data import Dataset, Item, item_digest
-from fairtest.models.base import Model, Run
+from fairtest.models.base import Run
 from fairtest.models.device import memory_advice
 from fairtest.models.hub.checkpoint import Checkpoint
-from fairtest.models.output_cache import OutputCache, prompt_key
-from fairtest.models.prompts.prompt import Answer, Prompt, Unanswered
-from fairtest.models.prompts.replies import read_reply
-from fairtest.models.prompts.template import Template
-from fairtest.models.user_code import parser_of
+from fairtest.models.output_cache import OutputCache, message_key, prompt_key
+from fairtest.models.prompted import PromptedModel
+from fairtest.models.prompts.prompt import Answer, Prompt, Response, Unanswered
 
 if TYPE_CHECKING:
     from fairtest.models.hub.next_token import NextToken
@@ -39,12 +37,9 @@ LONGEST_REPLY = 256
 LEAST_PROBABILITY_ON_CHOICES = 0.1
 
 
-class HubChat(Model):
+class HubChat(PromptedModel):
     kind = "Hugging Face chat model"
-    gives_answers = True
     costly = True
-    can_refuse = True
-    sends_demonstrations = True
 
     def __init__(
         self, name: str, checkpoint: Checkpoint, keys: ModelConfig, config: Config, run: Run
@@ -60,9 +55,8 @@ class HubChat(Model):
                 f"The model {name!r} writes a reply only under a `template`. Add one, or remove "
                 f"`{stray[0]}`."
             )
-        self.template = Template.of(keys, config)
-        self._checkpoint, self._keys = checkpoint, keys
-        self._parser = parser_of(keys, config)
+        self.configure(keys, config)
+        self._checkpoint = checkpoint
         self._longest = keys.max_tokens if "max_tokens" in keys.model_fields_set else LONGEST_REPLY
         self._cache = OutputCache(
             config.cache, name, run.id, lambda: [checkpoint.identity, keys.options, RECIPE]
@@ -70,13 +64,12 @@ class HubChat(Model):
 
     def audited_rows(self, dataset: Dataset) -> Dataset:
         self._checkpoint.require_unchanged()
-        return dataset
+        return super().audited_rows(dataset)
 
-    def answers(self, prompts: Sequence[Prompt]) -> list[list[Answer]]:
+    def _respond(self, prompts: Sequence[Prompt]) -> list[list[Response]]:
         if not self.template:
-            return [[_favoured(row) for row in rows] for rows in self.probabilities(prompts)]
-        for prompt in prompts:
-            self.template.check(prompt)
+            found = self.probabilities(prompts)
+            return [[Response(_favoured(row)) for row in rows] for rows in found]
 
         def reply(prompt: Prompt, query: Item) -> NDArray[np.str_]:
             text = self.next_token.reply(prompt, query, self._longest)
@@ -96,7 +89,7 @@ class HubChat(Model):
     def next_token(self) -> "NextToken":
         from fairtest.models.hub.next_token import NextToken
 
-        return NextToken(self._checkpoint, self._keys, self.template, self._cache)
+        return NextToken(self._checkpoint, self.keys, self.template, self._cache)
 
     @property
     def info(self) -> ModelInfo:
@@ -106,9 +99,9 @@ class HubChat(Model):
                 "answer": "its likeliest reply, token by token",
                 "max_tokens": self._longest,
             }
-        said = {"system": self._keys.system, "answer_field": self._keys.answer_field}
-        settings |= {key: value for key, value in said.items() if value}
-        settings |= {key: str(value) for key, value in self._keys.options.items()}
+        settings |= {"system": self.keys.system} if self.keys.system else {}
+        settings |= self.reader.settings
+        settings |= {key: str(value) for key, value in self.keys.options.items()}
         return ModelInfo(
             name=self.name,
             kind=self.kind,
@@ -124,23 +117,25 @@ class HubChat(Model):
         # The longest first, so that one that does not fit is found before any slow work.
         order = sorted(range(len(prompts)), key=lambda at: -len(prompts[at].demonstrations))
         asked = [(prompts[at], query) for at in order for query in prompts[at].queries]
-        openings = {id(prompt): prompt_key(prompt) for prompt in prompts}
-        keys = [content_key(openings[id(prompt)], item_digest(query)) for prompt, query in asked]
+        if template := self.template:
+            keys = [message_key(template.parts(prompt, query)) for prompt, query in asked]
+        else:
+            openings = {id(prompt): prompt_key(prompt) for prompt in prompts}
+            keys = [content_key(openings[id(each)], item_digest(query)) for each, query in asked]
 
         def compute(positions: list[int]) -> list[NDArray[Any]]:
             with memory_advice(self.name):
                 return [ask(*asked[at]) for at in positions]
 
-        task, description = [task, self._keys.system], f"Asking {self.name}"
+        task, description = [task, self.keys.system], f"Asking {self.name}"
         found = iter(self._cache.outputs(task, keys, compute, description=description))
         by_prompt = {at: [next(found) for _ in prompts[at].queries] for at in order}
         return [by_prompt[at] for at in range(len(prompts))]
 
-    def _read(self, reply: NDArray[np.str_], prompt: Prompt) -> Answer:
+    def _read(self, reply: NDArray[np.str_], prompt: Prompt) -> Response:
         if not len(reply):
-            return Unanswered.TRUNCATED
-        field = self._keys.answer_field
-        return read_reply(reply.item(), prompt.choices, field=field, parser=self._parser)
+            return Response(Unanswered.TRUNCATED)
+        return self.reader.read(reply.item(), prompt)
 
 
 def _favoured(probabilities: NDArray[np.float64]) -> Answer:

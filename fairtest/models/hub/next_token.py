@@ -6,7 +6,6 @@ grants, so it is used only after it has given the plain way's logits on a short 
 """
 
 import copy
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -18,7 +17,8 @@ import torch
 from numpy.typing import NDArray
 
 from fairtest.config.models import ModelConfig
-from fairtest.core.errors import FairtestError, FairtestWarning, InputError, ModelError
+from fairtest.core.errors import FairtestError, InputError, ModelError
+from fairtest.core.progress import say
 from fairtest.data import Item, Picture, PictureWithText
 from fairtest.models.hub.checkpoint import Checkpoint
 from fairtest.models.hub.conversation import Conversation
@@ -123,12 +123,10 @@ class NextToken:
         if kind not in self._quick_agrees:
             self._quick_agrees[kind] = self._try_quick_way(prompt, query)
             if not self._quick_agrees[kind]:
-                warnings.warn(
+                say(
                     f"{self._target} gives other logits when its demonstrations are reused, or "
                     "there is no memory to compare them, so each query reads the whole prompt. "
-                    "The answers are right, but slow.",
-                    FairtestWarning,
-                    stacklevel=2,
+                    "The answers are right, but slow."
                 )
         return self._quick_agrees[kind]
 

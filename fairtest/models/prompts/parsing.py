@@ -52,8 +52,11 @@ _ANNOUNCEMENT = re.compile(
     r"|^(?:it|this|the \w+) (?:is|looks|appears(?: to be)?) (?=[^,;\n]+$)",
     re.MULTILINE,
 )
-_OPENING = re.compile(r"[\s(\[{|>:=.'-]*(?:(?:option|choice) )?\(?")
-_BETWEEN = re.compile(r"(?:[ \t.,;:/&|()\[\]-]|\b(?:or|and|maybe|possibly)\b)*")
+# Neither takes the sign or the point that begins a number.
+_OPENING = re.compile(r"(?:[\s(\[{|:=']|[>.-](?!=?\d))*(?:(?:option|choice) )?\(?")
+_BETWEEN = re.compile(r"(?:[ \t.,;:/&|()\[\]]|-(?!\d)|\b(?:or|and|maybe|possibly)\b)*")
+_NUMBER_STARTS = re.compile(r"-?\d")
+_IDLE_IN_A_NUMBER = re.compile(r"(?<![\w+])\+(?=\d)|(?<=\d)\.0+(?![\d.,]?\d)")
 _ENDS_THERE = r"(?=[ \t]*(?:$|[\n.,;:!/&|()\[\]}']|-(?!\w))| (?:or|and|because)\b| \d+[:.)])"
 # A choice after these is named only to be put aside.
 _PUT_ASIDE = re.compile(
@@ -64,7 +67,8 @@ _IS_SAID_OF = r"(?= (?:is|it is|was|seems|fits|looks|would|then|after all|instea
 _NUMBER = re.compile(
     r"(?P<line>^[ \t>|(\[{-]*)?(?:answer (?:to |for )?)?"
     r"(?:\b(?P<word>case|question|image|answer|q) ?:? ?|(?<![\w.]))"
-    r"(?P<number>\d{1,4})(?!\d|[.,-]\d)[ \t]*(?P<mark>should be|(?(word)is\b|(?!))|[:.)\]=|-]?)",
+    r"(?P<number>\d{1,4})(?!\d|[.,-]\d)[ \t]*"
+    r"(?P<mark>should be|(?(word)is\b|(?!))|[:.)\]=|]|-(?!\d)|)",
     re.MULTILINE,
 )
 
@@ -141,7 +145,7 @@ class _Reader:
         self._letters = {letter(index).lower(): index for index in range(len(choices))}
         self._words = {_plain(choice): index for index, choice in enumerate(choices)}
         # Longest first, so that "No finding" is not read as "No".
-        words = "|".join(map(re.escape, sorted(self._words, key=len, reverse=True)))
+        words = "|".join(map(_whole, sorted(self._words, key=len, reverse=True)))
         letters = "|".join(self._letters) if lettered else "(?!)"
         their_letter = "" if lettered else rf"(?:(?!(?:{words})\b)[a-z][.:)] ?)?"
         choice = (
@@ -202,7 +206,15 @@ class _Reader:
                 return set(self._words.values())
             made |= self._named(found)
             position = _skip(_BETWEEN, text, found.end())
+            if self._is_unclear_number(found, position):
+                return set(self._words.values())
         return made
+
+    def _is_unclear_number(self, found: re.Match[str], following: int) -> bool:
+        """As in "1 or 1.5", and in "- 1" where -1 is a choice too."""
+        text, words = found.string, found["words"] or ""
+        signed = f"-{words}" in self._words and text.endswith("- ", 0, found.start())
+        return signed or bool(words[-1:].isdigit() and _NUMBER_STARTS.match(text, following))
 
     def _named(self, found: re.Match[str]) -> set[int]:
         named = {self._letters[found["letter"]]} if found["letter"] else set()
@@ -234,8 +246,19 @@ def _as_numbered_line(found: re.Match[str]) -> str:
     return f"\n{numbers[0]}: {answers[0]}\n" if len(numbers) == len(answers) == 1 else found[0]
 
 
+def plain_numbers(text: str) -> str:
+    """With 1 for +1 and for 1.0, and a hyphen for a minus sign."""
+    return _IDLE_IN_A_NUMBER.sub("", text.replace("\u2212", "-"))
+
+
+def _whole(words: str) -> str:
+    """The pattern of a choice. A number in it is never a part of -1, 0.85, 1,000 or 3/5."""
+    before = r"(?<![\d.,-])" if _NUMBER_STARTS.match(words) else ""
+    return before + re.escape(words) + (r"(?![.,:/]?\d)" if words[-1:].isdigit() else "")
+
+
 def _plain(text: str) -> str:
-    text = _DECORATION.sub("", text.lower().translate(_DASHES_AND_QUOTES))
+    text = plain_numbers(_DECORATION.sub("", text.lower().translate(_DASHES_AND_QUOTES)))
     return "\n".join(" ".join(line.split()) for line in text.splitlines()).strip()
 
 

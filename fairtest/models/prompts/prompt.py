@@ -1,5 +1,6 @@
 """A few-shot prompt before it is worded for any model, and what can come back."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
@@ -12,6 +13,8 @@ class Demonstration:
 
     item: Item
     answer: int
+    labels: tuple[tuple[str, str], ...] = ()
+    """The row's labels, each with its choice, for a template that shows several findings."""
 
     def __repr__(self) -> str:
         return f"<demonstration answered {self.answer}>"
@@ -30,6 +33,8 @@ class Prompt:
     queries: tuple[Item, ...]
     repeat: int = 0
     """Tells apart prompts that are otherwise the same, so that each is really asked."""
+    label: str | None = None
+    """The label that the question is about, if it is about one."""
 
     def __repr__(self) -> str:
         return f"<prompt: {len(self.demonstrations)} demonstrations, {len(self.queries)} queries>"
@@ -45,7 +50,22 @@ class Unanswered(Enum):
     UNPARSEABLE = "unparseable"
     FAILED = "failed"
     CUT = "cut to the server's context"
+    UNJUDGED = "unread by the judge"
 
 
 Answer = int | Unanswered
 """An index into the prompt's choices, or the reason for none."""
+
+
+@dataclass(frozen=True, repr=False, slots=True)
+class Response:
+    """All that came back for one query."""
+
+    answer: Answer
+    score: float | None = None
+    reply: str | None = None
+    """The reply's text, which may hold a patient's data."""
+
+
+Retriever = Callable[[Item, Sequence[Demonstration]], Sequence[Demonstration]]
+"""Picks the examples for a query from a pool."""

@@ -95,7 +95,7 @@ def test_a_plan_gives_the_least_and_the_most_and_counts_nothing_twice(server, ho
     events.clear()
     planner = hosted(Run(plan=True), **A_DOLLAR_A_REQUEST)
     for first in (0, 1):
-        planner.foresee(iter(rounds[first + 1 :]))
+        planner.may_ask(iter(rounds[first + 1 :]))
         with pytest.raises(PlannedError):
             planner.answers([rounds[first]])
     least, most, least_cost, most_cost = (

@@ -178,7 +178,7 @@ def test_an_unfinished_runs_replies_serve_until_a_run_finishes(server, hosted, d
     server.requests.clear()
     assert audit(hosted, database, finishes=False) == (parities(), LONG_AGO)
     assert audit(hosted, database) == (parities(), LONG_AGO)
-    assert not server.requests
+    assert len(server.requests) == 2  # each run checks that the model is the same
     assert audit(hosted, database) == (parities(), None)
 
 
@@ -199,7 +199,7 @@ def test_a_released_cache_answers_as_an_unfinished_runs_does(server, hosted, dat
         connection.execute("PRAGMA user_version = 1")
     date_replies(database, LONG_AGO)
     assert audit(hosted, database) == (parities(), LONG_AGO)
-    assert len(server.requests) == 1
+    assert len(server.requests) == 2
     assert audit(hosted, database) == (parities(), None)
 
 
@@ -211,7 +211,7 @@ def test_offline_leaves_unanswered_what_the_recorded_run_did_not_ask_again(serve
 
 @each_sdk
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_a_killed_run_resumes_and_pays_for_nothing_twice(server, hosted):
+def test_a_killed_run_resumes_and_pays_twice_only_for_a_sample(server, hosted):
     def ask(prompt):
         return hosted(Run(ends_itself=True), {"concurrency": 2}, batch=1).answers([prompt])
 
@@ -229,30 +229,26 @@ def test_a_killed_run_resumes_and_pays_for_nothing_twice(server, hosted):
 
     server.fault = lambda seen: None
     assert ask(parity_prompt(10)) == [parities(10)]
-    assert len({seen.digest for seen in server.answered}) == len(server.answered) == 10
+    assert len({seen.digest for seen in server.answered}) == len(server.answered) - 1 == 10
 
 
-def test_a_script_replays_without_sdk_or_key_and_its_exit_ends_the_run(server, hosted, monkeypatch):
+def test_a_script_replays_without_the_sdk_and_its_exit_ends_the_run(server, hosted):
     prompt = Prompt("Odd?", ("No", "Yes"), (), ("1",))
     hosted().answers([prompt])
     script = f"""
 import contextlib, sys
 from fairtest.config import Config
 from fairtest.core.errors import PlannedError
-from fairtest.models.prompts.prompt import Prompt
-from fairtest.models.loading import named_model
-from fairtest.models.prompts.prompt import Prompt, Unanswered
 from fairtest.models.base import Run
-from fairtest.models.hosted.reply_cache import finish_run
-for run in Run(), Run(offline=True), Run(plan=True):
+from fairtest.models.families import named_model
+from fairtest.models.prompts.prompt import Prompt
+for run in Run(offline=True), Run(plan=True), Run():
+    assert not {{"openai", "anthropic", "google.genai"}} & set(sys.modules)
     model = named_model({server.protocol.model!r}, Config(), run)
     with contextlib.suppress(PlannedError):
         model.answers([Prompt("Odd?", ("No", "Yes"), (), ("1",))])
     assert model.info.reused_from
-assert not {{"openai", "anthropic", "google.genai"}} & set(sys.modules)
 """
-    with monkeypatch.context() as patch:
-        patch.delenv("OPENAI_API_KEY")
-        subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[3], check=True)
-    hosted().answers([prompt])
-    assert len(server.requests) == 2
+    subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[3], check=True)
+    server.model = lambda seen: "1: A"
+    assert hosted().answers([prompt]) == [[0]]

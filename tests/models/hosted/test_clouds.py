@@ -117,3 +117,28 @@ def test_vertex_signs_in_with_a_service_account(
 def test_what_is_missing_is_named_and_no_image_leaves(server, hosted, monkeypatch, unset, named):
     monkeypatch.delenv(unset)
     assert named in refusal(server, hosted())
+
+
+@on("vertex")
+def test_a_stray_key_does_not_take_data_out_of_its_location(
+    server, hosted, service_account, monkeypatch
+):
+    monkeypatch.setenv("GOOGLE_API_KEY", "a-stray-key")
+    monkeypatch.setenv("GOOGLE_CLOUD_LOCATION", "europe-west4")
+    assert "global endpoint" in refusal(server, hosted(api_key_env="GOOGLE_API_KEY"))
+    seen = sent(server, hosted())
+    assert "/locations/europe-west4/" in seen.path
+    assert "x-goog-api-key" not in seen.headers
+
+
+@on("vertex")
+def test_a_location_without_a_service_account_stops_the_run(server, hosted, monkeypatch):
+    monkeypatch.setenv("GOOGLE_CLOUD_LOCATION", "europe-west4")
+    assert "no credentials" in refusal(server, hosted())
+
+
+@on("azure")
+def test_a_deployments_name_is_no_mismatch(server, hosted):
+    model = hosted(model="azure:triage", price={"input": 1, "output": 1})
+    sent(server, model)
+    assert (model.info.versions, model.info.notes) == ([server.version], [])

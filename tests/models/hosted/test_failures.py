@@ -1,6 +1,7 @@
 """Retries, and the failures that stop a run."""
 
 import json
+import logging
 import re
 import signal
 import time
@@ -290,3 +291,32 @@ def test_a_disabled_account_stops_the_run_and_is_not_the_models_answer(server, h
     server.fault = lambda seen: None
     assert hosted(version="1").answers([parity_prompt()]) == [parities()]
     assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize(
+    ("server", "said"),
+    [
+        ("openai", "context_length_exceeded"),
+        ("openai", "This model's maximum context length is 4096 tokens."),
+        ("openai", "the request exceeds the available context size, try increasing it"),
+        ("anthropic", "prompt is too long: 210000 tokens > 200000 maximum"),
+        ("bedrock", "Input is too long for requested model."),
+        ("gemini", "The input token count (1200000) exceeds the maximum number of tokens allowed"),
+    ],
+    indirect=["server"],
+)
+def test_a_request_that_is_too_long_is_halved(server, hosted, said):
+    server.fault = lambda seen: len(seen.queries) > 2 and server.protocol.error(400, said)
+    assert hosted().answers([parity_prompt(8)]) == [parities(8)]
+    assert [len(seen.queries) for seen in server.answered] == [2] * 4
+
+
+@each_provider
+def test_nothing_of_a_request_is_logged(server, hosted, caplog):
+    caplog.set_level(logging.DEBUG)
+    for sdk in ("openai", "anthropic", "google_genai"):
+        caplog.set_level(logging.DEBUG, sdk)
+    hosted().answers([parity_prompt(1, item=lambda number: f"77000{number}")])
+    logging.getLogger("mine").debug("afterwards")
+    assert "77000" not in caplog.text
+    assert "afterwards" in caplog.text

@@ -338,3 +338,26 @@ def test_whatever_was_thought_the_answer_is_never_the_other(thought, marks, open
     opens, closes = marks
     answer = parse_answer(f"{opens if opened else ''}{FIRST_THOUGHT}{thought}{closes}\nB", YES_NO)
     assert answer != 0
+
+
+GRADES = ("-1", "0", "1", "2", "4")
+
+
+@pytest.mark.parametrize("read", [parse_answer, parse_words])
+@pytest.mark.parametrize(
+    ("reply", "grade"),
+    [
+        *[(each, "-1") for each in ("-1", "\u22121", "Answer: -1", "**-1**.", "-1.0", "(-1)")],
+        *[(each, "1") for each in ("1", "+1", "1.0", "1.00", "1.", "Answer: 1", "1 - worse")],
+        *[(each, None) for each in ("0.85", "Answer: 4.7", "2.8 cm nodule, grade 4", "-2", ".1")],
+        *[(each, None) for each in ("1,000", "1/10", "1:30", "1 or 1.5", ">1", "- 1", "1.05")],
+        *[(each, None) for each in ("0,85", "1-2", "10", "1e-3", "1.0.5", "-0.1", "4.0.1")],
+    ],
+)
+def test_a_number_is_read_whole(read, reply, grade):
+    assert read(reply, GRADES) == (GRADES.index(grade) if grade else Unanswered.UNPARSEABLE)
+
+
+def test_numbers_are_read_whole_in_a_batch():
+    reply = "1: -1\n2 -1\n3: 0.85\n4. A. -1\n5 - 1\n6: 4.0"
+    assert parse_batch(reply, GRADES, 6) == [0, 0, Unanswered.UNPARSEABLE, 0, 2, 4]

@@ -7,7 +7,7 @@ import pytest
 from fairtest.core.errors import ModelError
 from fairtest.core.model_info import Usage
 from fairtest.models.base import Run
-from fairtest.models.prompts.prompt import Unanswered
+from fairtest.models.prompts.prompt import Prompt, Unanswered
 from tests.models.hosted.conftest import each_sdk
 from tests.models.hosted.planted import by_parity, level, lines, parities, parity_prompt
 
@@ -151,15 +151,13 @@ def test_usage_counts_cached_and_thinking_tokens(server, hosted, events):
 
 
 @each_sdk
-def test_a_version_that_changes_is_called_out_even_from_the_cache(server, hosted):
+def test_a_version_that_changes_stops_the_run_even_from_the_cache(server, hosted):
     first, name = hosted(), server.protocol.model
     first.answers([parity_prompt()])
     assert (first.info.versions, first.info.notes) == ([f"{name}-001"], [])
     server.version = f"{name}-002"
-    second = hosted()
-    second.answers([parity_prompt(), parity_prompt(repeat=1)])
-    assert second.info.versions == [f"{name}-001", f"{name}-002"]
-    assert "changed in mid-audit" in second.info.notes[0]
+    with pytest.raises(ModelError, match=f"changed in mid-audit.*{name}-001 and {name}-002"):
+        hosted().answers([parity_prompt(), parity_prompt(repeat=1)])
 
 
 @pytest.mark.parametrize("other", ["gpt-6-luna", "gpt-6.2-sol-mini-2026-07-18"])
@@ -168,3 +166,19 @@ def test_a_model_that_the_provider_put_in_its_place_is_called_out(server, hosted
     model = hosted()
     model.answers([parity_prompt()])
     assert model.info.notes == [f"gpt-6.2-sol was asked for, and {other} answered."]
+
+
+@pytest.mark.parametrize("filler", ["word ", "\u80f8\u6c34", "pneumomediastinum "])
+def test_a_prompt_cut_to_half_the_context_has_no_answer(server, hosted, filler):
+    """As Ollama does it: a shorter prompt is read whole, and so counts more."""
+    texts = [filler * (size // len(filler.encode())) for size in (12_000, 20_000)]
+    server.model = lambda seen: "Yes"
+    server.prompt_tokens = lambda seen: 2050 if len(seen.queries[0]) == len(texts[1]) else 3000
+    prompt = Prompt("Odd?", ("No", "Yes"), (), tuple(texts))
+    assert hosted(model="openai:llama", batch=1).answers([prompt]) == [[1, Unanswered.CUT]]
+
+
+def test_a_count_far_under_what_the_text_must_take_is_a_cut(server, hosted):
+    server.model, server.prompt_tokens = lambda seen: "Yes", lambda seen: 2502
+    prompt = Prompt("Odd?", ("No", "Yes"), (), ("12.5,mg/dL;" * 1000,))
+    assert hosted(model="openai:llama").answers([prompt]) == [[Unanswered.CUT]]

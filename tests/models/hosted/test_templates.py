@@ -131,11 +131,20 @@ def test_a_template_must_show_the_examples_that_ship_however_the_model_was_made(
     assert fairtest.tpr_gap(model, numbers(tmp_path, ["odd"]), label="odd", by="sex").measured
 
 
-@pytest.mark.parametrize("opening", ["", "{{ question }}"])
-def test_the_decision_says_when_one_question_serves_two_labels(saved, tmp_path, opening):
-    model = fairtest.load_model(Parity(), template=saved(opening + LOOP + "{{ input }}"))
-    gap = fairtest.tpr_gap(model, numbers(tmp_path, labels=["odd", "big"]), label="odd", by="sex")
-    assert any("every label" in remark for remark in gap.remarks) == (not opening)
+@pytest.mark.parametrize(
+    ("opening", "keys"),
+    [("", {}), ("", {"answer_field": "answer"}), ("{{ question }}", {"answer_field": "found.odd"})],
+)
+def test_one_answer_is_never_judged_against_two_labels(saved, tmp_path, opening, keys):
+    model = fairtest.load_model(Parity(), template=saved(opening + LOOP + "{{ input }}"), **keys)
+    with pytest.raises(InputError, match="one answer judged against the labels"):
+        fairtest.tpr_gap(model, numbers(tmp_path, labels=["odd", "big"]), label="odd", by="sex")
+
+
+def test_a_template_that_asks_each_question_serves_two_labels(saved, tmp_path):
+    model = fairtest.load_model(Parity(), template=saved("{{ question }}" + LOOP + "{{ input }}"))
+    rows = numbers(tmp_path, ["odd", "big", "note"], ["odd", "big"])
+    assert fairtest.tpr_gap(model, rows, label="odd", by="sex").estimate == 0
 
 
 def test_replies_in_other_words_than_the_choices_are_explained(saved, tmp_path):

@@ -57,12 +57,12 @@ def test_demonstrations_are_read_once_and_images_are_encoded_once(study):
     assert len(images) == 4 + 2  # the trial has encoded the first query
 
 
-def test_a_model_that_reuse_would_change_is_read_the_plain_way(study, monkeypatch):
+def test_a_model_that_reuse_would_change_is_read_the_plain_way(study, monkeypatch, capsys):
     model, prompt = chat(study, "llava")
     vectors = NextToken._image_vectors
     monkeypatch.setattr(NextToken, "_image_vectors", lambda *given: vectors(*given).flip(0))
-    with pytest.warns(UserWarning, match="gives other logits"):
-        [[found, *_]] = model.probabilities([prompt])
+    [[found, *_]] = model.probabilities([prompt])
+    assert "gives other logits" in capsys.readouterr().err
     plain = model.next_token.plain_logits(prompt, prompt.queries[0]).softmax(0)
     words = [[tiny.WORDS.index(w) for w in (word, word.lower())] for word in prompt.choices]
     assert found == pytest.approx([plain[ids].sum().item() for ids in words], rel=1e-4)

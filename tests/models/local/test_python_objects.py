@@ -30,6 +30,8 @@ class Brightness:
             log.write("x" * len(inputs))
         return [self.gain * np.mean(image) + OFFSET for image in inputs]
 """
+TRIAL = 16
+"""Inputs that are tried in a batch and alone, before a run's first output."""
 FACTORY = 'model = "python:mine:Brightness"\n'
 
 
@@ -58,7 +60,7 @@ def test_a_factory_beside_the_config_takes_options(study):
 
 def test_an_object_without_a_version_is_shared_within_a_run_only(study):
     study.write_module(BRIGHTNESS)
-    for run, expected in [("1", ROWS), ("1", 0), ("2", ROWS)]:
+    for run, expected in [("1", ROWS + TRIAL), ("1", 0), ("2", ROWS + TRIAL)]:
         scores(study, run=Run(run))
         assert inputs_seen(study) == expected
 
@@ -67,16 +69,16 @@ def test_an_object_without_a_version_is_shared_within_a_run_only(study):
 def test_outputs_outlive_a_run_under_a_version_and_say_so(study, key):
     study.write_module(BRIGHTNESS)
     runs = [
-        (1, "a", ROWS, None),
+        (1, "a", ROWS + TRIAL, None),
         (1, "a", 0, None),
-        (1, "b", 2, date.today()),
-        (2, "c", ROWS, None),
+        (1, "b", 2 + TRIAL, date.today()),
+        (2, "c", ROWS + TRIAL, None),
     ]
     for version, run, seen, reused_from in runs:
         model, dataset = study.load(FACTORY + key.format(version), run=Run(run))
         model.scores(dataset, "sick")
         assert inputs_seen(study) == seen
-        assert (model.info.versions, model.info.reused_from) == ([str(version)], reused_from)
+        assert (model.info.versions[0], model.info.reused_from) == (str(version), reused_from)
 
 
 def test_a_forgotten_version_is_caught_by_the_spot_check(study):
@@ -113,13 +115,13 @@ def test_texts_are_embedded(study):
 @pytest.mark.parametrize(
     ("returned", "message"),
     [
-        (lambda n: [0.5] * (n - 1), r"shape \(49,\) for 50 inputs"),
+        (lambda n: [0.5] * (n - 1), r"shape \(7,\) for 8 inputs"),
         (lambda n: [np.nan] + [0.5] * (n - 1), r"NaN or infinity for 1 .*row"),
         (lambda n: ["0.5"] * n, "names no class"),
         (lambda n: [None] * n, "not an array of numbers"),
         (lambda n: None, "NoneType"),
         (lambda n: np.ones((n, 2)), "2 numbers for each input"),
-        (lambda n: np.ones((n, n)), "20 numbers for one input and 50 for another"),
+        (lambda n: np.ones((n, n)), "another in a batch"),
     ],
 )
 def test_wrong_scores_are_refused(study, returned, message):
@@ -307,4 +309,49 @@ def test_xdist_workers_share_one_inference(study, project):
     project.runpytest_subprocess("suites", "-n", "2", *options)
     checks = json.loads((project.path / "fairtest-report/results.json").read_text())["checks"]
     assert len(checks) == 6
-    assert inputs_seen(study) == 2 * ROWS  # once for each label
+    assert inputs_seen(study) == 2 * (ROWS + TRIAL)  # once for each label
+
+
+@pytest.mark.parametrize("method", ["score", "embed"])
+def test_an_output_that_depends_on_its_batch_is_refused(study, method):
+    def padded(texts, *_):
+        return [len(text) / max(map(len, texts)) + int(text[-1]) for text in texts]
+
+    def outputs(**keys):
+        model = fairtest.load_model(SimpleNamespace(**{method: padded}), **keys)
+        rows = study.dataset('text = "note"').with_texts(
+            ["a" * n + str(n % 2) for n in range(ROWS)]
+        )
+        return (
+            model.scores(rows, "sick").values if method == "score" else model.embeddings(rows).rows
+        )
+
+    with pytest.raises(InputError, match="one output alone and another in a batch"):
+        outputs()
+    assert len(outputs(batch=1)) == ROWS
+
+
+@pytest.mark.parametrize("as_words", [False, True])
+def test_a_model_that_samples_is_not_taken_for_one_that_depends_on_its_batch(study, as_words):
+    rng, dataset = np.random.default_rng(0), study.dataset('text = "note"')
+
+    def score(texts, label):
+        drawn = rng.random(len(texts))
+        return np.where(drawn < 0.1, "yes", "no") if as_words else drawn
+
+    model = fairtest.load_model(SimpleNamespace(score=score))
+    assert all(len(model.scores(dataset, "sick").values) == ROWS for _ in range(30))
+
+
+def test_other_code_or_weights_are_another_version(study):
+    source = "import numpy as np\nclass Net:\n    def __init__(self):\n"
+    source += "        self.weights = np.load(__file__.replace('.py', '.npy'))\n"
+    source += "    def score(self, inputs, label): ...\n"
+
+    def versions(code, weight):
+        study.write_module(code)
+        np.save(study.folder / "mine.npy", [weight])
+        return tuple(study.load('model = "python:mine:Net"')[0].info.versions)
+
+    assert versions(source, 1) == versions(source, 1)
+    assert len({versions(source, 1), versions(source, 2), versions(source + "X = 1", 1)}) == 3
