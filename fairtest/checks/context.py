@@ -48,7 +48,7 @@ def public_check(check: Callable[P, Result]) -> Callable[P, Result]:
         try:
             return check(*arguments, **keywords)
         except NotApplicableError as error:
-            if not recording.referee().is_audit:
+            if not recording.policy().is_audit:
                 raise
             recording.emit(error)
             return cast(Result, _NoResult(error))
@@ -85,7 +85,7 @@ def check_context(
     rows = load_dataset(dataset)
     loaded = as_model(model, rows)
     try:
-        if recording.referee().is_off(Scope(check, loaded.name, label, by)):
+        if recording.policy().is_off(Scope(check, loaded.name, label, by)):
             raise SwitchedOffError("a rule switches it off")
         yield CheckContext(check, loaded, loaded.audited_rows(rows), label, by)
     except NotApplicableError as error:

@@ -35,7 +35,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     report.add_argument("results", nargs="+", type=Path, help="results.json, or several to merge")
     report.add_argument(
         "--output",
-        "--fairtest-report",
         type=Path,
         default=Path("fairtest-report"),
         metavar="DIR",
@@ -72,6 +71,7 @@ def _init(tables: list[Path]) -> int:
 def _report(paths: list[Path], folder: Path, verbose: bool) -> int:
     from fairtest.gate.loading import read_results
     from fairtest.gate.merging import merge
+    from fairtest.report.reasons import explained
     from fairtest.report.terminal import is_report_of, publish, withdraw
 
     if not any(is_report_of(path, folder) for path in paths):
@@ -81,6 +81,6 @@ def _report(paths: list[Path], folder: Path, verbose: bool) -> int:
             f"The merged results would overwrite {folder / 'results.json'}, which is one of the "
             "parts. Name another folder with --output."
         )
-    results = merge([read_results(path) for path in paths])
+    results = explained(merge([read_results(path) for path in paths]))
     print(*(text for text, _ in publish(results, folder.absolute(), verbose=verbose)), sep="\n")
     return PASSED if results.gate == "passed" else BLOCKED

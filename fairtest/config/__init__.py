@@ -56,7 +56,7 @@ class Config(Section):
     def has(self, key: str) -> bool:
         """Whether a key, written as table.key, has a value. Raises AttributeError if it is none."""
         value: object = reduce(getattr, key.split("."), self)
-        return value not in (None, {})
+        return value not in (None, {}, [])
 
     def refuse_unknown_checks(self) -> None:
         """Apart from reading, since a suite registers its own checks after the config is read."""
@@ -64,7 +64,9 @@ class Config(Section):
         named["rules"] = [check for rule in self.rules for check in rule.check or ()]
         for place, checks in named.items():
             for check in checks:
-                if check not in CHECKS:
+                # Any check's estimate can decline since a baseline.
+                declined = check.removesuffix("_decline") if place == "rules" else check
+                if check not in CHECKS and declined not in CHECKS:
                     kind = "key" if place == "limits" else "check"
                     raise InputError(
                         f"In {self._source}: {place}: {unknown(kind, check, CHECKS)} "

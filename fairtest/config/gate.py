@@ -65,9 +65,12 @@ class Waiver(Section):
     model: str | None = None
     label: str | None = None
     by: str | None = None
+    previous: str | None = None
     test: str | None = None
     group: Values | None = None
     """The groups that may be served worse."""
+    of_class: Values | None = Field(default=None, alias="class")
+    """The classes in which they may be."""
     limit: Limit | None = None
     """The largest gap that it accepts; for a floor, the lowest value."""
     reason: Sentence
@@ -78,7 +81,7 @@ class GateConfig(Section):
     inconclusive: Literal["block", "warn", "estimate"] = "block"
     require: list[str] = []
     regression_margin: Annotated[Limit, Field(ge=0, le=1)] = 0.02
-    previous: str | None = None
+    previous: Names = []
 
 
 class ProductConfig(Section):

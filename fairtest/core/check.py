@@ -2,15 +2,18 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, MutableMapping
+from collections.abc import Callable, Iterator, MutableMapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from fairtest.core.errors import InputError
 
 if TYPE_CHECKING:
+    from fairtest.checks.power.context import PowerContext
+    from fairtest.config import Config
+    from fairtest.core.power import PowerEstimate
     from fairtest.core.result import Result
 
 Form = Literal["gap", "floor", "decline"]
@@ -78,6 +81,8 @@ class Check:
     """The labels for which it is planned."""
     needs: str | None = None
     """A key of the config, as table.key, without which it is not planned."""
+    models: "Callable[[Config, Sequence[str]], Sequence[str | None]] | None" = None
+    """Of the models under audit, those for which it is planned. Default: all."""
     informs: bool = False
     """True if it runs without a limit too, for information."""
     builtin: bool = False
@@ -86,7 +91,7 @@ class Check:
     run: "Callable[..., Result] | None" = None
     """Called as `run(model, dataset, label=, by=)`, with the keywords in `per`. A decline gets
     the earlier release after `model`."""
-    power: Callable[..., Any] | None = None
+    power: "Callable[[PowerContext], PowerEstimate] | None" = None
     """Estimates how a fair model would fare, for `fairtest plan`."""
     limit_is_for: tuple[LabelKind, ...] = ()
     """If given, other kinds of label have no default limit."""

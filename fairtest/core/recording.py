@@ -1,15 +1,16 @@
-"""Carries results, verdicts and usage to whoever listens, and the listener's rules back."""
+"""Carries results and usage to whoever listens, and the listener's policy back."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from fairtest.core.measurement import Scope
+    from fairtest.core.measurement import Scope, Status
+    from fairtest.core.result import Result
 
 
-class Referee:
-    """What a config's rules say of a finding. Outside an audit they say nothing."""
+class Policy:
+    """What a config says of a finding. Outside an audit it says nothing."""
 
     is_audit = False
 
@@ -19,9 +20,13 @@ class Referee:
     def is_off(self, scope: "Scope") -> bool:
         return False
 
+    def judge(self, result: "Result", limit: float | None) -> "tuple[Status | None, bool] | None":
+        """Record a result. Returns its verdict, and whether the gate accepts it."""
+        return None
+
 
 # Not a context variable: a verdict reached in a test's own thread must be heard too.
-_listeners: list[tuple[list[object], Referee]] = []
+_listeners: list[tuple[list[object], Policy]] = []
 
 
 def emit(event: object) -> None:
@@ -30,15 +35,15 @@ def emit(event: object) -> None:
         _listeners[-1][0].append(event)
 
 
-def referee() -> Referee:
-    return _listeners[-1][1] if _listeners else Referee()
+def policy() -> Policy:
+    return _listeners[-1][1] if _listeners else Policy()
 
 
 @contextmanager
-def listen(referee: Referee | None = None) -> Iterator[list[object]]:
+def listen(policy: Policy | None = None) -> Iterator[list[object]]:
     """Collect the events of a block, and keep them from any outer listener."""
     events: list[object] = []
-    _listeners.append((events, referee or Referee()))
+    _listeners.append((events, policy or Policy()))
     try:
         yield events
     finally:

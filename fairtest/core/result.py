@@ -10,19 +10,16 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 from pydantic import Field, model_validator
 
 from fairtest.core import recording
-from fairtest.core.advice import Advice
 from fairtest.core.charts import Chart
 from fairtest.core.check import CHECKS
 from fairtest.core.dataset_info import DatasetInfo
 from fairtest.core.errors import InputError
 from fairtest.core.insufficient import InsufficientSample, worded
-from fairtest.core.measurement import Measurement, OtherThresholds, Status
+from fairtest.core.measurement import Measurement, Status
 from fairtest.core.model_info import ModelInfo
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_Explanation = tuple[OtherThresholds | None, list[Chart]]
 
 
 class Result(Measurement):
@@ -39,7 +36,7 @@ class Result(Measurement):
     """What to do about a fail, step by step."""
     p_beyond: Callable[[float], float] | None = Field(default=None, exclude=True)
     """Given a limit, the one-sided p-value of a fail. Without it, it is read off the interval."""
-    try_thresholds: Callable[[float], _Explanation] | None = Field(default=None, exclude=True)
+    try_thresholds: Callable[[float], object] | None = Field(default=None, exclude=True)
     """Given a limit that a gap fails, what other thresholds would do."""
 
     @model_validator(mode="before")
@@ -58,13 +55,14 @@ class Result(Measurement):
         return self
 
     def within(self, limit: float) -> "Verdict":
-        """Judge the interval against `limit`, and record the verdict. Only a pass is truthy.
+        """Judge the interval against `limit`, and record the verdict.
 
         It passes if the whole interval is within the limit, fails if all of it is beyond, and is
         otherwise inconclusive. Where higher is better, the limit is a floor. In an audit, a rule
         of the config that sets this finding's limit holds over the argument.
         """
-        ruled = recording.referee().ruled_limit(self.scope)
+        policy = recording.policy()
+        ruled = policy.ruled_limit(self.scope)
         limit = limit if ruled is None else ruled
         if not _is_finite_number(limit):
             raise InputError(
@@ -74,28 +72,14 @@ class Result(Measurement):
         limit = float(limit)
         if self.check in CHECKS:
             CHECKS[self.check].refuse_out_of_range(limit)
-        worst = self.low if self.higher_is_better else self.high
-        status: Status = "inconclusive"
-        if self.is_clearly_beyond(limit):
-            status = "fail"
-        elif self.measured and not self.caveats and not self.is_beyond(worst, limit):
-            status = "pass"
-        needs_advice = status == "inconclusive" and self.measured
-        advice = self.advise(limit) if needs_advice and self.advise else None
-        steps = advice.steps() if isinstance(advice, Advice) else []
-        if status == "fail":
-            advice, steps = " ".join(self.remedy), self.remedy
-        verdict = Verdict(self, limit, status, str(advice) if advice else None, tuple(steps))
-        recording.emit(verdict)
-        return verdict
+        own = status_of(self, limit)
+        status, accepted = policy.judge(self, limit) or (own, own == "pass")
+        return Verdict(self, limit, status or own, accepted)
 
     def record(self) -> None:
         """Put the result in the report for information: no verdict, unless a rule sets a limit."""
-        ruled = recording.referee().ruled_limit(self.scope)
-        if ruled is None:
-            recording.emit(Unjudged(self))
-        else:
-            self.within(ruled)
+        policy = recording.policy()
+        policy.judge(self, policy.ruled_limit(self.scope))
 
     def to_frame(self) -> "pd.DataFrame":
         """The figures per group, one row a group."""
@@ -107,10 +91,12 @@ class Result(Measurement):
         raise TypeError("A result is neither true nor false. Write `assert result.within(limit)`.")
 
     def __repr__(self) -> str:
-        return f"<{self.sentence()}>"
+        return f"<{self}>"
 
     def __str__(self) -> str:
-        return self.sentence()
+        from fairtest.report.verdicts import sentence
+
+        return sentence(self)
 
     def _repr_html_(self) -> str:
         from fairtest.report.notebook import result_html
@@ -119,11 +105,12 @@ class Result(Measurement):
         return result_html(self, synthetic=any(each and each.synthetic for each in sources))
 
 
-@dataclass(frozen=True)
-class Unjudged:
-    """A result that is recorded for information."""
-
-    result: Result
+def status_of(found: Measurement, limit: float) -> Status:
+    if found.is_clearly_beyond(limit):
+        return "fail"
+    worst = found.low if found.higher_is_better else found.high
+    is_within = found.measured and not found.is_beyond(worst, limit)
+    return "pass" if is_within and not (found.caveats or found.insufficient) else "inconclusive"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -133,30 +120,33 @@ class Verdict:
     result: Result
     limit: float
     status: Status
-    advice: str | None = None
-    steps: tuple[str, ...] = ()
-    """The advice in short, the chief step first."""
+    accepted: bool
+    """Its truth value: true for a pass and, in an audit, for whatever the config lets through."""
+
+    @cached_property
+    def steps(self) -> tuple[str, ...]:
+        """What to do unless it passed, the chief step first."""
+        from fairtest.report.advice import next_steps
+
+        if self.status == "inconclusive":
+            return tuple(next_steps(self.result, self.limit))
+        return tuple(self.result.remedy) if self.status == "fail" else ()
 
     @property
-    def other_thresholds(self) -> OtherThresholds | None:
-        """For a gap that failed: whether a shared threshold closes it, and at what cost."""
-        return self._explanation[0]
+    def advice(self) -> str | None:
+        return " ".join(self.steps) or None
 
     @property
     def charts(self) -> list[Chart]:
-        """The result's, and for a gap that failed each group's errors across thresholds."""
-        return self.result.charts + self._explanation[1]
-
-    @cached_property
-    def _explanation(self) -> _Explanation:
-        explain = self.result.try_thresholds
-        return explain(self.limit) if explain and self.status == "fail" else (None, [])
+        return self.result.charts
 
     def __bool__(self) -> bool:
-        return self.status == "pass"
+        return self.accepted
 
     def __repr__(self) -> str:
-        return self.result.verdict_sentence(self.limit, self.status)
+        from fairtest.report.verdicts import verdict_sentence
+
+        return verdict_sentence(self.result, self.limit, self.status)
 
 
 def _is_finite_number(value: Any) -> bool:

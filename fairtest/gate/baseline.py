@@ -1,162 +1,181 @@
-"""Compares a run with the last release's results."""
+"""Declines since the stored results of an earlier release."""
 
+from collections.abc import Sequence
 from math import hypot
-from pathlib import Path
-from typing import NamedTuple
+from statistics import NormalDist
 
+from fairtest.config import Config
+from fairtest.config.requirement import BASELINE, is_previous, requirement_of
 from fairtest.core.check import CHECKS
-from fairtest.core.errors import InputError
-from fairtest.core.measurement import AGAINST_THE_REST
-from fairtest.gate.loading import read_results, upgraded
-from fairtest.gate.multiplicity import is_gated, p_value
-from fairtest.gate.results import Baseline, Change, Finding, GroupChange, Results
+from fairtest.core.measurement import GroupValue, Harm, Measurement, Scope
+from fairtest.core.phrases import quoted
+from fairtest.gate.bounds import Z
+from fairtest.gate.results import Finding, Planned, Results
+
+WHOLE = "all groups"
+"""The group of a decline in a finding's own estimate, where it has no values by group."""
 
 
-class _Figure(NamedTuple):
-    value: float
-    low: float
-    high: float
-
-    def minus(self, other: "_Figure") -> "_Figure":
-        """Results keep no rows, so the runs count as independent (MOVER; Zou and Donner 2008).
-
-        On the same patients the real noise is smaller: this errs towards calling a change noise.
-        """
-        difference = self.value - other.value
-        below = hypot(max(self.value - self.low, 0), max(other.high - other.value, 0))
-        above = hypot(max(self.high - self.value, 0), max(other.value - other.low, 0))
-        return _Figure(difference, difference - below, difference + above)
-
-    def p_of_worsening(self, margin: float, *, rising_is_better: bool) -> float | None:
-        """Of a change. None unless it is for the worse by more than the margin."""
-        worse = -self.value if rising_is_better else self.value
-        reach = self.high - self.value if rising_is_better else self.value - self.low
-        return p_value(worse, reach) if worse > margin else None
+def planned_declines(config: Config, models: Sequence[str], baseline: Results) -> list[Planned]:
+    """One for all that the baseline measured, so that nothing of it drops out unseen."""
+    released = [model for model in models if not is_previous(config, model)]
+    planned: dict[Scope, Planned] = {}
+    for then in _comparable(baseline):
+        successors = [name for name in released if _model_then(baseline, name) == then.model]
+        for model in successors if models and then.model else [None]:
+            now = then.scope._replace(model=model)
+            source = requirement_of(config, now)
+            for metric in _metrics(then, baseline):
+                scope = _scope_of_decline(now, metric)
+                # What is switched off or only shown is not compared, but another check may be.
+                own = requirement_of(config, scope) if source.gates else source
+                if source.gates or scope not in planned:
+                    fields = scope._asdict() | dict(own)
+                    planned[scope] = Planned(**fields, form="decline", metric=metric)
+    return list(planned.values())
 
 
-def read_baseline(path: Path) -> Results:
-    baseline = upgraded(read_results(path))
-    if not baseline.checks:
-        raise InputError(
-            f"The baseline {path} holds no results: its run did not finish. "
-            "Name the results.json of a finished audit."
-        )
-    return baseline
-
-
-def change_since(baseline: Results, now: Finding, margin: float) -> Change | None:
-    """How the estimate, and each group's own figure, have moved. Nothing is yet a regression."""
-    then = _counterpart(baseline, now)
-    if then is None or not (now.measured and then.measured) or now.form == "decline":
-        return None
-    current, previous = (_figure(f.estimate, f.low, f.high) for f in (now, then))
-    if current is None or previous is None:
-        return None
-    # The groups' figures are those of the worst class, which need not be the same one.
-    is_same_class = now.facts.get(AGAINST_THE_REST) == then.facts.get(AGAINST_THE_REST)
-    moved, before = current.minus(previous), _group_figures(then) if is_same_class else {}
-    groups = [
-        GroupChange(
-            group=group,
-            metric=metric,
-            previous=before[group, metric].value,
-            now=figure.value,
-            low=(step := figure.minus(before[group, metric])).low,
-            high=step.high,
-            p=step.p_of_worsening(margin, rising_is_better=bool(_rises(metric))),
-        )
-        for (group, metric), figure in _group_figures(now).items()
-        if (group, metric) in before
+def declines_since(baseline: Results, now: Finding) -> list[Measurement]:
+    """How much each group, in each class, has lost. Without groups, how the estimate has."""
+    then = counterpart(baseline, now)
+    if then is None or now.form == "decline" or not (now.gates and now.verdict):
+        return []
+    return [
+        _decline_of_groups(then, now, metric, rises) if metric else _decline_of_estimate(then, now)
+        for metric, rises in _metrics(then, baseline).items()
     ]
-    return Change(
-        previous_estimate=previous.value,
-        previous_verdict=then.verdict,
-        difference=moved.value,
-        low=moved.low,
-        high=moved.high,
-        beyond_noise=moved.low > 0 or moved.high < 0,
-        regression=False,
-        p=moved.p_of_worsening(margin, rising_is_better=now.higher_is_better),
-        groups=groups,
-    )
 
 
-def comparisons_in(baseline: Results) -> int:
-    """The most figures that a run can compare with this baseline."""
-    return sum(1 + len(_group_figures(then)) for then in baseline.checks if is_gated(then))
+def counterpart(baseline: Results, now: Finding) -> Finding | None:
+    scope = now.scope._replace(model=_model_then(baseline, now.model))
+    alike = [then for then in _comparable(baseline) if then.scope == scope]
+    return max(alike, key=lambda f: (f.settings == now.settings, f.test == now.test), default=None)
 
 
-def _group_figures(finding: Finding) -> dict[tuple[str, str], _Figure]:
-    # J is read at one threshold. AUC shows a loss at the others.
-    metrics = ["youden_j", "auc"] if finding.metric == "youden_j" else [finding.metric]
-    too_small = {shortage.group for shortage in finding.insufficient}
-    return {
-        (group, metric): figure
-        for metric in metrics
-        if metric and _rises(metric) is not None
-        for group, cells in finding.groups.items()
-        if group not in too_small
-        if (figure := _figure(*(cells.get(metric + end) for end in ("", "_low", "_high"))))
-    }
-
-
-def _rises(metric: str) -> bool | None:
-    return next((check.metric_rises for check in CHECKS.values() if check.metric == metric), None)
-
-
-def _figure(*cells: object) -> _Figure | None:
-    numbers = [float(cell) for cell in cells if isinstance(cell, int | float)]
-    return _Figure(*numbers) if len(numbers) == len(cells) else None
-
-
-def describe_baseline(results: Results, baseline: Results) -> Baseline:
-    """What makes the comparison doubtful, and what could not be compared."""
-    pairs = [(now, _counterpart(baseline, now)) for now in results.checks]
-    mismatches = [text for now, then in pairs if then for text in _mismatches(now, then)]
-    compared = [then for _, then in pairs if then]
-    if not compared:
-        mismatches.append("No finding of this run is in the baseline, so nothing was compared.")
-    elif new := sum(then is None for _, then in pairs):
-        mismatches.append(f"The baseline lacks {new} of this run's findings.")
-    if baseline.partial:
-        mismatches.append("The baseline is of a partial run.")
-    if baseline.demonstration:
-        mismatches.append("The baseline is of a demonstration run.")
-    run = baseline.runs[0] if baseline.runs else None
-    return Baseline(
-        started=run.started if run else None,
-        commit=run.commit if run else None,
-        mismatches=list(dict.fromkeys(mismatches)),
-        dropped=[str(then.scope) for then in baseline.checks if then not in compared],
-    )
-
-
-def _counterpart(baseline: Results, now: Finding) -> Finding | None:
-    """The same finding of the same model or, since names change by release, of the only model."""
-    alike = [
+def _comparable(baseline: Results) -> list[Finding]:
+    return [
         then
         for then in baseline.checks
-        if (then.check, then.label, then.by) == (now.check, now.label, now.by)
+        if then.verdict and not then.is_previous and then.form != "decline" and not then.unmeasured
+        if then.measured or then.values
     ]
-    models = {then.model for then in baseline.checks} - {None}
-    if now.model not in models:  # the release before the baseline's is no candidate
-        models -= {baseline.policy.previous}
-        alike = [then for then in alike if then.model is None or then.model in models]
-    if now.model in models or len(models) > 1:
-        alike = [then for then in alike if then.model == now.model]
-    return max(alike, key=lambda then: then.test == now.test, default=None)
 
 
-def _mismatches(now: Finding, then: Finding) -> list[str]:
-    found = []
-    if now.model != then.model:
-        found.append(f"{now.model} is compared with the baseline's only model, {then.model}.")
-    if now.dataset != then.dataset:
-        found.append("The baseline was measured on other data, so a change may be the data's.")
-    if now.limit != then.limit:
-        found.append(f"The limit of {now.check} was {then.limit} and is now {now.limit}.")
-    for key in sorted(now.settings.keys() & then.settings.keys()):
-        if now.settings[key] != then.settings[key]:
-            was, value = then.settings[key], now.settings[key]
-            found.append(f"The setting {key} was {was} in the baseline and is now {value}.")
-    return found
+def _model_then(baseline: Results, model: str | None) -> str | None:
+    """The same model or, since names change by release, the baseline's only one."""
+    names = {then.model for then in _comparable(baseline)} - {None}
+    if model is None or model in names:
+        return model
+    families = {baseline.plan.family_of(name) for name in names}
+    if len(families) != 1:
+        return model
+    family = families.pop()
+    heads = [name for name in names if name and model.endswith(name.removeprefix(str(family)))]
+    return max(heads, key=len, default=model)
+
+
+def _metrics(then: Finding, baseline: Results) -> dict[str | None, bool]:
+    """Those that have a better and a worse direction, and whether more is better."""
+    checks = (*CHECKS.values(), *baseline.own_checks)
+    rises = {each.metric: each.metric_rises for each in checks if each.metric_rises is not None}
+    found: dict[str | None, bool] = {
+        each.metric: rises[each.metric] for each in then.values if each.metric in rises
+    }
+    return found or ({None: then.higher_is_better} if then.measured else {})
+
+
+def _scope_of_decline(now: Scope, metric: str | None) -> Scope:
+    return now._replace(check=f"{metric or now.check}_decline", previous=BASELINE)
+
+
+def _loss(then: GroupValue, now: GroupValue | None, rises: bool) -> Harm:
+    """Results keep no rows, so the runs count as independent (MOVER; Zou and Donner 2008)."""
+    unknown = Harm(group=then.group, of_class=then.of_class, estimate=None, low=None, high=None)
+    if now is None:
+        return unknown.model_copy(update={"other": then.estimate})
+    better, worse = (then, now) if rises else (now, then)
+    ends = [x for each in (better, worse) for x in (each.estimate, each.low, each.high)]
+    if len(known := [x for x in ends if x is not None]) < len(ends):
+        return unknown
+    a, a_low, a_high, b, b_low, b_high = known
+    below = hypot(max(a - a_low, 0), max(b_high - b, 0))
+    above = hypot(max(a_high - a, 0), max(b - b_low, 0))
+    interval = {"estimate": a - b, "low": a - b - below, "high": a - b + above}
+    return unknown.model_copy(update=interval | {"value": now.estimate, "other": then.estimate})
+
+
+def _decline_of_groups(then: Finding, now: Finding, metric: str, rises: bool) -> Measurement:
+    present = {(each.group, each.of_class): each for each in now.values if each.metric == metric}
+    small = {each.group for each in now.insufficient}
+    harms = [
+        _loss(each, present.get((each.group, each.of_class)), rises)
+        for each in then.values
+        if each.metric == metric
+    ]
+    # A small group is the concern of the finding itself where that makes no claim.
+    lost = [harm for harm in harms if harm.estimate is None]
+    lost = [harm for harm in lost if not (now.no_claim and harm.group in small)]
+    insufficient = [s for s in now.insufficient if any(s.group == harm.group for harm in lost)]
+    caveats = [*map(str, insufficient)] + [
+        f"The baseline has {_named(harm)}, and this audit does not."
+        for harm in lost
+        if harm.group not in small
+    ]
+    check = CHECKS.get(f"{metric}_decline")
+    return largest_loss(
+        _scope_of_decline(now.scope, metric),
+        [harm for harm in harms if harm.estimate is not None] + lost,
+    ).model_copy(
+        update={
+            "metric": metric,
+            "title": check.metric_title if check else metric,
+            "unit": now.unit,
+            "insufficient": insufficient or (now.insufficient if not present else []),
+            "caveats": caveats,
+        }
+    )
+
+
+def _decline_of_estimate(then: Finding, now: Finding) -> Measurement:
+    before, after = (
+        GroupValue(group=WHOLE, metric="", estimate=f.estimate, low=f.low, high=f.high)
+        for f in (then, now)
+    )
+    harm = _loss(before, after, now.higher_is_better)
+    update = {"title": now.title or now.check, "unit": now.unit, "unmeasured": now.unmeasured}
+    return largest_loss(_scope_of_decline(now.scope, None), [harm]).model_copy(update=update)
+
+
+def largest_loss(scope: Scope, harms: Sequence[Harm]) -> Measurement:
+    """Any loss can fail a model, so their low ends are made to hold together (Bonferroni)."""
+    factor = NormalDist().inv_cdf(1 - 0.025 / max(len(harms), 1)) / Z
+    losses = [
+        (harm.estimate - factor * (harm.estimate - harm.low), harm.estimate, harm.high, harm)
+        for harm in harms
+        if harm.estimate is not None and harm.low is not None and harm.high is not None
+    ]
+    losses.sort(key=lambda loss: -loss[0])
+    unknown = [harm for harm in harms if harm.estimate is None]
+    if not losses:
+        return Measurement(**scope._asdict(), estimate=None, low=None, high=None, harms=unknown)
+    surest = losses[0][-1]
+    return Measurement(
+        **scope._asdict(),
+        estimate=max(loss[1] for loss in losses),
+        low=losses[0][0],
+        high=max(loss[2] for loss in losses),
+        quantity="decline",
+        summary=f"{_named(surest)} from {surest.other:z.2f} to {surest.value:z.2f}",
+        of_class=surest.of_class,
+        harms=[harm.model_copy(update={"low": low}) for low, *_, harm in losses] + unknown,
+        groups={
+            harm.group: {"before": harm.other, "after": harm.value}
+            for *_, harm in losses
+            if harm.of_class == surest.of_class
+        },
+    )
+
+
+def _named(harm: Harm) -> str:
+    group = harm.group if harm.group == WHOLE else quoted(harm.group)
+    return f"{group} (class {harm.of_class})" if harm.of_class else group

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from statistics import NormalDist
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from fairtest.core.check import Form
 from fairtest.core.measurement import Harm, Measurement
@@ -15,7 +15,7 @@ FALSE_FAILS = 0.05
 _quantile = NormalDist().inv_cdf
 Z = _quantile(0.975)
 
-Estimate = TypeVar("Estimate", Harm, Measurement)
+Estimate = TypeVar("Estimate", bound=Harm | Measurement)
 
 
 def standard_errors_allowed(screened: int, comparisons: int) -> float:
@@ -35,15 +35,17 @@ def default_bound(found: Measurement, limit: float, form: Form | None, screened:
     if form == "floor":
         return limit + max(found.high - found.estimate, 0)
     allowed = standard_errors_allowed(screened, _comparisons(found.harms, form))
-    own = [(each.estimate, each.high) for each in found.harms] + [(found.estimate, found.high)]
+    own = [(each.estimate, each.high) for each in found.harms if each.high is not None]
+    if all(high < found.high for _, high in own):
+        own.append((found.estimate, found.high))
     bounds = [
         (max(limit, allowed * (high - estimate) / Z), high)
         for estimate, high in own
-        if estimate is not None and high is not None
+        if estimate is not None
     ]
     # A small group's noise is no excuse for a large group's loss.
-    exceeded = [bound for bound, high in bounds[: -1 if bounds[1:] else 1] if high > bound]
-    return max(exceeded or [bound for bound, _ in bounds])
+    exceeded = [bound for bound, high in bounds if high > bound]
+    return max(exceeded or [bound for bound, _ in bounds], default=limit)
 
 
 def _comparisons(harms: Sequence[Harm], form: Form | None) -> int:
@@ -62,7 +64,7 @@ def widened(decline: Estimate, declines: int) -> Estimate:
         return decline
     factor = max(_quantile(1 - FALSE_FAILS / max(declines, 1)) / Z, 1)
     low = decline.low - (factor - 1) * max(decline.estimate - decline.low, 0)
-    if isinstance(decline, Harm):
-        return decline.model_copy(update={"low": low})
-    harms = [widened(harm, declines) for harm in decline.harms]
-    return decline.model_copy(update={"low": low, "harms": harms})
+    update: dict[str, object] = {"low": low}
+    if isinstance(decline, Measurement):
+        update["harms"] = [widened(harm, declines) for harm in decline.harms]
+    return cast(Estimate, decline.model_copy(update=update))

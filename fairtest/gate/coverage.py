@@ -1,256 +1,197 @@
 """What was recorded, against what the plan asked for."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Generic, TypeVar
 
-from fairtest.config.requirement import family_of
-from fairtest.core.check import CHECKS
+from fairtest.config.requirement import BASELINE
 from fairtest.core.collate import distinct, grouped
 from fairtest.core.measurement import Scope
-from fairtest.core.phrases import counted, listed
-from fairtest.gate.results import Demand, Finding, Inapplicable, Outcome, Planned, Results
+from fairtest.gate.results import Finding, Inapplicable, Planned, Problem, ProblemKind, Results
 
-DEMANDS = {
-    "limit": "The limit of {} under [limits]",
-    "rule": "Rule {} of [[rules]]",
-    "swap": "The swap {} under [swaps]",
-    "previous": "The previous release, {}, under [gate]",
-    "label": "A check that the label {} needs",
-    "figure": "A check that the per-case figure {} needs",
-}
-NO_DECLINE = "Give a decline a limit under [limits], such as mae_decline or dice_decline."
-LEFT_OUT: dict[Outcome, str] = {
-    "unfinished": "did not finish",
-    "skipped": "had a skip",
-    "deselected": "had been deselected",
-    "other shard": "fell to other shards",
-}
+Entry = TypeVar("Entry", Finding, Inapplicable)
+
+
+class _Index(Generic[Entry]):
+    """Finds the entries that agree with a scope wherever both name something."""
+
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self._entries: dict[str, dict[str | None, list[Entry]]] = {
+            check: grouped(own, lambda each: each.label)
+            for check, own in grouped(entries, lambda each: each.check).items()
+        }
+
+    def __getitem__(self, scope: Scope) -> list[Entry]:
+        by_label = self._entries.get(scope.check, {})
+        labels = [scope.label, None] if scope.label else list(by_label)
+        return [e for label in labels for e in by_label.get(label, []) if e.scope.meets(scope)]
 
 
 class Coverage:
-    """Each public method gives the sentences for one kind of hole."""
-
     def __init__(self, results: Results) -> None:
         self._results, self._plan = results, results.plan
-        self._ungated = {model.name for model in results.models if model.reference}
-        self._asked = [p for p in self._plan.findings if p.role != "off" and self._is_gated(p)]
-        self._judged = [f for f in results.checks if f.verdict and self._is_gated(f)]
-        self._refused = [entry for entry in results.not_applicable if self._is_gated(entry)]
-        self._findings_of = grouped(results.checks, lambda finding: finding.check)
-        self._refusals_of = grouped(results.not_applicable, lambda entry: entry.check)
+        self._shown_only = {model.name for model in results.models if model.reference}
+        self._planned = [each for each in self._plan.findings if self._is_released(each.model)]
+        self._asked = [each for each in self._planned if each.role != "off"]
+        self._judged = [f for f in results.checks if f.verdict and self._is_released(f.model)]
+        self._refused = [e for e in results.not_applicable if self._is_released(e.model)]
+        self._verdicts, self._refusals = _Index(self._judged), _Index(self._refused)
 
     @property
     def is_narrowed(self) -> bool:
-        """Whether the user picked some tests, so that the rest are not missed."""
+        """Whether the user picked some of the tests."""
         runs = self._results.runs
-        return bool(self.tests_with("deselected") or (runs and all(r.narrowed for r in runs)))
+        return bool(
+            self._results.tests_with("deselected") or (runs and all(r.narrowed for r in runs))
+        )
 
-    def tests_with(self, outcome: Outcome) -> list[str]:
-        return [test.id for test in self._results.tests if test.outcome == outcome]
+    def problems(self) -> Iterator[Problem]:
+        """Each way in which the audit is not the whole that the config plans."""
+        if not self._judged:
+            yield Problem(kind="no verdict")
+        for check in self._results.policy.require:
+            yield from self._required(check)
+        if self.is_narrowed:
+            if not all(run.may_be_partial for run in self._results.runs):
+                yield Problem(kind="narrowed")
+        elif not self._results.tests_with("other shard"):
+            yield from self._without_limit()
+            # A test that failed or did not end is the cause of what it left unmeasured.
+            if not any(map(self._results.tests_with, ("error", "skipped", "unfinished"))):
+                yield from self._not_run()
+                yield from self._idle_settings()
+            if self._judged:
+                yield from self._unaudited()
 
-    def no_verdict(self) -> list[str]:
-        return [] if self._judged else ["No verdict was recorded, so nothing was audited."]
-
-    def unmet_requirements(self) -> list[str]:
-        return [text for check in self._results.policy.require for text in self._unmet(check)]
-
-    def unapplied_demands(self) -> list[str]:
-        sentences = []
-        for demand in self._plan.demands:
-            matched = [p for p in self._plan.findings if demand in p.demands and self._is_gated(p)]
-            if not matched and demand.source in ("label", "figure"):
-                sentences += self._lacks_limit(demand)
-                continue
-            # What is switched off, or only shown, cannot stand for the rest.
-            asked = [each for each in matched if each.role != "off"]
-            is_moot = not asked and (matched or demand.source == "rule")
-            if is_moot or any(self._applies(demand, each) for each in asked):
-                continue
-            subject = DEMANDS[demand.source].format(demand.name)
-            subject += f", for {demand.check}," if demand.check else ""
-            is_idle = demand.source == "previous" and not asked
-            remedy = NO_DECLINE if is_idle else self._remedy(asked)
-            sentences.append(f"{subject} was applied by no test. {remedy}")
-        return sentences
-
-    def unaudited_models(self) -> list[str]:
-        judged = {name for f in self._judged for name in (f.model, family_of(f.model))}
-        named = {each.model for each in self._refused}
-        named |= {f.model for f in self._results.checks if self._is_gated(f) and f.role != "off"}
-        planned = {each.model for each in self._asked}
-        # A suite that brings its own models has other names for them than the config.
-        named |= planned if judged & planned - {None} else set()
-        unaudited = sorted(filter(None, named - judged)) if judged else []
-        return [f"No check gave a verdict on {name}, so it was not audited." for name in unaudited]
-
-    def unmeasured_labels(self) -> list[str]:
-        judged = {finding.label for finding in self._judged if _is_of_a_model(finding)}
-        is_off = {each.label for each in self._plan.findings} - {e.label for e in self._asked}
-        labels = [label for label in self._plan.labels if label not in judged | is_off]
-        # A demand says more about these.
-        has_demand = {each.name for each in self._plan.demands if each.source == "label"}
-        labels = [x for x in labels if x not in has_demand or x in {e.label for e in self._asked}]
-        if judged == {None} and any(f.check == "embedding_shift" for f in self._judged):
-            # An audit of embeddings alone shows its first label as the disease contrast.
-            labels = [label for label in labels if label != self._plan.labels[0]]
+    def missing(self) -> list[Planned]:
+        """The findings that should gate, and that no test judged or found not to apply."""
+        known = {each.check for each in self._plan.findings}
+        own = {each.name for each in self._results.own_checks}
+        # A user's check that does not apply may be known only by the name of its test.
+        unnamed = [entry.scope for entry in self._refused if entry.check not in known]
         return [
-            f"No model was measured on the label {label}. Give a model its scores, or say why "
-            'not in a rule with role = "off".'
-            for label in labels
-            if self._judged
+            each
+            for each in self._asked
+            if each.gates and each.can_apply and each.limit is not None
+            if not self._was_judged(each)
+            if each.previous == BASELINE or not self._refusals[each.scope]
+            if each.check not in own
+            or not any(s._replace(check=each.check).meets(each.scope) for s in unnamed)
         ]
 
-    def holes(self) -> list[str]:
-        """What does not block, though a reader could take it for measured."""
-        judged = {(family_of(finding.model), finding.label) for finding in self._judged}
-        labels = {label for _, label in judged}
-        missed = [
-            (str(family_of(entry.model)), entry.label)
-            for entry in self._refused
-            if entry.model and entry.label in labels - {None}
-            if (family_of(entry.model), entry.label) not in judged
-        ]
-        sentences = [
-            f"{model} was not measured on {listed([str(label) for _, label in pairs])}."
-            for model, pairs in grouped(sorted(set(missed)), lambda pair: pair[0]).items()
-        ]
-        unjudged = {entry.label for entry in self._refused} - labels if judged else set()
-        sentences += [
-            f"No check gave a verdict on the label {label}."
-            for label in sorted(filter(None, unjudged))
-            if not self.unmeasured_labels()
-        ]
-        unlimited = [p for p in self._plan.without_limit if self._is_gated(p)]
-        if names := [str(p.scope) for p in unlimited if self._judged and not self._findings(p)]:
-            sentences.append(f"Not judged, for want of a limit: {listed(names, 3)}.")
-        idle = {entry.check for entry in self._refused} - {f.check for f in self._judged}
-        sentences += [
-            f"The limit of {demand.name} judged nothing: no gated model could take that check."
-            for demand in self._plan.demands
-            if demand.source == "limit" and demand.name in idle
-        ]
-        return sentences + self._not_compared()
-
-    def _not_compared(self) -> list[str]:
-        """A model's labels for which the previous release has no outputs."""
-        declines = [p for p in self._asked if any(d.source == "previous" for d in p.demands)]
-        judged = {(family_of(finding.model), finding.label) for finding in self._judged}
-        return [
-            f"{model} was not compared with the previous release on {label}."
-            for (model, label), own in grouped(
-                declines, lambda p: (family_of(p.model), p.label)
-            ).items()
-            if label and (model, label) in judged
-            if any(map(self._refusals, own)) and not any(map(self._findings, own))
-        ]
-
-    def what_did_not_run(self) -> str | None:
-        results = self._results
-        parts = [
-            f"{len(tests)} of {counted(len(results.tests), 'test')} {what}."
-            for outcome, what in LEFT_OUT.items()
-            if (tests := self.tests_with(outcome))
-        ]
-        if results.runs and all(run.narrowed for run in results.runs):
-            parts.append("Only tests picked by file or name, or that failed last time, were run.")
-        if self._plan.models_left_out:
-            parts.append(f"Models not audited: {listed(self._plan.models_left_out)}.")
-        absent = [p for p in self._asked if p.limit is not None and not self._was_run(p)]
-        if absent and (not parts or results.checks or results.not_applicable):
-            seen = self._findings_of.keys() | self._refusals_of.keys()
-            names = distinct(str(p.scope) if p.check in seen else p.check for p in absent)
-            parts.append(f"Not run: {listed(names)}.")
-        return " ".join(parts) or None
-
-    def _is_gated(self, entry: Finding | Inapplicable | Planned) -> bool:
-        previous = self._results.policy.previous
-        is_previous = previous is not None and previous in (entry.model, family_of(entry.model))
-        return entry.model not in self._ungated and not is_previous
-
-    def _findings(self, planned: Planned) -> list[Finding]:
-        return [f for f in self._findings_of.get(planned.check, []) if f.scope.meets(planned.scope)]
-
-    def _refusals(self, planned: Planned) -> list[Inapplicable]:
-        return [e for e in self._refusals_of.get(planned.check, []) if e.scope.meets(planned.scope)]
+    def _is_released(self, model: str | None) -> bool:
+        family = self._plan.family_of(model)
+        return model not in self._shown_only and family not in self._results.policy.previous
 
     def _was_judged(self, planned: Planned) -> bool:
         """With a limit no laxer than the config's, where the config states one."""
-        is_stated = any(demand.source == "limit" for demand in planned.demands)
+        limit = planned.limit if planned.check in self._results.policy.given_limits else None
         return any(
-            planned.limit is None
-            or (f.verdict and not (is_stated and f.is_beyond(f.limit, planned.limit)))
-            for f in self._findings(planned)
+            (limit is None or not finding.is_beyond(finding.limit, limit))
+            and (finding.previous == BASELINE) == (planned.previous == BASELINE)
+            for finding in self._verdicts[planned.scope]
         )
 
-    def _was_run(self, planned: Planned) -> bool:
-        return self._was_judged(planned) or bool(self._refusals(planned))
+    def _not_run(self) -> Iterator[Problem]:
+        def kind(planned: Planned) -> ProblemKind:
+            if planned.previous == BASELINE:
+                return "gone"
+            return "laxer limit" if self._verdicts[planned.scope] else "not run"
 
-    def _applies(self, demand: Demand, planned: Planned) -> bool:
-        # A limit may wait for a model that can take its check. These two are for this one.
-        if demand.source in ("swap", "previous"):
-            return self._was_judged(planned)
-        return self._was_run(planned)
+        ran = {finding.check for finding in self._judged}
+        for its_kind, own in grouped(self.missing(), kind).items():
+            names = (str(p.scope) if p.check in ran or p.previous else p.check for p in own)
+            yield Problem(kind=its_kind, names=list(dict.fromkeys(names)))
+        baseline_is_idle = all(each.previous != BASELINE for each in self._plan.findings)
+        if self._results.baseline and baseline_is_idle:
+            yield Problem(kind="other baseline")
 
-    def _lacks_limit(self, demand: Demand) -> list[str]:
-        """What is in the data's own unit has no default. A test may name a limit of its own."""
-        name, is_label = demand.name, demand.source == "label"
-        if any(name == (f.label if is_label else f.metric) for f in self._judged if f.metric):
-            return []
-        if is_label:
-            return [
-                f"The label {name} has no limit, and none can be assumed in its unit. Under "
-                "[limits], set mae_gap: the largest difference in error between two groups that "
-                "you accept. See also mean_error_gap and worst_mae."
-            ]
+    def _without_limit(self) -> Iterator[Problem]:
+        """A test of the user's own may name the limit that the config does not."""
+        for each in self._plan.without_limit:
+            if self._is_released(each.model) and not any(
+                (finding.form == "decline") == (each.form == "decline")
+                and finding.scope._replace(check=each.check).meets(each.scope)
+                and finding.metric is not None
+                and (finding.label == each.label if each.label else finding.metric == each.metric)
+                for finding in self._judged
+            ):
+                yield Problem(kind="no limit", names=[each.check], detail=each.label or "")
+
+    def _idle_settings(self) -> Iterator[Problem]:
+        """What the config states must judge something, unless a rule says why not."""
+        missing = self.missing()
+
+        def is_idle(planned: Sequence[Planned]) -> bool:
+            asked = [each for each in planned if each.role != "off"]
+            judged = any(self._verdicts[each.scope] or each in missing for each in asked)
+            return bool(asked or not planned) and not judged
+
+        def reason(planned: Sequence[Planned]) -> str:
+            return next((e.reason for each in planned for e in self._refusals[each.scope]), "")
+
+        # A limit may be for a model that --model left out.
+        for check in [] if self._plan.models_left_out else self._results.policy.given_limits:
+            if is_idle(own := [each for each in self._planned if each.check == check]):
+                yield Problem(kind="idle limit", names=[check], detail=reason(own))
+        for swap in self._plan.swaps:
+            if is_idle(own := [each for each in self._planned if each.by == swap]):
+                yield Problem(kind="idle swap", names=[swap], detail=reason(own))
+        for release in self._results.policy.previous:
+            declines = [each for each in self._planned if each.previous == release]
+            subjects = grouped(declines, lambda p: (self._plan.family_of(p.model), p.label))
+            unjudged = self._unjudged_labels()
+            idle = [k for k, own in subjects.items() if k not in unjudged and is_idle(own)]
+            if idle or not (declines or self._plan.without_limit):
+                names = [" on ".join(filter(None, subject)) for subject in idle]
+                yield Problem(kind="not compared", names=names or ["No model"], detail=release)
+
+    def _unaudited(self) -> Iterator[Problem]:
+        judged = {name for f in self._judged for name in (f.model, self._plan.family_of(f.model))}
+        named = {each.model for each in self._refused} | {each.model for each in self._asked}
+        named |= {
+            finding.model
+            for finding in self._results.checks
+            if self._is_released(finding.model) and finding.role != "off"
+        }
+        for name in sorted(filter(None, named - judged)):
+            yield Problem(kind="model", names=[name])
+        unjudged = [pair for pair in self._unjudged_labels() if pair[0] in judged | {None}]
+        for model, pairs in grouped(unjudged, lambda pair: pair[0]).items():
+            yield Problem(kind="label", names=[str(x) for _, x in pairs], detail=model or "")
+
+    def _unjudged_labels(self) -> list[tuple[str | None, str | None]]:
+        """Each model and label that is asked about and has no verdict. Heads count as one model."""
+        family = self._plan.family_of
+        judged = {(family(f.model), f.label) for f in self._judged if f.model}
+        labels = {label for _, label in judged} | {each.label for each in self._plan.without_limit}
+        asked = dict.fromkeys(
+            (family(p.model), p.label) for p in self._asked if p.limit is not None
+        )
+        named = any(model for model, _ in asked)
         return [
-            f"The per-case figure {name} has no limit, and none can be assumed. Under [limits], "
-            f"set {name}_gap: the largest difference between two groups that you accept. See also "
-            f"worst_{name}."
+            (model, label)
+            for model, label in asked
+            if label in self._plan.labels
+            if (model and (model, label) not in judged) or (not named and label not in labels)
         ]
 
-    def _remedy(self, asked: list[Planned]) -> str:
-        if not asked:
-            return "No gated model and label of this audit is of a kind that takes it."
-        if refusal := next((entry for each in asked for entry in self._refusals(each)), None):
-            return f"It does not apply: {refusal.reason.rstrip('.')}."
-        check = asked[0].check
-        if any(map(self._findings, asked)):
-            return f"Write .within(limits.{check}) in its test."
-        if check in CHECKS and CHECKS[check].builtin:
-            return "A starter file is missing from suites/: `fairtest init` writes it again."
-        return f"Add a test that asserts .within(limits.{check})."
+    def _required(self, check: str) -> Iterator[Problem]:
+        # An encoder and its heads share the checks between them.
+        def of_family(scope: Scope) -> Scope:
+            return scope._replace(model=self._plan.family_of(scope.model))
 
-    def _unmet(self, check: str) -> list[str]:
-        judged = [finding for finding in self._judged if finding.check == check]
+        judged = [of_family(finding.scope) for finding in self._judged if finding.check == check]
 
         def lacks_verdict(scope: Scope) -> bool:
-            # An encoder and its heads share the checks between them.
-            scope = scope._replace(model=family_of(scope.model))
-            return not any(scope.meets(f.scope._replace(model=family_of(f.model))) for f in judged)
+            return not any(map(of_family(scope).meets, judged))
 
         refused = [e for e in self._refused if e.check == check and lacks_verdict(e.scope)]
-        sentences = [
-            f"The required check {entry.scope} does not apply: {entry.reason.rstrip('.')}."
-            for entry in refused
-        ]
-        asked = [each for each in self._asked if each.check == check]
-        absent = [str(p.scope) for p in asked if lacks_verdict(p.scope) and not self._refusals(p)]
+        for entry in refused:
+            names = [str(entry.scope)]
+            yield Problem(kind="required and not applicable", names=names, detail=entry.reason)
+        asked = [each.scope for each in self._asked if each.check == check]
+        absent = distinct(str(s) for s in asked if lacks_verdict(s) and not self._refusals[s])
         if not judged and not refused:
-            sentences.append(f"The required check {check} gave no verdict.")
+            yield Problem(kind="required", names=[check])
         elif absent:
-            sentences.append(f"The required check gave no verdict on {listed(absent, 3)}.")
-        elif left_out := self._deselected(check, (finding.test for finding in judged)):
-            sentences.append(f"Tests of the required check were deselected: {listed(left_out, 1)}.")
-        return sentences
-
-    def _deselected(self, check: str, its_tests: Iterable[str]) -> list[str]:
-        """A user's own tests of a check, with parameters that the plan cannot know."""
-        functions = {test.partition("[")[0] for test in its_tests if check not in test}
-        return [
-            test
-            for test in self.tests_with("deselected")
-            if check in test or test.partition("[")[0] in functions
-        ]
-
-
-def _is_of_a_model(finding: Finding) -> bool:
-    return finding.check not in CHECKS or "model" in CHECKS[finding.check].per
+            yield Problem(kind="required", names=absent)

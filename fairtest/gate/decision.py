@@ -1,114 +1,127 @@
-"""The gate's decision, from results alone: the same for one run and for merged runs."""
+"""The gate's decision, from results alone: the same for one run, a shard and merged runs."""
+
+from collections.abc import Iterable, Iterator
+from typing import get_args
 
 from fairtest.core.collate import distinct, grouped
-from fairtest.core.phrases import counted, listed
-from fairtest.gate import wording
 from fairtest.gate.coverage import Coverage
 from fairtest.gate.judging import judge, names
-from fairtest.gate.multiplicity import confirmed
-from fairtest.gate.results import Finding, Policy, Results, WaiverRecord
+from fairtest.gate.results import Finding, Problem, Results, State, WaiverRecord
+
+_WORST_FIRST = get_args(State)
 
 
 def decide(results: Results, *, is_shard: bool = False) -> Results:
-    """`results` with the gate, its reasons and its warnings filled in.
+    """`results` with each finding's outcome, the problems and the gate filled in.
 
     A shard answers for its own tests. What only the whole audit can show waits for the merge.
     """
-    findings = results.checks if is_shard else confirmed(results.checks)
-    waivers = [_settled(waiver, findings, results.policy) for waiver in results.waivers]
-    findings = sorted((_without_void_waiver(f, waivers, results) for f in findings), key=_severity)
+    findings = _each_once(results.checks)
+    void = [each for each in results.waivers if _is_ambiguous(each, findings)]
+    findings = sorted((judge(f, _own_waivers(f, void)) for f in findings), key=_severity)
+    waivers = [_settled(waiver, findings, void) for waiver in results.waivers]
     results = results.model_copy(update={"checks": findings, "waivers": waivers})
-    coverage = Coverage(results)
 
-    stops = [problem for run in results.runs for problem in run.problems]
-    problems = _troubled_tests(results, coverage) + wording.void_waivers(waivers)
-    cautions = wording.cautions(results)
+    stops = [Problem(kind="stopped", detail=text) for run in results.runs for text in run.problems]
+    problems = [*stops, *_test_problems(results), *_void_waivers(waivers), *_versions(results)]
     if not is_shard and not stops:
-        problems += _mismatched_shards(results, coverage)
-        problems += coverage.no_verdict() + coverage.unmet_requirements()
-        # What a run leaves out on purpose may be what would have covered a model or a label.
-        unaudited, unmeasured = coverage.unaudited_models(), coverage.unmeasured_labels()
-        if coverage.is_narrowed or coverage.tests_with("other shard"):
-            cautions += unaudited + unmeasured
-        else:
-            problems += coverage.unapplied_demands() + unaudited
-            (cautions if results.plan.models_left_out else problems).extend(unmeasured)
-        cautions += coverage.holes()
-    blocking = [wording.headline(finding) for finding in findings if finding.blocks]
+        problems += [*_shard_problems(results), *Coverage(results).problems()]
+    is_blocked = problems or any(finding.blocks for finding in findings)
     return results.model_copy(
         update={
-            "gate": "blocked" if stops or blocking or problems else "passed",
-            "reasons": distinct(stops + blocking + problems),
-            "problems": distinct(stops + problems),
-            "warnings": distinct(wording.let_through(results) + cautions),
-            "cautions": distinct(cautions),
-            "basis": wording.basis(results),
-            "partial": coverage.what_did_not_run(),
-            "demonstration": any(i.synthetic for i in results.datasets)
-            or any(i.synthetic for i in results.models),
+            "gate": "blocked" if is_blocked else "passed",
+            "problems": distinct(problems),
+            "demonstration": any(info.synthetic for info in results.datasets)
+            or any(info.synthetic for info in results.models),
         }
     )
+
+
+def _each_once(findings: Iterable[Finding]) -> list[Finding]:
+    """Two tests, or two runs, may record one finding."""
+    kept: dict[object, Finding] = {}
+    for finding in sorted(findings, key=lambda each: each.test):
+        kept.setdefault((*_identity(finding), finding.limit, finding.up_to, finding.state), finding)
+    return list(kept.values())
+
+
+def _identity(finding: Finding) -> tuple[object, ...]:
+    interval = finding.estimate, finding.low, finding.high
+    return finding.scope, finding.dataset, str(finding.settings), *interval
 
 
 def _severity(finding: Finding) -> tuple[object, ...]:
     """Worst first; the names break ties, so that the order of workers does not show."""
     excess = 0.0
     if finding.estimate is not None and finding.limit is not None:
-        excess = (finding.estimate - finding.limit) * (-1 if finding.higher_is_better else 1)
-    rank = ["fail", "inconclusive", "pass", None].index(finding.verdict)
-    return not finding.blocks, rank, finding.measured, -excess, str(finding.scope), finding.test
+        # As a share of the limit, since findings differ in their units.
+        excess = (finding.estimate - finding.limit) / (abs(finding.limit) or 1)
+        excess *= -1 if finding.higher_is_better else 1
+    verdict = ["fail", "inconclusive", "pass", None].index(finding.verdict)
+    rank = _WORST_FIRST.index(finding.state) if finding.gates and finding.verdict else 9
+    return rank, verdict, -excess, str(finding.scope), finding.test
 
 
-def _settled(waiver: WaiverRecord, findings: list[Finding], policy: Policy) -> WaiverRecord:
-    if waiver.state == "expired":
-        return waiver
-    named = [finding for finding in findings if names(waiver, finding, policy)]
-    state = "unused"
-    if len(distinct((f.scope, f.dataset, f.settings, f.estimate) for f in named)) > 1:
-        state = "ambiguous"
-    elif any(finding.waiver == waiver.model_copy(update={"state": "applied"}) for finding in named):
-        state = "applied"
-    elif any(finding.lapsed_waiver for finding in named):
-        state = "exceeded"
-    return waiver.model_copy(update={"state": state})
+def _in_state(waiver: WaiverRecord, state: str) -> WaiverRecord:
+    return waiver if waiver.state == "expired" else waiver.model_copy(update={"state": state})
 
 
-def _without_void_waiver(finding: Finding, waivers: list[WaiverRecord], audit: Results) -> Finding:
-    if not finding.waiver or finding.waiver in waivers:
-        return finding
-    lapsed = finding.waiver.model_copy(update={"state": "ambiguous"})
-    unwaived = judge(finding, audit.model_copy(update={"waivers": []}))
-    return unwaived.model_copy(update={"lapsed_waiver": lapsed})
+def _is_ambiguous(waiver: WaiverRecord, findings: list[Finding]) -> bool:
+    return len({_identity(finding) for finding in findings if names(waiver, finding)}) > 1
 
 
-def _troubled_tests(results: Results, coverage: Coverage) -> list[str]:
+def _own_waivers(finding: Finding, void: list[WaiverRecord]) -> list[WaiverRecord]:
+    """A finding keeps the waiver of its own run, so that no other run's can cover it."""
+    own = [_in_state(each, "unused") for each in (finding.waiver, finding.lapsed_waiver) if each]
+    ambiguous = [_in_state(each, "unused") for each in void]
+    return [_in_state(each, "ambiguous") if each in ambiguous else each for each in own]
+
+
+def _settled(
+    waiver: WaiverRecord, findings: list[Finding], void: list[WaiverRecord]
+) -> WaiverRecord:
+    if waiver in void:
+        return _in_state(waiver, "ambiguous")
+    named = [finding for finding in findings if names(waiver, finding)]
+    if any(finding.waiver == _in_state(waiver, "applied") for finding in named):
+        return _in_state(waiver, "applied")
+    return _in_state(waiver, "exceeded" if any(f.lapsed_waiver for f in named) else "unused")
+
+
+def _void_waivers(waivers: list[WaiverRecord]) -> Iterator[Problem]:
+    for waiver in waivers:
+        if waiver.state == "expired":
+            yield Problem(
+                kind="expired waiver", names=[str(waiver.scope)], detail=str(waiver.expires)
+            )
+        elif waiver.state == "ambiguous":
+            yield Problem(kind="ambiguous waiver", names=[str(waiver.scope)])
+
+
+def _test_problems(results: Results) -> Iterator[Problem]:
     troubled = [test for test in results.tests if test.outcome in ("error", "skipped")]
-    reasons = [
-        f"The gate test {first.id} {detail}."
-        + (f" The same goes for {counted(len(others), 'other')}." if others else "")
-        for detail, (first, *others) in grouped(troubled, lambda t: t.detail or t.outcome).items()
-    ]
-    if unfinished := coverage.tests_with("unfinished"):
-        reasons.append(
-            f"{counted(len(unfinished), 'test')} did not finish: {listed(unfinished, 1)}."
-        )
-    return reasons
+    for detail, tests in grouped(troubled, lambda test: test.detail or test.outcome).items():
+        yield Problem(kind="test", names=[test.id for test in tests], detail=detail)
+    if unfinished := results.tests_with("unfinished"):
+        yield Problem(kind="unfinished", names=unfinished)
 
 
-def _mismatched_shards(results: Results, coverage: Coverage) -> list[str]:
-    reasons = []
-    if missing := coverage.tests_with("other shard"):
-        reasons.append(
-            f"A shard is missing: no results cover {counted(len(missing), 'test')}. "
-            "Give `fairtest report` the results.json of every shard."
-        )
+def _versions(results: Results) -> Iterator[Problem]:
+    """Findings on two versions of a hosted model describe neither."""
+    hosted = {usage.model for usage in results.usage}
+    for model in results.models:
+        if model.name in hosted and len(model.versions) > 1:
+            versions = ", ".join(model.versions)
+            yield Problem(kind="several versions", names=[model.name], detail=versions)
+
+
+def _shard_problems(results: Results) -> Iterator[Problem]:
+    if missing := results.tests_with("other shard"):
+        yield Problem(kind="missing shard", names=missing)
     shards = [run for run in results.runs if run.shard]
     if len({(run.commit, run.inputs) for run in shards}) > 1:
-        reasons.append("The shards were not all run on the same commit, config and tables.")
-    # A provider may answer one run with several versions, which is a warning of its own.
+        yield Problem(kind="shards differ")
     local = {model.name for model in results.models} - {usage.model for usage in results.usage}
-    return reasons + [
-        f"The model {name} changed between the shards."
-        for name in sorted(local)
-        if len(distinct(run.versions[name] for run in shards if run.versions.get(name))) > 1
-    ]
+    for name in sorted(local):
+        if len(distinct(run.versions[name] for run in shards if run.versions.get(name))) > 1:
+            yield Problem(kind="model changed", names=[name])

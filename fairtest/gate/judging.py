@@ -1,114 +1,104 @@
-"""Whether one finding blocks: its role, its waiver, and its change since the baseline."""
+"""One finding: its bound, its waiver and its state."""
 
-from datetime import date
+from collections.abc import Sequence
 
-from fairtest.config import Config
-from fairtest.config.requirement import family_of
+from fairtest.config.requirement import Requirement
 from fairtest.core.check import CHECKS
-from fairtest.gate.baseline import change_since, comparisons_in
-from fairtest.gate.multiplicity import held_to, is_gated, strictest_step
-from fairtest.gate.results import (
-    Finding,
-    OwnCheck,
-    Plan,
-    Policy,
-    Product,
-    Results,
-    WaiverRecord,
-)
+from fairtest.core.measurement import Measurement
+from fairtest.core.result import Result, status_of
+from fairtest.gate.bounds import default_bound, widened
+from fairtest.gate.results import BLOCKING, Finding, Plan, Results, State, WaiverRecord
 
 
-def blank_results(config: Config, plan: Plan) -> Results:
-    """All that the config decides, before any finding."""
-    limits = config.limits.model_dump()
-    return Results(
-        plan=plan,
-        policy=Policy(
-            limits={check: limit for check, limit in limits.items() if limit is not None},
-            given_limits=list(config.given_limits),
-            **config.gate.model_dump(),
-        ),
-        waivers=[
-            WaiverRecord(
-                **waiver.model_dump(exclude={"group"}),
-                group=[str(name) for name in waiver.group] if waiver.group else None,
-                state="expired" if waiver.expires < date.today() else "unused",
-            )
-            for waiver in config.waivers
-        ],
-        own_checks=[
-            OwnCheck(**{field: getattr(check, field) for field in OwnCheck.model_fields})
-            for check in CHECKS.values()
-            if not check.builtin
-        ],
-        product=Product(**config.product.model_dump()),
+def finding_of(
+    found: Measurement,
+    limit: float | None,
+    requirement: Requirement,
+    audit: Results,
+    test: str = "",
+) -> Finding:
+    """`found`, judged against `limit` under an audit's plan and waivers."""
+    check = CHECKS.get(found.check)
+    finding = Finding(
+        **{name: getattr(found, name) for name in Measurement.model_fields},
+        **dict(requirement) | {"limit": limit},
+        test=test,
+        remedy=found.remedy if isinstance(found, Result) else [],
+        form="decline" if found.previous else check.form if check else None,
+    )
+    return judge(with_bound(finding, audit.plan), audit.waivers)
+
+
+def with_bound(finding: Finding, plan: Plan) -> Finding:
+    """Every screened finding has a bound, and it is never stricter than the limit."""
+    limit, up_to = finding.limit, finding.up_to
+    if finding.role != "screen" or limit is None:
+        return finding.model_copy(update={"up_to": None, "no_claim": False})
+    if finding.form == "decline":
+        finding = widened(finding, plan.declines)
+    if finding.no_claim:
+        return finding
+    if up_to is None:
+        up_to = default_bound(finding, limit, finding.form, plan.screened)
+        return finding.model_copy(update={"up_to": up_to, "default_bound": True})
+    return (
+        finding if finding.is_beyond(up_to, limit) else finding.model_copy(update={"up_to": limit})
     )
 
 
-def judge_alone(finding: Finding, audit: Results, baseline: Results | None) -> Finding:
-    """As far as one test can tell, without the audit's other findings."""
-    if finding.role == "screen" and finding.p is not None and finding.limit is not None:
-        is_decline = finding.form == "decline"
-        family = sum(
-            each.role == "screen" and (CHECKS[each.check].form == "decline") == is_decline
-            for each in audit.plan.findings
-        )
-        if family > 1 and finding.p > strictest_step(family):
-            message = finding.verdict_sentence(finding.limit, "inconclusive")
-            finding = finding.model_copy(update={"verdict": "inconclusive", "message": message})
-    if baseline and (change := change_since(baseline, finding, audit.policy.regression_margin)):
-        level = strictest_step(comparisons_in(baseline))
-        change = held_to(change, level) if is_gated(finding) else change
-        finding = finding.model_copy(update={"change": change})
-    return judge(finding, audit)
-
-
-def judge(finding: Finding, audit: Results) -> Finding:
-    """The finding with its waiver, and whether it blocks."""
+def judge(finding: Finding, waivers: Sequence[WaiverRecord]) -> Finding:
+    """The only place where a finding's outcome is settled. It reads nothing but its arguments."""
+    verdict = None if finding.limit is None else status_of(finding, finding.limit)
+    state = _state(finding.model_copy(update={"verdict": verdict}))
     waiver = lapsed = None
-    if finding.verdict in ("fail", "inconclusive") and finding.measured:
-        named = [each for each in audit.waivers if names(each, finding, audit.policy)]
-        valid = [each for each in named if each.state != "expired"]
-        if held := [each for each in valid if _holds(each, finding, audit.policy)]:
-            waiver = held[0].model_copy(update={"state": "applied"})
+    if state in ("fail", "inconclusive"):
+        named = [each for each in waivers if names(each, finding)]
+        valid = [each for each in named if each.state not in ("expired", "ambiguous")]
+        if held := [each for each in valid if _holds(each, finding)]:
+            state, waiver = "waived", held[0].model_copy(update={"state": "applied"})
         elif named:
             lapsed = valid[0].model_copy(update={"state": "exceeded"}) if valid else named[0]
-    regressed = finding.change is not None and finding.change.regression
-    blocks = regressed or (waiver is None and _verdict_blocks(finding, audit.policy))
-    return finding.model_copy(update={"waiver": waiver, "lapsed_waiver": lapsed, "blocks": blocks})
+    outcome = {"verdict": verdict, "state": state, "blocks": state in BLOCKING}
+    return finding.model_copy(update=outcome | {"waiver": waiver, "lapsed_waiver": lapsed})
 
 
-def names(waiver: WaiverRecord, finding: Finding, policy: Policy) -> bool:
-    if not waiver.model and policy.previous and family_of(finding.model) == policy.previous:
-        return False  # it is not gated, so the waiver is for another model's finding
-    keys = ("check", "model", "label", "by")
-    named = all(getattr(waiver, key) in (None, getattr(finding, key)) for key in keys)
-    return named and (waiver.test or "") in finding.test
+def _state(finding: Finding) -> State:
+    if finding.verdict is None or finding.limit is None or not finding.gates:
+        return "reported"
+    if finding.verdict != "inconclusive":
+        return finding.verdict
+    if finding.no_claim and not finding.unmeasured and (finding.measured or finding.insufficient):
+        return "bounded"
+    if not finding.measured:
+        return "unmeasured"
+    is_bounded = (
+        finding.up_to is not None
+        and not finding.caveats
+        and not finding.is_beyond(finding.worst_case, finding.up_to)
+        and not (finding.estimate_must_pass and finding.is_beyond(finding.estimate, finding.limit))
+    )
+    return "bounded" if is_bounded else "inconclusive"
 
 
-def _holds(waiver: WaiverRecord, finding: Finding, policy: Policy) -> bool:
+def names(waiver: WaiverRecord, finding: Finding) -> bool:
+    if finding.is_previous and not waiver.model:
+        return False  # It is not gated, so the waiver is for another model's finding.
+    pairs = zip(waiver.scope, finding.scope, strict=True)
+    return all(ours in (None, theirs) for ours, theirs in pairs) and (
+        (waiver.test or "") in finding.test
+    )
+
+
+def _holds(waiver: WaiverRecord, finding: Finding) -> bool:
     """Whether the finding is no worse, and harms no others, than the waiver accepts."""
     if waiver.limit is not None and finding.is_beyond(finding.estimate, waiver.limit):
         return False
-    if waiver.group is None or finding.limit is None:
-        return True
-    accepted = {name.casefold() for name in waiver.group}
-    harmed = [
-        harm.group
-        for harm in finding.harms
-        if finding.is_beyond(harm.high if finding.higher_is_better else harm.low, finding.limit)
-        or (policy.inconclusive == "estimate" and finding.is_beyond(harm.estimate, finding.limit))
-    ]
-    if not harmed or (finding.role == "certify" and policy.inconclusive == "block"):
-        harmed = finding.uncertified_groups
-    return bool(harmed) and {name.casefold() for name in harmed} <= accepted
+    classes = [harm.of_class or "" for harm in finding.open_harms]
+    classes += [each.kind for each in finding.insufficient if not finding.no_claim]
+    return _covers(waiver.group, finding.uncertified_groups) and _covers(waiver.of_class, classes)
 
 
-def _verdict_blocks(finding: Finding, policy: Policy) -> bool:
-    if not is_gated(finding) or finding.verdict == "pass":
-        return False
-    if finding.verdict == "fail" or not finding.measured or finding.limit is None:
+def _covers(accepted: list[str] | None, harmed: list[str]) -> bool:
+    if accepted is None:
         return True
-    if finding.role == "screen" or policy.inconclusive == "warn":
-        return False
-    return policy.inconclusive == "block" or finding.is_beyond(finding.estimate, finding.limit)
+    return bool(harmed) and {*map(str.casefold, harmed)} <= {*map(str.casefold, accepted)}

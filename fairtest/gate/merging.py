@@ -5,8 +5,6 @@ from collections.abc import Iterable, Sequence
 from fairtest.core.collate import distinct, grouped
 from fairtest.core.model_info import ModelInfo, Usage
 from fairtest.gate.decision import decide
-from fairtest.gate.judging import judge
-from fairtest.gate.loading import upgraded
 from fairtest.gate.results import Baseline, CollectedTest, Plan, Results
 
 # When runs disagree about a test, the first of these stands: trouble in one run is never
@@ -24,49 +22,44 @@ PRECEDENCE = (
 
 
 def merge(parts: Sequence[Results]) -> Results:
-    """One decision over several results. Each finding is judged by its own run's policy."""
-    parts = [upgraded(part) for part in distinct(parts)]
-    findings = [judge(finding, part) for part in parts for finding in part.checks]
-    require = distinct(check for part in parts for check in part.policy.require)
+    """One decision over several results. Each finding keeps what its own run required of it."""
+    parts = distinct(parts)
+    lists = {
+        key: distinct(name for part in parts for name in getattr(part.policy, key))
+        for key in ("require", "previous", "given_limits")
+    }
     waivers = [
         waiver.model_copy(update={"state": "unused"}) if waiver.state != "expired" else waiver
         for part in parts
         for waiver in part.waivers
     ]
-    merged = decide(
-        Results(
-            checks=distinct(findings),
-            not_applicable=distinct(entry for part in parts for entry in part.not_applicable),
-            tests=_merge_tests(test for part in parts for test in part.tests),
-            plan=merge_plans([part.plan for part in parts]),
-            own_checks=distinct(check for part in parts for check in part.own_checks),
-            product=parts[0].product,
-            policy=parts[0].policy.model_copy(update={"require": require}),
-            waivers=distinct(waivers),
-            baseline=_merge_baselines(parts),
-            datasets=distinct(info for part in parts for info in part.datasets),
-            models=merge_models(info for part in parts for info in part.models),
-            usage=total_usage(usage for part in parts for usage in part.usage),
-            runs=[run for part in parts for run in part.runs],
-        )
-    )
-    if len(distinct(part.policy for part in parts)) > 1:
-        differ = "The runs had different limits or policies. The first run's are listed."
-        return merged.model_copy(
-            update={"warnings": [*merged.warnings, differ], "cautions": [*merged.cautions, differ]}
-        )
-    return merged
+    merged = {
+        "checks": [finding for part in parts for finding in part.checks],
+        "not_applicable": list(dict.fromkeys(e for part in parts for e in part.not_applicable)),
+        "tests": _merge_tests(test for part in parts for test in part.tests),
+        "plan": _merge_plans([part.plan for part in parts]),
+        "own_checks": distinct(check for part in parts for check in part.own_checks),
+        "policy": parts[0].policy.model_copy(update=lists),
+        "waivers": distinct(waivers),
+        "baseline": _merge_baselines([part.baseline for part in parts if part.baseline]),
+        "datasets": distinct(info for part in parts for info in part.datasets),
+        "models": merge_models(info for part in parts for info in part.models),
+        "usage": total_usage(usage for part in parts for usage in part.usage),
+        "runs": [run for part in parts for run in part.runs],
+    }
+    return decide(parts[0].model_copy(update=merged))
 
 
-def merge_plans(plans: Sequence[Plan]) -> Plan:
+def _merge_plans(plans: Sequence[Plan]) -> Plan:
     findings = {(each.scope, each.limit, each.role): each for p in plans for each in p.findings}
     audited = {each.model for each in findings.values()}
     left_out = distinct(model for plan in plans for model in plan.models_left_out)
     return Plan(
         findings=list(findings.values()),
-        demands=distinct(demand for plan in plans for demand in plan.demands),
         without_limit=distinct(each for plan in plans for each in plan.without_limit),
         labels=distinct(label for plan in plans for label in plan.labels),
+        swaps=distinct(swap for plan in plans for swap in plan.swaps),
+        encoders={head: encoder for plan in plans for head, encoder in plan.encoders.items()},
         models_left_out=[model for model in left_out if model not in audited],
     )
 
@@ -108,15 +101,6 @@ def _merge_tests(tests: Iterable[CollectedTest]) -> list[CollectedTest]:
     return list(merged.values())
 
 
-def _merge_baselines(parts: Sequence[Results]) -> Baseline | None:
-    baselines = [part.baseline for part in parts if part.baseline]
-    if not baselines:
-        return None
-    found = {str(finding.scope) for part in parts for finding in part.checks}
-    dropped = [
-        subject
-        for subject in baselines[0].dropped
-        if subject not in found and all(subject in other.dropped for other in baselines)
-    ]
-    mismatches = distinct(text for baseline in baselines for text in baseline.mismatches)
-    return baselines[0].model_copy(update={"dropped": dropped, "mismatches": mismatches})
+def _merge_baselines(baselines: Sequence[Baseline]) -> Baseline | None:
+    differences = distinct(text for each in baselines for text in each.differences)
+    return baselines[0].model_copy(update={"differences": differences}) if baselines else None

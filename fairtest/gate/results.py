@@ -3,14 +3,14 @@
 from datetime import date, datetime
 from typing import Final, Literal
 
-from fairtest.config.gate import Role
+from fairtest.config.requirement import Requirement
 from fairtest.core.check import Form
 from fairtest.core.dataset_info import DatasetInfo
-from fairtest.core.measurement import Measurement, OtherThresholds, Scope, Status
+from fairtest.core.measurement import Harm, Measurement, Scope, Status
 from fairtest.core.model_info import ModelInfo, Usage
 from fairtest.core.stored import Number, Stored
 
-FORMAT: Final = 2
+FORMAT: Final = 3
 
 Outcome = Literal[
     "finished",
@@ -23,113 +23,86 @@ Outcome = Literal[
     "other shard",
 ]
 
-State = Literal[
-    "fail",
-    "unmeasured",
-    "regressed",
-    "inconclusive",
-    "waived",
-    "tolerated",
-    "reported",
-    "screened",
-    "certified",
-    "information",
+State = Literal["fail", "unmeasured", "inconclusive", "waived", "bounded", "reported", "pass"]
+"""What became of a finding, worst first. "bounded" is within its `up_to`, if not its limit."""
+BLOCKING: tuple[State, ...] = ("fail", "unmeasured", "inconclusive")
+
+ProblemKind = Literal[
+    "stopped",
+    "test",
+    "unfinished",
+    "narrowed",
+    "expired waiver",
+    "ambiguous waiver",
+    "missing shard",
+    "shards differ",
+    "model changed",
+    "several versions",
+    "no verdict",
+    "required",
+    "required and not applicable",
+    "not run",
+    "laxer limit",
+    "no limit",
+    "idle limit",
+    "idle swap",
+    "model",
+    "label",
+    "not compared",
+    "gone",
+    "other baseline",
 ]
-"""What became of a finding, worst first. The first four block."""
 
 
-class GroupChange(Stored):
-    """One group's own figure against the baseline's. `low` and `high` bound now minus then."""
-
-    group: str
-    metric: str
-    previous: Number
-    now: Number
-    low: Number
-    high: Number
-    p: Number = None
-    """One-sided, if it is worse by more than the margin."""
-    regression: bool = False
-
-
-class Change(Stored):
-    """A finding against the same one of the baseline. `difference` is now minus then."""
-
-    previous_estimate: Number
-    previous_verdict: Status | None
-    difference: Number
-    low: Number
-    high: Number
-    beyond_noise: bool
-    regression: bool
-    """The estimate, or a group's figure, is worse by more than the margin and than noise."""
-    p: Number = None
-    """One-sided, if the estimate is worse by more than the margin."""
-    estimate_regressed: bool = False
-    groups: list[GroupChange] = []
-
-
-class WaiverRecord(Stored):
-    """A waiver of the config, and what became of it."""
+class Subject(Stored):
+    """What something is about. None stands for any."""
 
     check: str
     model: str | None = None
     label: str | None = None
     by: str | None = None
+    previous: str | None = None
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.check, self.model, self.label, self.by, self.previous)
+
+
+class WaiverRecord(Subject):
+    """A waiver of the config, and what became of it."""
+
     test: str | None = None
     """Part of a test's id."""
     group: list[str] | None = None
+    of_class: list[str] | None = None
     limit: Number = None
     reason: str
     expires: date
     state: Literal["applied", "expired", "unused", "ambiguous", "exceeded"] = "unused"
-    """It is exceeded by a finding that is worse than its `limit`, or is not only its `group`'s."""
+    """It is exceeded by a finding that is worse than its `limit`, or harms others than it names."""
 
 
-class Finding(Measurement):
-    """A result and its verdict. Without a verdict it is there for information."""
+class Finding(Measurement, Requirement):
+    """A measurement, what is required of it, and the outcome. Without a limit it only informs."""
 
     test: str = ""
     dataset: str | None = None
     """The fingerprint of an entry of `datasets`."""
-    limit: Number = None
-    role: Role = "certify"
-    why: str | None = None
-    """The user's reason for the role."""
-    limit_why: str | None = None
-    ruled_limit: bool = False
-    """True if a rule set the limit."""
     form: Form | None = None
+    remedy: list[str] = []
+    """The check's own steps after a fail."""
+    default_bound: bool = False
+    """True if no rule states `up_to`, so that it follows from the finding's noise."""
+
     verdict: Status | None = None
-    p: Number = None
-    """Where the interval is beyond the limit: the one-sided p-value, for Holm's correction."""
-    message: str = ""
-    advice: str | None = None
-    steps: list[str] = []
-    """The advice in short, the chief step first. Findings share the later ones."""
-    other_thresholds: OtherThresholds | None = None
+    """The interval against the limit alone."""
+    state: State = "reported"
     blocks: bool = False
     waiver: WaiverRecord | None = None
-    change: Change | None = None
     lapsed_waiver: WaiverRecord | None = None
     """A waiver that names this finding and does not hold: expired, exceeded or ambiguous."""
-
-    @property
-    def state(self) -> State:
-        """The one word for it in the terminal, the report and the exports."""
-        if self.verdict is None:
-            return "information"
-        if self.blocks:
-            if not self.measured:
-                return "unmeasured"
-            if self.verdict == "fail" and not self.waiver:
-                return "fail"
-            return "regressed" if self.change and self.change.regression else "inconclusive"
-        if self.waiver:
-            return "waived"
-        if self.role == "certify":
-            return "certified" if self.verdict == "pass" else "tolerated"
-        return "screened" if self.role == "screen" else "reported"
+    message: str = ""
+    advice: str | None = None
 
     @property
     def worst_case(self) -> float | None:
@@ -137,58 +110,66 @@ class Finding(Measurement):
         return self.low if self.higher_is_better else self.high
 
     @property
-    def uncertified_groups(self) -> list[str]:
-        """The groups that are too small, or whose own interval is not within the limit."""
-        limit, floor = self.limit, self.higher_is_better
-        beyond = [
-            harm.group
-            for harm in self.harms
-            if limit is not None
-            and ((end := harm.low if floor else harm.high) is None or self.is_beyond(end, limit))
-        ]
-        return list(dict.fromkeys([*beyond, *(each.group for each in self.insufficient)]))
+    def open_harms(self) -> list[Harm]:
+        """Those that are surely beyond the limit, or may be beyond the bound."""
+        if (limit := self.limit) is None:
+            return []
+        bound = limit if self.up_to is None else self.up_to
 
+        def is_open(harm: Harm) -> bool:
+            near, far = (harm.high, harm.low) if self.higher_is_better else (harm.low, harm.high)
+            return (
+                self.is_beyond(near, limit)
+                or (not self.no_claim and (far is None or self.is_beyond(far, bound)))
+                or (self.estimate_must_pass and self.is_beyond(harm.estimate, limit))
+            )
 
-class Demand(Stored):
-    """A line of the config that some test must apply."""
-
-    source: Literal["limit", "rule", "swap", "previous", "label", "figure"]
-    name: str
-    """The check, the rule's number, the swap, the model, the label or the per-case figure."""
-    check: str | None = None
-    """A rule that names several checks makes a demand of each."""
-
-
-class Planned(Stored):
-    """A finding that the config asks for. None stands for any, where the config names none."""
-
-    check: str
-    model: str | None = None
-    label: str | None = None
-    by: str | None = None
-    previous: str | None = None
-    limit: Number = None
-    role: Role = "certify"
-    up_to: Number = None
-    no_claim: bool = False
-    why: str | None = None
-    demands: list[Demand] = []
+        return [*filter(is_open, self.harms)]
 
     @property
-    def scope(self) -> Scope:
-        return Scope(self.check, self.model, self.label, self.by)
+    def uncertified_groups(self) -> list[str]:
+        """The groups that have an open harm, or are too small."""
+        small = [] if self.no_claim else [each.group for each in self.insufficient]
+        return list(dict.fromkeys([*(harm.group for harm in self.open_harms), *small]))
+
+
+class Planned(Subject, Requirement):
+    """A finding that the config asks for."""
+
+    form: Form | None = None
+    metric: str | None = None
+    can_apply: bool = True
+    """False if it is known beforehand that there is nothing to measure, so no test is missed."""
 
 
 class Plan(Stored):
     """What the config asks for. The gate compares it with what was recorded."""
 
     findings: list[Planned] = []
-    demands: list[Demand] = []
     without_limit: list[Planned] = []
-    """Gaps and declines in the data's own unit that nothing judges, since they have no default."""
+    """Gaps and declines in the data's own unit, which have no default limit and were given none."""
     labels: list[str] = []
+    swaps: list[str] = []
+    encoders: dict[str, str] = {}
+    """For each head, the model that it is trained on."""
     models_left_out: list[str] = []
     """Models of the config that --model left out."""
+
+    @property
+    def screened(self) -> int:
+        return len(self._screened())
+
+    @property
+    def declines(self) -> int:
+        """How many of the screened findings are declines."""
+        return sum(each.form == "decline" for each in self._screened())
+
+    def _screened(self) -> list[Planned]:
+        return [each for each in self.findings if each.role == "screen" and each.can_apply]
+
+    def family_of(self, model: str | None) -> str | None:
+        """The encoder of a head; any other model itself."""
+        return self.encoders.get(model or "", model)
 
 
 class OwnCheck(Stored):
@@ -214,19 +195,10 @@ class Product(Stored):
     reference_standard: str | None = None
 
 
-class Inapplicable(Stored):
+class Inapplicable(Subject):
     """A check that the model or the data cannot take."""
 
-    check: str
-    model: str | None = None
-    label: str | None = None
-    by: str | None = None
-    previous: str | None = None
     reason: str
-
-    @property
-    def scope(self) -> Scope:
-        return Scope(self.check, self.model, self.label, self.by)
 
 
 class CollectedTest(Stored):
@@ -238,27 +210,24 @@ class CollectedTest(Stored):
 
 
 class Policy(Stored):
-    """The limits and rules in force."""
+    """The config's [gate] and [limits]."""
 
     inconclusive: Literal["block", "warn", "estimate"] = "block"
     require: list[str] = []
     regression_margin: float = 0.02
-    previous: str | None = None
+    previous: list[str] = []
     limits: dict[str, Number] = {}
-    """None where a check is not set to gate."""
     given_limits: list[str] = []
     """The checks whose limit the config states. The others have this project's default."""
 
 
 class Baseline(Stored):
-    """The earlier release that this run was compared with."""
+    """The earlier results that this run was compared with."""
 
     started: datetime | None = None
     commit: str | None = None
-    mismatches: list[str] = []
+    differences: list[str] = []
     """Sentences on the data and settings that differ."""
-    dropped: list[str] = []
-    """Findings of the baseline that this run does not have."""
 
 
 class RunInfo(Stored):
@@ -276,25 +245,31 @@ class RunInfo(Stored):
     """For a shard, what answered for each model. So must they agree in that."""
     narrowed: bool = False
     """True if tests were picked by file, by name or by --lf, leaving some uncounted."""
+    may_be_partial: bool = False
+    """True under --fairtest-partial."""
     problems: list[str] = []
     """What went wrong with the run as a whole. Each blocks the gate."""
+
+
+class Problem(Stored):
+    """A reason to block that is not a finding."""
+
+    kind: ProblemKind
+    names: list[str] = []
+    """The tests, findings, models or labels that it is about."""
+    detail: str = ""
 
 
 class Results(Stored):
     """Everything that a report is rendered from."""
 
-    format: Literal[1, 2] = FORMAT
+    format: Literal[3] = FORMAT
     gate: Literal["passed", "blocked"] = "blocked"
     reasons: list[str] = []
     """Why the gate blocked, in sentences, worst first."""
     warnings: list[str] = []
-    """What a reviewer should know, though it did not block."""
-    problems: list[str] = []
-    """Those of the `reasons` that are not a finding with `blocks`."""
-    cautions: list[str] = []
-    """Those of the `warnings` that are not a finding which was let through."""
-    basis: list[str] = []
-    """What was judged: the threshold, the prompt, outputs from an earlier run."""
+    """What the config let through or switched off, in sentences."""
+    problems: list[Problem] = []
     demonstration: bool = False
     """True if the synthetic cohort or a demo model was used."""
     partial: str | None = None
@@ -313,3 +288,6 @@ class Results(Stored):
     models: list[ModelInfo] = []
     usage: list[Usage] = []
     runs: list[RunInfo] = []
+
+    def tests_with(self, outcome: Outcome) -> list[str]:
+        return [test.id for test in self.tests if test.outcome == outcome]

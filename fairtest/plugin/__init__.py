@@ -19,7 +19,6 @@ from fairtest.plugin.fixtures import (
     fairtest_previous,
     fairtest_swap,
 )
-from fairtest.plugin.imports import skip_assertion_rewriting
 from fairtest.plugin.options import pytest_addoption
 from fairtest.plugin.recorder import Recorder
 from fairtest.plugin.selection import Selection
@@ -42,7 +41,6 @@ __all__ = [
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    skip_assertion_rewriting(early_config)
     guard = StaleReportGuard(early_config)
     early_config.pluginmanager.register(guard, "fairtest-stale-report")
     early_config.add_cleanup(guard.withdraw_report)
@@ -59,15 +57,13 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
-        "fairness(when=None, each=None): a test of fairtest's gate; with `when`, only if the "
+        "fairness(when=None, each=None, besides=None): a test of fairtest's gate; with `when`, only if the "
         "config sets that key, such as 'limits.auc_gap', or one of a list; with `each`, once for "
-        "each planned 'gap', 'floor' or 'decline', as fairtest_check",
+        "each planned 'gap', 'floor' or 'decline', as fairtest_check, `besides` the one named",
     )
     audit = Audit(config)
     selection = Selection(audit)
     config.pluginmanager.register(audit, "fairtest-audit")
-    config.pluginmanager.register(audit.pause, "fairtest-pause")
-    config.add_cleanup(audit.pause.end)
     config.pluginmanager.register(selection, "fairtest-selection")
     config.pluginmanager.register(Recorder(config, audit, selection), "fairtest-recorder")
     if not audit.options.is_worker and not audit.options.only_lists:

@@ -10,8 +10,7 @@ from uuid import uuid4
 import pytest
 
 from fairtest.core.errors import InputError, PlannedError
-from fairtest.plugin.imports import CollectorPause
-from fairtest.plugin.options import find_config, read_options
+from fairtest.plugin.options import CONFIG_NAME, find_config, read_options
 
 if TYPE_CHECKING:
     from fairtest.config import Config
@@ -31,7 +30,6 @@ class Audit:
         self.options = read_options(pytest_config, pytest_config.option)
         self._pytest_config = pytest_config
         self.run_id: str = getattr(pytest_config, "workerinput", {}).get("fairtest") or uuid4().hex
-        self.pause = CollectorPause()
         self._models: dict[str, Model] = {}
 
     def __repr__(self) -> str:
@@ -39,11 +37,17 @@ class Audit:
 
     @cached_property
     def config(self) -> Config:
-        self.pause.begin()
         from fairtest.config import read_config
 
         if self._config_path:
             return read_config(self._config_path, checks_to_come=True)
+        models = self.options.models
+        if not models or not all(name.startswith("demo:") for name in models):
+            raise InputError(
+                f"There is no {CONFIG_NAME} here or above the tests, so nothing says what to audit. "
+                "Draft one with `fairtest init TABLE`, or name yours with --fairtest-config. For a "
+                "demonstration on synthetic data, add --model=demo:fair."
+            )
         from fairtest.models.loading import demo_config
 
         return demo_config()
@@ -68,7 +72,7 @@ class Audit:
                 f"{self._config_path.name} has no [models.NAME] table, so there is nothing to "
                 "audit. Add one, or name a model with --model."
             )
-        audited = (audited_names(name, self.config, names) for name in names or ["demo:fair"])
+        audited = (audited_names(name, self.config, names) for name in names)
         return list(dict.fromkeys(name for family in audited for name in family))
 
     def model(self, name: str) -> Model:
@@ -103,26 +107,21 @@ class Audit:
     @cached_property
     def blank_results(self) -> Results:
         """The plan and the policy. Only after collection, when the suites' own checks are known."""
-        from fairtest.gate.judging import blank_results
-        from fairtest.gate.plan import plan_of
+        from fairtest.gate.plan import blank_results, plan_of
 
         self.config.refuse_unknown_checks()
-        return blank_results(self.config, plan_of(self.config, self._models_to_plan))
+        return blank_results(self.config, plan_of(self.config, self._models_to_plan, self.baseline))
 
     @cached_property
     def baseline(self) -> Results | None:
-        from fairtest.gate.baseline import read_baseline
+        from fairtest.gate.loading import read_baseline
 
         return read_baseline(self.options.baseline) if self.options.baseline else None
 
     @property
-    def has_config(self) -> bool:
-        return self._config_path is not None
-
-    @property
     def _models_to_plan(self) -> list[str]:
         """No names where the config leaves the models to the suite."""
-        is_named = self.options.models or self.config.models or not self.has_config
+        is_named = self.options.models or self.config.models
         return self.model_names if is_named else []
 
     @cached_property

@@ -22,7 +22,6 @@ class Controller:
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         self._root = session.config.rootpath
         if self._log.audit.options.any_given:
-            self._log.audit.pause.begin()
             self._begin()
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:

@@ -1,29 +1,52 @@
-"""Between a test and the gate: the rules that its checks hear, and the findings that it makes."""
+"""The config's policy as one test meets it: its limits, and the findings that it makes."""
 
 from itertools import product
+from typing import NamedTuple
 
-from fairtest.config import Config
+from fairtest.config.models import encoder_of
 from fairtest.config.requirement import requirement_of
+from fairtest.core import recording
 from fairtest.core.check import CHECKS
-from fairtest.core.measurement import Measurement, Scope
-from fairtest.core.recording import Referee
-from fairtest.core.result import Result, Unjudged, Verdict
-from fairtest.gate.multiplicity import p_value
+from fairtest.core.measurement import Measurement, Scope, Status
+from fairtest.core.result import Result
+from fairtest.gate.baseline import declines_since
+from fairtest.gate.judging import finding_of
 from fairtest.gate.results import Finding
+from fairtest.plugin.audit import Audit
+from fairtest.report.reasons import with_message
 
 
-class RulesForTest(Referee):
-    """The config's rules, for one test. Its parameters name what a result leaves unnamed."""
+class Recorded(NamedTuple):
+    result: Result
+    finding: Finding
+    declines: list[Finding]
+    """Since the baseline."""
+    was_asserted: bool
+    """Whether the test gave it a limit."""
 
-    def __init__(self, config: Config, test: str, parameters: Scope) -> None:
-        self._config, self._test, self._parameters = config, test, parameters
+
+class AuditPolicy(recording.Policy):
+    """The test's parameters name what a result leaves unnamed."""
+
+    is_audit = True
+
+    def __init__(self, audit: Audit, test: str, parameters: Scope) -> None:
+        self._audit, self._config = audit, audit.config
+        self._test, self._parameters = test, parameters
+
+    def scope(self, own: Scope) -> Scope:
+        check = CHECKS.get(own.check)
+        previous = self._parameters.previous if check and check.form == "decline" else None
+        if own.previous and not previous:  # A head is compared with the head of that release.
+            previous = encoder_of(own.previous, self._config.models) or own.previous
+        return own.within(self._parameters)._replace(previous=previous)
 
     def ruled_limit(self, scope: Scope) -> float | None:
-        terms = requirement_of(self._config, scope.within(self._parameters))
-        return terms.limit if terms.ruled_limit else None
+        requirement = requirement_of(self._config, self.scope(scope))
+        return requirement.limit if requirement.ruled_limit else None
 
     def is_off(self, scope: Scope) -> bool:
-        scopes = [scope := scope.within(self._parameters)]
+        scopes = [scope := self.scope(scope)]
         if scope.check not in CHECKS:
             # What only serves a check, as outputs() does, may serve one that a later rule keeps on.
             own = [name for name, check in CHECKS.items() if not check.builtin]
@@ -34,43 +57,27 @@ class RulesForTest(Referee):
             ]
         return all(requirement_of(self._config, each).role == "off" for each in scopes)
 
-    def finding_of(self, event: Verdict | Unjudged) -> Finding:
-        result = event.result
-        scope, check = result.scope.within(self._parameters), CHECKS.get(result.check)
-        terms = requirement_of(self._config, scope)
-        measured = {name: getattr(result, name) for name in Measurement.model_fields}
-        finding = Finding(
-            **measured | scope._asdict(),
-            test=self._test,
-            dataset=result.dataset_info.fingerprint if result.dataset_info else None,
-            form=check.form if check else None,
-            role=terms.role,
-            why=terms.why,
-            message=result.sentence(),
-        )
+    def judge(self, result: Result, limit: float | None) -> tuple[Status | None, bool]:
+        scope = self.scope(result.scope)
         is_reference = result.model_info is not None and result.model_info.reference
-        if isinstance(event, Unjudged) or is_reference or terms.role == "off":
-            return finding
-        return finding.model_copy(
-            update={
-                "limit": event.limit,
-                "limit_why": terms.limit_why,
-                "ruled_limit": terms.ruled_limit,
-                "verdict": event.status,
-                "p": _p_beyond(result, event.limit) if event.status == "fail" else None,
-                "advice": event.advice,
-                "steps": list(event.steps),
-                "other_thresholds": event.other_thresholds,
-                "charts": event.charts,
-                "message": repr(event),
-            }
+        named = result.model_copy(update=scope._asdict())
+        finding = self._finding(named, result, None if is_reference else limit)
+        baseline = self._audit.baseline
+        declines = [
+            self._finding(each, result, requirement_of(self._config, each.scope).limit)
+            for each in (declines_since(baseline, finding) if baseline else [])
+        ]
+        recording.emit(Recorded(result, finding, declines, limit is not None))
+        return finding.verdict, not finding.blocks
+
+    def _finding(self, found: Measurement, source: Result, limit: float | None) -> Finding:
+        requirement = requirement_of(self._config, found.scope)
+        finding = finding_of(
+            found,
+            None if requirement.role == "off" else limit,
+            requirement,
+            self._audit.blank_results,
+            test=self._test,
         )
-
-
-def _p_beyond(result: Result, limit: float) -> float:
-    if result.p_beyond:
-        return float(result.p_beyond(limit))
-    nearest = result.high if result.higher_is_better else result.low
-    if result.estimate is None or nearest is None or not result.is_beyond(result.estimate, nearest):
-        return 0.0
-    return p_value(abs(result.estimate - limit), abs(result.estimate - nearest))
+        dataset = source.dataset_info.fingerprint if source.dataset_info else None
+        return with_message(finding.model_copy(update={"dataset": dataset}))

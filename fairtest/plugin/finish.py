@@ -5,18 +5,17 @@ from datetime import UTC, datetime
 
 import pytest
 
-from fairtest.config import make_config
 from fairtest.core.collate import distinct
 from fairtest.core.errors import FairtestError, InputError
-from fairtest.gate.baseline import describe_baseline
 from fairtest.gate.decision import decide
 from fairtest.gate.merging import merge_models, total_usage
-from fairtest.gate.plan import plan_of
 from fairtest.gate.provenance import command_line, current_commit, inputs_digest, package_versions
-from fairtest.gate.results import CollectedTest, Finding, Plan, Results, RunInfo
+from fairtest.gate.results import CollectedTest, Results, RunInfo
+from fairtest.models.resume import finish_run
 from fairtest.plugin.output import add_gate_to_junit
 from fairtest.plugin.phase_record import PhaseRecord
 from fairtest.plugin.run_log import RunLog
+from fairtest.report.reasons import describe_baseline, explained
 from fairtest.report.terminal import Line, plan_lines, publish
 from fairtest.report.words import one_line
 
@@ -35,8 +34,9 @@ def finish(run: RunLog, session: pytest.Session) -> list[Line]:
     stop = next((record.ending.stop for record in heard if record.ending.stop), None)
     is_mistake = stop is not None and stop.is_mistake
     options = run.audit.options
+    if options.plan:
+        session.exitstatus = _status(session, run, is_mistake)  # It audits nothing.
     if options.plan and stop:
-        session.exitstatus = _status(session, run, is_mistake)
         return [(stop.text, {"red": True})]
     usage = total_usage(entry for record in heard for entry in record.usage)
     is_verbose = session.config.get_verbosity() > 0
@@ -49,15 +49,7 @@ def finish(run: RunLog, session: pytest.Session) -> list[Line]:
     problems = [stop.for_reports] if stop else []
     problems += ["The audit was interrupted."] if run.interrupted else []
     info = _run_info(run, session.config, distinct(problems + run.problems))
-    results = decide(_gathered(run, records, info), is_shard=options.shard is not None)
-    is_whole = not info.problems and all(test.outcome != "unfinished" for test in results.tests)
-    # An outage may be what blocked it. Then the next run resumes this one.
-    is_cut_off = results.gate == "blocked" and any(entry.failed_queries for entry in usage)
-    if usage and is_whole and not is_cut_off and not options.offline:
-        from fairtest.models.hosted.reply_cache import finish_run
-
-        finish_run(run.audit.config.cache, run.audit.run_id)
-
+    results = explained(decide(_gathered(run, records, info), is_shard=options.shard is not None))
     if results.gate == "blocked":
         session.exitstatus = _status(session, run, is_mistake)
         none_failed = not any(report.failed for each in run.reports.values() for report in each)
@@ -69,6 +61,12 @@ def finish(run: RunLog, session: pytest.Session) -> list[Line]:
         lines = publish(results, options.report, verbose=is_verbose)
     except InputError as error:
         return _mistake(session, error)
+    is_whole = not info.problems and not results.tests_with("unfinished")
+    # An outage may be what blocked it. Then the next run resumes this one.
+    is_cut_off = results.gate == "blocked" and any(entry.failed_queries for entry in usage)
+    # Last, so that a report which cannot be written does not cost the replies again.
+    if is_whole and results.checks and not is_cut_off and not options.offline:
+        finish_run(run.audit.config.cache, run.audit.run_id)
     return [(stop.text, {"red": True})] if stop and is_mistake else lines
 
 
@@ -100,7 +98,6 @@ def _status(session: pytest.Session, run: RunLog, is_mistake: bool) -> int:
 
 def _gathered(run: RunLog, records: Records, info: RunInfo) -> Results:
     heard = [record for of_test in records.values() for record in of_test]
-    endings = [record.ending for record in heard]
     results = Results()
     with suppress(FairtestError):  # then no test gave a verdict, and the gate blocks
         from_worker = run.blank_results
@@ -112,8 +109,8 @@ def _gathered(run: RunLog, records: Records, info: RunInfo) -> Results:
         info = info.model_copy(update={"versions": {m.name: m.versions for m in models}})
     results = results.model_copy(
         update={
-            "checks": _distinct_findings([f for record in heard for f in record.findings]),
-            "not_applicable": [each.not_applicable for each in endings if each.not_applicable],
+            "checks": [finding for record in heard for finding in record.findings],
+            "not_applicable": list(dict.fromkeys(e for r in heard for e in r.not_applicable)),
             "tests": _tests(run, records),
             "datasets": distinct(info for record in heard for info in record.datasets),
             "models": models,
@@ -121,26 +118,16 @@ def _gathered(run: RunLog, records: Records, info: RunInfo) -> Results:
             "runs": [info],
         }
     )
-    plan = results.plan if run.audit.has_config else _plan_without_config(results)
+    plan = results.plan
     planned = {each.scope for each in plan.findings}
-    off = distinct(e.switched_off for e in endings if e.switched_off)
+    off = dict.fromkeys(each for record in heard for each in record.switched_off)
     findings = plan.findings + [each for each in off if each.scope not in planned]
     results = results.model_copy(update={"plan": plan.model_copy(update={"findings": findings})})
     with suppress(InputError):
         if baseline := run.audit.baseline:
-            return results.model_copy(update={"baseline": describe_baseline(results, baseline)})
+            described = describe_baseline(results.checks, baseline)
+            return results.model_copy(update={"baseline": described})
     return results
-
-
-def _plan_without_config(results: Results) -> Plan:
-    """The demonstration asks nothing of a suite that brings its own data or checks."""
-    if any(info.synthetic for info in results.datasets):
-        return results.plan.model_copy(update={"labels": []})
-    return plan_of(make_config({}), [])
-
-
-def _distinct_findings(findings: list[Finding]) -> list[Finding]:
-    return list({finding.model_dump_json(): finding for finding in findings}.values())
 
 
 def _tests(run: RunLog, records: Records) -> list[CollectedTest]:
@@ -171,6 +158,7 @@ def _run_info(run: RunLog, config: pytest.Config, problems: list[str]) -> RunInf
         commit=current_commit(config.rootpath),
         packages=package_versions(),
         shard=f"{shard[0]}/{shard[1]}" if shard else None,
+        may_be_partial=run.audit.options.partial,
         narrowed=run.left_out.uncounted,
         problems=problems,
     )

@@ -61,13 +61,15 @@ def fairtest_swap(request: pytest.FixtureRequest, fairtest_audit: Audit) -> str:
 
 
 @pytest.fixture
-def fairtest_previous(fairtest_audit: Audit, fairtest_model: str) -> object:
-    """The model that `[gate] previous` names; for a head, the same head of that model."""
+def fairtest_previous(
+    request: pytest.FixtureRequest, fairtest_audit: Audit, fairtest_model: str
+) -> object:
+    """Each model that `[gate] previous` names; for a head, the same head of that model."""
     from fairtest.models.names import split_name
 
-    previous = fairtest_audit.config.gate.previous
-    if previous is None:
+    if not fairtest_audit.config.gate.previous:
         raise NotApplicableError("the config names no `previous` under [gate]")
+    previous = str(request.param)
     if fairtest_audit.model(fairtest_model).reference:
         raise NotApplicableError("a baseline is not being released")
     _, head = split_name(fairtest_model, fairtest_audit.config)
@@ -77,7 +79,7 @@ def fairtest_previous(fairtest_audit: Audit, fairtest_model: str) -> object:
 
 @pytest.fixture
 def fairtest_check(request: pytest.FixtureRequest, fairtest_audit: Audit) -> "Check":
-    """Under `fairness(each="gap")`, each built-in gap that the config asks for; and so on."""
+    """Under `fairness(each="gap")`, each gap that the config asks for; and so on."""
     from fairtest.core.check import CHECKS
 
     # Without a parameter the config has a mistake, and asking for the plan raises it.

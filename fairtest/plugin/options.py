@@ -35,7 +35,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add(
         "--fairtest-plan",
         action="store_true",
-        help="print what the audit could decide and would cost, with -v one request; audit nothing",
+        help="print what the audit could decide and would cost, with -v one request; audit nothing, "
+        "and exit 1",
+    )
+    add(
+        "--fairtest-partial",
+        action="store_true",
+        help="let a run that was narrowed, as by -k or a file's name, pass on what it ran",
     )
     add("--fairtest-offline", action="store_true", help="replay cached replies; call no provider")
     add(
@@ -53,6 +59,7 @@ class Options:
     report: Path
     baseline: Path | None
     plan: bool
+    partial: bool
     offline: bool
     shard: tuple[int, int] | None
     any_given: bool
@@ -70,6 +77,7 @@ def read_options(config: pytest.Config, option: Namespace) -> Options:
         report=here / (option.fairtest_report or REPORT_FOLDER),
         baseline=None if option.fairtest_baseline is None else here / option.fairtest_baseline,
         plan=option.fairtest_plan,
+        partial=option.fairtest_partial,
         offline=option.fairtest_offline,
         shard=option.fairtest_shard,
         any_given=any(v for name, v in vars(option).items() if name.startswith("fairtest_")),

@@ -15,27 +15,18 @@ from fairtest.core.errors import (
 )
 from fairtest.core.measurement import Scope
 from fairtest.core.model_info import Usage
-from fairtest.core.result import Result, Unjudged, Verdict
-from fairtest.gate.judging import judge_alone
-from fairtest.gate.results import Finding, Inapplicable, Planned, State
-from fairtest.gate.wording import describe
+from fairtest.core.result import Result
+from fairtest.gate.results import Finding, Inapplicable, Planned
 from fairtest.plugin.audit import Audit
-from fairtest.plugin.early_exit import failed_on_verdict, left_checks_unrun, was_last_statement
-from fairtest.plugin.findings import RulesForTest
+from fairtest.plugin.findings import Recorded
 from fairtest.plugin.phase_record import Ending, PhaseRecord, Stop
 from fairtest.plugin.selection import is_gate_test, scope_of
+from fairtest.report.reasons import describe
 from fairtest.report.text import groups_table
 from fairtest.report.words import one_line
 
-CUT_SHORT = "ended before its later checks had run. Give each check a test of its own"
 NEVER_JUDGED = "made a result and never judged it. Call .within(limit) or .record() on each"
 MADE_IN_SETUP = pytest.StashKey[bool]()
-LET_THROUGH: dict[State, str] = {
-    "waived": "waived",
-    "tolerated": "inconclusive",
-    "screened": "screened",
-    "reported": "reported",
-}
 
 
 def conclude(
@@ -45,31 +36,56 @@ def conclude(
     report: pytest.TestReport,
     events: list[object],
 ) -> None:
-    recorded = [event for event in events if isinstance(event, Verdict | Unjudged)]
+    recorded = [event for event in events if isinstance(event, Recorded)]
     usage = [event for event in events if isinstance(event, Usage)]
     if not (recorded or usage or is_gate_test(item)):
         return
-    phase = _Phase(audit, item, report, call.excinfo.value if call.excinfo else None)
+    error = call.excinfo.value if call.excinfo else None
+    refusals = [each for each in (*events, error) if isinstance(each, NotApplicableError)]
+    phase = _Phase(audit, item, report, error)
     try:
-        blank, baseline = audit.blank_results, audit.baseline
+        _ = audit.blank_results
     except InputError as mistake:
-        findings, ending = [], phase.stop(mistake) if call.when != "teardown" else Ending()
+        refusals, ending = [], phase.stop(mistake) if call.when != "teardown" else Ending()
     else:
-        rules = RulesForTest(audit.config, item.nodeid, scope_of(item))
-        findings = [judge_alone(rules.finding_of(event), blank, baseline) for event in recorded]
-        ending = phase.end(findings, events)
+        ending = phase.end(recorded, refusals, _has_unjudged(events))
     # A user's own result may not say what it is of. The fixtures that the test was given do.
     results = [event.result for event in recorded]
     datasets = [r.dataset_info or audit.dataset_in_use for r in results]
     models = [r.model_info or audit.model_in_use(scope_of(item).model) for r in results]
     record = PhaseRecord(
         ending=ending,
-        findings=findings,
+        findings=_findings(recorded),
+        not_applicable=[
+            Inapplicable(**_scope(each, item)._asdict(), reason=str(each))
+            for each in refusals
+            if not isinstance(each, SwitchedOffError)
+        ],
+        switched_off=[
+            _switched_off(audit, _scope(each, item))
+            for each in refusals
+            if isinstance(each, SwitchedOffError)
+        ],
         datasets=list(filter(None, datasets)),
         models=list(filter(None, models)),
         usage=usage,
     )
     report.fairtest = record.model_dump_json()  # type: ignore[attr-defined]
+
+
+def _findings(recorded: list[Recorded]) -> list[Finding]:
+    return [finding for each in recorded for finding in (each.finding, *each.declines)]
+
+
+def _scope(refusal: NotApplicableError, item: pytest.Item) -> Scope:
+    of_test = scope_of(item)
+    # What only serves a check, as outputs() does, goes by the name of the test.
+    check = refusal.check if refusal.check and refusal.check in CHECKS else of_test.check
+    return Scope(check, refusal.model, refusal.label, refusal.by).within(of_test)
+
+
+def _switched_off(audit: Audit, scope: Scope) -> Planned:
+    return Planned(**scope._asdict(), role="off", why=requirement_of(audit.config, scope).why)
 
 
 class _Phase:
@@ -84,31 +100,33 @@ class _Phase:
     ) -> None:
         self._audit, self._item, self._report, self._error = audit, item, report, error
 
-    def end(self, findings: list[Finding], events: list[object]) -> Ending:
-        error, report = self._error, self._report
+    def end(
+        self, recorded: list[Recorded], refusals: list[NotApplicableError], has_unjudged: bool
+    ) -> Ending:
+        error, report, findings = self._error, self._report, _findings(recorded)
         if report.when == "setup":
-            self._item.stash[MADE_IN_SETUP] = _has_unjudged(events)
+            self._item.stash[MADE_IN_SETUP] = has_unjudged
         # A check that needs no model runs under a plan too.
         if isinstance(error, PlannedError) or (findings and self._audit.options.plan):
             self._set("skipped", "planned", "planned, not run")
             return Ending(outcome="skipped")
-        if isinstance(error, NotApplicableError):
-            return self._not_applicable(error, events)
-        if isinstance(error, FairtestError):
+        is_refused = isinstance(error, NotApplicableError)
+        if isinstance(error, FairtestError) and not is_refused:
             return self.stop(error)
-        if error and findings and failed_on_verdict(error):
-            if not any(f.blocks for f in findings) and not was_last_statement(error, self._item):
-                return self._fault(CUT_SHORT)
-        elif error or not report.passed:
+        # Only a verdict that blocks is falsy, so any other failed assert is the test's own.
+        is_verdict = isinstance(error, AssertionError) and any(r.finding.blocks for r in recorded)
+        if (error or not report.passed) and not (is_refused or is_verdict):
             return self._went_wrong(findings)
-        if report.when == "call":
-            # A fixture's results may be shared with other tests, so any one verdict will do.
-            ignored_fixture = self._item.stash.get(MADE_IN_SETUP, False) and not findings
-            forgot = ignored_fixture or (_has_unjudged(events) and is_gate_test(self._item))
-            if forgot and not any(f.blocks for f in findings):
-                return self._fault(NEVER_JUDGED)
-            self._show(findings)
-        return Ending()
+        if report.when != "call" and not error:
+            return Ending()
+        # A fixture's results may be shared with other tests, so any one verdict will do.
+        ignored_fixture = self._item.stash.get(MADE_IN_SETUP, False) and not (findings or refusals)
+        forgot = ignored_fixture or (has_unjudged and is_gate_test(self._item))
+        if forgot and not any(finding.blocks for finding in findings):
+            return self._fault(NEVER_JUDGED)
+        if self._show(findings, any(each.was_asserted for each in recorded)) or not refusals:
+            return Ending()
+        return Ending() if findings and not error else self._not_applicable(refusals[-1])
 
     def stop(self, error: FairtestError) -> Ending:
         stop = Stop(text=str(error), is_mistake=isinstance(error, InputError))
@@ -116,35 +134,29 @@ class _Phase:
         self._item.session.shouldfail = "fairtest stopped the audit"
         return Ending(outcome="unfinished", stop=stop)
 
-    def _show(self, findings: list[Finding]) -> None:
-        blocking = [f for f in findings if f.blocks]
+    def _show(self, findings: list[Finding], was_asserted: bool) -> bool:
+        """False if there is nothing to say beyond a pass."""
         let_through = [f for f in findings if f.verdict in ("fail", "inconclusive")]
-        if blocking:
-            undecided = all(f.verdict == "inconclusive" for f in blocking)
+        if blocking := [finding for finding in findings if finding.blocks]:
+            undecided = all(finding.verdict == "inconclusive" for finding in blocking)
             self._set("failed", "inconclusive" if undecided else "blocking", _text(blocking))
         elif let_through:
             # As a skip, since JUnit XML keeps no text for a pass.
-            self._set("skipped", LET_THROUGH[let_through[0].state], _text(let_through))
-        elif self._error:
-            # The assert was of a result that is shown and not judged.
+            self._set("skipped", let_through[0].state, _text(let_through))
+        elif was_asserted and not any(finding.verdict for finding in findings):
             status = "off" if findings[-1].role == "off" else "baseline"
             self._set("skipped", status, _text(findings))
+        else:
+            return False
+        return True
 
-    def _not_applicable(self, error: NotApplicableError, events: list[object]) -> Ending:
-        if _has_unjudged(events) or left_checks_unrun(error, self._item):
-            return self._fault(f"met a check that does not apply ({error}) and {CUT_SHORT}")
-        of_test = scope_of(self._item)
-        # What only serves a check, as outputs() does, goes by the name of the test.
-        check = error.check if error.check and error.check in CHECKS else of_test.check
-        scope = Scope(check, error.model, error.label, error.by).within(of_test)
-        if isinstance(error, SwitchedOffError):
-            why = requirement_of(self._audit.config, scope).why
+    def _not_applicable(self, refusal: NotApplicableError) -> Ending:
+        if isinstance(refusal, SwitchedOffError):
+            why = _switched_off(self._audit, _scope(refusal, self._item)).why
             self._set("skipped", "off", ": ".join(filter(None, ["switched off by a rule", why])))
-            entry = Planned(**scope._asdict(), role="off", why=why)
-            return Ending(outcome="off", switched_off=entry)
-        self._set("skipped", "not applicable", f"not applicable: {error}")
-        refusal = Inapplicable(**scope._asdict(), reason=str(error))
-        return Ending(outcome="not applicable", not_applicable=refusal)
+            return Ending(outcome="off")
+        self._set("skipped", "not applicable", f"not applicable: {refusal}")
+        return Ending(outcome="not applicable")
 
     def _went_wrong(self, findings: list[Finding]) -> Ending:
         error, report = self._error, self._report
@@ -171,7 +183,7 @@ class _Phase:
 
 
 def _has_unjudged(events: list[object]) -> bool:
-    recorded = {id(event.result) for event in events if isinstance(event, Verdict | Unjudged)}
+    recorded = {id(event.result) for event in events if isinstance(event, Recorded)}
     return any(isinstance(event, Result) and id(event) not in recorded for event in events)
 
 

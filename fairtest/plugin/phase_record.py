@@ -28,14 +28,14 @@ class Stop(Stored):
 class Ending(Stored):
     outcome: Outcome = "finished"
     detail: str = ""
-    not_applicable: Inapplicable | None = None
-    switched_off: Planned | None = None
     stop: Stop | None = None
 
 
 class PhaseRecord(Stored):
     ending: Ending = Ending()
     findings: list[Finding] = []
+    not_applicable: list[Inapplicable] = []
+    switched_off: list[Planned] = []
     datasets: list[DatasetInfo] = []
     models: list[ModelInfo] = []
     usage: list[Usage] = []

@@ -19,10 +19,10 @@ from fairtest.plugin.tracebacks import HIDDEN_WARNING, without_values
 STATUSES: dict[str, tuple[str, str, tuple[str, dict[str, bool]]]] = {
     "inconclusive": ("inconclusive", "I", ("INCONCLUSIVE", {"yellow": True})),
     "waived": ("waived", "W", ("WAIVED", {"yellow": True})),
-    "screened": ("screened", "?", ("SCREENED", {"yellow": True})),
+    "bounded": ("bounded", "?", ("BOUNDED", {"yellow": True})),
     "reported": ("reported", "r", ("REPORTED", {"yellow": True})),
     "off": ("off", "o", ("OFF", {"light": True})),
-    "not applicable": ("not applicable", "-", ("NOT APPLICABLE", {"light": True})),
+    "not applicable": ("not applicable", "", ("NOT APPLICABLE", {"light": True})),
     "baseline": ("for comparison", "b", ("FOR COMPARISON", {"light": True})),
     "planned": ("planned", "p", ("PLANNED", {"light": True})),
     "stopped": ("stopped", "!", ("STOPPED", {"red": True})),
@@ -48,7 +48,7 @@ class Recorder:
             from fairtest.plugin.output import mark_unfinished
 
             mark_unfinished(options)
-        elif sys.__stderr__ and sys.__stderr__.isatty():
+        if sys.__stderr__:
             progress.terminal = os.fdopen(os.dup(sys.__stderr__.fileno()), "w")
 
     def pytest_unconfigure(self) -> None:
@@ -67,13 +67,13 @@ class Recorder:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
-        rules = None
+        policy = None
         if self._selection.is_audit:
-            from fairtest.plugin.findings import RulesForTest
+            from fairtest.plugin.findings import AuditPolicy
 
             with suppress(FairtestError):  # the first gate test reports it
-                rules = RulesForTest(self._audit.config, item.nodeid, scope_of(item))
-        with recording.listen(rules) as self._events:
+                policy = AuditPolicy(self._audit, item.nodeid, scope_of(item))
+        with recording.listen(policy) as self._events:
             return (yield)
 
     # First in, last out: it has the last word over xfail.

@@ -17,7 +17,7 @@ from fairtest.plugin.audit import Audit
 if TYPE_CHECKING:
     from fairtest.core.measurement import Scope
 
-PARAMETERS = ("fairtest_check", "fairtest_model", "fairtest_label", "fairtest_by", "fairtest_swap")
+PARAMETERS = tuple(f"fairtest_{x}" for x in ("check", "model", "label", "by", "previous", "swap"))
 Row = tuple[str | None, ...]
 """One value for each of the PARAMETERS."""
 
@@ -50,9 +50,13 @@ def scope_of(item: pytest.Item) -> Scope:
     from fairtest.core.measurement import Scope
 
     parameters = getattr(getattr(item, "callspec", None), "params", {})
-    check, model, label, by, swap = map(parameters.get, PARAMETERS)
+    check, model, label, by, previous, swap = map(parameters.get, PARAMETERS)
     return Scope(
-        check or item.name.partition("[")[0].removeprefix("test_"), model, label, by or swap
+        check or item.name.partition("[")[0].removeprefix("test_"),
+        model,
+        label,
+        by or swap,
+        previous,
     )
 
 
@@ -67,11 +71,9 @@ class Selection:
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         asked = [fixture for fixture in PARAMETERS if fixture in metafunc.fixturenames]
         mark = metafunc.definition.get_closest_marker("fairness")
-        if asked or mark:
-            self._audit.pause.begin()
         try:
             if "fairtest_check" in asked:
-                rows = self._planned_rows(mark.kwargs.get("each") if mark else None)
+                rows = self._planned_rows(mark)
             else:
                 rows = list(
                     product(*(self._values(f) if f in asked else [None] for f in PARAMETERS))
@@ -83,7 +85,10 @@ class Selection:
             return  # the first test raises it again, by the road that all mistakes take
         cases = list(dict.fromkeys(tuple(row[PARAMETERS.index(f)] for f in asked) for row in rows))
         if asked and cases:
-            ids = ["-".join(filter(None, case)) for case in cases]
+            # The only previous release needs no naming.
+            is_only = len(self._audit.config.gate.previous) == 1
+            shown = [i for i, f in enumerate(asked) if not (is_only and f == "fairtest_previous")]
+            ids = ["-".join(filter(None, (case[i] for i in shown))) for case in cases]
             metafunc.parametrize(asked, cases, indirect=True, ids=ids)
 
     def _values(self, fixture: str) -> Sequence[str | None]:
@@ -91,17 +96,20 @@ class Selection:
             return self._audit.model_names
         config = self._audit.config
         names = {"fairtest_label": list(config.labels), "fairtest_swap": list(config.swaps)}
+        names["fairtest_previous"] = config.gate.previous
         return list(dict.fromkeys(names.get(fixture, config.dataset.groups))) or [None]
 
-    def _planned_rows(self, form: str | None) -> list[Row]:
+    def _planned_rows(self, mark: pytest.Mark | None) -> list[Row]:
         from fairtest.core.check import CHECKS
 
+        asked = mark.kwargs if mark else {}
         return [
-            (*each.scope[:4], None)
+            (*each.scope, None)
             for check in list(CHECKS.values())
-            if (check.builtin or check.per_case) and check.form == form
-            if form != "gap" or check.limit_is_for
+            if check.form and check.form == asked.get("each") and check.name != asked.get("besides")
             for each in self._audit.planned(check)
+            # A user's own test may name the limit of a user's own metric.
+            if each.limit is not None or check.builtin
         ]
 
     @pytest.hookimpl(wrapper=True)
@@ -152,7 +160,7 @@ class Selection:
         keys = key if isinstance(key, list) else [key]
         with suppress(FairtestError):  # a broken config is reported by the first test
             if "fairtest_check" in getattr(item, "fixturenames", ()):
-                return bool(self._planned_rows(mark.kwargs.get("each") if mark else None))
+                return bool(self._planned_rows(mark))
             try:
                 return key is None or any(self._has(str(each), item) for each in keys)
             except AttributeError:
