@@ -57,9 +57,10 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
-        "fairness(when=None, each=None, besides=None): a test of fairtest's gate; with `when`, only if the "
-        "config sets that key, such as 'limits.auc_gap', or one of a list; with `each`, once for "
-        "each planned 'gap', 'floor' or 'decline', as fairtest_check, `besides` the one named",
+        "fairness(when=None, each=None, besides=None): a test of fairtest's gate; with `when`, "
+        "only if the config sets that key, such as 'limits.auc_gap', or one of a list; with "
+        "`each`, once for each planned 'gap', 'floor' or 'decline', as fairtest_check, `besides` "
+        "the one named",
     )
     audit = Audit(config)
     selection = Selection(audit)

@@ -44,9 +44,9 @@ class Audit:
         models = self.options.models
         if not models or not all(name.startswith("demo:") for name in models):
             raise InputError(
-                f"There is no {CONFIG_NAME} here or above the tests, so nothing says what to audit. "
-                "Draft one with `fairtest init TABLE`, or name yours with --fairtest-config. For a "
-                "demonstration on synthetic data, add --model=demo:fair."
+                f"There is no {CONFIG_NAME} here or above the tests, so nothing says what to "
+                "audit. Draft one with `fairtest init TABLE`, or name yours with "
+                "--fairtest-config. For a demonstration on synthetic data, add --model=demo:fair."
             )
         from fairtest.models.loading import demo_config
 
@@ -102,7 +102,7 @@ class Audit:
     def planned(self, check: Check) -> list[Planned]:
         from fairtest.gate.plan import planned
 
-        return planned(self.config, check, self._models_to_plan)
+        return planned(self.config, check, self.models_to_plan)
 
     @cached_property
     def blank_results(self) -> Results:
@@ -110,7 +110,7 @@ class Audit:
         from fairtest.gate.plan import blank_results, plan_of
 
         self.config.refuse_unknown_checks()
-        return blank_results(self.config, plan_of(self.config, self._models_to_plan, self.baseline))
+        return blank_results(self.config, plan_of(self.config, self.models_to_plan, self.baseline))
 
     @cached_property
     def baseline(self) -> Results | None:
@@ -119,7 +119,7 @@ class Audit:
         return read_baseline(self.options.baseline) if self.options.baseline else None
 
     @property
-    def _models_to_plan(self) -> list[str]:
+    def models_to_plan(self) -> list[str]:
         """No names where the config leaves the models to the suite."""
         is_named = self.options.models or self.config.models
         return self.model_names if is_named else []

@@ -11,7 +11,7 @@ from fairtest.gate.decision import decide
 from fairtest.gate.merging import merge_models, total_usage
 from fairtest.gate.provenance import command_line, current_commit, inputs_digest, package_versions
 from fairtest.gate.results import CollectedTest, Results, RunInfo
-from fairtest.models.resume import finish_run
+from fairtest.models.hosted.reply_cache import finish_run
 from fairtest.plugin.output import add_gate_to_junit
 from fairtest.plugin.phase_record import PhaseRecord
 from fairtest.plugin.run_log import RunLog
@@ -42,7 +42,9 @@ def finish(run: RunLog, session: pytest.Session) -> list[Line]:
     is_verbose = session.config.get_verbosity() > 0
     if options.plan:
         try:
-            return _forecast(run, is_verbose) + plan_lines(usage, run.audit.config.hosted.budget)
+            return _plan_summary(run, is_verbose) + plan_lines(
+                usage, run.audit.config.hosted.budget
+            )
         except InputError as error:
             return _mistake(session, error)
 
@@ -70,13 +72,13 @@ def finish(run: RunLog, session: pytest.Session) -> list[Line]:
     return [(stop.text, {"red": True})] if stop and is_mistake else lines
 
 
-def _forecast(run: RunLog, is_verbose: bool) -> list[Line]:
+def _plan_summary(run: RunLog, is_verbose: bool) -> list[Line]:
     """What the audit could decide and, if asked, what each model would be sent."""
-    from fairtest.cli.planning import forecast_lines
+    from fairtest.cli.planning import power_lines
 
-    config, plan = run.audit.config, run.audit.blank_results.plan
+    config = run.audit.config
     # A suite may bring its own dataset.
-    texts = [*forecast_lines(config, plan), ""] if config.dataset.table else []
+    texts = [*power_lines(config, run.audit.models_to_plan), ""] if config.dataset.table else []
     for name, request in run.audit.sample_requests().items() if is_verbose else ():
         texts += [f"One request to {name}:", *(f"  {line}" for line in request.splitlines()), ""]
     return [(one_line(text), {}) for text in texts]

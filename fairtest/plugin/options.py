@@ -35,8 +35,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add(
         "--fairtest-plan",
         action="store_true",
-        help="print what the audit could decide and would cost, with -v one request; audit nothing, "
-        "and exit 1",
+        help="print what the audit could decide and would cost, with -v one request; "
+        "audit nothing, and exit 1",
     )
     add(
         "--fairtest-partial",
