@@ -1,8 +1,7 @@
-"""Waivers, baselines and merging, on planted findings."""
+"""Waivers, coverage and merging, on planted findings."""
 
 from datetime import datetime
 
-import numpy as np
 import pytest
 
 from fairtest.core.check import CHECKS
@@ -52,62 +51,26 @@ def test_one_check_on_two_sets_of_rows_is_two_findings():
     assert audit(sites[0], config=waiver(9, test="other")).gate == "blocked"
 
 
-def test_a_limit_or_a_label_that_nothing_judged_is_called_out():
-    refusal = Inapplicable(check="youden_gap", model="m", label="edema", reason="no scores")
-    results = audit(result(0.02), config={"limits": {"auc_gap": 0.01}}, not_applicable=[refusal])
-    assert "auc_gap" in results.partial
-    assert results.warnings == ["No check gave a verdict on the label edema."]
+def test_a_limit_that_judged_nothing_blocks():
+    config = {"limits": {"auc_gap": 0.01}}
+    assert "plans auc_gap, which no test judged" in audit(result(0.02), config=config).reasons[0]
+    refusal = Inapplicable(check="auc_gap", model="m", reason="it says only yes or no")
+    (reason,) = audit(result(0.02), config=config, not_applicable=[refusal]).reasons
+    assert "judged nothing: it says only yes or no." in reason
+
+
+def test_a_finding_that_is_recorded_twice_counts_once():
+    results = audit(result(0.3), result(0.3), config=waiver(9))
+    assert (len(results.checks), results.gate) == (1, "passed")
+
+
+def test_one_runs_waiver_does_not_cover_anothers_finding():
+    waived = audit(result(0.02, by="age"), config=waiver(9, by="sex"))
+    assert merge([waived, audit(result(0.3))]).gate == "blocked"
 
 
 def test_what_was_not_measured_cannot_be_waived():
     assert audit(result(0.02, unmeasured=["Constant."]), config=waiver(9)).gate == "blocked"
-
-
-@pytest.mark.parametrize(
-    ("then", "now", "reach", "beyond_noise", "gate"),
-    [
-        (0.02, 0.07, 0.01, True, "blocked"),
-        (0.02, 0.05, 0.03, False, "passed"),
-        (0.02, 0.03, 0.001, True, "passed"),
-        (0.07, 0.02, 0.01, True, "passed"),
-    ],
-    ids=["regression", "noise", "within the margin", "improvement"],
-)
-def test_a_regression_must_exceed_both_noise_and_margin(then, now, reach, beyond_noise, gate):
-    results = audit(result(now, reach), baseline=audit(result(then, reach)))
-    assert results.checks[0].change.difference == pytest.approx(now - then)
-    assert results.checks[0].change.beyond_noise == beyond_noise
-    assert results.gate == gate
-
-
-def test_a_floor_regresses_downward():
-    then, now = (result(x, 0.01, higher_is_better=True) for x in (0.9, 0.8))
-    assert audit(now, baseline=audit(then, limit=0.7), limit=0.7).gate == "blocked"
-
-
-def test_an_unchanged_model_changes_beyond_noise_about_one_time_in_twenty():
-    estimates = np.random.default_rng(0).normal(0.5, 0.05, size=(600, 2))
-    changes = [
-        audit(result(now, 1.96 * 0.05), baseline=audit(result(then, 1.96 * 0.05))).checks[0].change
-        for then, now in estimates
-    ]
-    assert np.mean([change.beyond_noise for change in changes]) == pytest.approx(0.05, abs=0.025)
-
-
-def test_a_baseline_of_other_data_settings_or_name_is_called_out():
-    def on(data, fpr, **more):
-        info = DatasetInfo(fingerprint=data, rows=1, patients=1)
-        return result(0.02, dataset_info=info, settings={"target_fpr": fpr}, **more)
-
-    baseline = audit(on("a", 0.2), on("a", 0.2, by="race"))
-    warnings = " ".join(audit(on("b", 0.1, model="next"), baseline=baseline).warnings)
-    for words in (
-        "other data",
-        "target_fpr was 0.2",
-        "only model, m",
-        "lacks: youden_gap (m, by race)",
-    ):
-        assert words in warnings
 
 
 def test_a_model_that_took_no_check_blocks_a_whole_run():
@@ -130,7 +93,7 @@ def test_an_encoder_and_its_heads_meet_a_requirement_together():
 
 
 def test_merging_keeps_each_runs_policy_and_never_outvotes_trouble():
-    tolerant = audit(result(0.1), config={"gate": {"inconclusive": "warn"}})
+    tolerant = audit(result(0.1, 0.15), config={"gate": {"inconclusive": "warn"}})
     assert merge([audit(result(0.02, by="race")), tolerant]).gate == "passed"
     assert merge([tolerant, audit(result(0.1, by="race"))]).gate == "blocked"
     runs = [
@@ -147,9 +110,7 @@ def test_shards_that_saw_other_weights_do_not_merge():
         return audit(result(0.02, by=str(number)), runs=[run], models=models)
 
     assert merge([shard(1, "a"), shard(2, "a")]).gate == "passed"
-    assert merge([shard(1, "a"), shard(2, "b")]).reasons == [
-        "The model m changed between the shards."
-    ]
+    assert [p.kind for p in merge([shard(1, "a"), shard(2, "b")]).problems] == ["model changed"]
 
 
 def test_merging_one_result_changes_nothing():
@@ -157,21 +118,13 @@ def test_merging_one_result_changes_nothing():
     assert merge([results, results]) == results
 
 
-def test_an_unknown_price_stays_unknown_and_two_versions_are_called_out():
+def test_an_unknown_price_stays_unknown_and_two_versions_block():
     usage = total_usage(
         [Usage(model="m", requests=1, cost=1), Usage(model="m", requests=2, cost=None)]
     )
     assert (usage[0].requests, usage[0].cost) == (3, None)
     models = [ModelInfo(name="m", kind="hosted", versions=["a", "b"])]
-    assert "More than one version" in audit(result(0.02), usage=usage, models=models).warnings[0]
-
-
-def test_an_audit_that_only_replayed_the_cache_says_so():
-    assert (
-        "from the cache"
-        in audit(result(0.02), usage=[Usage(model="m", cached_requests=9)]).warnings[0]
-    )
-    assert not audit(result(0.02), usage=[Usage(model="m", requests=1, cached_requests=9)]).warnings
+    assert "More than one version" in audit(result(0.02), usage=usage, models=models).reasons[0]
 
 
 def test_the_recorded_command_holds_no_secret(monkeypatch, tmp_path):
