@@ -80,4 +80,6 @@ class AuditPolicy(recording.Policy):
             test=self._test,
         )
         dataset = source.dataset_info.fingerprint if source.dataset_info else None
-        return with_message(finding.model_copy(update={"dataset": dataset}))
+        return with_message(
+            finding.model_copy(update={"dataset": dataset}), self._audit.blank_results
+        )

@@ -15,9 +15,9 @@ from fairtest.models.hosted.reply_cache import finish_run
 from fairtest.plugin.output import add_gate_to_junit
 from fairtest.plugin.phase_record import PhaseRecord
 from fairtest.plugin.run_log import RunLog
+from fairtest.report.formatting import one_line
 from fairtest.report.reasons import describe_baseline, explained
 from fairtest.report.terminal import Line, plan_lines, publish
-from fairtest.report.words import one_line
 
 Records = dict[str, list[PhaseRecord]]
 HARMLESS = ("not applicable", "off")

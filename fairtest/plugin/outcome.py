@@ -21,9 +21,9 @@ from fairtest.plugin.audit import Audit
 from fairtest.plugin.findings import Recorded
 from fairtest.plugin.phase_record import Ending, PhaseRecord, Stop
 from fairtest.plugin.selection import is_gate_test, scope_of
+from fairtest.report.formatting import one_line
 from fairtest.report.reasons import describe
 from fairtest.report.text import groups_table
-from fairtest.report.words import one_line
 
 NEVER_JUDGED = "made a result and never judged it. Call .within(limit) or .record() on each"
 MADE_IN_SETUP = pytest.StashKey[bool]()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fairtest.core.check import CHECKS, Form, Topic
 from fairtest.core.measurement import Measurement
 from fairtest.gate.results import Finding, OwnCheck
-from fairtest.report.words import capitalised, heading, in_sentence, joined
+from fairtest.report.formatting import capitalised, heading, in_sentence, joined
 
 OWN_METRIC = (
     "This metric was written for this project. Its value is found in each group, and the "
@@ -23,6 +23,8 @@ class MetricWords:
     rises: bool | None = None
     in_cases: str = ""
     parts: tuple[str, ...] = ()
+    best_at_zero: bool = False
+    """True where both more and less are worse, so that a harm is a distance."""
 
 
 @dataclass(frozen=True)
@@ -35,14 +37,16 @@ class CheckWords:
     """Sorts by topic and then by check, in the registry's order. A user's own come last."""
     metric: str | None = None
     form: Form | None = None
-    in_cases: str = ""
+    says: str = ""
     limit: float | None = None
 
 
 class Catalogue:
     """A user's checks come from the results, so that a page is the same wherever it is made."""
 
-    def __init__(self, own_checks: Iterable[OwnCheck] = ()) -> None:
+    def __init__(
+        self, own_checks: Iterable[OwnCheck] = (), found: Iterable[Measurement] = ()
+    ) -> None:
         self._checks: dict[str, CheckWords] = {}
         self._metrics: dict[str, MetricWords] = {}
         topics = [check.topic for check in CHECKS.values()]
@@ -58,19 +62,20 @@ class Catalogue:
                 position,
                 check.metric,
                 check.form,
-                check.in_cases,
+                check.says,
                 check.limit,
             )
-            if key := check.metric:
-                words = MetricWords(
+            if check.form == "floor" and (key := check.metric):
+                metric = MetricWords(
                     key,
                     heading(key),
                     in_sentence(heading(key)),
                     check.metric_rises,
                     check.in_cases,
                     check.parts,
+                    best_at_zero=check.metric_rises is None and not check.is_floor,
                 )
-                self._metrics.setdefault(key, words)
+                self._metrics.setdefault(key, metric)
         for own in own_checks:
             if own.metric:
                 title = own.metric_title or heading(own.metric)
@@ -78,6 +83,13 @@ class Catalogue:
                     own.metric, MetricWords(own.metric, capitalised(title), title, own.metric_rises)
                 )
             self._checks.setdefault(own.name, self._words_of(own))
+        # The gate makes a decline of any finding that the baseline has too.
+        usual = next(each for each in self._checks.values() if each.form == "decline")
+        for each in (each for each in found if each.previous and each.check not in self._checks):
+            name, asks = f"{capitalised(each.title)} decline", "Is it no worse than before?"
+            position = usual.position[0], len(CHECKS) + len(self._checks)
+            words = CheckWords(usual.topic, name, asks, "", position, form="decline")
+            self._checks[each.check] = words
 
     def __getitem__(self, check: str) -> CheckWords:
         return self._checks.get(check) or self._words_of(OwnCheck(name=check))
@@ -93,12 +105,13 @@ class Catalogue:
         """`Youden J gap · candidate · effusion · by view`."""
         model = finding.model if name_model else None
         by = finding.by and f"by {finding.by}"
-        return joined(self[finding.check].name, model, finding.label, by)
+        since = finding.previous and f"since {finding.previous}"
+        return joined(self[finding.check].name, model, finding.label, by, since)
 
     def _words_of(self, own: OwnCheck) -> CheckWords:
         name = capitalised(own.title) or heading(own.name)
         if own.metric and own.form:
-            remedy = "Find the group that is served worst, and judge what that means in the clinic."
+            remedy = "Retrain with more cases of the group that is served worst."
             topic = Topic(f"{self.metric(own.metric).title} in each group", remedy, OWN_METRIC)
         else:
             topic = Topic(name, "Ask the author of this check what a fail calls for.", method="")

@@ -1,4 +1,7 @@
-"""The decision, in the parts that the terminal, the summary and the first screen all give."""
+"""The decision, in the parts that the terminal, the summary and the first screen all give.
+
+Their order is the reader's: the decision, who is harmed, what is left open, and what to do.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,236 +9,207 @@ from functools import cached_property
 
 from fairtest.core.collate import distinct, grouped
 from fairtest.core.phrases import counted, listed
-from fairtest.gate.results import Finding, Planned, Results, State
-from fairtest.report import cases, explanations
+from fairtest.gate.results import Finding, Planned, Results
+from fairtest.report import basis, explanations, reasons, sentences
 from fairtest.report.catalogue import Catalogue
-from fairtest.report.words import figure, in_sentence, prompt_of, stopped, tally_sentence
+from fairtest.report.formatting import prompt_of, stopped
+from fairtest.report.next_steps import Step, next_step
+from fairtest.report.states import tally_sentence
 
-DEMONSTRATION = (
-    "This run used synthetic data or a demo model. It says nothing about any real model or patient."
-)
-NOT_CERTIFIED: dict[State, str] = {
-    "tolerated": "Let through by the policy on inconclusive findings",
-    "screened": "Only screened",
-    "reported": "Only reported",
-}
-SCREENED_DECLINES = "Declines are screened unless a rule says otherwise."
-ONLY_INCONCLUSIVE = "Only inconclusives block: `fairtest plan` shows what this data can certify."
-MOST_NAMES = 6
-VERDICTS = {"fail": "beyond the limit", "inconclusive": "inconclusive", "pass": "within the limit"}
+MOST_NAMES = 4
 
 
 @dataclass(frozen=True)
-class Reservation:
-    """Findings of one state that are not certified, and did not block."""
-
-    lead: str
+class Point:
     text: str
-    reasons: Sequence[str] = ()
-    """Where they have several. A single one is in the text."""
+    finding: Finding | None = None
+    number: int | None = None
+    """That of a finding which blocks, by which its next step is found."""
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Part:
+    title: str
+    points: list[Point]
+    rest: str = ""
+    """A count of what it has no room for."""
 
 
 class Decision:
     def __init__(self, results: Results) -> None:
         self.results = results
-        self.catalogue = Catalogue(results.own_checks)
-        self.blocking = [finding for finding in results.checks if finding.blocks]
-        self.waived = [finding for finding in results.checks if finding.state == "waived"]
-        self.gated = [finding for finding in results.checks if not self.is_previous(finding.model)]
+        self.catalogue = Catalogue(results.own_checks, results.checks)
+        self.gated = [finding for finding in results.checks if not finding.is_previous]
         self.models = sorted({finding.model for finding in results.checks if finding.model})
         self.name_models = len(self.models) > 1
-        # Format 1 has only whole lists, with the findings' sentences among the others.
-        is_whole = results.format == 1 and not (results.problems or results.cautions)
-        unexplained = not (self.blocking or results.problems)
-        self.problems = results.reasons if is_whole or unexplained else results.problems
-        self.cautions = [*self._wordings(), *self._slices()]
-        self.cautions += results.warnings if is_whole else results.cautions
-        states = {finding.state for finding in self.blocking}
-        self.needs_only_data = states == {"inconclusive"} and not self.problems
-
-    def _slices(self) -> list[str]:
-        """A slice that is surely served worse is news, even where no limit judges it."""
-        return [
-            f"{self.name(finding)}, which has no limit. {self.opening(finding)}"
-            for finding in self.gated
-            if finding.check == "worst_slice" and finding.verdict is None
-            if finding.measured and finding.low
-        ]
-
-    def is_previous(self, model: str | None) -> bool:
-        previous = self.results.policy.previous
-        return bool(model and previous and previous in (model, model.rpartition("+")[0]))
+        self.problems = distinct(map(reasons.problem_sentence, results.problems))
+        if results.gate == "blocked" and not (self.problems or any(f.blocks for f in self.gated)):
+            self.problems = results.reasons
+        self.basis = basis.basis(results)
+        self.demonstration = basis.demonstration(results)
+        self._in = grouped(self.gated, lambda finding: finding.state)
+        bounded = self._in.get("bounded", [])
+        self.no_claim = [finding for finding in bounded if finding.no_claim]
+        self.bounded = sorted((f for f in bounded if not f.no_claim), key=_width, reverse=True)
+        self._steps: dict[int, Step | None] = {}
 
     def name(self, finding: Finding) -> str:
         return self.catalogue.name(finding, name_model=self.name_models)
 
     def opening(self, finding: Finding) -> str:
-        return cases.opening(finding, self.catalogue)
+        return sentences.opening(finding, self.catalogue)
 
-    def remarks(self, finding: Finding, *, brief: bool = False) -> list[str]:
-        """What follows its figures: what is in doubt, a regression, its waiver, its prompt."""
+    def step(self, finding: Finding) -> Step | None:
+        if id(finding) not in self._steps:  # sizing a study takes milliseconds
+            self._steps[id(finding)] = next_step(finding, self.results, self.catalogue)
+        return self._steps[id(finding)]
+
+    def in_short(self, finding: Finding) -> str:
+        """Its opening, and what else a reader must know to decide."""
+        said = [self.opening(finding), sentences.others_harmed(finding)]
+        said += sentences.obstacles(finding)[: finding.state == "inconclusive"]
+        return " ".join(filter(None, [*said, sentences.waiver_of(finding)]))
+
+    def remarks(self, finding: Finding) -> list[str]:
+        """All that follows its opening where it is shown in full."""
         prompt = prompt_of(finding)
-        is_said, has_failed = finding.state == "regressed", finding.verdict == "fail"
-        sentences = [
-            cases.waiver_of(finding),
-            ""
-            if is_said
-            else cases.regression(finding, self.catalogue, 1 if brief else MOST_NAMES),
-            cases.doubt(finding),
+        said = [
+            sentences.others_harmed(finding),
+            sentences.doubt(finding),
+            *sentences.obstacles(finding),
+            sentences.waiver_of(finding),
             explanations.adjusted(finding),
-            explanations.threshold(finding.other_thresholds, brief=brief) if has_failed else "",
             prompt and f"Prompt: {prompt}.",
-            *cases.obstacles(finding),
+            *finding.remarks,
         ]
-        return [sentence for sentence in sentences if sentence]
-
-    def steps(self, findings: Sequence[Finding]) -> list[str]:
-        """The next step of each, in short. What several share is said with the first."""
-        said: set[str] = set()
-        texts = []
-        for finding in findings:
-            own = cases.steps(finding)
-            texts.append(" ".join([*own[:1], *(step for step in own[1:] if step not in said)]))
-            said.update(own)
-        return texts
+        return [sentence for sentence in said if sentence]
 
     def needs_attention(self, finding: Finding) -> bool:
         """Whether it blocks, or would have but for a waiver or a rule."""
         let_through = finding.verdict == "fail" or finding.state == "waived"
-        return finding.blocks or (let_through and not self.is_previous(finding.model))
+        return finding.blocks or (let_through and not finding.is_previous)
 
     @cached_property
     def headline(self) -> str:
         if self.results.gate == "blocked":
             return "Release blocked"
         passed = "Gate passed on a partial run" if self.results.partial else "Gate passed"
-        return passed + (f", with {self.despite}" if self.despite else "")
+        return passed + (", with reservations" if self.has_reservations else "")
 
     @cached_property
-    def despite(self) -> str:
-        """What a pass does not vouch for."""
-        unproven = sum(finding.state in NOT_CERTIFIED for finding in self.gated)
-        parts = [counted(len(self.waived), "waived finding")] if self.waived else []
-        parts += [f"{counted(unproven, 'finding')} not certified"] if unproven else []
-        return " and ".join(parts)
+    def has_reservations(self) -> bool:
+        judged = (finding for finding in self.gated if finding.verdict)
+        return any(finding.state != "pass" for finding in judged) or bool(self._switched_off)
 
     @cached_property
     def counts(self) -> str:
-        """`18 findings: 2 failed, 16 certified`. The previous release's are not among them."""
+        """`18 findings: 2 failed, 16 passed.` An earlier release's are not among them."""
         if not self.gated:
             return ""
-        return f"{counted(len(self.gated), 'finding')}: {tally_sentence(self.gated)}"
+        return f"{counted(len(self.gated), 'finding')}: {tally_sentence(self.gated)}."
 
     @cached_property
-    def certified(self) -> str:
-        """How much was certified, and for which labels and attributes everything was."""
-        judged = [finding for finding in self.gated if finding.verdict]
-        count = sum(finding.state == "certified" for finding in self.gated)
-        whole = [
-            " ".join(filter(None, [label, by and f"by {by}"]))
-            for (label, by), alike in grouped(judged, lambda each: (each.label, each.by)).items()
-            if label and all(finding.state == "certified" for finding in alike)
-        ]
-        share = f"{count} of {counted(len(self.gated), 'finding')}"
-        if not whole or count == len(judged):
-            return f"{share}." if count else ""
-        return f"{share}, among them all those on {listed(sorted(whole), MOST_NAMES)}."
+    def widest_bound(self) -> str:
+        """The most that a pass leaves possible. It stands with the headline."""
+        said = [f"No claim is made for {self._scope(self.no_claim)}."] if self.no_claim else []
+        for widest in self.bounded[:1]:
+            bound = f"{sentences.bound_of(widest, 'at least ')} {widest.unit}".strip()
+            limit = sentences.limit_of(widest, "")
+            said.append(f"Widest bound: {bound}, where the limit is {limit} ({self.name(widest)}).")
+        return " ".join(reversed(said))
 
-    @cached_property
-    def reservations(self) -> list[Reservation]:
+    def parts(self, most: int) -> list[Part]:
+        """What follows the headline, with at most so many findings of each kind."""
+        failed, waived = self._in.get("fail", []), self._in.get("waived", [])
+        undecided = [f for f in self.gated if f.blocks and f.state != "fail"]
+        numbered = [*failed[:most], *undecided[:most]]
+        numbers = {id(finding): number for number, finding in enumerate(numbered, 1)}
+
+        def part(title: str, findings: list[Finding], *others: Point) -> Part:
+            points = [
+                Point(self.in_short(each), each, numbers.get(id(each)), self._note(each))
+                for each in findings[:most]
+            ]
+            rest = findings[most:]
+            return Part(title, [*points, *others], f"Also: {tally_sentence(rest)}." if rest else "")
+
+        problems = [Point(text) for text in self.problems]
+        more = f"Also: {len(problems) - 2 * most} more." if problems[2 * most :] else ""
+        ungated = [f for f in self._in.get("reported", []) if sentences.surely_beyond(f)]
         made = [
-            self._reservation(f"{lead}, not certified", findings)
-            for state, lead in NOT_CERTIFIED.items()
-            if (findings := [each for each in self.gated if each.state == state])
+            Part("What is wrong with the audit", problems[: 2 * most], more),
+            part("Who is harmed", failed),
+            part("What the data cannot tell", undecided),
+            part("Waived: accepted for now, not resolved", waived),
+            part("Beyond the limit, but only reported", ungated),
+            part("Bounded only loosely", self.bounded),
+            Part("Not judged", self._not_judged()),
+            Part("What to do", self._to_do(numbered)),
         ]
-        planned = (each for each in self.results.plan.findings if not self.is_previous(each.model))
-        off = (each for each in planned if each.role == "off")
-        return made + [
-            Reservation("Switched off, not run", f"{self._scope(alike)}. {_reason(why)}")
-            for why, alike in grouped(off, lambda each: each.why).items()
+        return [each for each in made if each.points]
+
+    def _note(self, finding: Finding) -> str:
+        limit, bound = sentences.limit_of(finding), sentences.bound_of(finding)
+        return f"{self.name(finding)} · limit {limit}" + (f", bound {bound}" if bound else "")
+
+    def _to_do(self, numbered: Sequence[Finding]) -> list[Point]:
+        """Findings that have the same step share a line."""
+        steps = [(n, step.text) for n, f in enumerate(numbered, 1) if (step := self.step(f))]
+        return [
+            Point(f"For {listed([str(n) for n, _ in alike], len(alike))}: {text}")
+            for text, alike in grouped(steps, lambda each: each[1]).items()
         ]
 
     @cached_property
-    def basis(self) -> list[str]:
-        """What was judged."""
-        previous = self.results.policy.previous
-        shown = [f"{previous} is the previous release: it is shown, and not gated."]
-        return [*self.results.basis, *(shown if previous else [])]
+    def _switched_off(self) -> list[Planned]:
+        planned = self.results.plan.findings
+        return [each for each in planned if each.role == "off" and not each.is_previous]
 
-    def _scope(self, entries: list[Finding] | list[Planned], *, name_checks: bool = True) -> str:
+    def _not_judged(self) -> list[Point]:
+        reported = [each for each in self._in.get("reported", []) if each.verdict]
+        kinds: dict[str, Sequence[Finding | Planned]] = {
+            "No claim, for too few patients": self.no_claim,
+            "Only reported": reported,
+            "Switched off": self._switched_off,
+        }
+        points = []
+        for lead, entries in kinds.items():
+            whys = distinct(each.why for each in entries)
+            # One reason is given only if it is that of them all.
+            why = f" Reason: {stopped(whys[0])}" if len(whys) == 1 and whys[0] else ""
+            points += [Point(f"{lead}: {self._scope(entries)}.{why}")] if entries else []
+        return points
+
+    def _scope(self, entries: Sequence[Finding | Planned]) -> str:
         """`3 findings (Youden J gap, AUC gap; for effusion; by age, sex)`."""
-        gated = {finding.model for finding in self.gated if finding.model}
+        several = len({finding.model for finding in self.gated if finding.model}) > 1
         checks = sorted({e.check for e in entries}, key=lambda c: (self.catalogue[c].position, c))
-        models = sorted({e.model for e in entries if e.model and len(gated) > 1})
-        labels = sorted({e.label for e in entries if e.label})
-        attributes = sorted({e.by for e in entries if e.by})
         parts = [
             f"{word}{listed(names, MOST_NAMES)}"
             for word, names in (
-                ("", [self.catalogue[check].name for check in checks if name_checks]),
-                ("of ", models),
-                ("for ", labels),
-                ("by ", attributes),
+                ("", [self.catalogue[check].name for check in checks]),
+                ("of ", sorted({e.model for e in entries if e.model and several})),
+                ("for ", sorted({e.label for e in entries if e.label})),
+                ("by ", sorted({e.by for e in entries if e.by})),
             )
             if names
         ]
-        return counted(len(entries), "finding") + (f" ({'; '.join(parts)})" if parts else "")
+        return f"{counted(len(entries), 'finding')} ({'; '.join(parts)})"
 
-    def _reservation(self, lead: str, findings: list[Finding]) -> Reservation:
-        def reason(finding: Finding) -> str:
-            is_default = finding.form == "decline" and finding.role == "screen" and not finding.why
-            return SCREENED_DECLINES if is_default else _reason(finding.why)
-
-        reasons = grouped((each for each in findings if each.role != "certify"), reason)
-        scope, doubts = self._scope(findings, name_checks=False), self._doubts(findings)
-        if len(reasons) < 2:
-            return Reservation(lead, " ".join([f"{scope}.", *reasons, doubts]))
-        each = [f"{self._scope(alike, name_checks=False)}. {why}" for why, alike in reasons.items()]
-        return Reservation(lead, f"{scope}. {doubts}", each)
-
-    def _doubts(self, findings: list[Finding]) -> str:
-        sentences = []
-        if failed := sum(finding.verdict == "fail" for finding in findings):
-            sentences.append(f"Beyond the limit: {failed}.")
-        doubted = [
-            f"{by or 'group'} {cases.named(names, len({n for each in alike for n in each.groups}))}"
-            for by, alike in sorted(grouped(findings, lambda each: each.by or "").items())
-            if (names := sorted({name for each in alike for name in cases.uncertified(each)}))
-        ]
-        if doubted:
-            sentences.append(f"Groups in doubt: {'; '.join(doubted)}.")
-        beyond = [finding for finding in findings if finding.verdict != "pass"] or findings
-        worst = map(self._worst_of, grouped(beyond, lambda each: each.check).values())
-        return " ".join([*sentences, f"Still possible: {'; '.join(worst)}."])
-
-    def _worst_of(self, alike: list[Finding]) -> str:
-        """Checks differ in their units, so each has a worst case of its own."""
-        name = in_sentence(self.catalogue[alike[0].check].name)
-        if not all(finding.measured for finding in alike):
-            return f"any {name}, which was not measured"
-        sign = -1 if alike[0].higher_is_better else 1
-        worst = max(alike, key=lambda finding: sign * (finding.worst_case or 0))
-        where = " ".join(filter(None, [worst.label, worst.by and f"by {worst.by}"]))
-        reach = "as low as" if worst.higher_is_better else "up to"
-        return f"{name} {reach} {figure(worst.worst_case)}" + (f" ({where})" if where else "")
-
-    def _wordings(self) -> list[str]:
-        """Where models that are asked in different words get different verdicts."""
-        prompted = (f for f in self.results.checks if f.prompt and f.verdict and f.measured)
-        split = [
-            alike
-            for alike in grouped(prompted, lambda each: (each.check, each.label, each.by)).values()
-            if len({each.prompt and each.prompt.template for each in alike}) > 1
-            and len({each.verdict for each in alike}) > 1
-        ]
-        return [
-            f"Models that differ in wording differ in verdict on "
-            f"{self.catalogue.name(alike[0], name_model=False)}: "
-            + ", ".join(distinct(f"{f.model} is {VERDICTS[f.verdict or '']}" for f in alike))
-            + "."
-            for alike in split
-        ]
+    @cached_property
+    def not_applicable(self) -> str:
+        """One line, however many checks, models and reasons."""
+        entries = sorted(
+            self.results.not_applicable, key=lambda e: self.catalogue[e.check].position
+        )
+        names = distinct(self.catalogue[entry.check].name for entry in entries)
+        where = " to some or all of the models" * self.name_models
+        return f"Did not apply{where}: {listed(names)}." if names else ""
 
 
-def _reason(why: str | None) -> str:
-    return f"Reason: {stopped(why)}" if why else "Reason: not stated."
+def _width(finding: Finding) -> float:
+    """How far the bound is from the limit. Millimetres are compared with shares by their ratio."""
+    assert finding.up_to is not None
+    assert finding.limit is not None
+    return abs(finding.up_to - finding.limit) / max(abs(finding.up_to), abs(finding.limit), 1)

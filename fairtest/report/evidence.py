@@ -7,8 +7,10 @@ from fairtest.core.charts import Chart
 from fairtest.core.collate import distinct, grouped, shared
 from fairtest.core.measurement import Measurement
 from fairtest.core.stored import Cell
-from fairtest.gate.results import Change
-from fairtest.report.catalogue import Catalogue, MetricWords
+from fairtest.gate.results import Finding
+from fairtest.report.catalogue import Catalogue
+from fairtest.report.formatting import joined
+from fairtest.report.sentences import deciding
 from fairtest.report.tables import (
     Listing,
     Record,
@@ -20,14 +22,13 @@ from fairtest.report.tables import (
     name_column,
     record_of,
 )
-from fairtest.report.words import class_of, joined, number
 
 LONGEST_OPEN_TABLE = 30
-GROUPS = "Figures by group"
+MOST_LINES = 6
+GROUPS = "Values by group"
 CASES = "Cases by group (rows of the data, which the rates are made from)"
 COUNTS = ("tp", "fn", "fp", "tn")
 PREDICTIVE_VALUES = ("ppv", "npv")
-CHANGES = "Before and after, on the same patients"
 CONTRAST = "The same tests for the disease contrast (never gates)"
 
 
@@ -42,7 +43,9 @@ class Evidence:
     members: Sequence[Measurement] = ()
     groups: dict[str, dict[str, Cell]] = field(default_factory=dict)
     metrics: list[str] = field(default_factory=list)
-    """The figures in `groups` that the findings rest on."""
+    """The values in `groups` that the findings rest on."""
+    chief: list[str] = field(default_factory=list)
+    """The groups that the findings' sentences name."""
     facts: dict[str, Cell] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     listings: list[Listing] = field(default_factory=list)
@@ -52,7 +55,7 @@ class Evidence:
 def gather(
     measurements: Sequence[Measurement], catalogue: Catalogue, *, name_models: bool
 ) -> list[Evidence]:
-    """One a model, or more where its checks are of different classes or disagree on a figure."""
+    """One a model, or more where its checks are of different classes or disagree on a value."""
     gathered = []
     for model, alike in grouped(measurements, lambda each: each.model).items():
         shown = model if model and name_models else ""
@@ -63,7 +66,7 @@ def gather(
                 sets.append([each])
             else:
                 home.append(each)
-        for of_class, variants in grouped(sets, lambda members: class_of(members[0])).items():
+        for of_class, variants in grouped(sets, lambda members: members[0].of_class).items():
             for place, members in enumerate(variants, 1):
                 variant = f"variant {place}" if variants[1:] else None
                 merged = _merge(joined(shown, of_class, variant), members, catalogue)
@@ -108,9 +111,7 @@ def sheets(evidence: Sequence[Evidence]) -> list[Sheet]:
             are_models = set(names) <= {each.model for each in evidence}
             columns.insert(0, name_column("Model" if are_models else "For", names))
         long = len(rows) > LONGEST_OPEN_TABLE
-        made.append(
-            Sheet(title, columns, first.minor or long, not (first.minor and long), first.chief)
-        )
+        made.append(Sheet(title, columns, first.minor or long, first.file * long))
     return sorted(made, key=lambda sheet: sheet.folded)
 
 
@@ -125,81 +126,86 @@ def notes(evidence: Sequence[Evidence]) -> list[tuple[str, str]]:
     return [("", note) for note in common] + own
 
 
-def changes(found: Measurement, catalogue: Catalogue) -> list[Record]:
-    """For a decline, each group's figure under the previous model and under this one."""
-    metric = catalogue.metric_of(found)
-    if not metric or catalogue[found.check].form != "decline":
-        return []
-    records: list[Record] = []
-    for group, figures in found.groups.items():
-        keys = ("before", "after", "change", "change_low", "change_high")
-        low, high = number(figures.get("change_low")), number(figures.get("change_high"))
-        reading = _reading(low, high, metric)
-        own = {key: figures.get(key) for key in keys}
-        records.append({"measure": metric.title, "group": group, **own, "reading": reading})
-    return records
+def harm_records(found: Measurement, catalogue: Catalogue, limit: float | None) -> list[Record]:
+    """A row for each comparison, with the one interval that its sentence gives too."""
+    metric, form = catalogue.metric_of(found), catalogue[found.check].form
+    own, other = (metric.title if metric else "Value"), "Compared with"
+    own, other = (f"{own} now", "Before") if form == "decline" else (own, other)
+    quantity = form if form in ("gap", "decline") else "estimate"
+    records: list[dict[str, Cell]] = []
+    for harm in found.harms:
+        near, far = (harm.low, harm.high)[:: -1 if found.higher_is_better else 1]
+        record: dict[str, Cell] = {"group": harm.group, "against": harm.against}
+        record |= {"class": harm.of_class, "condition": harm.condition or None}
+        record |= {} if form == "floor" else {own: harm.value, other: harm.other}
+        record |= {quantity: harm.estimate, f"{quantity}_low": harm.low}
+        record[f"{quantity}_high"] = harm.high
+        if limit is not None:
+            is_open = far is None or found.is_beyond(far, limit)
+            beside = (
+                "beyond" if found.is_beyond(near, limit) else "in doubt" if is_open else "within"
+            )
+            record["against_the_limit"] = beside
+        records.append(record)
+    used = {key for record in records for key, cell in record.items() if cell is not None}
+    return [{key: cell for key, cell in each.items() if key in used} for each in records]
 
 
-def since_baseline(change: Change, catalogue: Catalogue) -> list[Record]:
-    """Each group's figures in the last release and in this one."""
-    records: list[Record] = []
-    for each in change.groups:
-        metric = catalogue.metric(each.metric)
-        records.append(
-            {
-                "measure": metric.title,
-                "group": each.group,
-                "before": each.previous,
-                "after": each.now,
-                "change": None
-                if each.now is None or each.previous is None
-                else each.now - each.previous,
-                "change_low": each.low,
-                "change_high": each.high,
-                "reading": "regressed"
-                if each.regression
-                else _reading(each.low, each.high, metric),
-            }
-        )
-    return records
+def harm_sheet(
+    found: Measurement, catalogue: Catalogue, limit: float | None, *, folded: bool
+) -> Sheet:
+    """Who is harmed. What was not measured shows no values, since they would mislead."""
+    records = harm_records(found, catalogue, limit) if found.measured else []
+    is_long = len(records) > LONGEST_OPEN_TABLE
+    title = "Each comparison, surest first"
+    return Sheet(title, columns_of(records), folded or is_long, "harms.csv" * is_long)
 
 
-def _reading(low: float | None, high: float | None, metric: MetricWords) -> str:
-    if low is None or high is None:
-        return "not measured"
-    if low <= 0 <= high:
-        return "within noise"
-    if metric.rises is None:
-        return "higher" if low > 0 else "lower"
-    return "better" if (low > 0) == metric.rises else "worse"
+def focused(chart: Chart, chief: Sequence[str]) -> Chart:
+    """Of a chart with many lines, those about the `chief` groups. Its title says so."""
+    if len(chart.series) <= MOST_LINES:
+        return chart
+    kept = [each for each in chart.series if set(each.groups or [each.name]) <= set(chief)]
+    if not (kept := kept[:MOST_LINES]):
+        return chart
+    title = f"{chart.title} ({len(kept)} of {len(chart.series)} drawn)"
+    return chart.model_copy(update={"series": kept, "title": title})
 
 
 def _own_groups(found: Measurement, catalogue: Catalogue) -> dict[str, dict[str, Cell]]:
-    """A decline's figures are about two models, and have a table of their own."""
+    """A decline's values are about two models, and have a table of their own."""
     return {} if catalogue[found.check].form == "decline" else found.groups
 
 
 def _agree(one: Measurement, other: Measurement, catalogue: Catalogue) -> bool:
     theirs = _own_groups(other, catalogue)
-    return class_of(one) == class_of(other) and all(
+    return one.of_class == other.of_class and all(
         theirs.get(name, {}).get(key, value) == value
-        for name, figures in _own_groups(one, catalogue).items()
-        for key, value in figures.items()
+        for name, values in _own_groups(one, catalogue).items()
+        for key, value in values.items()
     )
 
 
 def _merge(name: str, members: list[Measurement], catalogue: Catalogue) -> Evidence:
     groups: dict[str, dict[str, Cell]] = {}
     for member in members:
-        for group, figures in _own_groups(member, catalogue).items():
-            groups[group] = groups.get(group, {}) | figures
-    charts = distinct(chart for each in members for chart in each.charts)
+        for group, values in _own_groups(member, catalogue).items():
+            groups[group] = groups.get(group, {}) | values
+    told = (deciding(e) if isinstance(e, Finding) else next(iter(e.harms), None) for e in members)
+    chief = distinct(name for h in told if h for name in (h.group, h.against) if name)
+    # Every gap that is surely there has the charts across thresholds. They explain a block.
+    explains = any(not isinstance(each, Finding) or each.verdict != "pass" for each in members)
+    charts = distinct(
+        focused(chart, chief)
+        for each in members
+        for chart in each.charts
+        if explains or chart.kind != "thresholds"
+    )
     listings = [
-        Listing(CHANGES, [row for each in members for row in changes(each, catalogue)], chief=True),
         *_by_group(groups),
         *_comparisons(members, catalogue),
         *distinct(
-            listing_of(table, of_all_classes=bool(class_of(each)))
+            listing_of(table, of_all_classes=bool(each.of_class))
             for each in members
             for table in each.tables
         ),
@@ -211,6 +217,7 @@ def _merge(name: str, members: list[Measurement], catalogue: Catalogue) -> Evide
         members=members,
         groups=groups,
         metrics=distinct(key for metric in metrics for key in (metric.key, *metric.parts)),
+        chief=chief,
         facts=dict(shared(list(each.facts.items()) for each in members)),
         notes=shared(each.notes for each in members),
         listings=[listing for listing in listings if listing.records],
@@ -220,31 +227,31 @@ def _merge(name: str, members: list[Measurement], catalogue: Catalogue) -> Evide
 
 def _by_group(groups: dict[str, dict[str, Cell]]) -> list[Listing]:
     """Where there are counts of cases, they and what follows from them stand apart."""
-    has_counts = all(set(COUNTS) <= figures.keys() for figures in groups.values())
+    has_counts = all(set(COUNTS) <= values.keys() for values in groups.values())
     ends = [key + end for key in PREDICTIVE_VALUES for end in ("", "_low", "_high")]
     apart = [*COUNTS, *ends] if has_counts else []
     cases, rest = [], []
-    for group, figures in groups.items():
-        cases.append(
-            record_of([("group", group), *((k, figures[k]) for k in apart if k in figures)])
-        )
+    for group, values in groups.items():
+        cases.append(record_of([("group", group), *((k, values[k]) for k in apart if k in values)]))
         rest.append(
-            record_of([("group", group), *(i for i in figures.items() if i[0] not in apart)])
+            record_of([("group", group), *(i for i in values.items() if i[0] not in apart)])
         )
-    return [Listing(CASES, cases if has_counts else [], chief=True), Listing(GROUPS, rest)]
+    file = "groups.csv"
+    return [Listing(CASES, cases * has_counts, file=file), Listing(GROUPS, rest, file=file)]
 
 
 def _comparisons(members: list[Measurement], catalogue: Catalogue) -> list[Listing]:
     topic = catalogue[members[0].check].topic
     gating: list[Record] = []
     contrast: list[Record] = []
-    for member in members:
+    # A metric's pairs are its harms. Its `comparisons` would give each a second interval.
+    for member in (each for each in members if not (each.metric and each.harms)):
         check = [("check", catalogue[member.check].name)] if members[1:] else []
         for row in member.comparisons:
             flag = row.get("contrast")
             pairs = [item for item in row.items() if item != ("contrast", bool(flag))]
             (contrast if flag is True else gating).append(record_of(check + pairs))
     return [
-        Listing(topic.comparisons, gating, topic.minor_comparisons),
-        Listing(CONTRAST, contrast),
+        Listing(topic.comparisons, gating, topic.minor_comparisons, file="comparisons.csv"),
+        Listing(CONTRAST, contrast, file="comparisons.csv"),
     ]

@@ -1,99 +1,155 @@
-"""Figures as natural frequencies: so many of every 100 cases, with a range."""
+"""One comparison in plain words: so many of every 100 cases, with its interval."""
 
 import re
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
 
+from fairtest.config.requirement import BASELINE
+from fairtest.core.measurement import Harm, Measurement
 from fairtest.core.phrases import quoted
-from fairtest.core.stored import Cell
-from fairtest.gate.results import Finding
 from fairtest.report.catalogue import MetricWords
-from fairtest.report.words import class_of, figure, number
+from fairtest.report.formatting import rounded
 
 RARE = 0.015
 """Shares that all stay under this are counted in 1,000 cases."""
+EARLIER = {None: "the previous release", BASELINE: "the baseline"}
+_PLACEHOLDER = re.compile(r"\{(\w+)(?::([^{}]+))?\}|([{}])\3")
+_NUMBERS = ("estimate", "value", "other")
 
 
-class Span(NamedTuple):
-    """A figure, and its interval where that is known."""
+@dataclass(frozen=True)
+class Amount:
+    """A number, with the ends of its interval where they are to be said."""
 
     value: float
-    low: float | None = None
-    high: float | None = None
+    ends: tuple[float, float] | None = None
 
-    def taken_from(self, whole: float) -> "Span":
-        low, high = (None if x is None else whole - x for x in (self.high, self.low))
-        return Span(whole - self.value, low, high)
+    @classmethod
+    def of(cls, harm: Harm) -> Self:
+        known = harm.low is not None and harm.high is not None
+        return cls(harm.estimate or 0.0, (harm.low or 0.0, harm.high or 0.0) if known else None)
 
+    def taken_from(self, whole: float) -> Self:
+        ends = self.ends and (whole - self.ends[1], whole - self.ends[0])
+        return type(self)(whole - self.value, ends)
 
-def span_of(figures: Mapping[str, Cell], key: str) -> Span | None:
-    value, low, high = (number(figures.get(key + end)) for end in ("", "_low", "_high"))
-    return None if value is None else Span(value, low, high)
+    @property
+    def whole(self) -> int:
+        return 1000 if 0 < max(map(abs, (self.value, *(self.ends or ())))) < RARE else 100
 
+    def interval(self, show: Callable[[float], str]) -> str:
+        return f" ({show(self.ends[0])} to {show(self.ends[1])})" if self.ends else ""
 
-def when(finding: Finding, group: str) -> str:
-    return f"When {finding.by} is {quoted(group)}" if finding.by else f"For {quoted(group)}"
-
-
-def worse_by(span: Span, metric: MetricWords, finding: Finding, than: str = "") -> str:
-    """`3 more of every 100 effusion cases are missed (2 fewer to 8 more)`. Worse is positive."""
-    if metric.in_cases:
-        return more_cases(span, filled(metric.in_cases, finding) + than)
-    worse, better = ("lower", "higher") if metric.rises else ("higher", "lower")
-    amount = f"{figure(abs(span.value))} {worse if span.value >= 0 else better}"
-    return f"{_noun(metric, finding)} is {amount}{than}{_ends(span, worse, better)}"
-
-
-def more_cases(span: Span, cases: str, whole: int = 0) -> str:
-    whole = whole or _whole(span)
-    value, low, high = (None if x is None else round(x * whole) for x in span)
-    amount = f"{abs(value)} {'more' if value > 0 else 'fewer'}" if value else "about as many"
-    ends = _ends(Span(value or 0, low, high), "more", "fewer")
-    return f"{amount} of every {whole:,} {cases}{ends}"
+    def signed_interval(self, show: Callable[[float], str], up: str, down: str) -> str:
+        """It never hides that it reaches the other side of zero."""
+        if not self.ends:
+            return ""
+        low, high = (show(abs(end)) for end in self.ends)
+        if self.ends[0] >= 0 and self.value > 0:
+            return f" ({low} to {high})"
+        if self.ends[1] <= 0 and self.value < 0:
+            return f" ({high} to {low})"
+        return f" ({low} {down} to {high} {up})"
 
 
-def _noun(metric: MetricWords, finding: Finding) -> str:
-    return f"{metric.noun} for {name}" if (name := class_of(finding)) else metric.noun
+@dataclass(frozen=True)
+class Comparison:
+    """A harm with its finding. All that its sentences say comes from that one harm."""
+
+    harm: Harm
+    found: Measurement
+
+    @property
+    def when(self) -> str:
+        group = quoted(self.harm.group)
+        return f"When {self.found.by} is {group}" if self.found.by else f"For {group}"
+
+    def worse(self, metric: MetricWords, than: str = "", amount: Amount | None = None) -> str:
+        """`3 more of every 100 effusion cases are missed (2 fewer to 8 more)`."""
+        amount = amount or Amount.of(self.harm)
+        if metric.rises is None and not metric.best_at_zero:
+            amount = amount.taken_from(0)  # The lower value is the one that is watched for.
+        if metric.in_cases:
+            whole = amount.whole
+            ends = amount.signed_interval(lambda x: _count(x, whole), "more", "fewer")
+            cases = self.filled(metric.in_cases)
+            return f"{_more(amount.value, whole)} of every {whole:,} {cases}{than}{ends}"
+        up, down = ("lower", "higher") if metric.rises else ("higher", "lower")
+        up, down = ("further from zero", "nearer") if metric.best_at_zero else (up, down)
+        size = f"{self._in_unit(abs(amount.value))} {up if amount.value >= 0 else down}"
+        return f"{self._noun(metric)} is {size}{than}{amount.signed_interval(rounded, up, down)}"
+
+    def level(self, metric: MetricWords) -> str:
+        """`33 of every 100 effusion cases are missed (28 to 38)`."""
+        amount = Amount.of(self.harm)
+        if not metric.in_cases:
+            size = self._in_unit(amount.value) + " from zero" * metric.best_at_zero
+            return f"{self._noun(metric)} is {size}{amount.interval(rounded)}"
+        amount = amount.taken_from(1) if metric.rises else amount
+        whole = amount.whole
+        ends = amount.interval(lambda x: _count(x, whole))
+        cases = self.filled(metric.in_cases)
+        return f"{_count(amount.value, whole)} of every {whole:,} {cases}{ends}"
+
+    def says(self, template: str, metric: MetricWords | None) -> str:
+        """A check's own sentences, less those for which the harm lacks a value."""
+        than = f" than among {self.harm.against}" if self.harm.against else ""
+        worse = {"worse": self.worse(metric, than)} if metric else {}
+        sentences = re.split(r"(?<=\.) ", template)
+        return " ".join(self.filled(each, **worse) for each in sentences if self._can_say(each))
+
+    def filled(self, words: str, **more: str) -> str:
+        """Not str.format, since a user's own words may hold any braces."""
+        harm, found = self.harm, self.found
+        label = harm.of_class or found.of_class or found.label
+        names = more | {
+            "model": found.model or "The model",
+            "label": quoted(label) if label else "the condition",
+            "by": found.by or "patient",
+            "group": quoted(harm.group) if found.by else harm.group,
+            "against": quoted(harm.against or ""),
+            "condition": harm.condition,
+            "previous": EARLIER.get(found.previous, found.previous or ""),
+        }
+
+        def value_of(match: re.Match[str]) -> str:
+            key, style, brace = match.groups()
+            if key in _NUMBERS and (number := getattr(harm, key)) is not None:
+                return self._styled(number, style)
+            if key == "interval":
+                show = (lambda x: _count(x, 100)) if style else rounded
+                return Amount.of(harm).interval(show).strip()
+            return brace or names.get(key, match[0])
+
+        return _PLACEHOLDER.sub(value_of, words)
+
+    def _can_say(self, sentence: str) -> bool:
+        used = {match[1] for match in _PLACEHOLDER.finditer(sentence)}
+        needed = used & {*_NUMBERS, "against"} | ({"low", "high"} if "interval" in used else set())
+        return all(getattr(self.harm, key) is not None for key in needed)
+
+    def _styled(self, number: float, style: str | None) -> str:
+        if style == "n":
+            return _count(number, 100)
+        if style == "more":
+            return _more(number, 100)
+        if style:
+            return f"{style.split('/')[number >= 0]} by {self._in_unit(abs(number))}"
+        return self._in_unit(number)
+
+    def _in_unit(self, number: float) -> str:
+        return f"{rounded(number)} {self.found.unit}".strip()
+
+    def _noun(self, metric: MetricWords) -> str:
+        subject = self.harm.of_class or self.found.of_class or self.found.label
+        return f"{metric.noun} for {subject}" if subject else metric.noun
 
 
-def _ends(span: Span, worse: str, better: str) -> str:
-    """An interval never hides that it reaches the other side of zero."""
-    if span.low is None or span.high is None:
-        return ""
-    low, high = figure(abs(span.low)), figure(abs(span.high))
-    if span.low >= 0 and span.value > 0:
-        return f" ({low} to {high})"
-    if span.high <= 0 and span.value < 0:
-        return f" ({high} to {low})"
-    return f" ({low} {better} to {high} {worse})"
+def _count(share: float, whole: int) -> str:
+    return f"{share * whole:z.0f}"
 
 
-def level(span: Span, metric: MetricWords, finding: Finding) -> str:
-    if metric.in_cases:
-        return frequency(span.taken_from(1) if metric.rises else span, metric.in_cases, finding)
-    ends = "" if None in span else f" ({figure(span.low)} to {figure(span.high)})"
-    return f"{_noun(metric, finding)} is {figure(span.value)}{ends}"
-
-
-def frequency(span: Span, in_cases: str, finding: Finding) -> str:
-    whole = _whole(span)
-    value, low, high = (None if x is None else round(max(x, 0) * whole) for x in span)
-    ends = "" if None in span else f" ({low} to {high})"
-    return f"{value} of every {whole:,} {filled(in_cases, finding)}{ends}"
-
-
-def _whole(span: Span) -> int:
-    return 1000 if 0 < max(abs(x) for x in span if x is not None) < RARE else 100
-
-
-def filled(words: str, finding: Finding, **more: str) -> str:
-    """Not str.format, since a user's own words may hold any braces."""
-    label = class_of(finding) or finding.label
-    names = more | {
-        "model": finding.model or "The model",
-        "label": quoted(label) if label else "the condition",
-        "by": finding.by or "patient",
-    }
-    return re.sub(
-        r"\{(\w+)\}|([{}])\2", lambda match: match[2] or names.get(match[1], match[0]), words
-    )
+def _more(share: float, whole: int) -> str:
+    count = _count(abs(share), whole)
+    return "about as many" if count == "0" else f"{count} {'more' if share > 0 else 'fewer'}"

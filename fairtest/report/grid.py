@@ -41,7 +41,7 @@ def grids(decision: Decision) -> list[Grid]:
     made = []
     ordered = sorted(
         decision.results.checks,
-        key=lambda f: (f.model is None, decision.is_previous(f.model), f.model or ""),
+        key=lambda f: (f.model is None, f.is_previous, f.model or ""),
     )
     by_model = grouped(ordered, lambda f: f.model)
 
@@ -70,10 +70,12 @@ def _rows(
 
     def place(finding: Finding) -> tuple[object, ...]:
         topic, check = catalogue[finding.check].position
-        return topic, finding.label or "", check, finding.by is None
+        return topic, finding.label or "", check, finding.by is None, finding.previous or ""
 
     absent = {(e.check, e.model, e.label, e.by): "does not apply" for e in results.not_applicable}
-    absent |= {each.scope: "switched off" for each in results.plan.findings if each.role == "off"}
+    off = (each for each in results.plan.findings if each.role == "off")
+    absent |= {(e.check, e.model, e.label, e.by): "switched off" for e in off}
+    earlier = {finding.model for finding in findings if finding.is_previous}
     rows = []
     for members in grouped(sorted(findings, key=place), place).values():
         check, label = members[0].check, members[0].label
@@ -85,14 +87,13 @@ def _rows(
                 found.get((model, by), []),
                 span,
                 ""
-                if has_no_part and decision.is_previous(model)
+                if has_no_part and model in earlier
                 else absent.get((check, model, label, by), "not run"),
             )
             for model in models
             for by in columns
         ]
         limits = sorted({each.limit for each in members if each.limit is not None})
-        rows.append(
-            GridRow(catalogue[check].name, label, limits, members[0].higher_is_better, cells)
-        )
+        name = catalogue[check].name + (f" since {since}" if (since := members[0].previous) else "")
+        rows.append(GridRow(name, label, limits, members[0].higher_is_better, cells))
     return rows

@@ -1,14 +1,16 @@
 """summary.md: the decision and the findings, for a CI job's page."""
 
 import re
+from collections.abc import Container, Sequence
 
 from fairtest.gate.results import Finding, Results
-from fairtest.report import cases
-from fairtest.report.decision import DEMONSTRATION, ONLY_INCONCLUSIVE, Decision
-from fairtest.report.words import badge, figure, limit_of, one_line, prompt_of
+from fairtest.report import sentences
+from fairtest.report.decision import Decision, Point
+from fairtest.report.formatting import CODE, one_line, prompt_of, rounded
+from fairtest.report.states import badge
 
 # GitHub drops a summary of over 1 MiB.
-MOST_SENTENCES = 20
+MOST_POINTS = 10
 MOST_ROWS = 100
 LONGEST_SENTENCE = 900
 LONGEST_NAME = 80
@@ -18,29 +20,23 @@ def summary(results: Results) -> str:
     """GitHub-flavoured Markdown, of bounded size."""
     decision = Decision(results)
     sign = "✓" if results.gate == "passed" else "✕"
-    parts = [f"## {sign} fairtest: {decision.headline}"]
-    if results.demonstration:
-        parts.append(f"> **Demonstration.** {DEMONSTRATION}")
-    if results.partial:
-        parts.append(f"> **Partial run.** {escape(results.partial)}")
-    if decision.counts:
-        parts.append(f"{decision.counts}.")
-    if decision.needs_only_data:
-        parts.append(ONLY_INCONCLUSIVE)
-    parts += _list("What was judged", [escape(sentence) for sentence in decision.basis])
-    problems = [escape(sentence) for sentence in decision.problems]
-    parts += _list("Why it blocked", problems, _points(decision.blocking, decision))
-    parts += _list("Waived: accepted for now, not resolved", _points(decision.waived, decision))
-    standing = [f"**Certified:** {escape(decision.certified)}"] if decision.certified else []
-    standing += [f"**{each.lead}:** {escape(each.text)}" for each in decision.reservations]
-    reasons = [escape(reason) for each in decision.reservations for reason in each.reasons]
-    parts += _list("What is certified, and what is not", standing, reasons)
-    parts += _list("Warnings", [escape(sentence) for sentence in decision.cautions])
-    parts += _table(results.checks, decision)
-    absent = dict.fromkeys(decision.catalogue[each.check].name for each in results.not_applicable)
-    if absent:
-        parts.append(f"Not applicable to some or all models: {escape(', '.join(absent))}.")
-    return "\n\n".join(parts) + "\n"
+    parts = [f"## {sign} fairtest: {decision.headline}", *standing(decision)]
+    for part in decision.parts(MOST_POINTS):
+        rest = [f"{part.rest} report.html has them all."] if part.rest else []
+        parts += listing(part.title, [*map(_point, part.points), *rest])
+    parts += listing("What was judged", [*map(prose, decision.basis[: 2 * MOST_POINTS])])
+    if results.checks:
+        parts += ["### Findings, worst first", findings_table(results.checks[:MOST_ROWS], decision)]
+    if more := results.checks[MOST_ROWS:]:
+        parts.append(f"And {len(more)} more, in report.html.")
+    return "\n\n".join(filter(None, [*parts, escape(decision.not_applicable)])) + "\n"
+
+
+def standing(decision: Decision) -> list[str]:
+    """The paragraphs that go with the headline."""
+    banners = {"Demonstration": decision.demonstration, "Partial run": decision.results.partial}
+    said = [f"> **{title}.** {escape(text)}" for title, text in banners.items() if text]
+    return [*said, escape(f"{decision.counts} {decision.widest_bound}")]
 
 
 def escape(text: str, longest: int = LONGEST_SENTENCE) -> str:
@@ -53,45 +49,37 @@ def escape(text: str, longest: int = LONGEST_SENTENCE) -> str:
     return re.sub(r"^(\d+)([.)])", r"\1\\\2", text)
 
 
-def _list(title: str, *kinds: list[str]) -> list[str]:
-    """Many of one kind do not crowd out another."""
-    items = []
-    for kind in kinds:
-        items += kind[:MOST_SENTENCES]
-        if more := kind[MOST_SENTENCES:]:
-            items.append(f"And {len(more)} more, in report.html.")
+def prose(text: str) -> str:
+    """Escaped, but for the commands and keys in it, which are shown as code."""
+    escaped = escape(text)
+    for code in CODE.finditer(text):
+        escaped = escaped.replace(escape(code[0]), code[0])
+    return escaped
+
+
+def listing(title: str, items: Sequence[str]) -> list[str]:
     return [f"### {title}", "\n".join(f"- {item}" for item in items)] if items else []
 
 
-def _points(findings: list[Finding], decision: Decision) -> list[str]:
-    def point(finding: Finding, step: str) -> str:
-        said = [
-            decision.opening(finding),
-            cases.figures(finding),
-            *decision.remarks(finding, brief=True),
-        ]
-        lead = f"**{badge(finding).word}: {escape(decision.name(finding))}.**"
-        text = " ".join([lead, *(escape(sentence) for sentence in said[:8] if sentence)])
-        return text + (f" *Next step:* {escape(step)}" if step else "")
-
-    return [*map(point, findings, decision.steps(findings))]
-
-
-def _table(findings: list[Finding], decision: Decision) -> list[str]:
-    rows = [_row(finding, decision) for finding in findings[:MOST_ROWS]]
-    if not rows:
-        return []
+def table(rows: Sequence[dict[str, str]], numeric: Container[str]) -> str:
+    """The cells come escaped. A column with nothing in it is left out."""
     titles = [title for title in rows[0] if any(row[title] for row in rows)]
-    numeric = ("Estimate", "95% interval", "Limit")
     lines = [
-        titles,
+        [escape(title) for title in titles],
         ["--:" if title in numeric else "---" for title in titles],
         *([row[title] for title in titles] for row in rows),
     ]
-    more = len(findings) - MOST_ROWS
-    rest = [f"And {more} more, in report.html."] if more > 0 else []
-    table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
-    return ["### Findings, worst first", table, *rest]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def findings_table(findings: Sequence[Finding], decision: Decision) -> str:
+    rows = [_row(finding, decision) for finding in findings]
+    return table(rows, numeric=("Estimate", "95% interval", "Limit", "Bound"))
+
+
+def _point(point: Point) -> str:
+    number = f"**{point.number}.** " if point.number else ""
+    return f"{number}{prose(point.text)}{point.note and f' *{escape(point.note)}*'}"
 
 
 def _row(finding: Finding, decision: Decision) -> dict[str, str]:
@@ -101,16 +89,15 @@ def _row(finding: Finding, decision: Decision) -> dict[str, str]:
         "Model": finding.model,
         "Label": finding.label,
         "By": finding.by,
+        "Since": finding.previous,
         "Prompt": prompt_of(finding),
     }
-    listed = [*decision.blocking[:MOST_SENTENCES], *decision.waived[:MOST_SENTENCES]]
-    is_listed = any(each is finding for each in listed)
     is_known = finding.measured
     return {
         "State": f"**{state}**" if finding.blocks else escape(state),
         **{title: escape(name or "", LONGEST_NAME) for title, name in names.items()},
-        "Estimate": figure(finding.estimate) if is_known else "",
-        "95% interval": f"{figure(finding.low)} to {figure(finding.high)}" if is_known else "",
-        "Limit": limit_of(finding),
-        "Next step": "" if is_listed else escape("".join(cases.steps(finding)[:1])),
+        "Estimate": rounded(finding.estimate) if is_known else "",
+        "95% interval": f"{rounded(finding.low)} to {rounded(finding.high)}" if is_known else "",
+        "Limit": sentences.limit_of(finding),
+        "Bound": sentences.bound_of(finding),
     }

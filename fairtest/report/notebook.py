@@ -2,7 +2,7 @@
 
 from fairtest.core.measurement import Measurement
 from fairtest.report.catalogue import Catalogue
-from fairtest.report.evidence import gather
+from fairtest.report.evidence import gather, harm_sheet
 from fairtest.report.outline import limit_axis
 from fairtest.report.page import environment
 from fairtest.report.palette import palette
@@ -18,6 +18,7 @@ def result_html(result: Measurement, *, synthetic: bool) -> str:
             synthetic=synthetic,
             axis=limit_axis([result], []),
             evidence=gather([result], Catalogue(), name_models=False),
+            comparisons=harm_sheet(result, Catalogue(), None, folded=True),
             styles=palette([result]),
         )
     )

@@ -15,11 +15,10 @@ from fairtest.report.axes import Axis, axis_for
 from fairtest.report.catalogue import Catalogue, CheckWords
 from fairtest.report.decision import Decision
 from fairtest.report.evidence import Evidence, gather, lift_common
-from fairtest.report.words import number
 
 ROOM_UP_FRONT = 360
 """In rows of a table: about eight printed pages."""
-ROWS_A_FINDING, ROWS_OF_PICTURES = 6, 10
+ROWS_A_FINDING, ROWS_OF_PICTURES = 10, 10
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,8 @@ class Block:
     def rows(self) -> int:
         """About how much room it takes."""
         table = sum(len(each.groups) for each in self.evidence)
-        pictures = ROWS_OF_PICTURES + table if self.shows_evidence else 0
+        charts = sum(len(each.charts) for each in self.evidence)
+        pictures = ROWS_OF_PICTURES * (1 + charts // 4) + table if self.shows_evidence else 0
         return ROWS_A_FINDING * len(self.pressing) + 3 * len(self.others) + table + pictures
 
     def evidence_of(self, finding: Finding) -> Evidence:
@@ -74,12 +74,12 @@ class TopicSection:
     appendix: list[Block] = field(default_factory=list)
 
 
-def in_reading_order(findings: Iterable[Finding], catalogue: Catalogue) -> list[Finding]:
+def in_page_order(findings: Iterable[Finding], catalogue: Catalogue) -> list[Finding]:
     """An order that does not depend on the verdicts, so that two releases' reports line up."""
 
     def place(finding: Finding) -> tuple[object, ...]:
         topic, check = catalogue[finding.check].position
-        return topic, finding.label or "", attribute_order(finding.by), check, finding.model or ""
+        return topic, finding.label or "", attribute_order(finding.by), check, str(finding.scope)
 
     return sorted(findings, key=place)
 
@@ -90,12 +90,12 @@ def attribute_order(by: str | None) -> tuple[int, str]:
 
 
 def sections(decision: Decision) -> list[TopicSection]:
-    """In reading order. The worst blocks stand up front, worst first, while there is room."""
+    """The worst blocks stand up front, worst first, while there is room."""
     catalogue, worst_first = decision.catalogue, decision.results.checks
     rank = {id(finding): place for place, finding in enumerate(worst_first)}
     made, pressing = [], []
     for topic, findings in grouped(worst_first, lambda each: catalogue[each.check].topic).items():
-        ordered = in_reading_order(findings, catalogue)
+        ordered = in_page_order(findings, catalogue)
         checks = distinct(catalogue[each.check] for each in ordered)
         section = TopicSection(topic, checks, findings, rank[id(findings[0])], _axes(findings))
         for labelled in grouped(ordered, lambda each: each.label).values():
@@ -129,7 +129,7 @@ def limit_axis(measurements: Iterable[Measurement], limits: Iterable[float | Non
     """An axis for the intervals, with room to see both sides of each limit."""
     values: list[float | None] = []
     for each in measurements:
-        adjusted = (number(each.facts.get(key)) for key in ("adjusted_low", "adjusted_high"))
+        adjusted = (each.case_mix.low, each.case_mix.high) if each.case_mix else ()
         values += [each.estimate, each.low, each.high, *adjusted]
     room = [x * (1.5 if x <= 0.5 else 1) for x in limits if x is not None]
     return axis_for([0.0, *values, *room], least_span=0.01 if room else 0.1)
@@ -139,7 +139,7 @@ def _axes(findings: list[Finding]) -> dict[int, Axis]:
     """Findings with one limit share an axis. Others may be in other units."""
     axes: dict[int, Axis] = {}
     alike = grouped(
-        findings, lambda f: (f.higher_is_better, f.check if f.limit is None else f.limit)
+        findings, lambda f: (f.higher_is_better, f.unit, f.check if f.limit is None else f.limit)
     )
     for members in alike.values():
         axis = limit_axis(members, [members[0].limit])

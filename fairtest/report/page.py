@@ -4,47 +4,49 @@ import hashlib
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from fairtest.core.measurement import format_limit
 from fairtest.core.phrases import counted
 from fairtest.gate.results import Results
 from fairtest.report import (
-    cases,
+    audit_record,
     evidence,
     explanations,
+    formatting,
     galleries,
     grid,
     outline,
     panels,
     plots,
-    record,
+    sentences,
+    states,
     tables,
-    words,
 )
-from fairtest.report.decision import DEMONSTRATION, Decision
-from fairtest.report.frequencies import span_of
+from fairtest.report.decision import Decision
 from fairtest.report.palette import palette
 
 LARGE_AUDIT = 60
-"""With more findings than this, only the chief pictures and tables are printed."""
+"""With more findings than this, the evidence in the appendix is not printed."""
+MOST_POINTS = 3
 
 
 def render(results: Results, stored: str) -> str:
     """The page. `stored` is the text of results.json, whose digest the reviewer signs."""
     decision = Decision(results)
     catalogue = decision.catalogue
-    findings = outline.in_reading_order(results.checks, catalogue)
+    findings = outline.in_page_order(results.checks, catalogue)
     anchors = {id(finding): f"finding-{n}" for n, finding in enumerate(findings, 1)}
     sections = outline.sections(decision)
     references = {model.name for model in results.models if model.reference}
-    references.update(filter(decision.is_previous, decision.models))
+    references.update(each.model for each in findings if each.is_previous and each.model)
     template = environment().get_template("report.html")
     return template.render(
         results=results,
         decision=decision,
         catalogue=catalogue,
         digest=hashlib.sha256(stored.encode()).hexdigest(),
-        demonstration=DEMONSTRATION,
+        first_screen=decision.parts(MOST_POINTS),
         is_large=len(findings) > LARGE_AUDIT,
         anchor=lambda finding: anchors[id(finding)],
         references=sorted(references),
@@ -52,11 +54,11 @@ def render(results: Results, stored: str) -> str:
         grids=grid.grids(decision),
         sections=sections,
         overflow=outline.overflow(sections, decision),
-        overall=record.overall(decision),
-        ruled_out=record.ruled_out(results, catalogue),
-        limits=record.limits(results, catalogue),
-        settings=record.settings(results, catalogue),
-        answers=record.answers(results, catalogue),
+        overall=audit_record.overall(decision),
+        ruled_out=audit_record.ruled_out(results, catalogue),
+        limits=audit_record.limits(results, catalogue),
+        settings=audit_record.settings(results, catalogue),
+        answers=audit_record.answers(results, catalogue),
     )
 
 
@@ -70,15 +72,14 @@ def environment() -> Environment:
         lstrip_blocks=True,
     )
     made.globals.update(
-        words=words,
-        cases=cases,
-        span_of=span_of,
+        joined=formatting.joined,
+        states=states,
+        sentences=sentences,
         explanations=explanations,
         galleries=galleries.galleries,
         sheets=evidence.sheets,
         notes=evidence.notes,
-        since_baseline=evidence.since_baseline,
-        Sheet=tables.Sheet,
+        harm_sheet=evidence.harm_sheet,
         columns_of=tables.columns_of,
         panels=panels.panels,
         sheet_of=tables.sheet_of,
@@ -88,13 +89,20 @@ def environment() -> Environment:
         zip=zip,
     )
     made.filters.update(
-        commit=words.short_commit,
+        commit=formatting.short_commit,
         counted=counted,
-        exact=words.exact,
-        figure=words.figure,
-        heading=words.heading,
+        exact=formatting.exact,
+        rounded=formatting.rounded,
+        heading=formatting.heading,
         limit=format_limit,
-        moment=words.moment,
-        stopped=words.stopped,
+        moment=formatting.moment,
+        prose=_prose,
+        stopped=formatting.stopped,
     )
     return made
+
+
+def _prose(text: str) -> Markup:
+    """Escaped, with the commands and keys in it shown as code."""
+    pieces = enumerate(formatting.CODE.split(text))
+    return Markup().join(Markup("<code>{}</code>").format(p) if n % 2 else p for n, p in pieces)

@@ -1,4 +1,4 @@
-"""Each group's figures as dots with intervals, with the models one under another."""
+"""Each group's values as dots with intervals, with the models one under another."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,12 +7,12 @@ from math import ceil
 from fairtest.core.stored import Cell
 from fairtest.report.axes import Axis, axis_for
 from fairtest.report.evidence import Evidence
+from fairtest.report.formatting import RELATIVE, heading, rounded
 from fairtest.report.tables import interval_keys
-from fairtest.report.words import RELATIVE, figure, heading
 
 Groups = Mapping[str, Mapping[str, Cell]]
 
-ROWS_AN_AXIS = 8
+ROWS_AN_AXIS, MOST_DOTS = 8, 16
 LONGEST_SHORT_NAME = 18
 LEAST_SPAN = 0.2
 """Keeps a trivial difference from filling the picture."""
@@ -25,6 +25,7 @@ class Dot:
     value: float | None
     low: float | None
     high: float | None
+    is_chief: bool
 
 
 @dataclass(frozen=True)
@@ -52,31 +53,43 @@ class Panel:
 
 
 def panels(evidence: Sequence[Evidence]) -> list[Panel]:
-    """A panel for each figure that a finding rests on, or else for all that have an interval."""
+    """A panel for each value that a finding rests on, or else for all that have an interval."""
+    chief = {name for each in evidence for name in each.chief}
     models = [(each.name, each.groups) for each in evidence]
     keys = list(dict.fromkeys(key for _, groups in models for g in groups.values() for key in g))
     drawn = [key for key in keys if interval_keys(key, keys) or key.endswith(RELATIVE)]
     judged = {metric for each in evidence for metric in each.metrics}
     drawn = [key for key in drawn if key.removesuffix(RELATIVE) in judged] or drawn
     drawn.sort(key=lambda key: key.endswith(RELATIVE))
-    return [_panel(key, models) for key in drawn]
+    return [_panel(key, models, chief) for key in drawn]
 
 
-def _panel(key: str, models: Sequence[tuple[str, Groups]]) -> Panel:
+def _panel(key: str, models: Sequence[tuple[str, Groups]], chief: set[str]) -> Panel:
     rows = [
-        (model, [_dot(key, name, figures) for name, figures in groups.items()])
+        (model, [_dot(key, name, own, name in chief) for name, own in groups.items()])
         for model, groups in models
-        if any(key in figures for figures in groups.values())
+        if any(key in cells for cells in groups.values())
     ]
+    title, count = heading(key), max(len(dots) for _, dots in rows)
+    if count > MOST_DOTS:
+        rows = [(model, _telling(dots)) for model, dots in rows]
+        title += f" ({max(len(dots) for _, dots in rows)} of {count} groups drawn)"
     values = [x for _, dots in rows for dot in dots for x in (dot.value, dot.low, dot.high)]
     relative = key.endswith(RELATIVE)
     if relative:
         values += [-x for x in values if x is not None] + [-0.1, 0.1]
     axis = axis_for(values, least_span=LEAST_SPAN, steps=2 if relative else 3, percentages=relative)
-    return Panel(heading(key), axis, relative, rows)
+    return Panel(title, axis, relative, rows)
 
 
-def _dot(key: str, group: str, figures: Mapping[str, Cell]) -> Dot:
-    found = [figures.get(name) for name in (key, f"{key}_low", f"{key}_high")]
+def _telling(dots: list[Dot]) -> list[Dot]:
+    """The groups that a sentence names, and the lowest and highest of the rest."""
+    ranked = sorted((dot for dot in dots if dot.value is not None), key=lambda d: d.value or 0)
+    extremes = ranked[: ROWS_AN_AXIS // 2] + ranked[-ROWS_AN_AXIS // 2 :]
+    return [dot for dot in dots if dot.is_chief or dot in extremes]
+
+
+def _dot(key: str, group: str, cells: Mapping[str, Cell], is_chief: bool) -> Dot:
+    found = [cells.get(name) for name in (key, f"{key}_low", f"{key}_high")]
     value, low, high = (x if isinstance(x, int | float) else None for x in found)
-    return Dot(group, figure(found[0], key), value, low, high)
+    return Dot(group, rounded(found[0], key), value, low, high, is_chief)

@@ -1,10 +1,8 @@
 """The decision's sentences, which results.json stores for scripts and reports alike."""
 
-import math
-
-from fairtest.core.collate import distinct, grouped
-from fairtest.core.measurement import OperatingPoint, PromptInfo, format_limit
-from fairtest.core.phrases import counted, listed, quoted
+from fairtest.core.collate import grouped
+from fairtest.core.measurement import format_limit
+from fairtest.core.phrases import counted, listed
 from fairtest.gate.baseline import counterpart
 from fairtest.gate.coverage import Coverage
 from fairtest.gate.results import (
@@ -16,7 +14,9 @@ from fairtest.gate.results import (
     Results,
     WaiverRecord,
 )
-from fairtest.report.advice import next_steps
+from fairtest.report.catalogue import Catalogue
+from fairtest.report.next_steps import next_step
+from fairtest.report.sentences import bound_of
 from fairtest.report.verdicts import sentence, verdict_sentence
 
 _OFF = 'a rule with role = "off"'
@@ -68,7 +68,7 @@ LEFT_OUT: dict[Outcome, str] = {
 
 def explained(results: Results) -> Results:
     """Decided results, with the sentences that scripts read."""
-    findings = [with_message(finding) for finding in results.checks]
+    findings = [with_message(finding, results) for finding in results.checks]
     results = results.model_copy(update={"checks": findings})
     stops = [problem_sentence(each) for each in results.problems if each.kind == "stopped"]
     blocking = [headline(finding) for finding in findings if finding.blocks]
@@ -98,39 +98,30 @@ def problem_sentence(problem: Problem) -> str:
     )
 
 
-def with_message(finding: Finding) -> Finding:
+def with_message(finding: Finding, audit: Results) -> Finding:
     if finding.verdict is None or finding.limit is None:
         return finding.model_copy(update={"message": sentence(finding)})
-    steps = finding.remedy if finding.verdict == "fail" else []
-    if finding.verdict == "inconclusive":
-        steps = next_steps(finding, finding.limit, None if finding.default_bound else finding.up_to)
+    step = (
+        next_step(finding, audit, Catalogue(audit.own_checks, [finding]))
+        if finding.blocks
+        else None
+    )
     message = verdict_sentence(finding, finding.limit, finding.verdict)
-    # Results of an earlier format hold their advice, and not what it was computed from.
-    advice = finding.advice or " ".join(steps) or None
-    return finding.model_copy(update={"message": message, "advice": advice})
-
-
-def bound_of(finding: Finding) -> str:
-    """A default bound is rounded outwards, so that the interval is within what is shown."""
-    assert finding.up_to is not None
-    if not finding.default_bound or finding.up_to == finding.limit:
-        return format_limit(finding.up_to)
-    outwards = math.floor if finding.higher_is_better else math.ceil
-    return f"{outwards(finding.up_to * 1000) / 1000:z.3f}"
+    return finding.model_copy(update={"message": message, "advice": step and step.text})
 
 
 def describe(finding: Finding) -> str:
     """The verdict's sentence, then the bound, the waiver or the role that bears on it."""
-    role = ""
+    role, bound = "", bound_of(finding, at_least="") or format_limit(finding.limit or 0)
     if finding.waiver:
         role = f"Waived until {finding.waiver.expires}: {finding.waiver.reason}"
     elif finding.state == "bounded":
-        role = "No claim is made" if finding.no_claim else f"Within its bound {bound_of(finding)}"
+        role = "No claim is made" if finding.no_claim else f"Within its bound {bound}"
     elif finding.state == "reported" and finding.verdict:
         role = "Reported, not gated"
     elif finding.state == "inconclusive" and finding.up_to not in (None, finding.limit):
         is_past = finding.is_beyond(finding.worst_case, finding.up_to or 0)
-        role = f"It reaches past its bound {bound_of(finding)}" if is_past else ""
+        role = f"It reaches past its bound {bound}" if is_past else ""
     why = f": {finding.why}" if role and finding.why and finding.state != "waived" else ""
     return ". ".join(filter(None, [finding.message.rstrip("."), role + why]))
 
@@ -222,56 +213,3 @@ def _differences(now: Finding, then: Finding) -> list[str]:
             was, value = then.settings[key], now.settings[key]
             found.append(f"The setting {key} was {was} in the baseline and is now {value}.")
     return found
-
-
-def basis(results: Results) -> list[str]:
-    """Plain facts about what was judged, where that may not be what is deployed."""
-    sentences = [
-        f"The findings of {model.name} rest on outputs that were reused from the cache, the oldest "
-        f"from {model.reused_from}."
-        for model in results.models
-        if model.reused_from
-    ]
-    if left_out := results.plan.models_left_out:
-        sentences.append(f"Models of the config that were not audited: {listed(left_out)}.")
-    in_order = sorted(results.checks, key=lambda f: (f.is_previous, str(f.model), str(f.label)))
-    for model, findings in grouped(in_order, lambda finding: finding.model).items():
-        points = [(f.label, f.operating_point) for f in findings if f.operating_point]
-        for alike in grouped(distinct(points), lambda p: (p[1].source, p[1].target)).values():
-            sentences += _thresholds(str(model), alike)
-        prompts = distinct(finding.prompt for finding in findings if finding.prompt)
-        # A check that draws its own examples says nothing of the user's.
-        prompts = [prompt for prompt in prompts if prompt.examples is not None] or prompts
-        sentences += [_prompt(str(model), prompt) for prompt in prompts]
-    remarks = [(remark, finding) for finding in results.checks for remark in finding.remarks]
-    for remark, pairs in grouped(remarks, lambda pair: pair[0]).items():
-        sentences.append(f"{listed(distinct(str(f.scope) for _, f in pairs), 2)}: {remark}")
-    return sentences + (results.baseline.differences if results.baseline else [])
-
-
-def _thresholds(model: str, points: list[tuple[str | None, OperatingPoint]]) -> list[str]:
-    def shown(point: OperatingPoint) -> str:
-        if point.by_group:
-            return "/".join(f"{quoted(name)} {x:.4g}" for name, x in point.by_group.items())
-        return "none" if point.threshold is None else f"{point.threshold:.4g}"
-
-    first = points[0][1]
-    if first.source == "answers":
-        return []
-    values = listed(distinct(f"{label} {shown(point)}" for label, point in points), 4)
-    if first.source == "deployed":
-        return [f"{model} was judged at the deployed threshold ({values})."]
-    aim = "false-positive rate" if first.source == "target_fpr" else "sensitivity"
-    return [
-        f"{model} was judged at an automatic threshold ({values}), found on the "
-        f"{first.found_on or 'test'} rows for a {aim} of {first.target:g}. "
-        "If another is deployed, set the model's `threshold`."
-    ]
-
-
-def _prompt(model: str, prompt: PromptInfo) -> str:
-    words = f"its template ({prompt.template})" if prompt.template else "fairtest's own wording"
-    if prompt.examples is None:
-        return f"{model} was asked in {words}."
-    examples = counted(prompt.examples, "example") if prompt.examples else "no examples"
-    return f"{model} was asked in {words}, with {examples} in the score checks."

@@ -1,4 +1,4 @@
-"""The report's tables as CSV files, with unrounded figures."""
+"""The report's tables as CSV files, with unrounded values."""
 
 import csv
 import io
@@ -9,16 +9,14 @@ from collections.abc import Iterator
 from fairtest.core.charts import Table
 from fairtest.core.stored import Cell
 from fairtest.gate.results import Finding, Results
-from fairtest.report import cases
-from fairtest.report.catalogue import Catalogue
-from fairtest.report.frequencies import span_of
-from fairtest.report.tables import record_of
-from fairtest.report.words import prompt_of
+from fairtest.report import sentences
+from fairtest.report.decision import Decision
+from fairtest.report.formatting import prompt_of
+from fairtest.report.tables import chart_listing, file_of, record_of
 
 Row = list[tuple[str, Cell]]
 
 BYTE_ORDER_MARK = "\ufeff"  # without it, Excel misreads names that are not ASCII
-LONGEST_STEM = 60
 
 
 def files(results: Results) -> dict[str, str]:
@@ -30,20 +28,26 @@ def files(results: Results) -> dict[str, str]:
 
 
 def _rows(results: Results) -> Iterator[tuple[str, Row]]:
-    catalogue = Catalogue(results.own_checks)
+    decision = Decision(results)
     for finding in results.checks:
-        which: Row = [(key, getattr(finding, key)) for key in ("check", "model", "label", "by")]
-        yield "checks", which + _verdict(finding, catalogue)
-        for group, figures in finding.groups.items():
-            yield "groups", [*which, ("group", group), *figures.items()]
+        which: Row = list(finding.scope._asdict().items())
+        yield "checks", which + _outcome(finding, decision)
+        for group, cells in finding.groups.items():
+            yield "groups", [*which, ("group", group), *cells.items()]
+        for harm in finding.harms:
+            yield (
+                "harms",
+                [*which, *(item for item in harm if item[0] != "parts"), *harm.parts.items()],
+            )
         for comparison in finding.comparisons:
             yield "comparisons", [*which, *comparison.items()]
-        for change in finding.change.groups if finding.change else []:
-            yield "baseline-groups", [*which, *change]
+        for chart in (chart for chart in finding.charts if chart.kind == "response"):
+            for point in chart_listing(chart).records:
+                yield "curves", [*which, ("chart", chart.title), *point.items()]
         for table in finding.tables:
             title: Row = [("table", table.title)]
             for row in _table_rows(table):
-                yield f"table-{_stem(table.title)}", which + title + row
+                yield file_of(table).removesuffix(".csv"), which + title + row
     for off in results.plan.findings:
         if off.role == "off":
             yield "switched-off", [*off.scope._asdict().items(), ("why", off.why)]
@@ -55,34 +59,25 @@ def _rows(results: Results) -> Iterator[tuple[str, Row]]:
             yield "left-out", [*which, ("reason", left_out.reason), ("rows", left_out.rows)]
 
 
-def _verdict(finding: Finding, catalogue: Catalogue) -> Row:
-    keys = ("estimate", "low", "high", "limit", "higher_is_better", "verdict", "blocks", "message")
+def _outcome(finding: Finding, decision: Decision) -> Row:
+    keys = ["estimate", "low", "high", "limit", "higher_is_better", "verdict", "blocks", "message"]
+    keys += ["role", "state", "why", "limit_why", "up_to", "no_claim", "unit"]
     row: Row = [(key, getattr(finding, key)) for key in keys]
-    waiver = finding.waiver or finding.lapsed_waiver
+    waiver, step = finding.waiver or finding.lapsed_waiver, decision.step(finding)
     row += [
         ("waiver", waiver.state if waiver else None),
-        ("role", finding.role),
-        ("state", finding.state),
-        ("why", finding.why),
-        ("limit_why", finding.limit_why),
-        ("in_cases", cases.opening(finding, catalogue)),
-        ("uncertified_groups", cases.uncertified(finding) if finding.verdict else []),
-        ("next_step", cases.next_step(finding)),
+        ("in_cases", decision.opening(finding)),
+        ("uncertified_groups", sentences.in_doubt(finding)),
+        ("next_step", step.text if step else None),
         ("prompt", prompt_of(finding)),
     ]
-    if adjusted := span_of(finding.facts, "adjusted"):
-        row += zip(("adjusted", "adjusted_low", "adjusted_high"), adjusted, strict=True)
-    if finding.change:
-        row += [(f"baseline_{key}", value) for key, value in finding.change if key != "groups"]
+    if mix := finding.case_mix:
+        row += [("adjusted", mix.estimate), ("adjusted_low", mix.low), ("adjusted_high", mix.high)]
     return row
 
 
 def _table_rows(table: Table) -> list[Row]:
     return [list(zip(table.columns, row, strict=False)) for row in table.rows]
-
-
-def _stem(title: str) -> str:
-    return "-".join(re.findall(r"[a-z0-9]+", title.lower()))[:LONGEST_STEM].strip("-") or "other"
 
 
 def _csv(rows: list[Row]) -> str:

@@ -1,5 +1,6 @@
-"""Tables as they are shown: plain headings, rounded figures, each with its interval."""
+"""Tables as they are shown: plain headings, rounded values, each with its interval."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import ceil
@@ -7,8 +8,9 @@ from math import ceil
 from fairtest.core.charts import Chart, Table
 from fairtest.core.collate import grouped
 from fairtest.core.stored import Cell
-from fairtest.report.words import figure, heading, number
+from fairtest.report.formatting import heading, number, rounded
 
+LONGEST_STEM = 60
 ROOMY_COLUMNS = 10
 MOST_COLUMNS = 12
 """What fits across a printed page."""
@@ -28,8 +30,8 @@ class Listing:
     is_confusion: bool = False
     of_all_classes: bool = False
     """True if it comes with a finding about one class, and is about all of them."""
-    chief: bool = False
-    """True for the one table that is worth its paper even in a large audit."""
+    file: str = ""
+    """The CSV file that holds it whole."""
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,12 @@ class Sheet:
     title: str
     columns: list[ShownColumn]
     folded: bool = False
-    printed: bool = True
-    chief: bool = False
+    unprinted_in: str = ""
+    """For a table that is too long for paper, the CSV file that holds it."""
 
     @property
     def is_roomy(self) -> bool:
-        """Whether intervals fit beside their figures."""
+        """Whether intervals fit beside their values."""
         intervals = sum(any(each.ends for each in column.entries) for column in self.columns)
         return len(self.columns) + intervals <= ROOMY_COLUMNS
 
@@ -97,7 +99,13 @@ def listing_of(table: Table, *, of_all_classes: bool = False) -> Listing:
         shares=table.shares,
         is_confusion=table.is_confusion,
         of_all_classes=of_all_classes or table.is_confusion,
+        file=file_of(table),
     )
+
+
+def file_of(table: Table) -> str:
+    stem = "-".join(re.findall(r"[a-z0-9]+", table.title.lower()))[:LONGEST_STEM].strip("-")
+    return f"table-{stem or 'other'}.csv"
 
 
 def interval_keys(key: str, keys: Iterable[str]) -> tuple[str, str] | None:
@@ -130,21 +138,21 @@ def confusions(listing: Listing) -> list[Sheet]:
     """A sheet a group. Each count is shaded by its share of the true class."""
     by, truth, *classes = listing.records[0]
     sheets = []
-    for group, rows in grouped(listing.records, lambda row: figure(row[by])).items():
+    for group, rows in grouped(listing.records, lambda row: rounded(row[by])).items():
         totals = [sum(number(row[name]) or 0 for name in classes) or 1 for row in rows]
-        columns = [name_column("True class ↓, called →", (figure(row[truth]) for row in rows))]
+        columns = [name_column("True class ↓, called →", (rounded(row[truth]) for row in rows))]
         for name in classes:
             entries = [
-                Entry(figure(row[name]), shade=(number(row[name]) or 0) / total)
+                Entry(rounded(row[name]), shade=(number(row[name]) or 0) / total)
                 for row, total in zip(rows, totals, strict=True)
             ]
             columns.append(ShownColumn("", name, numeric=True, entries=entries))
-        sheets.append(Sheet(f"{listing.title}: {group}", columns, chief=True))
+        sheets.append(Sheet(f"{listing.title}: {group}", columns))
     return sheets
 
 
 def chart_listing(chart: Chart) -> Listing:
-    """The figures that a picture is drawn from."""
+    """The values that a picture is drawn from."""
     x_key, y_key = record_of([(chart.x_label, None), (chart.y_label, None)])
     records = []
     for series in chart.series:
@@ -158,14 +166,14 @@ def chart_listing(chart: Chart) -> Listing:
                 record[f"{y_key}_low"] = series.low[place]
                 record[f"{y_key}_high"] = series.high[place]
             records.append(record)
-    return Listing(f"{chart.title}, in figures", records, minor=True)
+    return Listing(f"{chart.title}: its points", records, minor=True, file="curves.csv")
 
 
 def _column(
     key: str, records: Sequence[Record], ends: tuple[str, str] | None, *, is_share: bool
 ) -> ShownColumn:
     def text(value: Cell) -> str:
-        return f"{value:.1%}" if is_share and isinstance(value, float) else figure(value, key)
+        return f"{value:.1%}" if is_share and isinstance(value, float) else rounded(value, key)
 
     def entry(record: Record) -> Entry:
         if key not in record:

@@ -4,36 +4,34 @@ import os
 from datetime import UTC, datetime
 from pathlib import Path
 
-from fairtest.core.collate import grouped
 from fairtest.core.model_info import Usage
-from fairtest.core.phrases import counted, listed
+from fairtest.core.phrases import counted
 from fairtest.gate.decision import decide
 from fairtest.gate.loading import RESULTS
 from fairtest.gate.results import Finding, Results, RunInfo
-from fairtest.report import cases
-from fairtest.report.decision import ONLY_INCONCLUSIVE, Decision
+from fairtest.report import sentences
+from fairtest.report.decision import Decision, Point
 from fairtest.report.files import PAGE, write_report
+from fairtest.report.formatting import one_line, prompt_of, rounded
 from fairtest.report.markdown import summary
-from fairtest.report.text import aligned, baseline_table, groups_table
-from fairtest.report.words import BADGES, badge, limit_of, one_line, prompt_of, tally_sentence
+from fairtest.report.reasons import explained
+from fairtest.report.states import badge, tally_sentence
+from fairtest.report.text import aligned, groups_table
 
 Line = tuple[str, dict[str, bool]]
 """Text, and its markup as pytest's terminal writer takes it."""
 
 COLOURS = {"fail": "red", "inconclusive": "yellow", "open": "yellow", "pass": "green"}
-MOST_IN_FULL = 12
+BOLD, YELLOW = {"bold": True}, {"yellow": True}
+MOST_POINTS = 5
 MOST_ROWS = 30
-MOST_REASONS = 4
 UNFINISHED = "The audit started and did not finish: it is still running, or it died."
-DEMONSTRATION = (
-    "DEMONSTRATION: synthetic data or a demo model. It clears no real model for release."
-)
 
 
 def withdraw(folder: Path) -> None:
     """Replace the last report, so that a run that dies leaves no "passed" that looks current."""
     run = RunInfo(started=datetime.now(UTC), problems=[UNFINISHED])
-    write_report(decide(Results(runs=[run])), folder)
+    write_report(explained(decide(Results(runs=[run]))), folder)
 
 
 def is_report_of(path: Path, folder: Path) -> bool:
@@ -45,19 +43,16 @@ def publish(results: Results, folder: Path, *, verbose: bool = False) -> list[Li
     """Write the report and GitHub's step summary. Returns the lines for the terminal."""
     write_report(results, folder)
     decision = Decision(results)
-    warnings = list(decision.cautions)
+    lines = _in_full(decision) if verbose else _table(results.checks)
+    lines += [(text, {}) for text in (*_accounts(decision), *decision.basis)]
     if step_summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             with Path(step_summary).open("a", encoding="utf-8") as file:
                 file.write(summary(results))
         except OSError as error:
-            warnings.append(f"Cannot write to GITHUB_STEP_SUMMARY: {error.strerror}.")
-
-    lines = _findings(decision, verbose) + [(text, {}) for text in _accounts(results)]
-    lines += [(text, {}) for text in decision.basis]
-    lines += [(f"Warning: {text}", {"yellow": True}) for text in warnings]
-    lines += _outcome(decision, verbose)
-    lines.append((f"Report: {folder / PAGE}", {"bold": True}))
+            lines.append((f"Cannot write to GITHUB_STEP_SUMMARY: {error.strerror}.", YELLOW))
+    lines += [("", {})] * bool(lines) + _outcome(decision)
+    lines.append((f"Report: {folder / PAGE}", BOLD))
     return [(one_line(text), markup) for text, markup in lines]
 
 
@@ -88,62 +83,36 @@ def _usage(usage: Usage, verb: str, about: str = "") -> str:
     )
 
 
-def _outcome(decision: Decision, verbose: bool) -> list[Line]:
+def _outcome(decision: Decision) -> list[Line]:
     results = decision.results
-    lines: list[Line] = []
-    for each in decision.reservations:
-        reasons = each.reasons if verbose else each.reasons[:MOST_REASONS]
-        lines.append((f"{each.lead}: {each.text}", {"yellow": True}))
-        lines += [(f"    {reason}", {}) for reason in reasons]
-        if left := len(each.reasons) - len(reasons):
-            lines.append((f"    And {counted(left, 'more reason')}: -v lists them.", {}))
-    if results.partial:
-        lines.append((f"PARTIAL RUN: {results.partial}", {"yellow": True}))
-    if results.demonstration:
-        lines.append((DEMONSTRATION, {"yellow": True}))
     colour = "green" if results.gate == "passed" else "red"
-    lines.append((f"GATE {results.gate.upper()}", {colour: True, "bold": True}))
-    said = [f"{decision.counts}."] if decision.counts else []
-    said += decision.problems[:MOST_IN_FULL]
-    if more := decision.problems[MOST_IN_FULL:]:
-        said.append(f"And {len(more)} more in the report.")
-    if decision.needs_only_data:
-        said.append(ONLY_INCONCLUSIVE)
-    return lines + [(f"  {text}", {}) for text in said]
+    lines: list[Line] = [(f"GATE {results.gate.upper()}", {colour: True, "bold": True})]
+    lines += [(f"  {text}", {}) for text in (decision.counts, decision.widest_bound) if text]
+    if results.partial:
+        lines.append((f"  PARTIAL RUN: {results.partial}", YELLOW))
+    if decision.demonstration:
+        lines.append((f"  DEMONSTRATION: {decision.demonstration}", YELLOW))
+    for part in decision.parts(MOST_POINTS):
+        lines += [(part.title, BOLD), *map(_point, part.points)]
+        lines += [(f"  {part.rest} The report has them all.", {})] if part.rest else []
+    return lines
 
 
-def _findings(decision: Decision, verbose: bool) -> list[Line]:
-    """Each once, worst first: in full while it needs attention, and then as a row."""
-    findings = decision.results.checks
-    in_full = findings if verbose else [*filter(decision.needs_attention, findings)][:MOST_IN_FULL]
-    steps = map(cases.next_step, in_full) if verbose else decision.steps(in_full)
-    lines = []
-    for finding, step in zip(in_full, steps, strict=True):
-        lines += _in_full(finding, step, decision, verbose)
-    shown = set(map(id, in_full))
-    rest = [finding for finding in findings if id(finding) not in shown]
-    rest.sort(key=lambda each: (decision.is_previous(each.model), list(BADGES).index(each.state)))
-    lines += [("", {})] if lines and rest else []
-    lines += _table(rest[:MOST_ROWS])
-    if more := rest[MOST_ROWS:]:
-        lines.append((f"And {len(more)} more ({tally_sentence(more)}): -v lists them.", {}))
-    return [*lines, ("", {})] if lines else []
+def _point(point: Point) -> Line:
+    number = f"{point.number}. " if point.number else ""
+    return f"  {number}{point.text}{point.note and f' [{point.note}]'}", {}
 
 
-def _in_full(finding: Finding, step: str, decision: Decision, verbose: bool) -> list[Line]:
-    about = ", ".join(filter(None, [finding.model, finding.label]))
-    subject = f"{finding.check} ({about})" if about else finding.check
-    opening = decision.opening(finding) if verbose or finding.state != "inconclusive" else ""
-    next_step = f"Next step: {step}" if step else ""
-    details = [
-        " ".join(filter(None, [opening, *decision.remarks(finding, brief=not verbose), next_step]))
-    ]
-    if verbose:
+def _in_full(decision: Decision) -> list[Line]:
+    lines: list[Line] = []
+    for finding in decision.results.checks:
+        step = decision.step(finding)
+        details = [" ".join([decision.opening(finding), *decision.remarks(finding)]).strip()]
         details += groups_table(finding, decision.catalogue).splitlines()
-    if finding.change and (verbose or finding.change.regression):
-        details += baseline_table(finding.change, decision.catalogue).splitlines()
-    first = f"{finding.state}  {subject}: {cases.figures(finding)}"
-    return [(first, _colour(finding)), *((f"    {text}", {}) for text in details if text)]
+        details += [f"Next step: {step.text}", *step.config.splitlines()] if step else []
+        first = f"{finding.state}  {finding.scope}: {sentences.against_the_limit(finding)}"
+        lines += [(first, _colour(finding)), *((f"    {text}", {}) for text in details if text)]
+    return lines
 
 
 def _colour(finding: Finding) -> dict[str, bool]:
@@ -152,39 +121,37 @@ def _colour(finding: Finding) -> dict[str, bool]:
 
 
 def _table(findings: list[Finding]) -> list[Line]:
-    rows = [_row(finding) for finding in findings]
+    shown, more = findings[:MOST_ROWS], findings[MOST_ROWS:]
+    rows = [_row(finding) for finding in shown]
     if not rows:
         return []
     titles = [title for title in rows[0] if any(row[title] for row in rows)]
-    texts = aligned([titles, *([row[title] or "-" for title in titles] for row in rows)])
-    return list(zip(texts, [{"bold": True}, *map(_colour, findings)], strict=True))
+    texts = aligned([titles, *([row[title] or "" for title in titles] for row in rows)])
+    rest = f"And {len(more)} more ({tally_sentence(more)}): -v lists them."
+    return [*zip(texts, [BOLD, *map(_colour, shown)], strict=True), *[(rest, {})] * bool(more)]
 
 
 def _row(finding: Finding) -> dict[str, str | None]:
-    figures = (finding.estimate, finding.low, finding.high)
-    interval = "{} [{}, {}]".format(*("?" if x is None else f"{x:z.3f}" for x in figures))
-    before = finding.change.previous_estimate if finding.change else None
+    interval = "{} [{}, {}]".format(*map(rounded, (finding.estimate, finding.low, finding.high)))
     return {
         "state": finding.state,
         "check": finding.check,
         "model": finding.model,
         "label": finding.label,
         "by": finding.by,
+        "since": finding.previous,
         "estimate [95%]": interval if finding.measured else "not measured",
-        "limit": limit_of(finding, at_least=">="),
-        "baseline": None if before is None else f"{before:z.3f}",
+        "limit": sentences.limit_of(finding, at_least=">="),
+        "bound": sentences.bound_of(finding, at_least=">="),
         "prompt": prompt_of(finding),
     }
 
 
-def _accounts(results: Results) -> list[str]:
+def _accounts(decision: Decision) -> list[str]:
     """What was left out, did not apply or was paid for."""
     lines = []
-    for dataset in results.datasets:
+    for dataset in decision.results.datasets:
         lines += [f"Left out: {counted(e.rows, 'row')}: {e.reason}" for e in dataset.left_out]
         lines += [f"Note: {note}" for note in dataset.notes]
-    for reason, entries in sorted(grouped(results.not_applicable, lambda e: e.reason).items()):
-        checks = listed(sorted({entry.check for entry in entries}))
-        models = listed(sorted({entry.model or "this audit" for entry in entries}))
-        lines.append(f"Not applicable to {models}: {checks} ({reason.rstrip('.')})")
-    return [*dict.fromkeys(lines), *(_usage(usage, "sent") for usage in results.usage)]
+    lines += [decision.not_applicable] if decision.not_applicable else []
+    return [*dict.fromkeys(lines), *(_usage(usage, "sent") for usage in decision.results.usage)]

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 from fairtest.core.measurement import Measurement
-from fairtest.gate.results import Change
 from fairtest.report.catalogue import Catalogue
-from fairtest.report.evidence import changes, since_baseline
+from fairtest.report.evidence import harm_records
+from fairtest.report.formatting import RELATIVE, SPELLINGS, one_line
 from fairtest.report.tables import Record, ShownColumn, columns_of, name_column
-from fairtest.report.words import RELATIVE, SPELLINGS, one_line
 
 WIDTH = 110
 GAP = "  "
@@ -21,8 +20,8 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
 def groups_table(found: Measurement, catalogue: Catalogue | None = None) -> str:
     """One row a group, with the columns that fit a terminal. Empty if there are no groups."""
     catalogue = catalogue or Catalogue()
-    if before_and_after := changes(found, catalogue):
-        return _whole(before_and_after)
+    if catalogue[found.check].form == "decline" and found.harms:
+        return _whole(harm_records(found, catalogue, None))
     if not found.groups:
         return ""
     metric = found.metric or catalogue[found.check].metric
@@ -37,11 +36,6 @@ def groups_table(found: Measurement, catalogue: Catalogue | None = None) -> str:
             break
         shown.append(cells)
     return "\n".join(aligned(list(zip(*shown, strict=True))))
-
-
-def baseline_table(change: Change, catalogue: Catalogue) -> str:
-    """Each group's figures in the last release and in this one."""
-    return _whole(since_baseline(change, catalogue))
 
 
 def _whole(records: list[Record]) -> str:

@@ -2,6 +2,7 @@
 
 from datetime import UTC, date, datetime
 
+from fairtest.config.requirement import Requirement
 from fairtest.core.charts import (
     AnswerCount,
     Chart,
@@ -13,19 +14,19 @@ from fairtest.core.charts import (
 )
 from fairtest.core.check import CHECKS
 from fairtest.core.dataset_info import DatasetInfo, LeftOut
-from fairtest.core.measurement import Harm, Measurement, OperatingPoint, PromptInfo
+from fairtest.core.measurement import CaseMix, GroupValue, Harm, OperatingPoint, PromptInfo
 from fairtest.core.model_info import ModelInfo, Usage
+from fairtest.gate.judging import finding_of, judge
 from fairtest.gate.results import (
     Baseline,
-    Change,
     CollectedTest,
     Finding,
-    GroupChange,
     Inapplicable,
     OwnCheck,
     Plan,
     Planned,
     Policy,
+    Problem,
     Product,
     Results,
     RunInfo,
@@ -56,7 +57,7 @@ def curves(title, groups, points=5, **fields):
     return Chart(kind="curve", title=title, x_label="FPR", y_label="TPR", series=series, **fields)
 
 
-def finding(check="youden_gap", groups=("F", "M"), **fields):
+def finding(check="youden_gap", groups=("F", "M"), waiver=None, **fields):
     defaults = {
         "model": "candidate",
         "label": "effusion",
@@ -65,70 +66,39 @@ def finding(check="youden_gap", groups=("F", "M"), **fields):
         "low": 0.0,
         "high": 0.06,
         "limit": 0.1,
-        "verdict": "pass",
         "form": CHECKS[check].form if check in CHECKS else None,
         "groups": {name: figures(n / 20) for n, name in enumerate(groups)},
     }
     made = Finding(check=check, **defaults | fields)
-    return made.model_copy(update={"message": made.message or made.sentence()})
+    return judge(made, [waiver] if waiver else [])
 
 
-def judged(result):
-    """A real check's result, as the gate would record it against a limit of 0.1."""
-    verdict = result.within(0.1)
-    return Finding(
-        **{name: getattr(result, name) for name in Measurement.model_fields},
-        limit=0.1,
-        verdict=verdict.status,
-        message=repr(verdict),
-        advice=verdict.advice,
-        steps=list(verdict.steps),
-        form=CHECKS[result.check].form,
-        blocks=verdict.status != "pass",
-    )
+def judged(result, limit=0.1, **requirement):
+    """A real check's result, as the gate would record it."""
+    return finding_of(result, limit, Requirement(**requirement), Results(), test="")
 
 
 def failure(check="youden_gap", **fields):
-    beyond = {"estimate": 0.17, "low": 0.13, "high": 0.21, "verdict": "fail", "blocks": True}
-    return finding(check, **beyond | fields)
+    return finding(check, **{"estimate": 0.17, "low": 0.13, "high": 0.21} | fields)
 
 
-def harm(group, against, estimate, low, high):
-    return Harm(group=group, against=against, estimate=estimate, low=low, high=high)
+def harm(group, against, estimate, low, high, **fields):
+    return Harm(group=group, against=against, estimate=estimate, low=low, high=high, **fields)
+
+
+def overall(metric, estimate, low=None, high=None):
+    return GroupValue(group="", metric=metric, estimate=estimate, low=low, high=high)
 
 
 def decline(**fields):
     """F loses 0.06 of sensitivity, and M gains 0.04."""
-    changes = {"F": (0.80, 0.74, -0.09, -0.03), "M": (0.78, 0.82, 0.01, 0.07)}
-    keys = ("before", "after", "change_low", "change_high")
-    groups = {
-        name: dict(zip(keys, values, strict=True)) | {"change": values[1] - values[0]}
-        for name, values in changes.items()
-    }
-    harms = [harm("F", None, 0.06, 0.03, 0.09), harm("M", None, -0.04, -0.07, -0.01)]
-    own = {"estimate": 0.06, "low": 0.03, "high": 0.09, "limit": 0.02, "role": "screen"}
-    own |= {"harms": harms, "quantity": "decline", "facts": {"previous": "v1"}}
-    return failure("tpr_decline", **own | fields).model_copy(update={"groups": groups})
-
-
-def swapped_sides():
-    """Sensitivity was F 0.67, M 0.87, and is F 0.87, M 0.68: the gap has not moved."""
-    groups = [
-        GroupChange(group="F", metric="tpr", previous=0.67, now=0.87, low=0.12, high=0.28),
-        GroupChange(
-            group="M", metric="tpr", previous=0.87, now=0.68, low=-0.27, high=-0.11, regression=True
-        ),
+    harms = [
+        harm("F", None, 0.06, 0.03, 0.09, value=0.74, other=0.80),
+        harm("M", None, -0.04, -0.07, -0.01, value=0.82, other=0.78),
     ]
-    return Change(
-        previous_estimate=0.2,
-        previous_verdict="fail",
-        difference=-0.01,
-        low=-0.12,
-        high=0.1,
-        beyond_noise=False,
-        regression=True,
-        groups=groups,
-    )
+    own = {"estimate": 0.06, "low": 0.03, "high": 0.09, "limit": 0.02, "role": "screen"}
+    own |= {"harms": harms, "quantity": "decline", "previous": "v1"}
+    return failure("tpr_decline", **own | fields)
 
 
 def waiver_for(check="youden_gap", **fields):
@@ -141,11 +111,13 @@ def passed(*findings, **fields):
     return Results(gate="passed", checks=checks, runs=[RunInfo(started=STARTED)], **fields)
 
 
+def stopped(text):
+    return Problem(kind="stopped", detail=text)
+
+
 def blocked(*findings, **fields):
     checks = list(findings) or [failure()]
-    reasons = [f"{each.model}, {each.label}: {each.message}" for each in checks if each.blocks]
-    reasons += fields.get("problems", [])
-    return Results(checks=checks, reasons=reasons, runs=[RunInfo(started=STARTED)], **fields)
+    return Results(checks=checks, runs=[RunInfo(started=STARTED)], **fields)
 
 
 def everything(model="candidate", label="effusion", by="sex", groups=("F", "M"), text="Some text."):
@@ -154,7 +126,6 @@ def everything(model="candidate", label="effusion", by="sex", groups=("F", "M"),
     waiver = WaiverRecord(
         check="tpr_gap",
         **names,
-        test="suites/",
         group=[groups[1]],
         limit=0.25,
         reason=text,
@@ -185,33 +156,23 @@ def everything(model="candidate", label="effusion", by="sex", groups=("F", "M"),
             harms=[harm(groups[1], groups[0], 0.17, 0.13, 0.21)],
             operating_point=OperatingPoint(source="target_fpr", threshold=0.10712269, target=0.2),
             limit_why=text,
-            facts={"threshold": 0.10712269, "worst_group": groups[1], "sensitivity": 0.8}
-            | {"adjusted": 0.15, "adjusted_low": 0.11, "adjusted_high": 0.2},
+            facts={"threshold": 0.10712269, "worst_group": groups[1]},
+            overall=[overall("tpr", 0.8)],
+            case_mix=CaseMix(covariates=[by], estimate=0.15, low=0.11, high=0.2),
             settings={"seed": 0, "target_fpr": 0.2, "reference": groups[0]},
             charts=[
                 curves(f"ROC curves by {by}", groups, section=text),
                 *threshold_charts([0.01, 0.02, 0.1, 0.9], rising, falling, {"judged at": 0.107}),
             ],
             notes=[text],
-            change=Change(
-                previous_estimate=0.04,
-                previous_verdict="pass",
-                difference=0.13,
-                low=0.07,
-                high=0.19,
-                beyond_noise=True,
-                regression=True,
-            ),
         ),
-        failure("tpr_gap", **shared, blocks=False, waiver=waiver),
+        failure("tpr_gap", **shared, harms=[harm(*groups[1::-1], 0.17, 0.13, 0.21)], waiver=waiver),
         finding(
             "icl_bias_slope",
             **shared | {"groups": ()},
             estimate=None,
             low=None,
             high=None,
-            verdict="inconclusive",
-            blocks=True,
             unmeasured=[text],
             tables=[answers],
             prompt=PromptInfo(template="3fa9c1d2", examples=8),
@@ -225,16 +186,14 @@ def everything(model="candidate", label="effusion", by="sex", groups=("F", "M"),
             low=0.45,
             high=0.65,
             limit=0.5,
-            verdict="inconclusive",
-            blocks=True,
             caveats=[text],
-            advice=text,
-            steps=[text],
         ),
         finding(
             "reading_time",
             **shared | {"groups": (), "by": None},
             role="screen",
+            high=0.15,
+            up_to=0.2,
             why=text,
             tables=[confusion_table(groups[:2], {groups[0]: [[9, 1], [2, 8]]}, by)],
             charts=[histogram(text, label, [0, 1, 2], {name: [3, 1] for name in groups})],
@@ -243,7 +202,6 @@ def everything(model="candidate", label="effusion", by="sex", groups=("F", "M"),
             "attribute_probe",
             **shared | {"groups": (), "label": None},
             limit=None,
-            verdict=None,
             charts=[Chart(kind="scatter", title=label, x_label="1", y_label="2", series=cloud)],
         ),
     ]
@@ -266,9 +224,7 @@ def everything(model="candidate", label="effusion", by="sex", groups=("F", "M"),
     return blocked(
         *checks,
         warnings=[text],
-        problems=[text],
-        cautions=[text],
-        basis=[text],
+        problems=[stopped(text)],
         product=Product(name=model, intended_use=text),
         plan=Plan(findings=[Planned(check="auc_gap", **names, role="off", why=text)]),
         own_checks=[OwnCheck(name="reading_time", title="Time to read", asks=text)],
@@ -283,7 +239,7 @@ def everything(model="candidate", label="effusion", by="sex", groups=("F", "M"),
             limits={"youden_gap": 0.1, "auc_gap": None},
         ),
         waivers=[waiver],
-        baseline=Baseline(started=STARTED, commit="fedc9876", mismatches=[text], dropped=[text]),
+        baseline=Baseline(started=STARTED, commit="fedc9876", differences=[text]),
         datasets=[
             DatasetInfo(
                 fingerprint="5f1c",

@@ -4,9 +4,10 @@ import re
 
 import pytest
 
-from fairtest.core.measurement import PromptInfo
-from fairtest.core.model_info import Usage
-from fairtest.gate.results import Plan, Planned, Policy
+from fairtest.core.dataset_info import DatasetInfo
+from fairtest.core.measurement import OperatingPoint, PromptInfo
+from fairtest.core.model_info import ModelInfo, Usage
+from fairtest.gate.results import Inapplicable, Plan, Planned, Policy
 from fairtest.report.markdown import summary
 from fairtest.report.terminal import plan_lines
 from tests.report.pages import page_of, terminal_of
@@ -17,7 +18,7 @@ from tests.report.samples import (
     finding,
     harm,
     passed,
-    swapped_sides,
+    stopped,
     waiver_for,
 )
 
@@ -33,159 +34,158 @@ def shown(request, tmp_path):
 
 def undecided(high=0.19, **fields):
     harms = [harm("M", "F", 0.07, -0.03, high), harm("F", "M", -0.07, -high, 0.03)]
-    return finding("tpr_gap", verdict="inconclusive", high=high, harms=harms, **fields)
+    return finding("tpr_gap", estimate=0.07, high=high, harms=harms, **fields)
 
 
-def test_what_was_only_screened_is_kept_apart_from_what_was_certified(shown):
-    terms = {"label": "pneumothorax", "role": "screen", "why": "Too few positives"}
+def screened(up_to, **fields):
+    return undecided(role="screen", up_to=up_to, **fields)
+
+
+def test_the_decision_comes_first_then_the_harm_the_loose_bounds_and_what_to_do(shown):
+    fail = failure("fpr_gap", harms=[harm("F", "M", 0.17, 0.13, 0.21)])
+    text = shown(blocked(fail, screened(0.25), finding()))
+    text = text[re.search("GATE BLOCKED|Release blocked", text).start() :]
+    in_order = [
+        "3 findings: 1 failed, 1 only bounded, 1 passed.",
+        "Who is harmed",
+        "1. When sex is F rather than M, 17 more of every 100 cases without effusion",
+        "Bounded only loosely",
+        "When sex is M rather than F, 7 more of every 100 effusion cases are missed (3 fewer to 19",
+        "What to do",
+        "For 1: ",
+    ]
+    places = [text.index(each) for each in in_order]
+    assert places == sorted(places)
+
+
+def test_the_headline_gives_the_widest_bound_whatever_the_units(shown):
+    in_mm = finding("mae_gap", limit=20, estimate=19, high=22, role="screen", up_to=23, unit="mm")
+    text = shown(passed(in_mm, screened(0.25), screened(0.4, by="site"), finding()))
+    widest = (
+        "Widest bound: 0.40, where the limit is 0.10 (Sensitivity (TPR) gap · effusion · by site)"
+    )
+    assert widest in text
+
+
+def test_what_a_pass_does_not_cover_is_listed(shown):
     results = passed(
         finding(),
-        undecided(**terms),
-        undecided(0.25, by="site", **terms),
+        screened(1, no_claim=True, label="hernia", why="9 positives"),
         finding("fpr_gap", role="report", why="Prevalence differs."),
         plan=Plan(findings=[Planned(check="auc_gap", role="off", why="Not used.")]),
     )
     text = shown(results)
-    assert "4 findings: 1 only reported, 2 only screened, 1 certified" in text
-    assert "Reason: Too few positives. Groups in doubt: sex M; site M." in text
-    assert "sensitivity (TPR) gap up to 0.250 (pneumothorax by site)" in text
-    assert "Reason: Prevalence differs." in text
-    assert "Switched off, not run: 1 finding (AUC gap). Reason: Not used." in text
+    assert "3 findings: 1 with no claim, 1 passed, 1 only reported." in text
+    assert "No claim is made for 1 finding (Sensitivity (TPR) gap; for hernia; by sex)." in text
+    assert "Widest bound" not in text
+    assert "by sex). Reason: Prevalence differs." in text
+    assert "Switched off: 1 finding (AUC gap). Reason: Not used." in text
 
 
-def test_rules_with_different_reasons_make_one_reservation_that_gives_each(shown):
-    screened = [undecided(by=by, role="screen", why=f"Few by {by}.") for by in ("age", "site")]
-    text = shown(passed(*screened))
-    assert text.count("Only screened, not certified") == 1
-    assert "1 finding (for effusion; by age). Reason: Few by age." in text
-    assert "1 finding (for effusion; by site). Reason: Few by site." in text
+def test_one_findings_reason_is_not_given_for_another(shown):
+    reported = [finding(by=by, role="report", why=f"Few by {by}.") for by in ("age", "site")]
+    assert not re.search(r"by age, site\)\. Reason", shown(passed(finding(), *reported)))
 
 
-def test_a_run_that_only_inconclusives_block_points_to_the_plan(shown):
-    assert "fairtest plan" in shown(blocked(undecided(blocks=True)))
-    assert "fairtest plan" not in shown(blocked(failure(), undecided(blocks=True)))
-
-
-def test_a_step_that_findings_share_is_said_once_and_the_whole_advice_under_v(tmp_path):
-    results = blocked(
-        *(
-            undecided(by=by, blocks=True, steps=[f"Add by {by}.", "Or waive."], advice="In full.")
-            for by in ("age", "site")
-        )
-    )
-    for text in ("\n".join(terminal_of(results, tmp_path)), summary(results)):
-        assert "Add by age. Or waive." in text
-        assert "Add by site." in text
-        assert (text.count("Or waive."), text.count("In full.")) == (1, 0)
-    assert "\n".join(terminal_of(results, tmp_path, verbose=True)).count("In full.") == 2
-    assert (tmp_path / "report-tables" / "checks.csv").read_text().count("In full.") == 2
-    assert "Next step. Add by site." in page_of(results).first_screen
-
-
-def test_many_long_names_are_counted_and_not_listed(shown):
-    names = [f"The University Teaching Hospital of town {n}" for n in range(12)]
-    harms = [harm(name, names[0], 0.05, -0.1, 0.2) for name in names]
-    found = finding("tpr_gap", names, verdict="inconclusive", blocks=True, high=0.2, harms=harms)
-    assert "Not certified for all 12 groups" in shown(blocked(found))
-
-
-def test_a_screened_finding_is_never_called_passed_even_within_its_limit(shown):
-    text = shown(passed(finding(role="screen")))
-    assert "1 finding: 1 only screened" in text
-    assert not re.search(r"is within the limit 0|1 certified|Every check|✓ Certified", text)
+def test_a_screened_finding_within_its_limit_is_a_pass_and_in_no_doubt(shown):
+    text = shown(passed(finding(role="screen", up_to=0.3, harms=[harm("F", "M", 0.03, 0, 0.06)])))
+    assert "1 finding: 1 passed." in text
+    assert not re.search("doubt|Widest bound|reservations", text)
 
 
 def test_a_pass_with_reservations_does_not_read_as_a_clean_one():
-    waived = failure(blocks=False, waiver=waiver_for())
-    screen = page_of(passed(waived, finding(verdict="inconclusive"))).first_screen
-    assert "Gate passed, with 1 waived finding and 1 finding not certified" in screen
+    screen = page_of(passed(failure(waiver=waiver_for()))).first_screen
+    assert "Gate passed, with reservations" in screen
     assert "Every check" not in screen
     assert "Gate passed on a partial run" in page_of(passed(partial="Few ran.")).first_screen
     assert "Every check that was judged is within its limit" in page_of(passed()).first_screen
 
 
-def test_an_inconclusive_finding_gives_its_groups_its_caveats_and_its_next_step(shown):
-    text = shown(blocked(undecided(blocks=True, advice="Add 900.", caveats=["F is small"])))
-    assert "Not certified for M: a gap of up to 0.190 is still possible. F is small." in text
-    assert re.search(r"Next step[.:] Add 900\.", text)
+def test_many_long_names_are_counted_and_not_listed():
+    names = [f"The University Teaching Hospital of town {n}" for n in range(12)]
+    harms = [harm(name, names[0], 0.05, -0.1, 0.2) for name in names]
+    text = page_of(blocked(finding("tpr_gap", names, high=0.2, harms=harms))).text
+    assert "A gap of up to 0.200 is not ruled out. In doubt: all 12 groups." in text
 
 
-def test_a_regression_has_one_state_whatever_its_verdict_or_waiver(shown):
-    change = {"change": swapped_sides(), "blocks": True}
-    text = shown(blocked(failure("tpr_gap", waiver=waiver_for(), **change), finding(**change)))
-    assert "2 findings: 2 regressed" in text
-    assert "When sex is M, 19 more of every 100 effusion cases are missed than in the" in text
-    assert not re.search("accepted|Waived until|Certified", text)
+def test_an_inconclusive_finding_says_what_is_in_its_way(shown):
+    assert "This may be chance. F is small." in shown(blocked(undecided(caveats=["F is small"])))
 
 
 @pytest.mark.parametrize(
     ("terms", "sentence"),
     [
         ({"state": "expired"}, "Its waiver expired after 2026-06-30."),
-        ({"state": "exceeded", "group": ["F"]}, "does not cover this: it is only for F."),
+        ({"group": ["F"]}, "does not cover this: it is only for F."),
     ],
 )
 def test_a_waiver_that_does_not_hold_is_flagged_on_its_finding(shown, terms, sentence):
-    assert sentence in shown(blocked(failure(lapsed_waiver=waiver_for(**terms))))
+    assert sentence in shown(blocked(failure(waiver=waiver_for(**terms))))
 
 
-def test_the_sign_off_counts_regressions_and_expired_waivers():
-    results = blocked(failure(change=swapped_sides()), waivers=[waiver_for(state="expired")])
+def test_the_sign_off_counts_declines_and_expired_waivers():
+    results = blocked(decline(), waivers=[waiver_for(state="expired")])
     line = page_of(results).text.rpartition("Sign-off")[2]
-    assert "Worse than in the last release: 1 finding. Expired: 1 waiver." in line
+    assert "Worse than in an earlier release: 1 finding. Expired: 1 waiver." in line
 
 
-def test_the_previous_model_is_shown_and_not_gated(shown):
-    old = failure(model="v1", role="report", blocks=False)
-    text = shown(passed(finding(), old, policy=Policy(previous="v1")))
-    assert "v1 is the previous release: it is shown, and not gated." in text
-    assert "1 finding: 1 certified" in text
+def test_an_earlier_release_is_shown_and_not_gated(shown):
+    old = failure(model="v1", role="report", is_previous=True)
+    text = shown(passed(finding(), old, policy=Policy(previous=["v1"])))
+    assert "v1 is an earlier release: it is shown, and not gated." in text
+    assert "1 finding: 1 passed" in text
     assert "0.170" in text
-    assert "not certified" not in text
+    assert "reservations" not in text
 
 
-def test_each_finding_names_its_prompt_and_wordings_that_disagree_are_called_out(shown):
-    terse = failure(model="terse", prompt=PromptInfo(template="aaaa1111", examples=8))
-    ours = finding(model="ours", prompt=PromptInfo(examples=0))
-    text = shown(blocked(terse, ours, basis=["It was asked."]))
-    assert "template aaaa1111, 8 fixed examples" in text
-    assert "fairtest's wording, no examples" in text
-    assert "by sex: terse is beyond the limit, ours is within the limit." in text
-    assert "It was asked." in text
-    assert "differ in wording" not in shown(
-        blocked(terse, ours.model_copy(update={"prompt": terse.prompt}))
+def test_what_was_judged_is_said(shown):
+    point = OperatingPoint(source="target_fpr", threshold=0.0069, target=0.2)
+    text = shown(
+        passed(
+            finding(operating_point=point, label=None),
+            finding(model="chat", prompt=PromptInfo(template="aaaa1111", examples=8)),
+            models=[ModelInfo(name="chat", kind="hosted", reused_from="2026-01-05")],
+        )
     )
+    assert "at an automatic threshold (0.0069)" in text
+    assert "template aaaa1111, 8 fixed examples" in text
+    assert "reused from the cache, the oldest from 2026-01-05" in text
+    assert ("`" in text) != ("set the model's threshold." in text)
 
 
-def test_the_terminal_gives_each_finding_once_and_the_decision_last(tmp_path):
-    results = blocked(failure(), finding("tpr_gap"), problems=["A test broke."])
-    lines = terminal_of(results, tmp_path)
-    assert [sum(name in line for line in lines) for name in ("youden_gap", "tpr_gap")] == [1, 1]
-    assert lines[0].startswith("fail  youden_gap (candidate, effusion): ")
-    assert lines[-4:-1] == [
-        "GATE BLOCKED",
-        "  2 findings: 1 failed, 1 certified.",
-        "  A test broke.",
+def test_a_real_model_on_the_demos_data_is_told_that_the_data_is_synthetic(shown):
+    data = DatasetInfo(fingerprint="a", synthetic=True, rows=9, patients=9)
+    hosted = ModelInfo(name="gemini", kind="hosted")
+    text = shown(passed(demonstration=True, datasets=[data], models=[hosted]))
+    assert "The data is synthetic, so this says nothing about how gemini serves real" in text
+
+
+def test_checks_that_do_not_apply_take_one_line(tmp_path):
+    entries = [
+        Inapplicable(check=check, label=label, reason=f"{check} needs more")
+        for check in ("icl_bias_slope", "embedding_shift", "demographic_swap")
+        for label in "xyz"
     ]
-    assert not any("1,200" in line for line in lines)
-    assert sum("1,200" in line for line in terminal_of(results, tmp_path, verbose=True)) == 4
+    plain = terminal_of(passed(), tmp_path)
+    assert len(terminal_of(passed(not_applicable=entries), tmp_path)) == len(plain) + 1
 
 
 def test_the_terminal_stays_short_and_counts_what_it_leaves_out(tmp_path):
-    lines = terminal_of(blocked(*(failure(label=f"{n}") for n in range(50))), tmp_path)
-    assert len(lines) < 70
-    assert "And 8 more (8 failed): -v lists them." in lines
+    results = blocked(*(failure(label=f"{n}") for n in range(50)), problems=[stopped("It broke.")])
+    lines = terminal_of(results, tmp_path)
+    assert len(lines) < 50
+    assert "And 20 more (20 failed): -v lists them." in lines
+    assert "  Also: 45 failed. The report has them all." in lines
+    assert "  It broke." in lines
 
 
-def test_the_terminal_gives_each_groups_before_and_after(tmp_path):
-    results = blocked(decline(), finding("tpr_gap", change=swapped_sides(), blocks=True))
+def test_the_terminal_gives_each_groups_values_under_v(tmp_path):
     text, verbose = (
-        " ".join(" ".join(terminal_of(results, tmp_path, verbose=v)).split()) for v in (False, True)
+        " ".join(" ".join(terminal_of(blocked(decline()), tmp_path, verbose=v)).split())
+        for v in (False, True)
     )
-    assert "M 0.780" not in text
-    assert "M 0.780 0.820 0.040 [0.010, 0.070] better" in verbose
-    assert "F 0.670 0.870 0.200 [0.120, 0.280] better" in text
-    assert "M 0.870 0.680 -0.190 [-0.270, -0.110] regressed" in text
+    assert "M 0.820" not in text
+    assert "M 0.820 0.780 -0.040 [-0.070, -0.010]" in verbose
 
 
 def test_a_plan_holds_its_most_cost_against_the_budget():

@@ -5,7 +5,7 @@ import pytest
 from fairtest.core.charts import Chart, Series, Table, confusion_table
 from fairtest.core.measurement import OperatingPoint
 from fairtest.core.model_info import ModelInfo
-from fairtest.gate.results import Change, Inapplicable, OwnCheck, Policy, Product
+from fairtest.gate.results import Inapplicable, OwnCheck, Policy, Product
 from fairtest.report.files import write_report
 from tests.report.pages import Page, page_of
 from tests.report.samples import (
@@ -18,7 +18,9 @@ from tests.report.samples import (
     figures,
     finding,
     harm,
+    overall,
     passed,
+    stopped,
 )
 
 
@@ -31,15 +33,14 @@ def test_each_reason_links_to_its_own_models_finding():
 
 def test_many_findings_do_not_fold_away_another_kind_of_reason():
     failures = (failure(label=f"label {n:02}") for n in range(12))
-    results = blocked(*failures, problems=["The waiver expired."])
-    shown, _, folded = page_of(results).first_screen.partition("Also: 9 failed")
-    assert "The waiver expired." in shown
-    assert "label 11" in folded
+    screen = page_of(blocked(*failures, problems=[stopped("The run broke.")])).first_screen
+    assert "The run broke." in screen
+    assert "Also: 9 failed." in screen
 
 
 def test_a_demonstration_a_partial_run_and_a_waiver_show_at_the_top():
     screen = page_of(everything()).first_screen
-    assert "Demonstration. This run used synthetic data" in screen
+    assert "Demonstration. The data is synthetic" in screen
     assert "Partial run. Some text." in screen
     assert "Waived until 2026-06-30 (only for M; only as far as 0.25): Some text." in screen
     clean = page_of(passed()).first_screen
@@ -77,7 +78,7 @@ def test_what_an_auditor_asks_for_is_there():
         "Attribute Group Patients Effusion sex F 900 300",
         "Rows that were left out Reason Rows Some text. 17",
         "Asked Unanswered ICL bias growth · effusion · by sex 80 20",
-        "blocks only if its estimate is beyond the limit",
+        "each estimate must also be within its limit",
         "These checks must apply: youden_gap",
         "Fingerprint 5f1c",
         "Seed: 0",
@@ -85,8 +86,7 @@ def test_what_an_auditor_asks_for_is_there():
         "Commit 0123abcd",
         "pytest suites/ --model=candidate",
         "candidate 40 10 9,000 800 1.250",
-        "Not like for like. Some text.",
-        "+0.130 0.070 to 0.190",
+        "at commit fedc9876. Some text.",
         "skipped: Some text.",
         "not a certificate",
     ]:
@@ -98,33 +98,9 @@ def test_a_limit_that_a_test_changed_shows_beside_the_configs():
     assert "youden_gap 0.50 a rule or a test, in place of 0.10 not stated" in page_of(results).text
 
 
-@pytest.mark.parametrize(
-    ("moved", "floor", "reading"),
-    [(-0.1, False, "better by"), (-0.1, True, "worse by"), (0.1, True, "better by")],
-)
-def test_a_change_is_read_in_the_checks_direction(moved, floor, reading):
-    change = Change(
-        previous_estimate=0.5,
-        previous_verdict="pass",
-        difference=moved,
-        low=moved - 0.01,
-        high=moved + 0.01,
-        beyond_noise=True,
-        regression=False,
-    )
-    text = page_of(passed(finding(change=change, higher_is_better=floor))).text
-    assert f"Last release: 0.500; {reading} more than noise" in text
-
-
-def test_a_large_change_in_a_finding_with_no_verdict_is_not_called_small():
-    change = everything().checks[0].change.model_copy(update={"regression": False})
-    text = page_of(passed(finding(change=change, verdict=None, limit=None))).text
-    assert "changed by more than noise, which does not gate" in text
-
-
 def test_a_reference_model_is_not_presented_as_audited():
     reference = ModelInfo(name="old", kind="stored outputs", reference=True)
-    results = passed(finding(), finding(model="old", verdict=None, limit=None), models=[reference])
+    results = passed(finding(), finding(model="old", limit=None), models=[reference])
     assert "audit of candidate, compared with old" in page_of(results).first_screen
 
 
@@ -200,10 +176,10 @@ def test_the_papers_full_study_is_under_3_mb(study):
 
 
 def test_what_a_submission_needs_is_there_or_said_to_be_missing():
-    overall = {"sensitivity": 0.81, "sensitivity_low": 0.78, "sensitivity_high": 0.84}
+    whole = [overall("tpr", 0.81, 0.78, 0.84)]
     counts = {"tp": 240, "fp": 180, "fn": 60, "tn": 720, "ppv": 240 / 420, "npv": 720 / 780}
     point = OperatingPoint(source="deployed", threshold=0.5)
-    audited = finding(facts=overall, operating_point=point, limit_why="Agreed with radiology.")
+    audited = finding(overall=whole, operating_point=point, limit_why="Agreed with radiology.")
     results = passed(
         audited.model_copy(update={"groups": {"F": figures(0) | counts}}),
         finding("tpr_gap", by="age"),
@@ -215,19 +191,19 @@ def test_what_a_submission_needs_is_there_or_said_to_be_missing():
     assert "Reference standard Two radiologists" in text
     assert "effusion 0.5 (deployed) 0.810 0.780 to 0.840" in text
     assert "F 240 60 180 720 0.571 0.923" in text
-    assert "youden_gap 0.10 the config Agreed with radiology. 1 certified" in text
+    assert "youden_gap 0.10 the config Agreed with radiology. 1 passed" in text
     assert "tpr_gap 0.10 the default not stated" in text
 
 
 def test_a_decline_does_not_repeat_the_overall_figures():
-    facts = {"sensitivity": 0.812, "overall_auc": 0.9}
+    whole = [overall("tpr", 0.812), overall("auc", 0.9)]
     point = OperatingPoint(source="deployed", threshold=0.5)
-    page = page_of(passed(finding(facts=facts, operating_point=point), decline(facts=facts)))
+    page = page_of(passed(finding(overall=whole, operating_point=point), decline(overall=whole)))
     assert page.text.rpartition("Each cell gives")[0].count("0.812 0.900") == 1
 
 
 def test_other_kinds_of_model_give_their_overall_figure():
-    found = finding("mae_gap", label="age", groups=(), facts={"overall_mae": 4.25})
+    found = finding("mae_gap", label="age", groups=(), overall=[overall("mae", 4.25)])
     assert "all patients Label Mean absolute error age 4.250" in page_of(passed(found)).text
 
 
@@ -235,7 +211,7 @@ def test_the_classes_of_a_label_keep_their_figures_apart_and_share_a_confusion_t
     table = confusion_table(["NV", "MEL"], {"F": [[90, 10], [3, 7]]})
     whole = Table(title="Each class", columns=["Class", "TPR"], rows=[["NV", 0.9], ["MEL", 0.7]])
     findings = [
-        finding(check, [group], facts={"against_the_rest": name}, tables=[table, whole])
+        finding(check, [group], of_class=name, tables=[table, whole])
         for check, group, name in (("tpr_gap", "F", "class MEL"), ("fpr_gap", "M", "class NV"))
     ]
     text = page_of(passed(*findings)).text
@@ -257,7 +233,10 @@ def test_a_users_metric_gets_its_section_from_the_results_alone():
     found = failure(own.name, harms=[harm("F", "M", 0.17, 0.13, 0.21)])
     text = page_of(blocked(found, own_checks=[own])).text
     assert "Brier score in each group 1 failed What it asks Is it as well calibrated" in text
-    assert "When sex is F rather than M, Brier score is 0.170 higher (0.130 to 0.210)." in text
+    assert (
+        "When sex is F rather than M, Brier score for effusion is 0.170 higher (0.130 to 0.210)."
+        in text
+    )
 
 
 def test_only_a_tables_own_share_columns_are_percentages():
@@ -285,9 +264,9 @@ def test_the_worst_evidence_comes_before_the_sign_off_and_the_rest_after_it():
     fails = [failure(label=f"bad {n:02}") for n in reversed(range(30))]
     text = page_of(blocked(*fails, finding(label="good"))).text
     front, _, appendix = text.partition("Signature")
-    evidence = front.partition("Other findings that need attention")[0].rpartition("After a fail")
+    evidence = front.partition("Other findings that need attention")[0].rpartition("What it asks")
     assert evidence[2].index("bad 29 · by sex") < evidence[2].index("bad 28 · by sex")
     assert "bad 00" not in evidence[2]
     assert "Fail Youden J gap · bad 00 · by sex 0.170" in front
-    assert "Certified Youden J gap · good · by sex" in appendix
-    assert "Certified Youden J gap · good" not in front
+    assert "Pass Youden J gap · good · by sex" in appendix
+    assert "Pass Youden J gap · good" not in front

@@ -8,12 +8,11 @@ from fairtest.core.stored import Cell
 from fairtest.gate.results import Finding, Results
 from fairtest.report.catalogue import Catalogue
 from fairtest.report.decision import Decision
-from fairtest.report.outline import in_reading_order
-from fairtest.report.tables import Record, Sheet, columns_of
-from fairtest.report.words import OVERALL, exact
+from fairtest.report.formatting import exact, joined
+from fairtest.report.outline import in_page_order
+from fairtest.report.tables import Sheet, columns_of
 
 LONGEST_OPEN_TABLE = 8
-AT_THE_THRESHOLD = ("sensitivity", "specificity")
 
 
 @dataclass(frozen=True)
@@ -90,29 +89,30 @@ def limits(results: Results, catalogue: Catalogue) -> list[AppliedLimit]:
 
 def overall(decision: Decision) -> Sheet:
     """How each model does on each label, on all patients together."""
-    keys = [key + end for key in AT_THE_THRESHOLD for end in ("", "_low", "_high")]
-    records: dict[tuple[str, str, str], Record] = {}
-    for finding in decision.results.checks:
-        point = finding.operating_point
-        figures = {
-            key.removeprefix(OVERALL): value
-            for key, value in sorted(finding.facts.items(), key=lambda item: item[0] not in keys)
-            if key in keys or key.startswith(OVERALL)
-        }
-        # A check of a binary label that needs no threshold, as AUC does, would only repeat a row.
-        if figures and (point or not figures.keys() & {"sensitivity", "auc"}):
-            where = finding.model or "", finding.label or "", _threshold(point) if point else ""
-            records[where] = {**records.get(where, {}), **figures}
+    records: dict[tuple[str, str, str], dict[str, Cell]] = {}
+    findings = [each for each in decision.results.checks if each.overall and not each.previous]
+    # A check that needs no threshold, as AUC does, adds to the row of one that has it.
+    for (model, label), alike in grouped(findings, lambda f: (f.model, f.label)).items():
+        usual = next((each.operating_point for each in alike if each.operating_point), None)
+        for finding in alike:
+            point = finding.operating_point or usual
+            for each in finding.overall:
+                name = joined(label, each.of_class)
+                cells: dict[str, Cell] = {each.metric: each.estimate}
+                if each.low is not None:
+                    cells |= {f"{each.metric}_low": each.low, f"{each.metric}_high": each.high}
+                where = model or "", name, threshold_of(point) if point else ""
+                records[where] = cells | records.get(where, {})
     rows = [
-        {"model": model, "label": label, "threshold": threshold, **figures}
-        for (model, label, threshold), figures in sorted(records.items())
+        {"model": model, "label": label, "threshold": threshold, **cells}
+        for (model, label, threshold), cells in sorted(records.items())
     ]
     columns = [c for c in columns_of(rows) if c.key != "model" or decision.name_models]
     columns = [column for column in columns if any(each.text for each in column.entries)]
     return Sheet("Performance on all patients", columns, folded=len(rows) > LONGEST_OPEN_TABLE)
 
 
-def _threshold(point: OperatingPoint) -> str:
+def threshold_of(point: OperatingPoint) -> str:
     if point.source == "answers":
         return "its own yes or no"
     if point.by_group:
@@ -123,7 +123,7 @@ def _threshold(point: OperatingPoint) -> str:
 
 def settings(results: Results, catalogue: Catalogue) -> dict[str, dict[str, list[Cell]]]:
     """For each topic, the values that each setting took."""
-    ordered = in_reading_order(results.checks, catalogue)
+    ordered = in_page_order(results.checks, catalogue)
     taken: dict[str, dict[str, list[Cell]]] = {}
     for title, members in grouped(ordered, lambda f: catalogue[f.check].topic.title).items():
         for key, value in distinct(item for each in members for item in each.settings.items()):
@@ -135,6 +135,6 @@ def answers(results: Results, catalogue: Catalogue) -> list[Answers]:
     """The totals of each finding's first table of answer rates. Others split the same queries."""
     return [
         Answers(finding, count.asked, count.asked - count.answered)
-        for finding in in_reading_order(results.checks, catalogue)
+        for finding in in_page_order(results.checks, catalogue)
         if (count := next((table.answers for table in finding.tables if table.answers), None))
     ]

@@ -1,22 +1,20 @@
-"""Keys, numbers and states as a reader should see them."""
+"""Keys, numbers and names as a reader should see them."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
 
 from fairtest.core.check import CHECKS
-from fairtest.core.measurement import AGAINST_THE_REST, Measurement, format_limit
+from fairtest.core.measurement import Measurement
 from fairtest.core.phrases import counted
 from fairtest.core.stored import Cell
-from fairtest.gate.results import Finding, State
 
 UNDEFINED = "undefined"
 SMALLEST_P = 0.001
 RELATIVE = "_relative"
 OVERALL = "overall_"
+CODE = re.compile(r"`([\w\[-][\w .=/\[\]\"-]*)`")
+"""A command or a key of the config, as messages mark it."""
 
 HEADINGS = {
     "fn": "Missed (FN)",
@@ -28,72 +26,9 @@ HEADINGS = {
     "tn": "Cleared (TN)",
     "tp": "Found (TP)",
 }
-"""For figures that are no check's metric. A metric's heading is in the registry."""
+"""For values that are no check's metric. A metric's heading is in the registry."""
 SPELLINGS = {word.lower(): word for word in ["AUC", "F1", "FPR", "KS", "PCA", "TPR"]}
 SPELLINGS["tsne"] = "t-SNE"
-
-
-@dataclass(frozen=True)
-class Badge:
-    """How a state is shown: always by a sign and a word, never by colour alone."""
-
-    style: str
-    sign: str
-    word: str
-    counted: str
-    """After a number: "3 failed"."""
-    means: str
-
-
-BADGES: dict[State, Badge] = {
-    "fail": Badge("fail", "✕", "Fail", "failed", "the whole 95% interval is beyond the limit"),
-    "unmeasured": Badge(
-        "fail", "∅", "Not measured", "not measured", "there is no interval to rely on"
-    ),
-    "regressed": Badge(
-        "fail", "↓", "Regressed", "regressed", "worse than the last release, by more than noise"
-    ),
-    "inconclusive": Badge(
-        "inconclusive", "?", "Inconclusive", "inconclusive", "the data cannot tell, which blocks"
-    ),
-    "waived": Badge("open", "!", "Waived", "waived", "accepted until a date, not resolved"),
-    "tolerated": Badge(
-        "open", "~", "Tolerated", "tolerated", "the data cannot tell, and the policy allows that"
-    ),
-    "reported": Badge("information", "□", "Reported", "only reported", "shown, and never blocks"),
-    "screened": Badge(
-        "information", "◐", "Screened", "only screened", "would block if it failed; not certified"
-    ),
-    "certified": Badge(
-        "pass", "✓", "Certified", "certified", "the whole 95% interval is within the limit"
-    ),
-    "information": Badge("information", "○", "Info", "for information", "it has no limit"),
-}
-
-
-def badge(finding: Finding) -> Badge:
-    return BADGES[finding.state]
-
-
-def tally(findings: Iterable[Finding]) -> dict[Badge, int]:
-    """How many findings are in each state, worst first."""
-    counts = Counter(finding.state for finding in findings)
-    return {shown: counts[state] for state, shown in BADGES.items() if counts[state]}
-
-
-def tally_sentence(findings: Iterable[Finding]) -> str:
-    return ", ".join(f"{count} {each.counted}" for each, count in tally(findings).items())
-
-
-def limit_of(finding: Finding, at_least: str = "≥ ") -> str:
-    if finding.limit is None:
-        return ""
-    return (at_least if finding.higher_is_better else "") + format_limit(finding.limit)
-
-
-def class_of(found: Measurement) -> str:
-    """The class that its figures are of, where the label has several."""
-    return str(found.facts.get(AGAINST_THE_REST) or "")
 
 
 def prompt_of(found: Measurement) -> str:
@@ -101,7 +36,7 @@ def prompt_of(found: Measurement) -> str:
     if found.prompt is None:
         return ""
     template, examples = found.prompt.template, found.prompt.examples
-    wording = f"template {template[:8]}" if template else "fairtest's wording"
+    wording = f"template {template[:8]}" if template else "no template"
     if examples is None:
         return f"{wording}, drawn examples"
     return f"{wording}, {counted(examples, 'fixed example') if examples else 'no examples'}"
@@ -134,7 +69,7 @@ def in_sentence(title: str) -> str:
     return title if is_name else title[:1].lower() + title[1:]
 
 
-def figure(value: Cell, key: str = "") -> str:
+def rounded(value: Cell, key: str = "") -> str:
     """A measured value, rounded for reading. `key` is the name that it is stored under."""
     if not isinstance(value, float) or key == "threshold":
         return exact(value)
@@ -144,7 +79,8 @@ def figure(value: Cell, key: str = "") -> str:
         return f"{value:+z.1%}"
     if key == "slope":
         return f"{value:z.4f}"  # per demonstration, it is small
-    return f"{value:z,.0f}" if abs(value) >= 1000 else f"{value:z.3f}"
+    decimals = 0 if abs(value) >= 1000 else 1 if abs(value) >= 10 else 3
+    return f"{value:z,.{decimals}f}"
 
 
 def number(value: Cell) -> float | None:
