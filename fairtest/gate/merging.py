@@ -59,7 +59,7 @@ def _merge_plans(plans: Sequence[Plan]) -> Plan:
         without_limit=distinct(each for plan in plans for each in plan.without_limit),
         labels=distinct(label for plan in plans for label in plan.labels),
         swaps=distinct(swap for plan in plans for swap in plan.swaps),
-        encoders={head: encoder for plan in plans for head, encoder in plan.encoders.items()},
+        models=distinct(model for plan in plans for model in plan.models),
         models_left_out=[model for model in left_out if model not in audited],
     )
 

@@ -77,8 +77,6 @@ def _without(stored: Json, *keys: str) -> Json:
 def _format_3(stored: Json) -> Json:
     policy, plan = stored.get("policy", {}), stored.get("plan", {})
     previous, margin = policy.get("previous"), policy.get("regression_margin", 0.02)
-    models = {each.get("model") or "" for each in [*stored["checks"], *plan.get("findings", [])]}
-    encoders = {name: base for name in models if (base := encoder_of(name, [previous]))}
 
     def with_requirement(entry: Json) -> Json:
         check, model = CHECKS.get(entry["check"]), entry.get("model")
@@ -88,7 +86,8 @@ def _format_3(stored: Json) -> Json:
         return entry | {
             "form": form,
             "previous": previous if form == "decline" else None,
-            "is_previous": previous is not None and encoders.get(model or "", model) == previous,
+            "is_previous": previous is not None
+            and previous in (model, encoder_of(model or "", [])),
             "role": "screen" if is_screened else entry.get("role", "certify"),
             "estimate_must_pass": is_screened and policy["inconclusive"] == "estimate",
         }
@@ -115,7 +114,6 @@ def _format_3(stored: Json) -> Json:
             "findings": asked,
             "without_limit": [planned(each) for each in plan.get("without_limit", [])],
             "swaps": [each["name"] for each in plan.get("demands", []) if each["source"] == "swap"],
-            "encoders": encoders,
         },
     }
 

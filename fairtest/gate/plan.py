@@ -6,7 +6,6 @@ from itertools import product
 
 from fairtest.config import Config
 from fairtest.config.gate import Rule
-from fairtest.config.models import encoder_of
 from fairtest.config.requirement import is_previous, matches, requirement_of
 from fairtest.core.check import CHECKS, Axis, Check
 from fairtest.core.collate import distinct
@@ -36,7 +35,7 @@ def plan_of(config: Config, models: Sequence[str], baseline: Results | None = No
         without_limit=[each for each in unlimited if each.gates],
         labels=list(config.labels),
         swaps=list(config.swaps),
-        encoders={name: base for name in models if (base := encoder_of(name, config.models))},
+        models=list(config.models),
         models_left_out=[name for name in left_out if name not in config.gate.previous],
     )
 

@@ -3,6 +3,7 @@
 from datetime import date, datetime
 from typing import Final, Literal
 
+from fairtest.config.models import encoder_of
 from fairtest.config.requirement import Requirement
 from fairtest.core.check import Form
 from fairtest.core.dataset_info import DatasetInfo
@@ -150,8 +151,8 @@ class Plan(Stored):
     """Gaps and declines in the data's own unit, which have no default limit and were given none."""
     labels: list[str] = []
     swaps: list[str] = []
-    encoders: dict[str, str] = {}
-    """For each head, the model that it is trained on."""
+    models: list[str] = []
+    """The names under [models]. Each is a model of its own, even if it is spelt like a head."""
     models_left_out: list[str] = []
     """Models of the config that --model left out."""
 
@@ -169,7 +170,7 @@ class Plan(Stored):
 
     def family_of(self, model: str | None) -> str | None:
         """The encoder of a head; any other model itself."""
-        return self.encoders.get(model or "", model)
+        return (model and encoder_of(model, self.models)) or model
 
 
 class OwnCheck(Stored):

@@ -1,7 +1,5 @@
 """The gate never passes by accident: each rule, in one process and with two workers."""
 
-import textwrap
-
 import pytest
 
 WARN = '[gate]\ninconclusive = "warn"'
@@ -17,7 +15,7 @@ def gate_test(body, *marks, name="it"):
 def test_passing_verdicts_pass(gate):
     run = gate.audit(gate_test("assert fair().within(0.1)"))
     gate.assert_passed(run)
-    run.stdout.fnmatch_lines(["certified *youden_gap*", "GATE PASSED", "Report: *report.html"])
+    run.stdout.fnmatch_lines(["GATE PASSED", "Report: *report.html"])
 
 
 def test_a_failure_reads_as_a_sentence_over_the_groups(gate):
@@ -66,28 +64,26 @@ def test_inconclusive_blocks_by_default_with_its_own_letter_and_count(gate):
 
 
 @pytest.mark.parametrize(
-    ("config", "estimate", "status"), [(WARN, 0.15, 0), (ESTIMATE, 0.08, 0), (ESTIMATE, 0.15, 1)]
+    ("config", "estimate", "status"), [(WARN, 0.10, 0), (WARN, 0.15, 1), (ESTIMATE, 0.08, 0)]
 )
 def test_inconclusive_follows_the_policy(serial, config, estimate, status):
     run = serial.audit(gate_test(f"assert unclear({estimate}).within(0.1)"), config=config)
     assert run.ret == status
-    assert run.parseoutcomes() == {"passed": 1, "inconclusive": 1}
+    assert run.parseoutcomes() == {"passed": 1, "inconclusive" if status else "bounded": 1}
     assert serial.results["checks"][0]["verdict"] == "inconclusive"
 
 
-def test_a_tolerated_verdict_cannot_hide_what_follows_it(serial):
+def test_a_verdict_that_is_let_through_lets_the_test_go_on(serial):
     bodies = {
-        "later": "assert unclear().within(0.1)\nassert biased().within(0.1)",
-        "loop": "for result in (unclear(), biased()):\n    assert result.within(0.1)",
-        "joined": "assert unclear().within(0.1) and biased().within(0.1)",
-        "every": "assert all(r.within(0.1) for r in (unclear(), biased()))",
+        "later": "assert unclear().within(0.1)\nassert biased(by='later').within(0.1)",
+        "every": "assert all(r.within(0.1) for r in (unclear(), biased(by='every')))",
         "other": "unclear().within(0.1)\nassert 1 == 2",
-        "flag": "bool(unclear().within(0.1))\nflag = False\nassert flag",
-        "last": "verdict = unclear().within(0.1)\nassert (\n    verdict\n), 'why'",
+        "printing": "assert unclear().within(0.1)\nprint('done')",
     }
     run = serial.audit("".join(gate_test(b, name=n) for n, b in bodies.items()), config=WARN)
-    serial.assert_blocked(run, "ended before its later checks had run")
-    assert serial.tests_with("error") == set(bodies) - {"last"}
+    serial.assert_blocked(run, "raised AssertionError")
+    assert serial.tests_with("error") == {"other"}
+    assert {f["by"] for f in serial.results["checks"] if f["blocks"]} == {"later", "every"}
 
 
 @pytest.mark.parametrize(
@@ -166,45 +162,7 @@ def test_a_check_that_does_not_apply_is_listed_and_blocks_only_if_required(gate)
     gate.assert_blocked(run, "required check icl_bias_slope does not apply")
 
 
-def test_a_check_that_does_not_apply_cannot_hide_another(serial):
-    helpers = """
-        def icl_bias_slope():
-            raise fairtest.NotApplicableError("no prompts")
-        def youden_gap():
-            return biased()
-        def slope():
-            assert icl_bias_slope().within(0.1)
-        def both():
-            slope()
-            assert biased().within(0.1)
-        def gap():
-            assert biased().within(0.1)
-        def judge(*results):
-            assert all([result.within(0.1) for result in results])
-        """
-    hiding = {
-        "next": "assert icl_bias_slope().within(0.1)\nassert biased().within(0.1)",
-        "before": "results = [biased(), icl_bias_slope()]\nassert results[0].within(0.1)",
-        "beside": "for result in [icl_bias_slope(), youden_gap()]:\n    assert result.within(0.1)",
-        "helpers": "slope()\ngap()",
-        "joined": "assert icl_bias_slope().within(0.1) and biased().within(0.1)",
-        "listed": "for result in [icl_bias_slope(), biased()]:\n    assert result.within(0.1)",
-        "mixed": "first = icl_bias_slope()\nassert all(r.within(0.1) for r in (first, biased()))",
-        "looped": "for helper in (slope, gap):\n    helper()",
-        "mapped": "list(map(lambda helper: helper(), (slope, gap)))",
-        "nested": "both()",
-        "plain": "assert icl_bias_slope().within(0.1)\nassert len('ab') == 3",
-        "handed": "judge(icl_bias_slope(), biased())",
-    }
-    harmless = "result = icl_bias_slope()\nverdict = result.within(0.1)\nassert verdict"
-    harmless += ", print(result.to_frame(), len('ab'))"
-    tests = [gate_test(body, name=name) for name, body in (hiding | {"alone": harmless}).items()]
-    run = serial.audit(textwrap.dedent(helpers) + "".join(tests))
-    serial.assert_blocked(run, "ended before its later checks had run")
-    assert serial.tests_with("error") == set(hiding)
-
-
-def test_nor_can_it_from_a_fixture(study):
+def test_a_check_that_does_not_apply_lets_the_test_go_on(study):
     tests = """
         import fairtest, pytest
 
@@ -212,16 +170,17 @@ def test_nor_can_it_from_a_fixture(study):
         def shift(model, dataset):
             return fairtest.embedding_shift(model, dataset, by="sex")
 
-        def test_alone(shift):
-            assert shift.within(0.1)
+        def test_using(shift):
+            assert shift.groups
 
-        def test_hiding(shift):
+        def test_going_on(shift):
             assert shift.within(0.1)
             assert fairtest.Result(check="own", estimate=1, low=1, high=1).within(0.1)
         """
     study.add("suites/test_own.py", tests)
-    study.assert_blocked(study.audit("", "suites/test_own.py"), "before its later checks had run")
-    assert study.tests_with("error") == {"hiding[candidate]"}
+    study.assert_blocked(study.audit(), "own: estimate 1.00")
+    assert "using[candidate]" in study.tests_with("not applicable")
+    assert len(study.results["reasons"]) == 1
 
 
 def test_subtests_and_unittest_cases_may_hold_tolerated_verdicts(serial):

@@ -76,5 +76,13 @@ def test_the_config_is_found_from_another_folder_and_ids_are_readable(small, mon
 def test_a_limit_switches_an_optional_check_on(small):
     small.makefile(".toml", fairtest=GOOD + "[limits]\nauc_gap = 0.05")
     run = small.runpytest_inprocess("suites", "--collect-only", "-q")
-    run.stdout.fnmatch_lines(["*test_auc_gap?candidate-effusion-sex?"])
+    run.stdout.fnmatch_lines(["*test_gap?auc_gap-candidate-effusion-sex?"])
     assert not (small.path / "fairtest-report").exists()
+
+
+def test_a_misnamed_config_stops_the_run(small):
+    (small.path / "fairtest.toml").rename(small.path / "fairtests.toml")
+    for arguments in ([], ["--model=candidate"], ["--model=gpt-4o", "--model=demo:fair"]):
+        run = small.runpytest_inprocess("suites", *arguments)
+        assert run.ret == 4
+        assert run.stdout.str().count("`fairtest init TABLE`") == 1

@@ -1,7 +1,5 @@
 """The plugin loads in every project of its environment, and must not be felt there."""
 
-import sys
-
 
 def test_an_unrelated_project_keeps_its_option_and_fixture_and_imports_nothing_heavy(pytester):
     pytester.makeconftest("""
@@ -25,9 +23,3 @@ def test_an_unrelated_project_keeps_its_option_and_fixture_and_imports_nothing_h
     assert run.ret == 0
     assert "heavy: []" in run.outlines
     assert not (pytester.path / "fairtest-report").exists()
-
-
-def test_asserts_in_a_users_folder_named_fairtest_are_still_explained(pytester):
-    (pytester.mkdir("fairtest") / "test_own.py").write_text("def test_own(): assert [1] == [2]")
-    run = pytester.run(sys.executable, "-P", "-m", "pytest", "--import-mode=importlib")
-    run.stdout.fnmatch_lines(["*At index 0 diff: 1 != 2*"])

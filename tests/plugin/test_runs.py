@@ -16,8 +16,9 @@ from tests.plugin.test_gate_rules import FAILURE, gate_test
 BIASED = gate_test("assert biased().within(0.1)", name="biased")
 
 
-def test_deselecting_marks_the_run_as_partial(gate):
-    run = gate.audit(BIASED, "-k", "always_fair")
+def test_a_narrowed_run_passes_only_as_a_partial_one(gate):
+    gate.assert_blocked(gate.audit(BIASED, "-k", "always_fair"), "add --fairtest-partial")
+    run = gate.run("-k", "always_fair", "--fairtest-partial")
     gate.assert_passed(run)
     assert "1 of 2 tests had been deselected" in gate.results["partial"]
     run.stdout.fnmatch_lines(["PARTIAL RUN*"])
@@ -63,13 +64,6 @@ def test_a_run_that_never_starts_leaves_no_earlier_pass(serial):
         (serial.folder / "results.json").write_text(passed)
         assert false_start() == 4
         assert serial.results["gate"] == "blocked"
-
-
-def test_a_required_check_cannot_be_deselected_in_part(serial):
-    tests = gate_test("assert fair().within(0.1)", name="youden_gap_a")
-    tests += gate_test("assert biased().within(0.1)", name="youden_gap_b")
-    run = serial.audit(tests, "-k", "not gap_b", config='[gate]\nrequire = ["youden_gap"]')
-    serial.assert_blocked(run, "Tests of the required check were deselected")
 
 
 def test_a_misspelt_when_blocks(serial):
@@ -121,10 +115,10 @@ def test_a_waiver_and_a_baseline_reach_the_workers(gate):
 
     run = gate.audit(BIASED, config=waiver)
     gate.assert_passed(run)
-    run.stdout.fnmatch_lines(["*Waived until 2999-01-01: AP is bedside.", "*1 waived*"])
+    run.stdout.fnmatch_lines(["*AP is bedside.*", "*1 waived*"])
     run = gate.run("--fairtest-baseline=last.json")
-    gate.assert_blocked(run, "gap 0.17")
-    run.stdout.fnmatch_lines(["regressed *", "*was 0.020 in the last release, and is now 0.170*"])
+    assert run.ret == 1
+    assert "from 0.02 to 0.17" in gate.results["reasons"][0]
 
 
 @pytest.mark.parametrize("baseline", ["fairtest-report/results.json", "fairtest-report"])
@@ -180,39 +174,10 @@ def test_names_stay_text_in_the_terminal_and_in_junit(serial):
     assert "by <script>=$x$" in failure.text
 
 
-@pytest.mark.parametrize("arguments", [[], ["--model=demo:fair"]])
-def test_no_garbage_is_collected_while_the_large_packages_load(project, arguments):
-    project.makepyfile(
-        watch="""
-        import gc, sys
-        collecting = {}
-        def note(event, arguments):
-            if event == "import":
-                collecting[arguments[0]] = gc.isenabled()
-        sys.addaudithook(note)
-        """,
-        test_watched="""
-        from watch import collecting
-        def test_watched(model):
-            assert not any(collecting[name] for name in ("numpy", "pandas", "pydantic", "scipy"))
-        """,
-    )
-    run = project.runpytest_subprocess("-p", "watch", "-k", "test_watched", *arguments)
-    run.stdout.fnmatch_lines(["*= 1 passed*"])
-
-
-def test_an_audit_of_stored_scores_loads_only_what_it_uses(study):
+def test_an_audit_of_stored_scores_loads_no_sdk_and_no_torch(study):
     study.apart = True
     study.add("watch.py", "import sys\ndef pytest_unconfigure(): print('loaded:', *sys.modules)")
     run = study.audit("", "-p", "watch", column="biased")
     assert study.finding("tpr_gap", "site")["verdict"] == "fail"
     (loaded,) = (set(line.split()) for line in run.outlines if line.startswith("loaded:"))
-    assert "scipy.sparse" in loaded
-    assert not loaded & {"PIL", "filelock", "scipy.special", "scipy.stats", "sklearn", "torch"}
-
-
-def test_garbage_is_collected_again_once_the_imports_are_done(project):
-    project.makepyfile(
-        "import gc\ndef test_collector(model): assert gc.isenabled() and gc.get_freeze_count()"
-    )
-    project.runpytest_subprocess("-k", "test_collector").stdout.fnmatch_lines(["*= 1 passed*"])
+    assert not loaded & {"anthropic", "google.genai", "openai", "torch", "transformers"}

@@ -1,13 +1,16 @@
 """What the config asks for, against what ran."""
 
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
 from fairtest.cli.main import main
 from tests.plugin.test_gate_rules import gate_test
 
+RELEASED = Path(__file__).parents[1] / "released"
 REQUIRE = '[gate]\nrequire = ["tpr_gap"]\n'
-TEST = "suites/test_subgroups.py::test_tpr_gap[candidate-effusion-{}]"
+TEST = "suites/test_metrics.py::test_gap[tpr_gap-candidate-effusion-{}]"
 OLD = '[models.old]\nscores = { effusion = "score" }\nthreshold = 0.5\n'
 PREVIOUS = OLD + '[gate]\nprevious = "old"\n'
 
@@ -19,12 +22,12 @@ def test_a_whole_fair_audit_passes_and_a_biased_one_blocks(study):
 
 
 def test_a_label_that_no_model_scores_blocks(study):
-    study.assert_blocked(study.audit("[labels.edema]"), "No model was measured on the label edema")
+    study.assert_blocked(
+        study.audit("[labels.edema]"), "candidate was not measured on the label edema"
+    )
 
     other = '[labels.edema]\n[models.other]\nscores = { edema = "score" }\n'
-    run = study.audit(other)
-    study.assert_passed(run)
-    assert "candidate was not measured on edema" in run.stdout.str()
+    study.assert_blocked(study.audit(other), "other was not measured on the label effusion")
 
     run = study.audit(
         '[labels.edema]\n[[rules]]\nlabel = "edema"\nrole = "off"\nwhy = "Next year."'
@@ -34,57 +37,56 @@ def test_a_label_that_no_model_scores_blocks(study):
 
 
 def test_test_ids_and_last_failed_cannot_get_round_require(study):
-    run = study.audit(REQUIRE, TEST.format("sex"), column="biased")
-    study.assert_blocked(run, "gave no verdict on tpr_gap (candidate, effusion, by site)")
-    study.assert_passed(study.audit(REQUIRE, TEST.format("sex"), TEST.format("site")))
+    run = study.audit(REQUIRE, TEST.format("sex"), "--fairtest-partial", column="biased")
+    study.assert_blocked(run, "tpr_gap (candidate, effusion, by site) gave no verdict")
+    study.assert_passed(
+        study.audit(REQUIRE, TEST.format("sex"), TEST.format("site"), "--fairtest-partial")
+    )
 
     failed = study.pytester.path / ".pytest_cache/v/cache/lastfailed"
     failed.write_text(f'{{"{TEST.format("sex")}": true}}')
     study.assert_blocked(study.audit(REQUIRE, "--lf", column="biased"), "by site")
 
 
-def test_require_covers_parameters_that_only_the_suite_knows(serial):
-    tests = """
-        @pytest.mark.fairness
-        @pytest.mark.parametrize("result", [fair, biased])
-        def test_mine(result):
-            assert result().within(0.1)
-        """
-    require = '[gate]\nrequire = ["youden_gap"]'
-    run = serial.audit(tests, "suites/test_gate.py::test_mine[fair]", config=require)
-    serial.assert_blocked(run, "Tests of the required check were deselected")
-
-
-def test_one_of_two_models_is_a_partial_run(study):
+def test_naming_one_of_two_models_is_no_narrowing(study):
     study.assert_passed(study.audit(OLD, "--model=old", column="biased"))
-    assert study.results["partial"] == "Models not audited: candidate."
+    assert study.results["plan"]["models_left_out"] == ["candidate"]
+
+
+@pytest.mark.parametrize(("lost", "status"), [("test_subgroups.py", 1), ("test_few_shot.py", 0)])
+def test_a_lost_file_blocks_if_its_checks_could_apply(study, lost, status):
+    (study.pytester.path / "suites" / lost).unlink()
+    assert study.audit().ret == status
+    assert ("plans youden_gap, which no test" in " ".join(study.results["reasons"])) == status
 
 
 @pytest.mark.parametrize(
-    ("config", "file"),
+    ("config", "check"),
     [
-        ("[limits]\nworst_tpr = 0.5", "test_metrics.py"),
-        ('[[rules]]\ncheck = "specificity_gap"\nlimit = 0.2', "test_metrics.py"),
-        (OLD + '[gate]\nprevious = "old"', "test_metrics.py"),
-        ('[swaps]\nwho = ["he", "she"]', "test_swaps.py"),
-        ('[limits]\nworst_tpr = 0.99\n[[rules]]\nby = "sex"\nrole = "off"', "test_metrics.py"),
-        (PREVIOUS + '[[rules]]\ncheck = "auc_decline"\nrole = "off"', "test_metrics.py"),
-        ('[[rules]]\ncheck = ["tpr_gap", "specificity_gap"]\nlimit = 0.1', "test_metrics.py"),
+        ("[limits]\nworst_tpr = 0.5", "worst_tpr"),
+        ('[[rules]]\ncheck = "specificity_gap"\nlimit = 0.2', "specificity_gap"),
+        (OLD + '[gate]\nprevious = "old"', "tpr_decline"),
+        ('[swaps]\nwho = ["he", "she"]', "demographic_swap"),
+        ('[limits]\nworst_tpr = 0.99\n[[rules]]\nby = "sex"\nrole = "off"', "worst_tpr"),
+        (PREVIOUS + '[[rules]]\ncheck = "auc_decline"\nrole = "off"', "tpr_decline"),
+        ('[[rules]]\ncheck = ["tpr_gap", "specificity_gap"]\nlimit = 0.1', "specificity_gap"),
     ],
     ids=["limit", "rule", "previous", "swap", "partly off", "one decline off", "half a rule"],
 )
-def test_what_the_released_suites_cannot_apply_blocks(released_study, config, file):
-    released_study.assert_blocked(released_study.audit(config), f"starter file suites/{file}")
+def test_what_the_released_suites_cannot_apply_blocks(released_study, config, check):
+    released_study.assert_blocked(released_study.audit(config), f"The config plans {check}")
 
 
 def test_a_limit_that_a_test_ignores_blocks(serial):
     run = serial.audit(config="[limits]\ntpr_gap = 0.01")
-    serial.assert_blocked(run, "Write .within(limits.tpr_gap)")
+    serial.assert_blocked(run, "against a laxer limit")
     serial.assert_passed(serial.audit(config="[limits]\ntpr_gap = 0.2"))
 
 
-def test_a_run_of_one_file_is_partial_and_misses_no_limit(study):
-    study.assert_passed(study.audit("[limits]\nworst_tpr = 0.5", "suites/test_subgroups.py"))
+def test_a_run_of_one_file_is_partial(study):
+    arguments = "[limits]\nworst_tpr = 0.5", "suites/test_subgroups.py"
+    study.assert_blocked(study.audit(*arguments), "--fairtest-partial")
+    study.assert_passed(study.audit(*arguments, "--fairtest-partial"))
     assert "worst_tpr" in study.results["partial"]
 
 
@@ -142,7 +144,7 @@ def test_a_biased_previous_release_is_shown_and_not_gated(study):
 def test_the_previous_release_cannot_stand_for_the_candidate(study):
     dice = PREVIOUS.replace("[gate]", 'per_case = { dice = "score" }\n[gate]')
     run = study.audit(dice + "[limits]\nworst_dice = 0.1")
-    study.assert_blocked(run, "The limit of worst_dice under [limits] was applied by no test")
+    study.assert_blocked(run, "The limit of worst_dice under [limits] judged nothing")
 
 
 def test_a_waiver_that_names_no_model_is_not_for_the_previous_release(study):
@@ -156,7 +158,7 @@ def test_a_waiver_that_names_no_model_is_not_for_the_previous_release(study):
     assert not study.finding("tpr_gap", "site", "old")["waiver"]
 
 
-def test_what_no_limit_or_no_earlier_output_lets_the_gate_judge_is_named(study):
+def test_what_no_limit_or_no_earlier_output_lets_the_gate_judge_blocks(study):
     config = """
         per_case = { dice = "score" }
         [models.old]
@@ -171,18 +173,19 @@ def test_what_no_limit_or_no_earlier_output_lets_the_gate_judge_is_named(study):
         by = "sex"
         limit = 0.1
         """
-    study.assert_passed(study.audit(config))
-    assert set(study.results["cautions"]) >= {
-        "Not judged, for want of a limit: dice_gap (candidate, by site), "
-        "dice_decline (candidate, by sex), dice_decline (candidate, by site).",
-        "candidate was not compared with the previous release on effusion.",
-    }
+    run = study.audit(config)
+    for reason in (
+        "dice_gap has no limit",
+        "dice_decline has",
+        "candidate on effusion was not comp",
+    ):
+        study.assert_blocked(run, reason)
 
 
 def test_a_plus_sign_does_not_make_a_model_part_of_another(study):
     other = '[models."old+tta"]\nscores = { effusion = "biased" }\nthreshold = 0.5\n'
     run = study.audit(other + PREVIOUS + 'require = ["tpr_gap"]', "-k", "not tta")
-    study.assert_blocked(run, "gave no verdict on tpr_gap (old+tta")
+    study.assert_blocked(run, "required check tpr_gap (old+tta")
 
 
 def test_a_rule_for_all_checks_cannot_lower_a_floor(study):
@@ -220,14 +223,14 @@ def test_so_does_a_models_own_file(study):
 
 def test_the_plan_option_forecasts_and_audits_nothing(study):
     run = study.audit("", "--fairtest-plan")
-    assert run.ret == 0
-    run.stdout.fnmatch_lines(["*effusion by site*", "*tpr_gap*certify*%*", "PLAN ONLY*"])
+    assert run.ret == 1
+    run.stdout.fnmatch_lines(["*effusion*site*", "PLAN ONLY*"])
     assert not study.folder.exists()
 
 
 def test_a_plan_gives_no_verdict_on_a_check_that_needs_no_model(serial):
     run = serial.audit(gate_test("assert biased().within(0.1)"), "--fairtest-plan")
-    assert run.ret == 0
+    assert run.ret == 1
     assert run.parseoutcomes() == {"planned": 2}
 
 
@@ -254,8 +257,6 @@ OWN = """
 
 @pytest.mark.parametrize("workers", ["0", "1"])
 def test_a_users_metric_and_check_work_as_ours_do(study, workers):
-    for suite in study.pytester.path.glob("suites/*.py"):
-        suite.unlink()
     study.add("suites/test_own.py", OWN)
     config = """
         [limits]
@@ -269,6 +270,9 @@ def test_a_users_metric_and_check_work_as_ours_do(study, workers):
         group = "B"
         reason = "Known."
         expires = 2999-01-01
+        [[rules]]
+        check = ["youden_gap", "tpr_gap"]
+        role = "off"
         """
     study.assert_passed(study.audit(config, "-n", workers, column="biased"))
     assert study.finding("brier_gap", "site")["waiver"]["state"] == "applied"
@@ -322,5 +326,38 @@ def test_a_suite_of_own_checks_on_the_demo_is_a_demonstration(study):
             assert fairtest.Result(check="size", estimate=size, low=size, high=size).within(1e6)
         """,
     )
-    study.assert_passed(study.run("suites/test_own.py"))
+    study.assert_passed(study.run("suites/test_own.py", "--model=demo:fair", "--fairtest-partial"))
     assert study.results["demonstration"]
+
+
+def test_a_users_metric_needs_no_test(study):
+    metric = "from sklearn.metrics import brier_score_loss as f\nimport fairtest\n"
+    metric += "fairtest.Metric('brier', f, higher_is_better=False)\n"
+    conftest = study.pytester.path / "conftest.py"
+    conftest.write_text(conftest.read_text() + metric)
+    study.audit("[limits]\nbrier_gap = 0.02\nworst_brier = 0.5", column="biased")
+    assert study.finding("brier_gap", "site")["state"] == "fail"
+    assert study.finding("worst_brier", "site")["state"] == "pass"
+
+
+def test_small_losses_add_up_over_several_earlier_releases(study):
+    releases = OLD + OLD.replace("old", "last").replace('"score"', '"biased"')
+    study.audit(releases + '[gate]\nprevious = ["old", "last"]', column="biased")
+    declines = [f for f in study.results["checks"] if f["check"] == "tpr_decline"]
+    assert {f["previous"]: f["blocks"] for f in declines if f["by"] == "site"} == {
+        "old": True,
+        "last": False,
+    }
+
+
+def test_the_starter_files_of_the_last_release_give_the_same_findings(study):
+    config = PREVIOUS + "[limits]\nauc_gap = 0.2\nworst_group = 0.5\nworst_tpr = 0.5"
+
+    def findings():
+        study.assert_passed(study.audit(config))
+        return [finding | {"test": ""} for finding in study.results["checks"]]
+
+    today = findings()
+    for source in (RELEASED / "starter-7ae98c8" / "suites").iterdir():
+        study.add(f"suites/{source.stem}", source.read_text())
+    assert findings() == today
