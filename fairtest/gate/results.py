@@ -290,5 +290,12 @@ class Results(Stored):
     usage: list[Usage] = []
     runs: list[RunInfo] = []
 
+    @property
+    def candidates(self) -> list[str]:
+        """The models that are up for release."""
+        shown_only = {None, *(model.name for model in self.models if model.reference)}
+        names = dict.fromkeys(f.model for f in self.checks if not f.is_previous)
+        return [name for name in names if name and name not in shown_only]
+
     def tests_with(self, outcome: Outcome) -> list[str]:
         return [test.id for test in self.tests if test.outcome == outcome]
