@@ -102,7 +102,7 @@ def overall(decision: Decision) -> Sheet:
                 if each.low is not None:
                     cells |= {f"{each.metric}_low": each.low, f"{each.metric}_high": each.high}
                 where = model or "", name, threshold_of(point) if point else ""
-                records[where] = cells | records.get(where, {})
+                records[where] = records.get(where, {}) | cells
     rows = [
         {"model": model, "label": label, "threshold": threshold, **cells}
         for (model, label, threshold), cells in sorted(records.items())

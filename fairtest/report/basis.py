@@ -14,8 +14,8 @@ def demonstration(results: Results) -> str:
     real = listed(sorted(model.name for model in results.models if not model.synthetic))
     if not any(dataset.synthetic for dataset in results.datasets):
         return "A demo model was audited, which says nothing about any real model."
-    model = real or "any real model"
-    return f"The data is synthetic, so this says nothing about how {model} serves real patients."
+    about = f"how {real} serves real patients" if real else "any real model or patient"
+    return f"The data is synthetic, so this says nothing about {about}."
 
 
 def basis(results: Results) -> list[str]:

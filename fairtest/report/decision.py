@@ -17,6 +17,7 @@ from fairtest.report.next_steps import Step, next_step
 from fairtest.report.states import tally_sentence
 
 MOST_NAMES = 4
+WIDER_BOUNDS = "Nothing failed. To accept wider bounds instead, run `fairtest plan --write`."
 
 
 @dataclass(frozen=True)
@@ -156,10 +157,12 @@ class Decision:
     def _to_do(self, numbered: Sequence[Finding]) -> list[Point]:
         """Findings that have the same step share a line."""
         steps = [(n, step.text) for n, f in enumerate(numbered, 1) if (step := self.step(f))]
+        # With nothing else in the way, the patients at hand may do under wider bounds.
+        only_open = {(f.state, f.role) for f in self.gated if f.blocks} == {("inconclusive", "certify")}
         return [
             Point(f"For {listed([str(n) for n, _ in alike], len(alike))}: {text}")
             for text, alike in grouped(steps, lambda each: each[1]).items()
-        ]
+        ] + [Point(WIDER_BOUNDS)] * (only_open and not self.problems)
 
     @cached_property
     def _switched_off(self) -> list[Planned]:

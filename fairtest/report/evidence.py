@@ -133,15 +133,17 @@ def harm_records(found: Measurement, catalogue: Catalogue, limit: float | None) 
     own, other = (f"{own} now", "Before") if form == "decline" else (own, other)
     quantity = form if form in ("gap", "decline") else "estimate"
     records: list[dict[str, Cell]] = []
-    for harm in found.harms:
+    for place, harm in enumerate(found.harms):
         near, far = (harm.low, harm.high)[:: -1 if found.higher_is_better else 1]
+        is_open = limit is not None and (far is None or found.is_beyond(far, limit))
+        if place and form == "gap" and (harm.estimate or 0) < 0 and not is_open:
+            continue  # It would only mirror another row.
         record: dict[str, Cell] = {"group": harm.group, "against": harm.against}
         record |= {"class": harm.of_class, "condition": harm.condition or None}
         record |= {} if form == "floor" else {own: harm.value, other: harm.other}
         record |= {quantity: harm.estimate, f"{quantity}_low": harm.low}
         record[f"{quantity}_high"] = harm.high
         if limit is not None:
-            is_open = far is None or found.is_beyond(far, limit)
             beside = (
                 "beyond" if found.is_beyond(near, limit) else "in doubt" if is_open else "within"
             )

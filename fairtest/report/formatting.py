@@ -13,8 +13,7 @@ UNDEFINED = "undefined"
 SMALLEST_P = 0.001
 RELATIVE = "_relative"
 OVERALL = "overall_"
-CODE = re.compile(r"`([\w\[-][\w .=/\[\]\"-]*)`")
-"""A command or a key of the config, as messages mark it."""
+_QUOTED_OR_CODE = re.compile(r'"[^"]*"|`([\w\[-][\w .=/\[\]"-]*)`')
 
 HEADINGS = {
     "fn": "Missed (FN)",
@@ -118,6 +117,16 @@ def joined(*names: str | None) -> str:
 def stopped(text: str) -> str:
     """With a full stop, unless it has an ending of its own."""
     return text if text.endswith((".", "?", "!")) else f"{text}."
+
+
+def code_spans(text: str) -> list[tuple[str, bool]]:
+    """Its pieces, each with whether it is a command or a key. A quoted name holds none."""
+    pieces, start = [], 0
+    for match in _QUOTED_OR_CODE.finditer(text):
+        if match[1]:
+            pieces += [(text[start : match.start()], False), (match[1], True)]
+            start = match.end()
+    return [*pieces, (text[start:], False)]
 
 
 def one_line(text: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Container, Sequence
 from fairtest.gate.results import Finding, Results
 from fairtest.report import sentences
 from fairtest.report.decision import Decision, Point
-from fairtest.report.formatting import CODE, one_line, prompt_of, rounded
+from fairtest.report.formatting import code_spans, one_line, prompt_of, rounded
 from fairtest.report.states import badge
 
 # GitHub drops a summary of over 1 MiB.
@@ -41,20 +41,24 @@ def standing(decision: Decision) -> list[str]:
 
 def escape(text: str, longest: int = LONGEST_SENTENCE) -> str:
     """Text that Markdown shows as it is: no markup, maths, link or list."""
-    text = one_line(text).strip()
-    if len(text) > longest:
-        text = text[: longest - 1] + "…"
-    marks = r"[\\`*_\[\]<>|~$&#@]|:(?=//)|(?<=www)\.|^[-+=]"
-    text = re.sub(marks, r"\\\g<0>", text, flags=re.IGNORECASE)
-    return re.sub(r"^(\d+)([.)])", r"\1\\\2", text)
+    return _inert(_shortened(text, longest))
 
 
 def prose(text: str) -> str:
     """Escaped, but for the commands and keys in it, which are shown as code."""
-    escaped = escape(text)
-    for code in CODE.finditer(text):
-        escaped = escaped.replace(escape(code[0]), code[0])
-    return escaped
+    pieces = code_spans(_shortened(text, LONGEST_SENTENCE))
+    return "".join(f"`{piece}`" if is_code else _inert(piece) for piece, is_code in pieces)
+
+
+def _shortened(text: str, longest: int) -> str:
+    text = one_line(text).strip()
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def _inert(text: str) -> str:
+    marks = r"[\\`*_\[\]<>|~$&#@]|:(?=//)|(?<=www)\.|^[-+=]"
+    text = re.sub(marks, r"\\\g<0>", text, flags=re.IGNORECASE)
+    return re.sub(r"^(\d+)([.)])", r"\1\\\2", text)
 
 
 def listing(title: str, items: Sequence[str]) -> list[str]:

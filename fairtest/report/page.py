@@ -104,5 +104,5 @@ def environment() -> Environment:
 
 def _prose(text: str) -> Markup:
     """Escaped, with the commands and keys in it shown as code."""
-    pieces = enumerate(formatting.CODE.split(text))
-    return Markup().join(Markup("<code>{}</code>").format(p) if n % 2 else p for n, p in pieces)
+    code, pieces = Markup("<code>{}</code>"), formatting.code_spans(text)
+    return Markup().join(code.format(piece) if is_code else piece for piece, is_code in pieces)

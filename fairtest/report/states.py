@@ -46,4 +46,4 @@ def tally(findings: Iterable[Finding]) -> dict[Badge, int]:
 
 
 def tally_sentence(findings: Iterable[Finding]) -> str:
-    return ", ".join(f"{count} {each.counted}" for each, count in tally(findings).items())
+    return ", ".join(f"{count:,} {each.counted}" for each, count in tally(findings).items())

@@ -101,6 +101,11 @@ def test_a_pass_with_reservations_does_not_read_as_a_clean_one():
     assert "Every check that was judged is within its limit" in page_of(passed()).first_screen
 
 
+def test_a_run_that_only_inconclusives_block_points_to_the_plan(shown):
+    assert "fairtest plan --write" in shown(blocked(undecided()))
+    assert "fairtest plan --write" not in shown(blocked(failure(), undecided()))
+
+
 def test_many_long_names_are_counted_and_not_listed():
     names = [f"The University Teaching Hospital of town {n}" for n in range(12)]
     harms = [harm(name, names[0], 0.05, -0.1, 0.2) for name in names]

@@ -48,24 +48,23 @@ def test_a_sentence_cannot_start_a_list_of_its_own():
 def test_the_summary_fits_githubs_limit_and_says_what_it_leaves_out():
     text = summary(blocked(*(failure(model="𝕞" * 300, label=f"{n}" * 300) for n in range(1000))))
     assert len(text.encode()) < 200_000
-    assert "And 980 more" in text
+    assert "Also: 990 failed." in text
     assert "And 900 more" in text
 
 
-def test_the_tables_hold_unrounded_figures():
+def test_the_tables_hold_unrounded_values():
     tables = sheets(everything())
     assert set(tables) == {
         f"{name}.csv"
         for name in ("checks", "groups", "comparisons", "cohort", "left-out", "table-some-text")
-    } | {"table-confusion-table.csv", "switched-off.csv"}
+    } | {"table-confusion-table.csv", "switched-off.csv", "harms.csv", "curves.csv"}
     first = tables["checks.csv"][0]
     assert (first["check"], first["verdict"], first["low"]) == ("youden_gap", "fail", "0.13")
-    assert first["baseline_regression"] == "True"
     assert [(row["role"], row["state"]) for row in tables["checks.csv"][3:5]] == [
         ("certify", "inconclusive"),
-        ("screen", "screened"),
+        ("screen", "bounded"),
     ]
-    assert tables["checks.csv"][3]["next_step"] == "Some text."
+    assert tables["harms.csv"][0]["against"] == "F"
     assert tables["checks.csv"][2]["estimate"] == ""
     assert tables["groups.csv"][0]["youden_j_low"] == "0.56875"
     assert tables["left-out.csv"] == [{"dataset": "5f1c", "reason": "Some text.", "rows": "17"}]

@@ -66,8 +66,8 @@ def test_a_users_own_check_shows_with_its_figures():
     ).model_copy(update={"groups": {"F": {"mean_seconds": 41.5}, "M": {"mean_seconds": None}}})
     text = page_of(blocked(own)).text
     assert "Reading time is beyond its limit. Reading time · effusion · by sex" in text
-    assert "Group Mean seconds F 41.500 M undefined" in text
-    assert "Slowest reader: 12.500 (11.000 to 14.000)" in text
+    assert "Group Mean seconds F 41.5 M undefined" in text
+    assert "Slowest reader: 12.5 (11.0 to 14.0)" in text
     assert "first second short" in text
     assert "Timed twice." in text
 
@@ -86,7 +86,7 @@ def test_what_an_auditor_asks_for_is_there():
         "Commit 0123abcd",
         "pytest suites/ --model=candidate",
         "candidate 40 10 9,000 800 1.250",
-        "at commit fedc9876. Some text.",
+        "at commit fedc9876.",
         "skipped: Some text.",
         "not a certificate",
     ]:
