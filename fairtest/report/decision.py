@@ -158,7 +158,9 @@ class Decision:
         """Findings that have the same step share a line."""
         steps = [(n, step.text) for n, f in enumerate(numbered, 1) if (step := self.step(f))]
         # With nothing else in the way, the patients at hand may do under wider bounds.
-        only_open = {(f.state, f.role) for f in self.gated if f.blocks} == {("inconclusive", "certify")}
+        only_open = {(f.state, f.role) for f in self.gated if f.blocks} == {
+            ("inconclusive", "certify")
+        }
         return [
             Point(f"For {listed([str(n) for n, _ in alike], len(alike))}: {text}")
             for text, alike in grouped(steps, lambda each: each[1]).items()

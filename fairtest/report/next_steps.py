@@ -54,7 +54,8 @@ def _fix(finding: Finding, results: Results, catalogue: Catalogue) -> Step:
 def _waiver(finding: Finding, results: Results) -> str:
     today = results.runs[0].started.date() if results.runs else date.today()
     expires = today + timedelta(WAIVER_DAYS)
-    return f'[[waivers]]\n{_scope(finding, previous=finding.previous)}reason = "…"\nexpires = {expires}'
+    scope = _scope(finding, previous=finding.previous)
+    return f'[[waivers]]\n{scope}reason = "…"\nexpires = {expires}'
 
 
 def _rule(finding: Finding, role: str) -> str:

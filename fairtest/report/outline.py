@@ -79,7 +79,14 @@ def in_page_order(findings: Iterable[Finding], catalogue: Catalogue) -> list[Fin
 
     def place(finding: Finding) -> tuple[object, ...]:
         topic, check = catalogue[finding.check].position
-        return topic, finding.label or "", attribute_order(finding.by), check, finding.model or "", finding.previous or ""
+        return (
+            topic,
+            finding.label or "",
+            attribute_order(finding.by),
+            check,
+            finding.model or "",
+            finding.previous or "",
+        )
 
     return sorted(findings, key=place)
 

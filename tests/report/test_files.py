@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import jsonschema
@@ -13,7 +11,7 @@ from fairtest.gate.results import Results
 from fairtest.gate.schema import schema_text
 from fairtest.report import files, page
 from fairtest.report.files import write_report
-from tests.report.pages import Page, page_of
+from tests.report.pages import Page
 from tests.report.samples import blocked, everything, finding, passed
 
 SCHEMA = Path(__file__).parents[2] / "docs" / "results.schema.json"
@@ -129,5 +127,3 @@ def test_format_2_still_opens_and_gives_the_same_decision(tmp_path):
     screen = Page((tmp_path / "report.html").read_text()).first_screen
     assert "3 findings: 1 failed, 1 inconclusive, 1 waived." in screen
     assert "is M, 26 more of every 100 effusion cases are missed than with v1" in screen
-
-
