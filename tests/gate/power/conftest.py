@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 
 from fairtest.cli.main import main
-from fairtest.cli.planning import plan_for
+from fairtest.cli.planning import study_plan
 from fairtest.config import read_config
-from fairtest.gate.power.findings import forecast_of
+from fairtest.config.requirement import requirement_of
+from fairtest.core.measurement import Scope
 
 STUDY = """\
 # Our own words.
@@ -52,16 +53,14 @@ class Planner:
         self.output = "".join(self._capsys.readouterr())
         return status
 
-    def forecast(self, *models):
-        config = read_config(self.config)
-        return forecast_of(config, plan_for(config, models))
+    def plan(self, *models):
+        return study_plan(read_config(self.config), models)
 
-    def outlooks(self, *models):
-        return {(e.finding.check, e.finding.label): e for e in self.forecast(*models).outlooks}
+    def findings(self):
+        return {(e.scope.check, e.scope.label): e for e in self.plan().proposed.findings}
 
-    def roles(self):
-        findings = plan_for(read_config(self.config), []).findings
-        return {(each.check, each.label): each.role for each in findings if "gap" in each.check}
+    def required(self, check, label, model="candidate"):
+        return requirement_of(read_config(self.config), Scope(check, model, label, "sex"))
 
     @property
     def rules(self):

@@ -1,4 +1,4 @@
-"""What `fairtest plan` foresees."""
+"""What `fairtest plan` finds."""
 
 import re
 
@@ -6,23 +6,62 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from fairtest.stats.forecast_shuffle import donors
+import fairtest
+from fairtest.checks.power.simulation import simulated_power
+from fairtest.core.check import CHECKS
+from fairtest.gate.power.gate import GatePower
+from fairtest.stats.permutation import donors
 from tests.gate.power.conftest import MODEL, STUDY, synthetic_table
 
 SCORES = ["common_score", "rare_score"]
 
 
 def test_it_agrees_with_the_binomial_distribution(planner):
-    planner.set_up("threshold = 0.0\n[limits]\ntpr_gap = 0.08", synthetic_table(2400))
-    table, outlook = synthetic_table(2400), planner.outlooks()["tpr_gap", "common"]
+    table = synthetic_table(2400)
+    found = planner.set_up("threshold = 0.0\n[limits]\ntpr_gap = 0.08", table).findings()
+    found = found["tpr_gap", "common"]
     rate = (table.common_score[table.common == 1] >= 0).mean()
     error = np.sqrt(2 * rate * (1 - rate) / 600)
-    assert outlook.chance == pytest.approx(2 * norm.cdf(0.08 / error - 1.96) - 1, abs=0.06)
-    assert outlook.strictest_limit == pytest.approx(3.24 * error, rel=0.07)
-    needs = outlook.needs(10)
-    assert needs.totals[0] == pytest.approx(2400 * (3.24 * error / 0.08) ** 2, rel=0.15)
-    assert needs.totals[1] == pytest.approx(2400 * (2.80 * error / 0.04) ** 2, rel=0.15)
-    assert needs.groups["positive"]["F"] == pytest.approx(needs.totals[0] / 4, rel=0.1)
+    chance = 2 * norm.cdf(0.08 / error - 1.96) - 1
+    assert found.chance_to_certify == pytest.approx(chance, abs=0.06)
+    assert found.strictest_limit == pytest.approx(3.24 * error, rel=0.07)
+    fair, half = (found.estimate.precision.required_sample(0.08, share) for share in (0, 0.5))
+    assert fair.total == pytest.approx(2400 * (3.24 * error / 0.08) ** 2, rel=0.15)
+    assert half.total == pytest.approx(2400 * (2.80 * error / 0.04) ** 2, rel=0.15)
+
+    alone = GatePower([found.bounded(0.09)])
+    assert alone.detectable(*alone.findings) == pytest.approx(0.09 - 1.12 * error, abs=0.004)
+    assert alone.power_at_half() == pytest.approx(norm.cdf(0.05 / error - 1.96), abs=0.06)
+
+
+def test_the_plan_and_the_verdict_ask_for_the_same_patients(planner):
+    table = synthetic_table(8000)
+    planned = planner.set_up("", table).findings()["youden_gap", "rare"].estimate.precision
+    model = fairtest.load_model(scores="rare_score")
+    measured = fairtest.youden_gap(model, table, label="rare", by="sex")
+    total = measured.precision.required_sample(0.1).total
+    assert f"about {total:,} patients" in measured.within(0.1).steps[0]
+    assert planned.required_sample(0.1).total == pytest.approx(total, rel=0.08)
+
+
+def test_a_new_check_needs_only_to_pass_its_power(planner, monkeypatch):
+    """The check is the difference of two means, so its strictest limit is known."""
+
+    def mean_gap(model, dataset, *, label, by):
+        scores, groups = model.scores(dataset, label).values, dataset.attribute(by).codes
+        first, second = (scores[(groups == n) & (dataset.label(label).truth == 0)] for n in (0, 1))
+        gap = abs(first.mean() - second.mean())
+        reach = 1.96 * np.sqrt(first.var() / len(first) + second.var() / len(second))
+        return fairtest.Result(check="mean_gap", estimate=gap, low=gap - reach, high=gap + reach)
+
+    check = fairtest.Check("mean_gap", limit=0.1, run=mean_gap, power=simulated_power)
+    del CHECKS["mean_gap"]
+    monkeypatch.setitem(CHECKS, "mean_gap", check)
+    assert planner.set_up("[limits]\nmean_gap = 0.1").run("--write") == 0
+    assert "passes the whole gate" in planner.output
+    found = planner.findings()["mean_gap", "common"]
+    assert found.strictest_limit == pytest.approx(3.24 * np.sqrt(2 / 600), rel=0.15)
+    assert planner.required("mean_gap", "common").up_to > found.strictest_limit
 
 
 @pytest.mark.parametrize("patient", ["", 'patient = "id"\n'], ids=["no ids", "ids"])
@@ -49,13 +88,13 @@ def test_it_counts_patients_and_not_rows(planner):
     once = synthetic_table(1200).assign(id=np.arange(1200))
     config = STUDY.replace("groups", 'patient = "id"\ngroups') + MODEL
     limits = [
-        planner.set_up("", table, config).outlooks()["tpr_gap", "common"].strictest_limit
+        planner.set_up("", table, config).findings()["tpr_gap", "common"].strictest_limit
         for table in (once, once.loc[once.index.repeat(3)])
     ]
     assert limits[1] == pytest.approx(limits[0], rel=0.07)
 
 
-def test_dealing_keeps_a_patients_outputs_as_alike_as_they_were():
+def test_permuting_keeps_a_patients_outputs_as_alike_as_they_were():
     random = np.random.default_rng(0)
     patients = np.repeat(np.arange(400), random.integers(1, 30, 400))
     classes, scores = patients % 2, random.normal(size=400)[patients]
@@ -73,7 +112,7 @@ def test_a_table_with_no_scores_is_planned_on_stated_assumptions(planner, scores
     assert planner.run("--sensitivity", "90%") == 0
     assert "a sensitivity of 0.9 and a specificity of 0.8" in planner.output
     assert ("has no scores of candidate" in planner.output) == (scores != "no model")
-    limit = re.search(r"tpr_gap +0.10 +certify +\d+% +([\d.]+)", planner.output)[1]
+    limit = re.search(r"tpr_gap +0.10 .*?% +([\d.]+)", planner.output)[1]
     assert float(limit) == pytest.approx(3.24 * np.sqrt(2 * 0.09 / 600), rel=0.12)
 
 
@@ -89,7 +128,6 @@ def test_a_test_set_is_sized_before_it_is_collected(planner):
     assert (
         6500 <= int(re.search(r"takes about ([\d,]+)", planner.output)[1].replace(",", "")) <= 9000
     )
-    assert re.search(r"youden_gap .* \d+ / \d+ positive, [\d,]+ / [\d,]+ negative", planner.output)
     assert not planner.config.exists()
 
 
@@ -114,13 +152,16 @@ def test_a_mistake_is_told_its_fix(planner, capsys, arguments, fix):
     assert fix in planner.output
 
 
-def test_a_small_group_is_named_and_cannot_pass(planner):
+def test_a_floor_is_sized_and_bounded_from_below(planner):
     table = synthetic_table()
-    table.loc[:11, "sex"] = "X"
-    planner.set_up("", table)
-    assert planner.run("--write") == 1
-    assert "Too few patients by sex in X: 6 findings cannot pass" in planner.output
-    assert not planner.rules
+    found = planner.set_up("threshold = 0.0\n[limits]\nworst_tpr = 0.7", table).findings()
+    rate = (table.rare_score[table.rare == 1] >= 0).mean()
+    error = np.sqrt(rate * (1 - rate) / 48)
+    needed = found["worst_tpr", "rare"].estimate.precision.required_sample(-0.7).total
+    assert needed == pytest.approx(2400 * (3.21 * error / (rate - 0.7)) ** 2, rel=0.25)
+    assert planner.run("--write") == 0
+    assert rate - 6 * error < planner.required("worst_tpr", "rare").up_to < rate - 3 * error
+    assert planner.required("worst_tpr", "common").role == "certify"
 
 
 def test_a_floor_above_the_whole_model_is_not_screened_away(planner):
@@ -134,7 +175,9 @@ def test_a_floor_above_the_whole_model_is_not_screened_away(planner):
 def test_a_check_of_ones_own_is_listed_and_a_misspelt_one_refused(planner):
     table = synthetic_table(400)
     assert planner.set_up("[limits]\nbrier_gap = 0.1", table).run() == 0
-    assert "No forecast: brier_gap" in planner.output
+    assert "No power estimate: brier_gap" in planner.output
+    assert "promises nothing for the whole gate" in planner.output
+    assert "passes the whole gate" not in planner.output
     assert planner.set_up("[limits]\nyoudn_gap = 0.1", table).run() == 4
 
 
@@ -142,23 +185,22 @@ def test_an_embedding_shift_needs_the_patients_that_kolmogorov_gives(planner):
     """The bound is the statistic that noise gives, plus the reach of the band."""
     table = synthetic_table(1000).assign(mode=np.random.default_rng(2).normal(size=1000))
     config = STUDY + '[embedding_shift]\nmodes = 1\n[models.encoder]\nmodes = ["mode"]'
-    (outlook,) = planner.set_up("", table, config).forecast().outlooks
-    assert outlook.finding.check == "embedding_shift"
-    assert 1.07 + 0.5 < outlook.strictest_limit / np.sqrt(2 / 500) < 1.07 + 1.36
+    (found,) = planner.set_up("", table, config).plan().now.findings
+    assert found.scope.check == "embedding_shift"
+    assert 1.07 + 0.5 < found.strictest_limit / np.sqrt(2 / 500) < 1.07 + 1.36
 
 
-def test_a_study_of_prompts_that_cannot_decide_is_foreseen_and_screened(planner):
+def test_a_study_of_prompts_that_cannot_decide_is_bounded(planner):
     """No key is set and no server runs, so nothing can have been asked."""
     table = synthetic_table(600).assign(note=[f"case {n}" for n in range(600)])
     config = STUDY.replace("groups", 'text = "note"\ngroups').replace("[labels.rare]\n", "")
     config += '[few_shot]\ndesign = "paper"\n[models.vlm]\nmodel = "openai:any"\n'
     assert planner.set_up("", table, config).run("--write") == 0
-    row = re.search(r"icl_bias_slope +0.10 +certify +(\d+)%.*", planner.output)
+    row = re.search(r"icl_bias_slope +0.10 .*? (\d+)%.*", planner.output)
     assert int(row[1]) < 20
     assert "under [few_shot]" in row[0]
     screened = [check for rule in planner.rules for check in np.ravel(rule["check"])]
     assert "icl_bias_slope" in screened
-    assert "majority_label_sensitivity" not in screened
 
 
 KINDS = """\
@@ -187,9 +229,9 @@ def other_kinds(rows=1800):
     )
 
 
-def test_classes_numbers_and_figures_agree_with_the_normal_distribution(planner):
+def test_classes_numbers_and_per_case_values_agree_with_the_normal_distribution(planner):
     table = other_kinds()
-    found = planner.set_up("[limits]\nmae_gap = 1\ndice_gap = 0.02", table, KINDS).outlooks()
+    found = planner.set_up("[limits]\nmae_gap = 1\ndice_gap = 0.02", table, KINDS).findings()
     spreads = {
         ("mae_gap", "age"): (table.estimated - table.age).abs(),
         ("dice_gap", None): table.dice,
@@ -202,13 +244,12 @@ def test_classes_numbers_and_figures_agree_with_the_normal_distribution(planner)
     reach = (1.96 + norm.ppf((1 + 0.8 ** (1 / 3)) / 2)) * np.sqrt(2 * 0.16 / 300)
     classes = found["tpr_gap", "lesion"]
     assert classes.strictest_limit == pytest.approx(reach, rel=0.08)
-    assert classes.needs(10).totals[0] == pytest.approx(1800 * (reach / 0.1) ** 2, rel=0.17)
+    assert classes.estimate.precision.required_sample(0.1).total == pytest.approx(1800 * (reach / 0.1) ** 2, rel=0.17)
 
 
-def test_a_number_or_a_figure_with_no_limit_is_not_passed_over(planner):
+def test_a_number_or_a_per_case_value_with_no_limit_is_not_passed_over(planner):
     assert planner.set_up("", other_kinds(600), KINDS).run() == 0
-    assert "Cannot pass: mae_gap on age. No limit" in planner.output
-    assert "Cannot pass: dice_gap. No limit" in planner.output
+    assert "Cannot pass: mae_gap, dice_gap of m on age by sex. It has no default limit" in planner.output
     assert "The gate will block on 2 findings that cannot pass" in planner.output
 
 

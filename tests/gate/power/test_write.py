@@ -7,52 +7,77 @@ import pandas as pd
 import pytest
 from scipy.stats import norm
 
-from benchmarks.plan_cohorts import rescored, settings, synthetic
-from benchmarks.plan_pass_rates import Case, measure
+from benchmarks.plan import Case, pass_rates, rescored, settings, synthetic
 from fairtest.cli.main import main
-from fairtest.cli.planning import plan_for
-from fairtest.config import Config
-from fairtest.config.section import parse
-from fairtest.gate.power.findings import forecast_of
+from fairtest.cli.planning import study_plan
+from fairtest.config import make_config
 from tests.gate.power.conftest import MODEL, STUDY, synthetic_table
 
-
-def certified(planner):
-    return {scope for scope, role in planner.roles().items() if role == "certify"}
+OTHER = MODEL.replace("candidate", "other")
 
 
-def test_it_certifies_what_it_can_and_changes_nothing_else(planner):
+def bounds(planner):
+    return {scope: planner.required(*scope).up_to for scope in planner.findings()}
+
+
+def test_it_bounds_what_it_cannot_certify_and_changes_nothing_else(planner):
     before = planner.set_up().config.read_bytes()
     assert planner.run() == 0
-    assert "`fairtest plan --write` adds rules" in planner.output
+    assert "`fairtest plan --write` writes rules" in planner.output
     assert planner.config.read_bytes() == before
 
     assert planner.run("--write") == 0
-    after, forecast = planner.config.read_bytes(), planner.forecast()
+    after = planner.config.read_bytes()
     assert after.startswith(before)
-    assert all(rule["why"] and "limit" not in rule for rule in planner.rules)
-    assert certified(planner) == {("tpr_gap", "common"), ("fpr_gap", "common"), ("fpr_gap", "rare")}
-    assert forecast.chance() >= 0.8
-    screened = [each.finding for each in forecast.outlooks if each.finding.role == "screen"]
-    assert max(forecast.chance({each.scope: "certify"}) for each in screened) < 0.8
+    assert all(rule["role"] == "screen" and "limit" not in rule for rule in planner.rules)
+    assert planner.required("fpr_gap", "common").role == "certify"
+    # 48 positive patients a group: the mean upper end and one or two deviations.
+    assert 0.25 < planner.required("tpr_gap", "rare").up_to < 0.40
+    assert 0.85 < planner.plan().now.power() < 0.93
 
     assert planner.run("--write") == 0
-    assert planner.output.endswith("Nothing was written: no role needs to change.\n")
+    assert "Nothing was written" in planner.output
     assert planner.config.read_bytes() == after
 
 
-def test_it_says_when_the_data_has_outgrown_its_rules(planner):
+def test_a_rerun_tightens_its_own_rules_and_never_loosens_them(planner):
     planner.set_up().run("--write")
-    synthetic_table(6000).to_csv("test.csv", index=False)
+    first = bounds(planner)
+    with planner.config.open("a") as file:
+        file.write("\n# Our product.\n[product]\nname = 'x'\n")
+    synthetic_table(9600).to_csv("test.csv", index=False)
     assert planner.run("--write") == 0
-    assert "Rules leave 1 finding uncertified that this data could certify" in planner.output
+    second = bounds(planner)
+    assert second["tpr_gap", "rare"] == pytest.approx(first["tpr_gap", "rare"] / 2, rel=0.2)
+    assert planner.required("youden_gap", "common").role == "certify"
+    assert len(planner.rules) == 2
+    assert "# Our product.\n[product]" in planner.config.read_text()
 
-
-def test_it_writes_nothing_if_nothing_can_be_certified(planner):
-    before = planner.set_up("", synthetic_table(200)).config.read_bytes()
+    synthetic_table(2400).to_csv("test.csv", index=False)
     assert planner.run("--write") == 1
-    assert "can certify nothing" in planner.output
-    assert planner.config.read_bytes() == before
+    assert "never loosens" in planner.output
+    assert bounds(planner)["tpr_gap", "rare"] == second["tpr_gap", "rare"]
+
+
+def test_a_bound_that_the_user_has_changed_is_the_users(planner):
+    planner.set_up().run("--write")
+    planned = planner.required("tpr_gap", "rare").up_to
+    text = planner.config.read_text()
+    planner.config.write_text(text.replace(f"up_to = {planned}", "up_to = 0.5"))
+    assert planner.run("--write") == 0
+    assert planner.required("tpr_gap", "rare").up_to == 0.5
+
+
+def test_it_replaces_the_unbounded_rules_of_the_last_release(planner):
+    planner.set_up("""
+        [[rules]]
+        label = "rare"
+        role = "report"
+        why = "This data cannot measure it. F has too few positive patients: 6, where 10 are."
+    """)
+    assert planner.run("--write") == 0
+    assert {rule["role"] for rule in planner.rules} == {"screen"}
+    assert planner.required("tpr_gap", "rare").up_to < 0.4
 
 
 def test_the_users_own_roles_and_limits_stand(planner):
@@ -67,45 +92,70 @@ def test_the_users_own_roles_and_limits_stand(planner):
         role = "off"
     """)
     assert planner.run("--write") == 0
-    roles = planner.roles()
-    assert (roles["youden_gap", "common"], roles["tpr_gap", "rare"]) == ("certify", "off")
-    assert roles["youden_gap", "rare"] == "screen"
+    assert planner.required("youden_gap", "common").role == "certify"
+    assert planner.required("tpr_gap", "rare").role == "off"
+    assert planner.required("youden_gap", "rare").role == "screen"
 
 
 def test_a_finding_that_the_user_insists_on_is_not_screened(planner):
     planner.set_up('[[rules]]\nlabel = "rare"\nrole = "certify"')
     assert planner.run("--write") == 1
-    assert "The config's own rules hold 2 findings" in planner.output
-    assert len(planner.rules) == 1
+    assert "Your own rules ask for more" in planner.output
+    assert planner.required("tpr_gap", "rare").role == "certify"
 
 
-def test_the_worst_slice_is_screened_since_it_would_block_a_fair_model(planner):
-    planner.set_up("[limits]\nworst_slice = 0.1", synthetic_table(60_000))
-    assert planner.run() == 0
-    assert "`fairtest plan --write` adds rules to certify 6 findings and screen 2" in planner.output
-    assert planner.run("--write") == planner.run("--write") == 0
-    (rule,) = planner.rules
-    assert (rule["check"], rule["role"]) == ("worst_slice", "screen")
+def test_its_rules_cover_only_the_models_that_it_planned(planner):
+    planner.set_up(OTHER)
+    assert planner.run("--write", "--model", "candidate") == 0
+    assert planner.required("tpr_gap", "rare", "other").role == "certify"
+    first = bounds(planner)
+    assert planner.run("--write", "--model", "other") == 0
+    assert planner.required("tpr_gap", "rare", "other").role == "screen"
+    assert bounds(planner) == first
 
 
-def test_what_cannot_be_measured_is_only_reported_and_says_why(planner):
-    table = synthetic_table()
-    table.loc[300:, "rare"] = 0
-    assert planner.set_up("", table).run("--write") == 0
-    (rule,) = (each for each in planner.rules if each["role"] == "report")
-    assert (rule["label"], rule["check"]) == ("rare", ["youden_gap", "tpr_gap"])
-    assert "too few positive patients: 6" in rule["why"]
+def test_a_rule_for_an_encoder_does_not_override_the_users_rule_for_its_head(planner):
+    table = synthetic_table().assign(mode=np.random.default_rng(1).normal(size=2400))
+    rule = '[[rules]]\nmodel = "candidate+linear"\ncheck = "tpr_gap"\nrole = "report"\n'
+    planner.set_up('embeddings = ["mode"]\nheads = ["linear"]\n' + rule, table).run("--write")
+    assert planner.required("tpr_gap", "rare").role == "screen"
+    assert planner.required("tpr_gap", "rare", "candidate+linear").role == "report"
+    own, head = (planner.required("youden_gap", "rare", m) for m in ("candidate", "candidate+linear"))
+    assert head.up_to > own.up_to  # It is judged on 30% of the rows.
+
+
+def test_a_group_too_small_to_bound_gets_no_claim_and_can_still_fail(pytester):
+    table = synthetic_table(4000)
+    table["rare"] = ((table.sex == "M") & (table.index < 800) | (table.index < 18)).astype(int)
+    table["rare_score"] = table.common_score - 1.68 * table.common + 4 * table.rare
+    table.to_csv("test.csv", index=False)
+    assert main(["init", "test.csv"]) in (0, 4)
+    pytester.makefile(".toml", fairtest=STUDY + MODEL + "[limits]\nworst_tpr = 0.6")
+    assert main(["plan", "--write"]) == 0
+    config = (pytester.path / "fairtest.toml").read_text()
+    assert "up_to = 1" in config
+    assert "up_to = 0.0\n" in config
+    assert "no claim: F had under 10 positive patients" in config
+    assert pytester.runpytest_inprocess("suites").ret == 0
+
+    table.loc[(table.sex == "F") & (table.rare == 1), "rare_score"] = -9
+    table.to_csv("test.csv", index=False)
+    assert pytester.runpytest_inprocess("suites").ret == 1
 
 
 @pytest.mark.parametrize(("encoding", "ending"), [("utf-8-sig", "\r\n"), ("utf-16", "\n")])
 def test_the_file_keeps_its_encoding_and_odd_names_stay_text(planner, encoding, ending):
     name = 'Röntgen "x"'
     config = STUDY.replace("labels.rare", f"labels.'{name}'") + "# no line break"
-    planner.set_up("", synthetic_table().rename(columns={"rare": name}))
-    planner.config.write_bytes(config.replace("\n", ending).encode(encoding))
-    assert planner.run("--write") == 0
-    assert planner.roles()["tpr_gap", name] == "screen"
+    for rows in (2400, 4800):
+        synthetic_table(rows).rename(columns={"rare": name}).to_csv("test.csv", index=False)
+        if not planner.config.exists():
+            planner.config.write_bytes(config.replace("\n", ending).encode(encoding))
+        assert planner.run("--write") == 0
+        assert "The rules in fairtest.toml now" in planner.output
+    assert planner.required("tpr_gap", name).role == "screen"
     text = planner.config.read_bytes().decode(encoding)
+    assert text.startswith(config.replace("\n", ending))
     assert text.count(ending) == text.count("\n")
 
 
@@ -116,29 +166,19 @@ def test_rules_in_an_array_are_left_alone(planner):
     assert planner.config.read_text() == config
 
 
-def test_a_fair_model_then_passes_as_often_as_was_forecast():
-    found = measure(
+def test_a_fair_model_then_passes_as_often_as_the_plan_said():
+    found = pass_rates(
         Case(
             "small",
-            settings(["disease"], ["sex"]) | {"statistics": {"resamples": 200}},
-            lambda rng: synthetic(rng, 2000, {"disease": 0.5}),
+            settings(["disease"], ["sex"]),
+            lambda rng: synthetic(rng, 1000, {"disease": 0.3}),
             plans=1,
+            audits=60,
             rescore=lambda rng, table: rescored(rng, table, ["disease"]),
-            audits=40,
         )
     )
-    assert found.unplanned < 0.7 < 0.8 <= found.passed
-    assert found.forecast == pytest.approx(found.passed, abs=0.1)
-
-
-def test_a_run_that_only_inconclusives_block_points_to_the_plan(released_project):
-    synthetic_table().to_csv("test.csv", index=False)
-    released_project.makefile(".toml", fairtest=STUDY + MODEL)
-    blocked = released_project.runpytest_inprocess("suites")
-    assert blocked.ret == 1
-    blocked.stdout.fnmatch_lines(["GATE BLOCKED", "*Only inconclusives block: `fairtest plan`*"])
-    assert main(["plan", "--write"]) == 0
-    assert released_project.runpytest_inprocess("suites").ret == 0
+    assert found.passed >= 0.8
+    assert found.promised == pytest.approx(found.passed, abs=0.1)
 
 
 def test_chexnet_goes_from_its_file_to_a_decision_in_three_commands(pytester, reference_data):
@@ -147,17 +187,8 @@ def test_chexnet_goes_from_its_file_to_a_decision_in_three_commands(pytester, re
     assert pytester.runpytest_inprocess("suites").ret == 1
     results = json.loads((pytester.path / "fairtest-report" / "results.json").read_text())
     findings = {(each["check"], each["label"], each["by"]): each for each in results["checks"]}
-    assert {scope: each["verdict"] for scope, each in findings.items() if each["blocks"]} == {
-        ("youden_gap", "effusion", "view"): "fail",
-        ("fpr_gap", "effusion", "view"): "fail",
-        # A real gap of about 0.09, which a fair model would not have.
-        ("fpr_gap", "effusion", "age"): "inconclusive",
-    }
-    assert findings["tpr_gap", "effusion", "view"]["role"] == "certify"
-    rare = findings["tpr_gap", "pneumothorax", "sex"]
-    assert rare["role"] == "screen"
-    total = rare["advice"].partition(",000 patients in all")[0].split()[-1]
-    assert 12 <= int(total) <= 22
+    assert findings["youden_gap", "effusion", "view"]["verdict"] == "fail"
+    assert 0.2 < findings["tpr_gap", "pneumothorax", "sex"]["up_to"] < 0.3
 
 
 def test_a_floors_chance_is_that_of_a_later_release_with_its_own_mean():
@@ -166,9 +197,8 @@ def test_a_floors_chance_is_that_of_a_later_release_with_its_own_mean():
     table = pd.DataFrame({"patient_id": range(2 * rows), "sex": ["F", "M"] * rows, "dice": dice})
     model = {"candidate": {"per_case": {"dice": "dice"}}}
     limits = {"worst_dice": float(dice.mean() - room)}
-    config = parse(Config, settings([], ["sex"], models=model, limits=limits), "the test")
-    outlooks = forecast_of(config, plan_for(config, []), table=table).outlooks
-    (floor,) = (each for each in outlooks if each.finding.scope.check == "worst_dice")
+    config = make_config(settings([], ["sex"], models=model, limits=limits))
+    (floor,) = study_plan(config, table=table).now.findings
     # Each group strays alone. Its bound is 1.96 errors down, and 0.24 more for an unseen tail.
     expected = norm.cdf(room / (spread / rows**0.5) - 2.2) ** 2
-    assert floor.chance == pytest.approx(expected, abs=0.03)
+    assert floor.chance_to_certify == pytest.approx(expected, abs=0.03)
