@@ -18,7 +18,7 @@ def normal(values, errors, shared=0.0):
 
 
 def precision(values, errors, statistic="gap", positive=None, shared=0.0, **more):
-    patients = {"positive": positive or [100] * len(values), "negative": [900] * len(values)}
+    patients = {"positive": positive or [100] * len(values), "negative": [9000] * len(values)}
     estimates, names = normal(values, errors, shared), list("abcdef"[: len(values)])
     return Precision.of_groups(
         statistic, estimates, names=names, patients=patients, total=2000, **more

@@ -244,12 +244,17 @@ def test_classes_numbers_and_per_case_values_agree_with_the_normal_distribution(
     reach = (1.96 + norm.ppf((1 + 0.8 ** (1 / 3)) / 2)) * np.sqrt(2 * 0.16 / 300)
     classes = found["tpr_gap", "lesion"]
     assert classes.strictest_limit == pytest.approx(reach, rel=0.08)
-    assert classes.estimate.precision.required_sample(0.1).total == pytest.approx(1800 * (reach / 0.1) ** 2, rel=0.17)
+    assert classes.estimate.precision.required_sample(0.1).total == pytest.approx(
+        1800 * (reach / 0.1) ** 2, rel=0.17
+    )
 
 
 def test_a_number_or_a_per_case_value_with_no_limit_is_not_passed_over(planner):
     assert planner.set_up("", other_kinds(600), KINDS).run() == 0
-    assert "Cannot pass: mae_gap, dice_gap of m on age by sex. It has no default limit" in planner.output
+    assert (
+        "Cannot pass: mae_gap, dice_gap of m on age by sex. It has no default limit"
+        in planner.output
+    )
     assert "The gate will block on 2 findings that cannot pass" in planner.output
 
 

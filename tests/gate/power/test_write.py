@@ -120,7 +120,9 @@ def test_a_rule_for_an_encoder_does_not_override_the_users_rule_for_its_head(pla
     planner.set_up('embeddings = ["mode"]\nheads = ["linear"]\n' + rule, table).run("--write")
     assert planner.required("tpr_gap", "rare").role == "screen"
     assert planner.required("tpr_gap", "rare", "candidate+linear").role == "report"
-    own, head = (planner.required("youden_gap", "rare", m) for m in ("candidate", "candidate+linear"))
+    own, head = (
+        planner.required("youden_gap", "rare", m) for m in ("candidate", "candidate+linear")
+    )
     assert head.up_to > own.up_to  # It is judged on 30% of the rows.
 
 
