@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fairtest.core.insufficient import InsufficientSample
 from fairtest.core.measurement import Scope
 from fairtest.core.precision import Precision
-from fairtest.stats.replicates import Replicates
+from fairtest.stats.replicates import UNBOUNDED, Replicates
 
 
 class NoPowerEstimateError(Exception):
@@ -15,9 +15,8 @@ class NoPowerEstimateError(Exception):
 
 @dataclass(frozen=True, repr=False)
 class PowerEstimate:
-    replicates: Replicates | None = None
-    """A fair model's interval in each simulated audit. None where nothing would be measured.
-    A floor's are negated."""
+    replicates: Replicates = UNBOUNDED
+    """A fair model's interval in each simulated audit. A floor's are negated."""
     precision: Precision | None = None
     """For sample sizes, and for models that are not fair."""
     insufficient: Sequence[InsufficientSample] = ()

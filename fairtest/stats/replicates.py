@@ -55,6 +55,10 @@ class Replicates(NamedTuple):
         return cls(*np.max(parts, axis=0))
 
 
+UNBOUNDED = Replicates(*np.full((REPLICATES, 3), (-np.inf, -np.inf, np.inf)).T)
+"""Of a finding with too few patients to simulate: it neither fails nor meets any bound."""
+
+
 def common_multiple(
     highs: Sequence[Floats], limits: Sequence[float], others: Mask, aim: float
 ) -> float:

@@ -32,7 +32,8 @@ def power_of_results(
     estimate = PowerEstimate(insufficient=first.insufficient, assumption=assumption)
     if len(measured) < POWER * len(results):
         reasons = [reason for each in results for reason in each.unmeasured]
-        return replace(estimate, obstacle=reasons[0] if reasons else "Nothing would be measured.")
+        reasons += [] if first.insufficient else ["Nothing would be measured."]
+        return replace(estimate, obstacle=" ".join(reasons[:1]))
     intervals = np.array([(each.estimate, each.low, each.high) for each in measured], float)
     if first.higher_is_better:
         intervals = -intervals[:, [0, 2, 1]]

@@ -26,9 +26,8 @@ def metric_power(context: PowerContext) -> PowerEstimate:
     name = context.check.metric or context.model.rows.config.worst_group_metric
     draws = [_measure(context, METRICS[name], draw) for draw in range(context.draws)]
     classes = [_of_class(context, each) for each in zip(*draws, strict=True)]
-    known = [each.replicates for each in classes if each.replicates]
     return PowerEstimate(
-        Replicates.worst(known) if known else None,
+        Replicates.worst([each.replicates for each in classes]),
         Precision.of_classes([each.precision for each in classes]),
         distinct(small for each in classes for small in each.insufficient),
         next((each.obstacle for each in classes if each.obstacle), ""),
@@ -48,36 +47,24 @@ def _measure(context: PowerContext, metric: Metric, draw: int) -> list[_Draw]:
 
 def _of_class(context: PowerContext, draws: Sequence[_Draw]) -> PowerEstimate:
     first, form = draws[0][0], context.check.form
-    reasons = [reason for each in draws[0] for reason in (each.details + each.obstacles).unmeasured]
+    found = [each.details + each.obstacles for each in draws[0]]
+    reasons = [reason for each in found for reason in (*each.unmeasured, *each.caveats)]
+    estimate = PowerEstimate(insufficient=first.insufficient, obstacle=" ".join(reasons[:1]))
     if not first.reliable.any() or any(each.is_blind for each in draws[0]):
-        return PowerEstimate(insufficient=first.insufficient, obstacle=" ".join(reasons[:1]))
+        return estimate
 
     own = [_group_values(form, *each) for each in draws]
-    precision = Precision.of_groups(
-        "gap" if form == "gap" else "level",
-        pooled(own),
-        names=first.names,
-        patients={kind: counts.tolist() for kind, counts in first.patients.items()},
-        total=context.model.rows.info.patients,
-        insufficient=first.insufficient,
-        is_floor=form == "floor",
-    )
-    null = 0.0
-    if form == "floor":
-        null = _overall([each[0] for each in draws])
-        precision = precision and precision.model_copy(update={"null": null})
-        value = -null if first.metric.low_is_bad and first.metric.ideal is None else null
-        if null >= (-context.limit if context.check.is_floor else context.limit):
-            verb = "is" if context.model.stored else "is expected to be"
-            reasons.append(
-                f"Over all groups, {first.metric.title} {verb} {value:.3g}: no better than the "
-                "limit."
-            )
-    replicates = None
+    precision = first.precision("gap" if form == "gap" else "level", pooled(own))
+    null = _overall([each[0] for each in draws]) if form == "floor" else 0.0
+    sign = -1 if context.check.is_floor else 1
+    if form == "floor" and null >= sign * context.limit and not reasons:
+        verb = "is" if context.model.stored else "is expected to be"
+        overall = f"Over all groups, {first.metric.title} {verb} {sign * null:.3g}"
+        estimate = replace(estimate, obstacle=f"{overall}: no better than the limit.")
     if first.has_estimate:
-        parts = zip(draws, own, strict=True)
-        replicates = Replicates.joined([_replicates(form, d[0], v, null) for d, v in parts])
-    return PowerEstimate(replicates, precision, first.insufficient, " ".join(reasons[:1]))
+        parts = [_replicates(form, d[0], v, null) for d, v in zip(draws, own, strict=True)]
+        estimate = replace(estimate, replicates=Replicates.joined(parts))
+    return replace(estimate, precision=precision and precision.model_copy(update={"null": null}))
 
 
 def _group_values(

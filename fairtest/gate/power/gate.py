@@ -44,14 +44,14 @@ class FindingPower:
     @property
     def chance_to_certify(self) -> float:
         found = self.estimate
-        if not found.replicates or found.insufficient or found.obstacle:
+        if found.insufficient or found.obstacle:
             return 0.0
         return float(np.mean(found.replicates.highs <= self.limit))
 
     @property
     def strictest_limit(self) -> float | None:
         """The strictest that a fair model passes 80% of the time."""
-        if not self.estimate.replicates or self.estimate.insufficient:
+        if self.estimate.insufficient:
             return None
         return float(np.quantile(self.estimate.replicates.highs, POWER, method="higher"))
 
@@ -81,7 +81,6 @@ class GatePower:
         passes = np.ones(REPLICATES, bool)
         for each in self.findings:
             found, precision = each.estimate.replicates, each.estimate.precision
-            assert found
             truth = (each.limit - (precision.null if precision else 0)) / 2
             passes &= self._other_conditions(each, truth)
             if precision and not each.requirement.no_claim:
@@ -97,7 +96,7 @@ class GatePower:
     def detectable(self, finding: FindingPower) -> float | None:
         """The least true value that is blocked 80% of the time. None if there is no claim."""
         found, precision = finding.estimate.replicates, finding.estimate.precision
-        if not found or finding.requirement.no_claim:
+        if finding.requirement.no_claim or finding.estimate.insufficient:
             return None
         if precision:
             return precision.detectable(self.bound(finding))
@@ -118,7 +117,7 @@ class GatePower:
         highs = {
             each.scope: each.estimate.replicates.highs
             for each in findings
-            if each.scope in free and each.estimate.replicates
+            if each.scope in free
             if not each.requirement.no_claim and each.check.form != "decline"
         }
         unbounded = [each.bounded(math.inf) if each.scope in highs else each for each in findings]
@@ -180,7 +179,6 @@ class GatePower:
     def _passes(self, findings: Sequence[FindingPower]) -> Mask:
         passes = np.ones(REPLICATES, bool)
         for each in findings:
-            assert each.estimate.replicates
             passes &= self._other_conditions(each)
             passes &= each.estimate.replicates.highs <= self._bounds(each)
         return passes
@@ -188,7 +186,6 @@ class GatePower:
     def _other_conditions(self, finding: FindingPower, truth: float = 0.0) -> Mask:
         """A fail blocks under any bound, and a small group under any that makes a claim."""
         found, required = finding.estimate.replicates, finding.requirement
-        assert found
         passes = found.lows <= finding.limit
         if self.estimate_must_meet_limit and required.up_to is None:
             passes &= found.estimates + truth <= finding.limit
@@ -197,12 +194,14 @@ class GatePower:
     def _bounds(self, finding: FindingPower) -> Floats | float:
         """In each replicate, as `gate.bounds` has it where no rule states one."""
         found, required, form = finding.estimate.replicates, finding.requirement, finding.check.form
-        if required.role != "screen" or not found:
+        if required.role != "screen":
             return finding.limit
         if required.up_to is not None:
             return (
                 math.inf if required.no_claim else max(finding.sign * required.up_to, finding.limit)
             )
+        if finding.estimate.insufficient:
+            return finding.limit
         reach = found.highs - found.estimates
         if form == "floor":
             return finding.limit + reach
@@ -218,7 +217,6 @@ class GatePower:
 
 def _ranks(finding: FindingPower) -> Floats:
     """Between 0 and 1. A finding that passes with chance p does so in the replicates under p."""
-    assert finding.estimate.replicates
     return (np.argsort(np.argsort(finding.estimate.replicates.highs)) + 0.5) / REPLICATES
 
 

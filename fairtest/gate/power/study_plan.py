@@ -38,7 +38,7 @@ class StudyPlan:
             return [each for each in every if each.requirement.role in ("certify", "screen")]
 
         def gate(each: Sequence[FindingPower]) -> GatePower:
-            passable = [f for f in each if f.estimate.replicates and not f.estimate.obstacle]
+            passable = [f for f in each if not f.estimate.obstacle]
             return GatePower(passable, config.gate.inconclusive == "estimate")
 
         now, afresh = findings(config), findings(users)
@@ -50,7 +50,7 @@ class StudyPlan:
         )
         caps = {e.scope: e.requirement.up_to for e in now if e.scope in free}
         blocked = [
-            each for each in afresh if each.estimate.obstacle or not each.estimate.replicates
+            each for each in afresh if each.estimate.obstacle
         ]
         proposed = gate(afresh).with_bounds(free)
         scopes, open_ = [e.scope for e in plan.findings], [e.scope for e in plan.without_limit]
