@@ -17,7 +17,7 @@ from fairtest.core.errors import InputError, NotApplicableError
 from fairtest.core.power import NoPowerEstimateError
 from fairtest.data import Dataset
 from fairtest.models.backends import capabilities_of
-from fairtest.models.base import CaseFigures, Embeddings, Model, Run, Scores
+from fairtest.models.base import CaseValues, Embeddings, Model, Run, Scores
 from fairtest.models.by_label import scores_for
 from fairtest.models.capabilities import Capabilities
 from fairtest.models.families import named_model
@@ -117,7 +117,7 @@ class Permuted(Model):
     def validation_scores(self, dataset: Dataset, label: str) -> tuple[Dataset, Scores]:
         return self._model.validation_scores(self._rows, label)
 
-    def per_case(self, dataset: Dataset, name: str) -> CaseFigures:
+    def per_case(self, dataset: Dataset, name: str) -> CaseValues:
         own = self._model.per_case(self._rows, name)
         donor = self._donors(
             dataset, f"per case {name}", None, lambda each: each.per_case(self._rows, name).values
@@ -172,7 +172,7 @@ class Assumed(Model):
         rows = self._known.rows.training_split()[1]
         return rows, self._scores(rows, label)
 
-    def per_case(self, dataset: Dataset, name: str) -> CaseFigures:
+    def per_case(self, dataset: Dataset, name: str) -> CaseValues:
         raise NoPowerEstimateError("The spread of its values is unknown until they are stored.")
 
     def embeddings(self, dataset: Dataset) -> Embeddings:

@@ -159,8 +159,9 @@ class GatePower:
     def patients_to_certify(self, patients: int) -> int | None:
         """In all, at the present mix, to certify those findings together. None if no size will."""
         sized = [(e.estimate.precision, e.limit, _ranks(e)) for e in self.to_size]
-        small = [each for finding in self.to_size for each in finding.estimate.insufficient]
-        if not sized or not all(each.patients for each in small):
+        small = [each for finding in self.findings for each in finding.estimate.insufficient]
+        unsized = any(e.estimate.insufficient and not e.estimate.precision for e in self.findings)
+        if not sized or unsized or not all(each.patients for each in small):
             return None
 
         def power_at(growth: float) -> float:

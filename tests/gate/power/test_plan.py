@@ -158,7 +158,9 @@ def test_a_floor_is_sized_and_bounded_from_below(planner):
     rate = (table.rare_score[table.rare == 1] >= 0).mean()
     error = np.sqrt(rate * (1 - rate) / 48)
     needed = found["worst_tpr", "rare"].estimate.precision.required_sample(-0.7).total
-    assert needed == pytest.approx(2400 * (3.21 * error / (rate - 0.7)) ** 2, rel=0.25)
+    # A score interval's reach has the variance at the floor.
+    reach = 1.96 * np.sqrt(0.7 * 0.3 / 48) + 1.25 * error
+    assert needed == pytest.approx(2400 * (reach / (rate - 0.7)) ** 2, rel=0.15)
     assert planner.run("--write") == 0
     assert rate - 6 * error < planner.required("worst_tpr", "rare").up_to < rate - 3 * error
     assert planner.required("worst_tpr", "common").role == "certify"
