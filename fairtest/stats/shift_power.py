@@ -33,10 +33,10 @@ def null_shift(band: Band, ties: Ties | None) -> tuple[Floats, Floats, Terms]:
     estimates, highs = np.zeros((2, noise.shape[-1]))
     for pair, (a, b) in enumerate(band.groups.pairs):
         difference = noise[a] - noise[b]
-        reach = overshoot(difference[..., :20]) + critical * spread[pair]
+        reach = overshoot(difference[..., :20])[:, None] + critical * spread[pair][:, None]
         statistics = np.abs(difference, out=difference).max(axis=1)
         estimates = np.maximum(estimates, statistics.max(axis=0))
-        highs = np.maximum(highs, (statistics + reach[:, None]).max(axis=0))
+        highs = np.maximum(highs, (statistics + reach).max(axis=0))
 
     # What the largest distance adds to that at one point shrinks as the noise does, like a bias.
     errors = np.sqrt(variances.max(axis=1))
