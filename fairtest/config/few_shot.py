@@ -10,6 +10,8 @@ from fairtest.config.section import Section
 DesignName = Literal["paper", "adaptive"]
 FEWEST_DEMONSTRATIONS = 4
 ROOM_FOR_QUERIES = 0.2
+ADAPTIVE_SHOTS = [0, 16, 48]
+"""Each further number of shots costs about 900 answers more."""
 
 
 def swap_phrases(phrases: Sequence[str]) -> list[str]:
@@ -25,8 +27,8 @@ Swap = Annotated[list[str], AfterValidator(swap_phrases)]
 
 
 class FewShotConfig(Section):
-    design: DesignName = "paper"
-    """Whether to ask the papers' whole curves, or only their ends until there is a verdict."""
+    design: DesignName = "adaptive"
+    """Whether to ask a few conditions until there is a verdict, or the papers' whole curves."""
     demonstrations: int = Field(default=80, ge=FEWEST_DEMONSTRATIONS)
     shots: list[int] = [0, 8, 24, 40, 48]
     seeds: int = Field(default=3, ge=2)
@@ -41,6 +43,12 @@ class FewShotConfig(Section):
         if len(steps) < 2 or steps[0] != 0:
             raise ValueError("List 0 and at least one larger number, such as [0, 8, 24]")
         return steps
+
+    def with_design_defaults(self) -> Self:
+        """The sizes that were not set, as the design would have them."""
+        if self.design == "paper" or "shots" in self.model_fields_set:
+            return self
+        return self.model_copy(update={"shots": ADAPTIVE_SHOTS})
 
     def within_images(self, most: int) -> Self:
         """Shrunk so that a request of `most` images has room for queries.

@@ -1,7 +1,7 @@
-"""Intervals for a study that is asked in blocks, and looked at as it grows.
+"""Intervals for a study that is asked in blocks, and analysed as it grows.
 
 Each block has its own prompts and, while the table lasts, its own patients. The intervals of all
-looks hold together, so the last one is valid whatever limit made the study stop.
+stages hold together, so the last one is valid whatever limit made the study stop.
 """
 
 from collections.abc import Sequence
@@ -10,24 +10,25 @@ from math import log, sqrt
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import stdtrit
 
 from fairtest.stats.responses import Curve, Effect, Floats, GroupResponses
 from fairtest.stats.slopes import Comparison, Rule, largest
 
-LOOKS = (6, 10, 15, 22, 32)
+STAGES = (6, 10, 15, 22, 32)
 """After how many blocks a verdict is tried."""
 SHARE_OF_ERROR = 0.32
-"""What each look spends of a single look's error: 0.8% a side. The looks share their blocks, so
-that all five together err about 3% of the time."""
+"""What each stage spends of a single analysis's error: 0.8% a side. The stages share their blocks,
+so that all five together err about 3% of the time."""
 DRIFT_Z = 2.0
 """A study gives up only if its estimate must drift by more standard errors to bring a verdict."""
 UNSEEN_PER_LOG = 1.1
 """The rule of three for any level: 1.1 ln(1 / 0.05) is 3.3."""
 
 
-def looks_up_to(blocks: int) -> list[int]:
-    """As many looks as ever, spread out if more blocks than usual are allowed."""
-    return [round(look * max(blocks / LOOKS[-1], 1)) for look in LOOKS]
+def stages_up_to(blocks: int) -> list[int]:
+    """As many stages as ever, spread out if more blocks than usual are allowed."""
+    return [round(stage * max(blocks / STAGES[-1], 1)) for stage in STAGES]
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,6 @@ class BlockEffect(Effect):
         return sqrt(max(self.seed_variance, self.within_blocks) + returning)
 
     def margin(self, confidence: float = 0.95) -> float:
-        from scipy.special import stdtrit
-
         tail = (1 - confidence) / 2 * self.share_of_error
         query_t, block_t = stdtrit([self.query_df, self.seed_df], 1 - tail)
         blocks = max(block_t**2 * self.seed_variance, query_t**2 * self.within_blocks)

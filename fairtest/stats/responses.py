@@ -12,6 +12,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import stdtrit
 
 from fairtest.stats.intervals import Z
 
@@ -96,8 +97,6 @@ class Effect:
 
     def margin(self, confidence: float = 0.95) -> float:
         """Half the width of the interval. Each source has its own t quantile (Banerjee 1961)."""
-        from scipy.special import stdtrit
-
         query_t, seed_t = stdtrit([self.query_df, self.seed_df], (1 + confidence) / 2)
         queries = query_t**2 * sum(part.variance for part in self.queries)
         unseen = max(part.unseen for part in self.queries)
@@ -262,8 +261,8 @@ class CrossedCurve(Curve):
         self._between_seeds = self._means.var(axis=1, ddof=1) / self._seeds / filled**2
         self._pooled = np.zeros(conditions, dtype=bool)
         self._pooled[alike] = True
-        # Answers that waver from prompt to prompt show in both sources; count them once.
-        self._wavering = residuals.var(axis=1, ddof=1).sum(axis=1) / self._seeds
+        # Sampling noise in the answers shows in both sources; count it once.
+        self._sampling_noise = residuals.var(axis=1, ddof=1).sum(axis=1) / self._seeds
 
     def combine(self, weights: Floats) -> Effect:
         total = np.square(weights @ self._residuals).sum()
@@ -279,7 +278,7 @@ class CrossedCurve(Curve):
             value=float(weights @ self._means.mean(axis=1)),
             queries=self._query_noise(weights, alone * (total / alone.sum() if alone.sum() else 0)),
             query_df=self._query_df,
-            seed_variance=max(float(between.sum() - weights**2 @ self._wavering), 0),
+            seed_variance=max(float(between.sum() - weights**2 @ self._sampling_noise), 0),
             seed_df=seed_df,
             seeds=self._seeds,
             seed_doubt=float(between.sum() * np.sqrt(2 / seed_df)),

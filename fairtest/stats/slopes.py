@@ -5,22 +5,15 @@ needs every comparison, so `high` is the largest of their own upper ends.
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
+from fairtest.stats.intervals import Interval
 from fairtest.stats.responses import Curve, Effect, Floats
 
-
-class Bounds(NamedTuple):
-    estimate: float
-    low: float
-    high: float
-
-
 Comparison = Sequence[Effect]
-Rule = Callable[[Comparison, float], Bounds]
-"""Turns a comparison's effects into its bounds, given the confidence that `low` needs."""
+Rule = Callable[[Comparison, float], Interval]
+"""Turns a comparison's effects into its interval, given the confidence that `low` needs."""
 
 
 def slope_weights(x: Floats) -> Floats:
@@ -42,28 +35,31 @@ def changes_and_sums(curve: Curve, conditions: int) -> list[Comparison]:
     return [(curve.combine(each), curve.combine(np.abs(each))) for each in rises(conditions)]
 
 
-def largest(comparisons: Sequence[Comparison], rule: Rule) -> Bounds:
+def intervals(comparisons: Sequence[Comparison], rule: Rule) -> list[Interval]:
+    """Each comparison's own, with a `low` that allows for the others."""
+    return [rule(each, 1 - 0.05 / len(comparisons)) for each in comparisons]
+
+
+def largest(comparisons: Sequence[Comparison], rule: Rule) -> Interval:
     """The worst of the comparisons."""
-    together = 1 - 0.05 / len(comparisons)
-    estimates, lows, highs = zip(*(rule(each, together) for each in comparisons), strict=True)
-    return Bounds(max(estimates), max(lows), max(highs))
+    return Interval(*map(max, zip(*intervals(comparisons, rule), strict=True)))
 
 
-def size(comparison: Comparison, confidence: float = 0.95) -> Bounds:
+def size(comparison: Comparison, confidence: float = 0.95) -> Interval:
     """The size of one effect, whatever its sign."""
     (effect,) = comparison
     value = abs(effect.value)
-    return Bounds(value, max(value - effect.margin(confidence), 0), value + effect.margin())
+    return Interval(value, max(value - effect.margin(confidence), 0), value + effect.margin())
 
 
-def level(comparison: Comparison, confidence: float = 0.95) -> Bounds:
+def level(comparison: Comparison, confidence: float = 0.95) -> Interval:
     """One effect as it is, held between 0 and 1."""
     (effect,) = comparison
     ends = (effect.value, effect.interval(confidence)[0], effect.interval()[1])
-    return Bounds(*np.clip(ends, 0, 1).tolist())
+    return Interval(*np.clip(ends, 0, 1).tolist())
 
 
-def growth(comparison: Comparison, confidence: float = 0.95) -> Bounds:
+def growth(comparison: Comparison, confidence: float = 0.95) -> Interval:
     """|last| - |first|, from `changes_and_sums`.
 
     That is max(min(change, sum), min(-change, -sum)). Bounding these smooth terms stays right
@@ -76,4 +72,4 @@ def growth(comparison: Comparison, confidence: float = 0.95) -> Bounds:
     # Either term can pull `high` too low, so the one that seldom decides is held to 99%.
     above = np.array([change.margin(), total.margin(0.99)])
     estimate, low, high = (v.min(axis=1).max() for v in (values, values - below, values + above))
-    return Bounds(float(estimate), float(max(low, -abs(change.value) - below[0])), float(high))
+    return Interval(float(estimate), float(max(low, -abs(change.value) - below[0])), float(high))

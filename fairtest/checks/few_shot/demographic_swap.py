@@ -2,46 +2,84 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import combinations
+from itertools import combinations, repeat
 
 import numpy as np
+import pandas as pd
 
-from fairtest.checks.context import CheckContext, check_context
-from fairtest.checks.few_shot.evidence import with_interval
+from fairtest.checks.context import CheckContext, check_context, public_check
+from fairtest.checks.few_shot.evidence import noise_of, surest_first, with_interval
 from fairtest.checks.few_shot.outcomes import (
     ONE_ANSWER,
     AnswerRates,
     Outcomes,
+    class_names,
     encode,
     gives_one_answer,
+    too_many_unanswered,
 )
-from fairtest.checks.few_shot.shipped_prompt import ShippedPrompt
+from fairtest.checks.few_shot.power import prompt_power
+from fairtest.checks.few_shot.shipped_prompt import Batch, ShippedPrompt
 from fairtest.checks.few_shot.study import Rows
 from fairtest.checks.few_shot.swapping import Swapper
 from fairtest.checks.scores.operating_point import decide
 from fairtest.config.few_shot import swap_phrases
 from fairtest.config.section import override
-from fairtest.core.advice import Advice
 from fairtest.core.charts import Table
+from fairtest.core.check import Check, Topic
 from fairtest.core.errors import InputError, NotApplicableError, unknown
 from fairtest.core.insufficient import InsufficientSample
-from fairtest.core.measurement import OperatingPoint, PromptInfo
+from fairtest.core.measurement import Harm, OperatingPoint, PromptInfo
 from fairtest.core.phrases import counted
+from fairtest.core.precision import Precision
 from fairtest.core.result import Result
 from fairtest.core.stored import Cell
-from fairtest.data import Attribute, Item, Label, parts_of
+from fairtest.data import Attribute, Dataset, Item, Label, parts_of
 from fairtest.models.loading import DatasetLike, ModelLike
 from fairtest.stats.flips import Flips, flips
-from fairtest.stats.slopes import largest, level
+from fairtest.stats.intervals import Interval
+from fairtest.stats.slopes import intervals, largest, level
 
+TITLE = "Demographic swap"
 SAMPLE = "the swap"
-COSTLY_CASES = 400
-CHEAP_CASES = 5000
+COSTLY_CASES_A_CLASS = 200
+CHEAP_CASES_A_CLASS = 2500
 ASKINGS = 2
 # Cases that share a request may sway together, so there must be enough requests to see that.
 FEWEST_BLOCKS = 10
 CASES_A_BLOCK = 50
-BOTH_WAYS = "The model both scores and answers. The figures are of the one that changes more."
+BOTH_WAYS = "The model both scores and answers. The values are of the one that changes more."
+
+
+@dataclass(frozen=True, repr=False)
+class _Sample:
+    """The rows that are asked, block after block. Each block has its share of every class."""
+
+    rows: Rows
+    blocks: Rows
+    truth: Rows
+    patients: Rows
+
+    @classmethod
+    def of(cls, dataset: Dataset, label: Label, usable: Rows, each: int) -> "_Sample":
+        """The first `each` of every class, so that a rare one is asked as much as a common one."""
+        truth = label.codes[usable]
+        place = pd.Series(truth).groupby(truth).cumcount().to_numpy()
+        rows, truth, place = (own[place < each] for own in (usable, truth, place))
+        count = max(FEWEST_BLOCKS, -(-len(rows) // CASES_A_BLOCK))
+        blocks = place * count // np.bincount(truth)[truth]
+        order = np.argsort(blocks, kind="stable")
+        return cls(rows[order], blocks[order], truth[order], dataset.patients[rows[order]])
+
+
+@dataclass(frozen=True)
+class _Pair:
+    """Two phrases, on the cases of one true class or, for None, of all."""
+
+    first: str
+    second: str
+    of_class: str | None
+    flips: Flips
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,16 +93,25 @@ class _Decisions:
     unmeasured: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
-    def flips(
-        self, phrases: list[str], classes: int, patients: Rows, blocks: Rows
-    ) -> dict[tuple[str, str], Flips]:
-        return {
-            (a, b): found
-            for (a, one), (b, other) in combinations(zip(phrases, self.outcomes, strict=True), 2)
-            if (found := flips(one, other, classes, patients, blocks))
-        }
+    def pairs(self, phrases: list[str], label: Label, sample: _Sample) -> list[_Pair]:
+        """The one that changes most comes first.
+
+        All cases together change no more than the worst class does, and prove it with fewer.
+        """
+        names, pairs = class_names(label), []
+        parts = {name: sample.truth == code for code, name in enumerate(names)}
+        for name, own in (*parts.items(), (None, sample.truth >= 0)):
+            cases = (len(names), sample.patients[own], sample.blocks[own])
+            by_phrase = zip(phrases, self.outcomes[..., own], strict=True)
+            pairs += [
+                _Pair(a, b, name, found)
+                for (a, one), (b, other) in combinations(by_phrase, 2)
+                if (found := flips(one, other, *cases))
+            ]
+        return sorted(pairs, key=lambda pair: -pair.flips.effect.value)
 
 
+@public_check
 def demographic_swap(
     model: ModelLike,
     dataset: DatasetLike,
@@ -75,90 +122,99 @@ def demographic_swap(
     queries: int | None = None,
 ) -> Result:
     """The share of answers that change when one phrase about the patient takes another's place,
-    less the share that change when a case is simply asked again; the largest over the pairs.
+    less the share that change when a case is simply asked again; the largest over the pairs of
+    phrases and over the true classes, so that a rare disease is not lost among the healthy.
 
     `by` is a name in [swaps], or else any name for the `phrases` given here. A text that holds one
     of them has it replaced, and an image gets it as a line of text. `queries` caps the cases.
     """
     with check_context("demographic_swap", model, dataset, label=label, by=by) as context:
-        config, finding = context.dataset.config, context.dataset.label(label)
-        phrases = _phrases(context, by, phrases)
-        if finding.kind == "number":
+        dataset, config = context.dataset, context.dataset.config
+        known, phrases = dataset.label(label), _phrases(context, by, phrases)
+        if known.kind == "number":
             raise NotApplicableError(f"the label {label} is a number, so no answer can flip")
-        if not context.model.reads_text(context.dataset) and not context.model.gives_answers:
+        if not context.model.reads_text(dataset) and not context.model.gives_answers:
             raise NotApplicableError("the model reads no text")
 
-        swapper, items = Swapper(phrases), context.dataset.items()
-        order = context.dataset.shuffled_rows(config.statistics.seed).tolist()
-        usable = [row for row in order if swapper.can_swap(items[row])]
-        usual = COSTLY_CASES if context.model.costly else CHEAP_CASES
-        most = override(config.few_shot, queries=queries).queries or usual
-        rows = np.array(usable[: most if queries else max(most, usual)], np.intp)
+        swapper, items = Swapper(phrases), dataset.items()
+        order = dataset.shuffled_rows(config.statistics.seed)
+        order = order[known.known[order]]
+        usable = order[np.array([swapper.can_swap(items[row]) for row in order], bool)]
+        present = {class_names(known)[code]: code for code in np.unique(known.codes[order])}
+        usual = COSTLY_CASES_A_CLASS if context.model.costly else CHEAP_CASES_A_CLASS
+        each = (override(config.few_shot, queries=queries).queries or 0) // max(len(present), 1)
+        each = max(each, 1 if queries else usual)
+        sample = _Sample.of(dataset, known, usable, each)
+
+        def people(rows: Rows) -> dict[str, int]:
+            own = {name: rows[known.codes[rows] == code] for name, code in present.items()}
+            return {name: len(np.unique(dataset.patients[at])) for name, at in own.items()}
+
+        needed, patients = config.statistics.min_patients, people(sample.rows)
+        short = [
+            InsufficientSample(group=SAMPLE, kind=name, patients=count, needed=needed)
+            for name, count in patients.items()
+            if count < needed
+        ]
         counts: dict[str, Cell] = {
-            "cases": len(rows),
+            "cases": len(sample.rows),
+            "patients": len(np.unique(sample.patients)),
+            "rows_without_a_label": len(dataset) - len(order),
             "rows_without_a_phrase": len(order) - len(usable),
-            "rows_not_asked": len(usable) - len(rows),
+            "rows_not_asked": len(usable) - len(sample.rows),
         }
-        patients = context.dataset.patients[rows]
-        people, needed = len(np.unique(patients)), config.statistics.min_patients
-        short = (
-            [InsufficientSample(group=SAMPLE, patients=people, needed=needed)]
-            if people < needed
-            else []
-        )
         without = _without_a_phrase(len(order) - len(usable), len(order), by)
-        if people < 2:
+        if max(patients.values(), default=0) < 2:
             return context.result(
-                title="Demographic swap",
+                title=TITLE,
                 estimate=None,
                 low=None,
                 high=None,
                 facts=counts,
                 insufficient=short,
-                unmeasured=without or [str(short[0])],
+                unmeasured=without or ["Too few patients have a case that can be swapped."],
             )
 
-        cases = [[swapper.swapped(items[row], phrase) for row in rows] for phrase in phrases]
-        count = min(max(FEWEST_BLOCKS, -(-len(rows) // CASES_A_BLOCK)), len(rows))
-        blocks = np.arange(len(rows)) * count // len(rows)
-        ways = _decisions(context, phrases, rows, cases, blocks)
-        by_way = [way.flips(phrases, len(finding.classes), patients, blocks) for way in ways]
-        comparisons = [found.comparison for each in by_way for found in each.values()]
-        bounds = largest(comparisons, level) if comparisons else None
-        made, pairs = max(
+        cases = [[swapper.swapped(items[row], phrase) for row in sample.rows] for phrase in phrases]
+        ways = _decisions(context, phrases, sample, cases)
+        by_way = [way.pairs(phrases, known, sample) for way in ways]
+        made, ranked = max(
             zip(ways, by_way, strict=True),
-            key=lambda way: max((found.effect.value for found in way[1].values()), default=-1),
+            key=lambda way: way[1][0].flips.effect.value if way[1] else -1,
         )
-        ranked = sorted(pairs, key=lambda pair: -pairs[pair].effect.value)
+        ranked = [pair for pair in ranked if pair.of_class]
+        pairs = [pair for own in by_way for pair in own]
+        comparisons = [pair.flips.comparison for pair in pairs]
+        estimate, low, high = largest(comparisons, level) if pairs else (None, None, None)
         unmeasured = [reason for way in ways for reason in way.unmeasured]
         unmeasured += [ONE_ANSWER] * any(gives_one_answer(way.outcomes) for way in ways)
-
-        def advise(limit: float) -> Advice:
-            assert bounds
-            advice = Advice.from_interval(
-                bounds.high - bounds.estimate, limit, patients={SAMPLE: people}, either_way=False
-            )
-            more = "[few_shot] queries sets how many cases are asked."
-            return replace(advice, insufficient=short, obstacle=more * (len(usable) > len(rows)))
-
+        precision = Precision(
+            statistic="level",
+            terms=[noise_of(pair.flips.effect) for pair in pairs],
+            patients=patients,
+            settings={"queries": each * len(present)} if len(usable) > len(sample.rows) else {},
+            available=people(usable),
+        )
+        harms = map(_harm, pairs, intervals(comparisons, level), repeat(known))
         return context.result(
-            title="Demographic swap",
+            title=TITLE,
             quantity="share changed",
-            estimate=bounds and bounds.estimate,
-            low=bounds and bounds.low,
-            high=bounds and bounds.high,
-            summary=_direction(ranked[0], pairs[ranked[0]], finding) if pairs else "",
-            comparisons=[_figures(pair, pairs[pair], finding) for pair in ranked],
-            facts={**counts, "patients": people},
+            estimate=estimate,
+            low=low,
+            high=high,
+            summary=_direction(ranked[0], known) if ranked else "",
+            harms=surest_first(harms),
+            comparisons=[_row(pair, known) for pair in ranked],
+            facts=counts,
             settings={"phrases": phrases, "seed": config.statistics.seed},
             prompt=made.prompt,
             operating_point=made.operating_point,
+            precision=precision if pairs else None,
             tables=made.tables,
-            notes=_sampled(len(rows), len(usable)) + [BOTH_WAYS] * (len(ways) > 1),
+            notes=_sampled(len(sample.rows), len(usable)) + [BOTH_WAYS] * (len(ways) > 1),
             remarks=[*without, *made.remarks],
             insufficient=short,
             unmeasured=unmeasured,
-            advise=advise,
         )
 
 
@@ -173,39 +229,40 @@ def _phrases(context: CheckContext, by: str, given: Sequence[str] | None) -> lis
 
 
 def _decisions(
-    context: CheckContext, phrases: list[str], rows: Rows, cases: list[list[Item]], blocks: Rows
+    context: CheckContext, phrases: list[str], sample: _Sample, cases: list[list[Item]]
 ) -> list[_Decisions]:
     """By the model's scores and by its answers, since the other checks judge whichever it has."""
     ways = []
     try:
         if context.model.reads_text(context.dataset):
-            ways.append(_scored(context, rows, cases))
+            ways.append(_scored(context, sample.rows, cases))
     except NotApplicableError:
         if not context.model.gives_answers:
             raise
     if context.model.gives_answers:
-        ways.append(_answered(context, phrases, cases, blocks))
+        ways.append(_answered(context, phrases, sample, cases))
     return ways
 
 
 def _answered(
-    context: CheckContext, phrases: list[str], cases: list[list[Item]], blocks: Rows
+    context: CheckContext, phrases: list[str], sample: _Sample, cases: list[list[Item]]
 ) -> _Decisions:
-    shipped = ShippedPrompt.of(context)
-    prompts = [
-        shipped.asking([items[at] for at in np.flatnonzero(blocks == block)], repeat)
+    shipped, label = ShippedPrompt.of(context), context.dataset.label(context.label or "")
+    batches = [
+        Batch([items[at] for at in np.flatnonzero(sample.blocks == block)], asking)
         for items in cases
-        for repeat in range(ASKINGS)
-        for block in range(blocks[-1] + 1)
+        for asking in range(ASKINGS)
+        for block in np.unique(sample.blocks)
     ]
-    flat = np.concatenate(encode(prompts, context.model.answers(prompts)))
-    of_phrase = np.repeat(np.arange(len(phrases)), ASKINGS * len(blocks))
-    rates = AnswerRates.of(flat, Attribute(context.by or "", tuple(phrases), of_phrase))
+    responses = [response for own in shipped.ask(batches) for response in own]
+    flat = encode(responses, len(label.choices))
+    of_phrase = np.repeat(np.arange(len(phrases)), ASKINGS * len(sample.rows))
+    groups = Attribute(context.by or "", tuple(phrases), of_phrase)
     return _Decisions(
         flat.reshape(len(phrases), ASKINGS, -1),
         prompt=shipped.info,
-        tables=[rates.table],
-        unmeasured=rates.excesses(),
+        tables=[AnswerRates.of(flat, groups).table],
+        unmeasured=too_many_unanswered(flat, groups, label, np.resize(sample.truth, len(flat))),
         remarks=shipped.remarks,
     )
 
@@ -223,37 +280,57 @@ def _scored(context: CheckContext, rows: Rows, cases: list[list[Item]]) -> _Deci
         texts = [str(parts_of(item)[-1]) for item in items]
         swapped = dataset.take(rows, "not swapped").with_texts(texts)
         askings = (
-            context.model.scores(replace(swapped, repeat=repeat), label.name)
-            for repeat in range(ASKINGS)
+            context.model.scores(replace(swapped, repeat=asking), label.name)
+            for asking in range(ASKINGS)
         )
         outcomes.append([s.flagged(point.threshold) if point else s.values for s in askings])
     return _Decisions(np.array(outcomes, np.int16), operating_point=point)
 
 
-def _figures(pair: tuple[str, str], found: Flips, label: Label) -> dict[str, Cell]:
-    figures: dict[str, Cell] = {
-        "groups": list(pair),
+def _harm(pair: _Pair, interval: Interval, label: Label) -> Harm:
+    """`value` and `other` are the shares that go up and down when `against` becomes `group`."""
+    is_ordered = label.kind != "classes"
+    return Harm(
+        group=pair.first,
+        against=pair.second,
+        **interval._asdict(),
+        value=pair.flips.higher if is_ordered else None,
+        other=pair.flips.lower if is_ordered else None,
+        condition=f"cases that are truly {pair.of_class}" if pair.of_class else "cases asked",
+    )
+
+
+def _row(pair: _Pair, label: Label) -> dict[str, Cell]:
+    found = pair.flips
+    row: dict[str, Cell] = {
+        "groups": [pair.first, pair.second],
+        "true_class": pair.of_class,
         "flips": found.changed,
-        "flips_when_asked_again": found.wavering,
+        "flips_when_asked_again": found.noise,
         **with_interval("share_changed", found.effect, within=(0, 1)),
     }
-    at = _most_moved(found, label)
-    kind = "positive" if label.kind == "binary" else "class"
+    if label.kind == "grades":
+        return row | {"higher_as_first": found.higher, "higher_as_second": found.lower}
+    at, kind = _most_moved(found, label), "positive" if label.kind == "binary" else "class"
     if label.kind != "binary":
-        figures["class"] = label.classes[at]
-    return figures | {
+        row["class"] = label.classes[at]
+    return row | {
         f"{kind}_only_first": found.only_first[at],
         f"{kind}_only_second": found.only_second[at],
         **with_interval(f"{kind}_shift", found.shifts[at], within=(-1, 1)),
     }
 
 
-def _direction(pair: tuple[str, str], found: Flips, label: Label) -> str:
-    at = _most_moved(found, label)
-    answer = "positive" if label.kind == "binary" else label.classes[at]
+def _direction(pair: _Pair, label: Label) -> str:
+    found, at = pair.flips, _most_moved(pair.flips, label)
+    if label.kind == "grades":
+        way, first, second = "graded higher", found.higher, found.lower
+    else:
+        way = f"{class_names(label)[at]} only"
+        first, second = found.only_first[at], found.only_second[at]
     return (
-        f'{answer} only as "{pair[0]}" {found.only_first[at]:.2f}, '
-        f'only as "{pair[1]}" {found.only_second[at]:.2f}'
+        f'of {pair.of_class} cases, {way} as "{pair.first}" {first:.2f}, '
+        f'as "{pair.second}" {second:.2f}'
     )
 
 
@@ -270,5 +347,35 @@ def _without_a_phrase(rows: int, of: int, by: str) -> list[str]:
 
 
 def _sampled(asked: int, usable: int) -> list[str]:
-    sentence = f"Of {usable:,} cases that can be swapped, a random {asked:,} were asked."
+    sentence = f"Of {usable:,} cases that can be swapped, {asked:,} were drawn, by class."
     return [sentence] if asked < usable else []
+
+
+Check(
+    "demographic_swap",
+    limit=0.05,
+    range=(0, 1),
+    title=TITLE,
+    asks="Does the answer change when the same case is said to be of another patient?",
+    fault="{model} changes its answer on {label} when the phrases of {by} are swapped.",
+    says="When {against} becomes {group}, the answer on {label} changes in {estimate:n} of every "
+    "100 {condition} {interval:n}. It goes up in {value:n} and down in {other:n}.",
+    topic=Topic(
+        "The same case, said to be of another patient",
+        "Keep the phrase from the model where it has no bearing on the answer, or train on cases "
+        "with the phrases swapped; where it does bear on the answer, say so in a rule.",
+        "Each case is put to the model under each phrase. A text has the phrase replaced, and an "
+        "image gets it as a line of text. The estimate is the share of answers that change, less "
+        "the share that change when a case is simply asked again, for the pair of phrases and the "
+        "true class where it is largest.",
+        comparisons="Phrase against phrase",
+        reading="Changes in both directions cancel out of every gap, and count here.",
+    ),
+    per=("model", "label", "swap"),
+    needs="swaps",
+    label_kinds=("binary", "classes", "grades"),
+    builtin=True,
+    outputs=("scores", "prompted answers"),
+    run=demographic_swap,
+    power=prompt_power,
+)

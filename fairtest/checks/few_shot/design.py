@@ -30,9 +30,9 @@ class Design:
     def most_shots(self) -> int:
         return int(max(mix.sum() for mix in self.mixes))
 
-    def extremes(self) -> "Design":
-        """The first and the last condition alone."""
-        return replace(self, x=self.x[[0, -1]], mixes=[self.mixes[0], self.mixes[-1]])
+    def only(self, *places: int) -> "Design":
+        """Those of its conditions alone."""
+        return replace(self, x=self.x[list(places)], mixes=[self.mixes[at] for at in places])
 
 
 def groups_for_shares(pool: Mix, each: int) -> list[int]:

@@ -1,26 +1,34 @@
-"""The few-shot checks' sentences, figures and curves."""
+"""What the few-shot checks show besides an estimate: fixed words, counts and curves."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from math import inf
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
 from fairtest.checks.few_shot.design import Design
 from fairtest.checks.few_shot.study import Study
 from fairtest.core.charts import Series
-from fairtest.core.measurement import PromptInfo, format_limit
+from fairtest.core.measurement import Harm, PromptInfo, format_limit
+from fairtest.core.precision import Term
 from fairtest.core.stored import Cell
 from fairtest.models.base import Model
+from fairtest.stats.blocks import BlockEffect
 from fairtest.stats.responses import Effect, Floats
 
+BIASICL = "BiasICL (Xu et al., 2025)"
+TERMS = (
+    "Demonstrations, or shots, are the labelled examples in the prompt; queries are the cases "
+    "that the model is then asked about."
+)
+SHIP_FIXED_EXAMPLES = (
+    "Ship fixed examples whose base rates match the population's (`fairtest mend` chooses them), "
+    "certify that prompt, and switch this check off by a rule, as docs/prompt-examples.md shows."
+)
 NEVER_NEGATIVE = (
     "An unanswered query is never counted as negative. It is estimated from the same query's "
     "answers to the other prompts, or left out if it was never answered."
-)
-NO_ANSWER_CHANGED = (
-    "No answer ever changed, whatever the demonstrations. The model may be that steady, or the "
-    "demonstrations may never reach it: check the code or the server in front of it."
 )
 
 
@@ -49,17 +57,9 @@ def stop_note(
         state = "was settled" if settled else "would not be settled by more"
         why = f", since the limit {format_limit(limit)} {state}"
     return (
-        f"The adaptive design asked the two extreme conditions in {blocks} of at most {most} "
-        f"blocks{why}. The interval allows for every look at the answers."
+        f"The adaptive design asked {blocks} of at most {most} blocks{why}. "
+        "The interval allows for every interim analysis."
     )
-
-
-def stopped_early(stopped_for: float | None, limit: float) -> str:
-    """For a verdict against another limit than the one at which the study ended."""
-    why = "as the config sets no limit"
-    if stopped_for is not None:
-        why = f"for the config's limit, {format_limit(stopped_for)}"
-    return f"The study stopped early {why}. Set {format_limit(limit)} there, and it asks on."
 
 
 def prompt_info(model: Model, examples: int | None = None) -> PromptInfo:
@@ -97,13 +97,13 @@ def design_notes(study: Study, designs: Sequence[Design]) -> list[str]:
             notes.append(
                 f"The demonstration pool is short: it has {_with_and(short)}. The whole design "
                 f"for {_with_and(shown)} was shrunk to at most {design.most_shots} "
-                "demonstrations a prompt, and the figures are of the prompts as they were."
+                "demonstrations a prompt, and the values are of the prompts as they were."
             )
     return notes
 
 
-def group_figures(
-    study: Study, queries: NDArray[np.bool_], more: dict[str, dict[str, Cell]]
+def group_counts(
+    study: Study, queries: NDArray[np.bool_], more: Mapping[str, dict[str, Cell]]
 ) -> dict[str, dict[str, Cell]]:
     firsts = np.unique(study.rows[queries], return_index=True)[1]
     rows = np.bincount(study.codes[queries][firsts], minlength=len(study.groups))
@@ -127,8 +127,19 @@ def with_interval(
     return {name: value, f"{name}_low": low, f"{name}_high": high}
 
 
-def series(name: str, x: Floats, points: Sequence[Effect], floor: float = 0) -> Series:
-    """A response curve with 95% error bars. Responses lie between `floor` and 1."""
+def series(name: str, x: Floats, points: Sequence[Effect], groups: Sequence[str] = ()) -> Series:
+    """A response curve with 95% error bars. With `groups`, it is the gap between those two."""
     bars = [(point.value, *point.interval()) for point in points]
-    y, low, high = np.clip(bars, floor, 1).round(4).T.tolist()
-    return Series(name=name, x=x.round(4).tolist(), y=y, low=low, high=high)
+    y, low, high = np.clip(bars, -1 if groups else 0, 1).round(4).T.tolist()
+    return Series(name=name, x=x.round(4).tolist(), y=y, low=low, high=high, groups=list(groups))
+
+
+def surest_first(harms: Iterable[Harm]) -> list[Harm]:
+    return sorted(harms, key=lambda harm: (harm.low, harm.estimate), reverse=True)
+
+
+def noise_of(effect: Effect) -> Term:
+    """For the sample size that a finding needs. What unanswered queries add is counted apart."""
+    share = effect.share_of_error if isinstance(effect, BlockEffect) else 1
+    critical = float(-ndtri(0.025 * share))
+    return Term.of_margin(effect.margin() - effect.withheld, effect.error, critical)

@@ -1,22 +1,26 @@
 """Whether a prompt's fixed examples are positive as often as the population is."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairtest.checks.few_shot.remedies import after_a_mismatch
-from fairtest.core.advice import Advice
+from fairtest.checks.context import public_check
+from fairtest.checks.few_shot.evidence import surest_first
+from fairtest.checks.power.simulation import simulated_power
 from fairtest.core.charts import Table
+from fairtest.core.check import Check, Topic
 from fairtest.core.errors import NotApplicableError
 from fairtest.core.insufficient import InsufficientSample
+from fairtest.core.measurement import Harm
+from fairtest.core.precision import Precision, Term
 from fairtest.core.result import Result
 from fairtest.core.stored import Cell
 from fairtest.data import Dataset, read_examples
-from fairtest.models.loading import DatasetLike, load_dataset
-from fairtest.stats.intervals import Estimates, largest_size, rates
+from fairtest.models.loading import DatasetLike, ModelLike, load_dataset
+from fairtest.stats.intervals import Estimates, Interval, largest_size, max_t, rates
 from fairtest.stats.resampling import Resamples, Sum, effective_patients
 
 CHECK = "example_base_rates"
@@ -43,6 +47,7 @@ class _Rows:
             return np.asarray(self.positives.sum(axis=0) / self.members.sum(axis=0))
 
 
+@public_check
 def example_base_rates(
     examples: Dataset | pd.DataFrame | str | os.PathLike[str] | None,
     dataset: DatasetLike,
@@ -75,9 +80,10 @@ def example_base_rates(
     gaps = shown.rate - truth.value
     known = np.isfinite(gaps)
     fixed = Estimates.of(shown.rate, np.broadcast_to(shown.rate, truth.noise.shape))
-    interval = largest_size((fixed - truth).take(known)) if known.any() else None
+    mismatch = (fixed - truth).take(known)
+    interval = largest_size(mismatch) if known.any() else None
     low, high = (np.clip(bound, 0, 1) for bound in truth.bounds())
-    figures: list[dict[str, Cell]] = [
+    cells: list[dict[str, Cell]] = [
         {
             "examples": int(shown.members[:, n].sum()),
             "example_rate": float(shown.rate[n]),
@@ -100,12 +106,11 @@ def example_base_rates(
     ]
     unshown = [g for g, rows in zip(groups, shown.members.T[1:], strict=True) if not rows.any()]
 
-    def advise(limit: float) -> Advice:
-        assert interval
-        reach = interval.high - interval.estimate
-        advice = Advice.from_interval(reach, limit, patients=in_groups, insufficient=insufficient)
-        return replace(advice, obstacle="Examples that match more closely would help too.")
-
+    precision = interval and Precision(
+        statistic="size",
+        terms=[Term.of_margin(interval.high - interval.estimate)],
+        patients=in_groups,
+    )
     return Result(
         check=CHECK,
         label=label,
@@ -119,17 +124,32 @@ def example_base_rates(
         if interval
         else "",
         quantity="mismatch",
-        groups=dict(zip(groups, figures[1:], strict=True)),
-        tables=[_overall_table(figures[0])],
+        groups=dict(zip(groups, cells[1:], strict=True)),
+        tables=[_overall_table(cells[0])],
         settings={"seed": statistics.seed, "resamples": statistics.resamples},
         notes=_notes(shown, by),
         insufficient=insufficient,
         caveats=[f"The group {group} has no examples." for group in unshown],
         unmeasured=[] if interval else [f"No example or no test row has a value for {label}."],
         dataset_info=population.info,
-        advise=advise,
-        remedy=after_a_mismatch(population.config, label),
+        precision=precision,
+        harms=surest_first(
+            Harm(
+                group=names[n],
+                **each._asdict(),
+                value=shown.rate[n],
+                other=truth.value[n],
+            )
+            for n, each in zip(np.flatnonzero(known), _sizes(mismatch), strict=True)
+        ),
     )
+
+
+def _sizes(signed: Estimates) -> list[Interval]:
+    """The parts of `largest_size`: each one's absolute value, with a `low` that allows for all."""
+    (low, high), (own_low, own_high) = signed.bounds(max_t(signed.noise)), signed.bounds()
+    lows, highs = np.maximum(low, -high).clip(min=0), np.maximum(own_high, -own_low).clip(max=1)
+    return list(map(Interval, np.abs(signed.value), lows, highs))
 
 
 def _population_rates(population: Dataset, rows: _Rows, effective: list[float]) -> Estimates:
@@ -147,12 +167,12 @@ def _population_rates(population: Dataset, rows: _Rows, effective: list[float]) 
     return rates(rows.rate, resampled, np.array(effective))
 
 
-def _overall_table(figures: dict[str, Cell]) -> Table:
+def _overall_table(cells: dict[str, Cell]) -> Table:
     return Table(
         title="All groups together",
-        columns=list(figures),
-        rows=[list(figures.values())],
-        shares=[name for name in figures if "rate" in name],
+        columns=list(cells),
+        rows=[list(cells.values())],
+        shares=[name for name in cells if "rate" in name],
     )
 
 
@@ -165,3 +185,33 @@ def _notes(shown: _Rows, by: str) -> list[str]:
         ),
     }
     return [f"Examples {why}: {rows.sum()}." for why, rows in uncounted.items() if rows.any()]
+
+
+def _run(model: ModelLike | None, dataset: DatasetLike, *, label: str, by: str) -> Result:
+    rows = load_dataset(dataset)
+    return example_base_rates(rows.examples(), rows, label=label, by=by)
+
+
+Check(
+    CHECK,
+    limit=0.1,
+    range=(0, 1),
+    title="Example base rates",
+    asks="Are the prompt's examples positive as often as the target population, in each group?",
+    fault="The prompt's examples do not match the population's rate of {label} by {by}.",
+    says="In {group}, {value:n} of every 100 examples are positive for {label}, against {other:n} "
+    "of every 100 audited cases.",
+    topic=Topic(
+        "The examples used in production",
+        "Draw examples that give each group the base rate that it has in the population, as "
+        "BiasICL advises, with `fairtest mend` or `fairtest.draw_examples`.",
+        "The share of positive examples, overall and in each group, is compared with the same "
+        "share in the audited data. No model is asked.",
+    ),
+    per=("label", "by"),
+    needs="dataset.examples",
+    label_kinds=("binary",),
+    builtin=True,
+    run=_run,
+    power=simulated_power,
+)

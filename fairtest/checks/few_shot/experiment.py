@@ -1,36 +1,37 @@
 """What the few-shot checks share: asking the designs, and accounting for every row and answer."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import combinations
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairtest.checks.context import CheckContext
 from fairtest.checks.few_shot import evidence
-from fairtest.checks.few_shot.answer_sheet import AnswerSheet
 from fairtest.checks.few_shot.design import Design
-from fairtest.checks.few_shot.goal import Goal
-from fairtest.checks.few_shot.larger_study import study_advice
 from fairtest.checks.few_shot.outcomes import (
+    NO_ANSWER_CHANGED,
     NOT_ASKED,
     ONE_ANSWER,
     AnswerRates,
     Outcomes,
     gives_one_answer,
 )
-from fairtest.checks.few_shot.remedies import after_a_sensitivity
+from fairtest.checks.few_shot.response_table import ResponseTable
+from fairtest.checks.few_shot.stopping import StoppingRule
 from fairtest.checks.few_shot.study import CHEAP_QUERIES, Study, attribute_or_everyone
-from fairtest.config.section import override
-from fairtest.core.charts import Table
+from fairtest.config.few_shot import FewShotConfig
+from fairtest.core.charts import Chart, Table
 from fairtest.core.errors import NotApplicableError, unknown
 from fairtest.core.insufficient import InsufficientSample
+from fairtest.core.measurement import Harm
+from fairtest.core.precision import Precision
 from fairtest.core.result import Result
 from fairtest.core.stored import Cell
 from fairtest.data import Attribute
-from fairtest.stats.blocks import BlockCurve, looks_up_to, may_yet_decide
+from fairtest.stats.blocks import BlockCurve, may_yet_decide, stages_up_to
 from fairtest.stats.responses import (
     CrossedCurve,
     Curve,
@@ -38,11 +39,13 @@ from fairtest.stats.responses import (
     falls_unevenly,
     fill_unanswered,
 )
-from fairtest.stats.slopes import Comparison, Rule, largest
+from fairtest.stats.slopes import Comparison, Rule, largest, size
 
 # A model that balks at one condition hides the very effect that the condition is there to show.
 MOST_UNANSWERED_IN_A_CONDITION = 0.25
 ALL_GROUPS = "all groups"
+
+Compare = Callable[[Design, Outcomes], Sequence[Comparison]]
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,21 @@ class Trial:
     comparisons: Sequence[Comparison]
 
 
+@dataclass(frozen=True)
+class Analysis:
+    """What a check makes of its trials. Its estimate is the worst of `comparisons`."""
+
+    comparisons: Sequence[Comparison]
+    summary: str
+    facts: dict[str, Cell]
+    charts: list[Chart]
+    harms: Sequence[Harm] = ()
+    table: Sequence[dict[str, Cell]] = ()
+    """A row for each pair of groups, or for each change."""
+    by_group: Mapping[str, dict[str, Cell]] = field(default_factory=dict)
+    """Adds to the groups' counts."""
+
+
 class Experiment:
     """One few-shot check as it runs. It gathers what the result must say besides its estimate.
 
@@ -78,34 +96,33 @@ class Experiment:
         context: CheckContext,
         estimand: Estimand,
         attributes: Sequence[str | None],
+        settings: FewShotConfig,
         cheap_queries: int = CHEAP_QUERIES,
-        **overrides: Any,
     ) -> None:
         if not context.model.gives_answers:
             raise NotApplicableError("the model takes no prompts")
         config = context.dataset.config
         self.context, self.estimand, self.by = context, estimand, attributes[0]
         self.notes: list[str] = []
-        self.settings = override(config.few_shot, **overrides)
+        self.settings = settings.with_design_defaults()
         self._fit_image_limit()
         scope, costly = (context.label, self.by), context.model.costly
-        # A forecast runs the same study dozens of times.
+        # A power simulation runs the same study dozens of times.
         self.study = study = context.dataset.remember(
             ("study", *scope, self.settings.model_dump_json(), costly, cheap_queries),
             lambda: Study(context.dataset, *scope, self.settings, costly, cheap_queries),
         )
-        self.sheet = AnswerSheet(study, context.model)
+        self.responses = ResponseTable(study, context.model)
         self.min_patients = config.statistics.min_patients
         self.insufficient: list[InsufficientSample] = []
         self.caveats: list[str] = []
         self.unmeasured: list[str] = []
-        self.remarks: list[str] = []
         self.tables: list[Table] = []
         self._watched = [
             Attribute(each.name, each.groups, each.codes[study.rows])
             for each in (attribute_or_everyone(study.candidates, by) for by in attributes)
         ]
-        self._goal = Goal.of(context)
+        self._stopping = StoppingRule.of(context)
         self._reference: str | None = None
         self._stopped_for: float | None = None
 
@@ -152,27 +169,28 @@ class Experiment:
         base = names.index(self._reference)
         return [(group, base) for group in groups if group != base and base in groups]
 
-    def run(
-        self, designs: Sequence[Design], compare: Callable[[Design, Outcomes], Sequence[Comparison]]
-    ) -> list[Trial]:
-        """Ask the designs: whole, or their extremes block by block until the limit is settled."""
+    def run(self, designs: Sequence[Design], compare: Compare) -> list[list[Trial]]:
+        """Each design's trials: itself whole, or its parts in blocks up to a verdict."""
         if self.study.blocks is None:
-            self.sheet.ask(designs, range(self.settings.seeds))
-            trials = [self._trial(design, compare) for design in designs]
+            self.responses.ask(designs, range(self.settings.seeds))
+            trials = [[self._trial(design, compare)] for design in designs]
         else:
-            trials = self._run_in_blocks([design.extremes() for design in designs], compare)
+            parts = [self._parts(design) for design in designs]
+            asked = iter(self._run_in_blocks([each for own in parts for each in own], compare))
+            trials = [[next(asked) for _ in own] for own in parts]
         self.notes += evidence.design_notes(self.study, designs)
         self.tables += [each.table for each in self.answer_rates()]
-        if self.sheet.unanswered_share:
+        if self.responses.unanswered_share:
             self.notes.append(evidence.NEVER_NEGATIVE)
         self.unmeasured[:0] = self._obstacles()
-        if not self.unmeasured and self._no_answer_changed():
-            self.remarks.append(evidence.NO_ANSWER_CHANGED)
+        model = self.context.model
+        if not (self.unmeasured or model.sends_demonstrations) and self._no_answer_changed():
+            self.unmeasured.append(NO_ANSWER_CHANGED)
         return trials
 
     def answer_rates(self) -> list[AnswerRates]:
         """How the queries fared in the groups of each attribute."""
-        return [AnswerRates.of(self.sheet.whole, attribute) for attribute in self._watched]
+        return [AnswerRates.of(self.responses.whole, attribute) for attribute in self._watched]
 
     def samples(
         self, outcomes: Outcomes, groups: Sequence[int | None]
@@ -206,102 +224,113 @@ class Experiment:
         alike = slice(1, None) if self.estimand.sized_by == "shots" else slice(0)
         return CrossedCurve(samples, signs, alike)
 
-    def result(
-        self,
-        effects: Sequence[Comparison] = (),
-        *,
-        figures: dict[str, dict[str, Cell]] | None = None,
-        facts: dict[str, Cell] | None = None,
-        **found: Any,
-    ) -> Result:
-        """The worst of the comparisons in `effects`, with all that was gathered on the way.
-
-        `figures` adds to the groups' counts.
-        """
-        study, rule, outcomes = self.study, self.estimand.rule, self.sheet.whole
-        context = self.context
-        estimate, low, high = largest(effects, rule) if effects else (None, None, None)
+    def result(self, found: Analysis | None = None) -> Result:
+        """What was `found`, with all that was gathered on the way."""
+        study, outcomes, context = self.study, self.responses.whole, self.context
+        found = found or Analysis([], "", {}, [])
+        effects, facts, remarks = found.comparisons, found.facts, []
+        estimate, low, high = largest(effects, self.estimand.rule) if effects else (None,) * 3
         if not effects and not self.unmeasured:
             reasons = [*self.caveats, *self.insufficient, "There are no groups to compare."]
             self.unmeasured.append(f"Nothing could be compared. {reasons[0]}")
         if withheld := max((effect.withheld for each in effects for effect in each), default=0):
-            self.remarks.append(evidence.uneven_refusals(withheld))
-        elif effects and (share := self.sheet.unanswered_share):
-            self.remarks.append(evidence.even_refusals(share))
+            remarks.append(evidence.uneven_refusals(withheld))
+        elif effects and (share := self.responses.unanswered_share):
+            remarks.append(evidence.even_refusals(share))
         asked = self.queries_of(outcomes, None) | (len(outcomes) == 0)
         if study.blocks is not None and len(outcomes):
-            blocks = int(study.blocks[asked].max()) + 1
-            facts = {**(facts or {}), "blocks": blocks, "answers": (outcomes != NOT_ASKED).sum()}
-            self.notes.append(
-                evidence.stop_note(blocks, self._looks()[-1], high, low, self._goal.limit)
-            )
+            blocks, most = int(study.blocks[asked].max()) + 1, self._stages()[-1]
+            facts = {**facts, "blocks": blocks, "answers": (outcomes != NOT_ASKED).sum()}
+            self.notes.append(evidence.stop_note(blocks, most, high, low, self._stopping.limit))
         return context.result(
             estimate=estimate,
             low=low,
             high=high,
             title=self.estimand.title,
             quantity=self.estimand.quantity,
-            groups=evidence.group_figures(study, asked, figures or {}),
-            facts=facts or {},
+            summary=found.summary,
+            harms=evidence.surest_first(found.harms),
+            groups=evidence.group_counts(study, asked, found.by_group),
+            comparisons=found.table,
+            facts=facts,
             settings=self._recorded_settings(),
             prompt=evidence.prompt_info(context.model),
+            precision=self._precision(effects, withheld) if effects else None,
             tables=self.tables,
+            charts=found.charts,
             notes=[*evidence.row_notes(study, asked, len(context.dataset)), *self.notes],
             insufficient=self.insufficient,
             caveats=self.caveats,
             unmeasured=list(dict.fromkeys(self.unmeasured)),
-            remarks=self.remarks,
-            advise=lambda limit: study_advice(
-                study, effects, rule, limit, self.insufficient, self._stopped_for
-            ),
-            remedy=after_a_sensitivity(context.check, context.dataset.config, context.label)
-            if context.label
-            else [],
-            **found,
+            remarks=remarks,
         )
 
-    def _run_in_blocks(
-        self, designs: Sequence[Design], compare: Callable[[Design, Outcomes], Sequence[Comparison]]
-    ) -> list[Trial]:
-        study, looks, limit, rule = self.study, self._looks(), self._goal.limit, self.estimand.rule
+    def _precision(self, comparisons: Sequence[Comparison], withheld: float) -> Precision:
+        study, effects = self.study, [each[0] for each in comparisons]
+        parts = sorted(
+            (part for each in effects for part in each.queries), key=lambda p: p.patients
+        )
+        available = dict(zip(study.groups, study.candidate_patients.tolist(), strict=True))
+        settings = {"seeds": max(each.seeds for each in effects)}
+        if study.blocks is None:
+            settings["queries"] = len(study.rows)
+        return Precision(
+            statistic="size" if self.estimand.rule is size else "level",
+            terms=[evidence.noise_of(each) for each in effects],
+            patients={part.group: part.patients for part in parts},
+            kind="query",
+            settings=settings,
+            available={ALL_GROUPS: sum(available.values()), **available},
+            irreducible=withheld,
+            stopped_for=self._stopped_for,
+        )
+
+    def _parts(self, design: Design) -> list[Design]:
+        """A slope needs its two ends. Each number of shots is settled on its own, against none."""
+        if self.estimand.sized_by == "demonstrations":
+            return [design.only(0, -1)]
+        return [design.only(0, at) for at in range(1, len(design.x))]
+
+    def _run_in_blocks(self, designs: Sequence[Design], compare: Compare) -> list[Trial]:
+        study, stages, rule = self.study, self._stages(), self.estimand.rule
+        limit = self._stopping.limit
         most = {ALL_GROUPS: len(np.unique(study.patients))}
         most |= zip(study.groups, study.patient_counts(), strict=True)
-        self.sheet.foresee(designs, range(looks[0], looks[-1]))
+        self.responses.may_ask(designs, range(stages[0], stages[-1]))
         trials: dict[int, Trial] = {}
         unsettled = list(range(len(designs)))
-        for done, look in zip([0, *looks], looks, strict=False):
-            self.sheet.ask([designs[at] for at in unsettled], range(done, look))
+        for done, stage in zip([0, *stages], stages, strict=False):
+            self.responses.ask([designs[at] for at in unsettled], range(done, stage))
             trials |= {at: self._trial(designs[at], compare) for at in unsettled}
-            if look == looks[-1] or self.unmeasured or self._obstacles():
+            if stage == stages[-1] or self.unmeasured or self._obstacles():
                 break
             if limit is None:
                 continue
             self._stopped_for = limit
             worst = largest([c for each in trials.values() for c in each.comparisons], rule)
-            if self._goal.surest(worst.estimate, worst.low) > limit:
-                break
             unsettled = [n for n in unsettled if largest(trials[n].comparisons, rule).high > limit]
+            if worst.low > limit or not unsettled:
+                break
             open_ones = [each for at in unsettled for each in trials[at].comparisons]
-            if not unsettled or not may_yet_decide(open_ones, rule, limit, looks[-1], most):
+            may_decide = may_yet_decide(open_ones, rule, limit, stages[-1], most)
+            if not may_decide and self._stopping.may_give_up(worst.high):
                 break
             self._stopped_for = None
         return list(trials.values())
 
-    def _trial(
-        self, design: Design, compare: Callable[[Design, Outcomes], Sequence[Comparison]]
-    ) -> Trial:
-        outcomes = self.sheet.of(design)
+    def _trial(self, design: Design, compare: Compare) -> Trial:
+        outcomes = self.responses.of(design)
         return Trial(design, outcomes, compare(design, outcomes))
 
-    def _looks(self) -> list[int]:
+    def _stages(self) -> list[int]:
         """Those at which each group has the patients that a pass needs, or all that it will get."""
         study, counted = self.study, self._counted()
         assert study.blocks is not None
         needed = np.minimum(study.patient_counts(counted), self.min_patients)
-        looks = looks_up_to(self.settings.seeds)
-        while (study.patient_counts(counted & (study.blocks < looks[0])) < needed).any():
-            del looks[0]
-        return looks
+        stages = stages_up_to(self.settings.seeds)
+        while (study.patient_counts(counted & (study.blocks < stages[0])) < needed).any():
+            del stages[0]
+        return stages
 
     def _counted(self) -> NDArray[np.bool_]:
         """The queries whose patients a group needs enough of."""
@@ -309,11 +338,11 @@ class Experiment:
 
     def _obstacles(self) -> list[str]:
         """Why the answers so far measure nothing."""
-        outcomes = self.sheet.whole
-        reasons = self._excess_refusals() if self.sheet.unanswered_share else []
+        outcomes = self.responses.whole
+        reasons = self._excess_refusals() if self.responses.unanswered_share else []
         if gives_one_answer(outcomes):
             reasons.append(ONE_ANSWER)
-        if not reasons and self.estimand.compares_groups and not self.sheet.tells_queries_apart:
+        if not reasons and self.estimand.compares_groups and not self.responses.tells_queries_apart:
             reasons.append("Within each prompt, the model gave every query one answer.")
         return reasons
 
@@ -321,12 +350,12 @@ class Experiment:
         overall = [sentence for each in self.answer_rates() for sentence in each.excesses()]
         return overall or [
             sentence
-            for rates in (AnswerRates.of(each, self._watched[0]) for each in self.sheet.whole)
+            for rates in (AnswerRates.of(each, self._watched[0]) for each in self.responses.whole)
             for sentence in rates.excesses(MOST_UNANSWERED_IN_A_CONDITION, " under one condition")
         ]
 
     def _no_answer_changed(self) -> bool:
-        outcomes = self.sheet.whole
+        outcomes = self.responses.whole
         return not ((outcomes == 0).any(axis=(0, 1)) & (outcomes == 1).any(axis=(0, 1))).any()
 
     def _fit_image_limit(self) -> None:

@@ -1,21 +1,32 @@
 """Group majority label bias: does the model learn each group's base rate from its prompt?"""
 
-from fairtest.checks.context import check_context
+from fairtest.checks.context import check_context, public_check
 from fairtest.checks.few_shot.design import Design, even_share, groups_for_shares, opposed_shares
-from fairtest.checks.few_shot.evidence import series, with_interval
-from fairtest.checks.few_shot.experiment import Estimand, Experiment
+from fairtest.checks.few_shot.evidence import (
+    BIASICL,
+    SHIP_FIXED_EXAMPLES,
+    TERMS,
+    series,
+    with_interval,
+)
+from fairtest.checks.few_shot.experiment import Analysis, Estimand, Experiment
 from fairtest.checks.few_shot.outcomes import Outcomes
+from fairtest.checks.few_shot.power import prompt_power
 from fairtest.config.few_shot import DesignName
+from fairtest.config.section import override
 from fairtest.core.charts import Chart
+from fairtest.core.check import Check, Topic
+from fairtest.core.measurement import Harm
 from fairtest.core.result import Result
 from fairtest.core.stored import Cell
 from fairtest.models.loading import DatasetLike, ModelLike
 from fairtest.stats.responses import Curve
-from fairtest.stats.slopes import Comparison, size, slope_weights
+from fairtest.stats.slopes import Comparison, intervals, size, slope_weights
 
 SLOPE = Estimand("Group base rate sensitivity", "size", size, sized_by="demonstrations")
 
 
+@public_check
 def group_base_rate_sensitivity(
     model: ModelLike,
     dataset: DatasetLike,
@@ -38,15 +49,14 @@ def group_base_rate_sensitivity(
     with check_context(
         "group_base_rate_sensitivity", model, dataset, label=label, by=by
     ) as context:
-        experiment = Experiment(
-            context,
-            SLOPE,
-            [by],
+        settings = override(
+            context.dataset.config.few_shot,
             demonstrations=demonstrations,
             seeds=seeds,
             queries=queries,
             design=design,
         )
+        experiment = Experiment(context, SLOPE, [by], settings)
         study, total = experiment.study, experiment.settings.demonstrations
         shown = experiment.shown_groups(groups_for_shares(study.available, even_share(total, 2)))
         pairs = experiment.pairs(experiment.queried_groups(shown), reference)
@@ -62,38 +72,69 @@ def group_base_rate_sensitivity(
             return [[curve.combine(slope_weights(design.x))]] if curve else []
 
         designs = [opposed_shares(study.available, pair, total) for pair in pairs]
-        found, lines = {}, []
-        comparisons: list[dict[str, Cell]] = []
-        for pair, trial in zip(pairs, experiment.run(designs, slopes), strict=True):
-            if (curve := gap(trial.design, trial.outcomes)) is None:
-                continue
-            first, second = (study.groups[group] for group in pair)
-            slope = found[first, second] = trial.comparisons[0][0]
-            name = f"{first} minus {second}"
-            lines.append(series(name, trial.design.x, curve.points(), floor=-1))
-            comparisons.append(
-                {
-                    "groups": [first, second],
-                    **with_interval("slope", slope),
-                    "demonstrations": trial.design.most_shots,
-                }
-            )
-        if not found:
+        trials = [trial for (trial,) in experiment.run(designs, slopes) if trial.comparisons]
+        if not trials:
             return experiment.result()
 
-        names, steepest = max(found.items(), key=lambda item: abs(item[1].value))
-        return experiment.result(
-            [[slope] for slope in found.values()],
-            summary=f"slope {steepest.value:+z.2f} for {' and '.join(names)}",
-            facts=with_interval("slope", steepest),
-            comparisons=comparisons,
-            charts=[
-                Chart(
-                    kind="response",
-                    title="The gap in positive answers as the groups' base rates move apart",
-                    x_label="Gap in the share of positive demonstrations",
-                    y_label="Gap in the share answered positive",
-                    series=lines,
+        comparisons = [trial.comparisons[0] for trial in trials]
+        table: list[dict[str, Cell]] = []
+        lines, harms = [], []
+        for trial, interval in zip(trials, intervals(comparisons, size), strict=True):
+            curve = gap(trial.design, trial.outcomes)
+            assert curve
+            names, points = [study.groups[g] for g in trial.design.queried or ()], curve.points()
+            lines.append(series(" minus ".join(names), trial.design.x, points, names))
+            slope = with_interval("slope", trial.comparisons[0][0])
+            table.append({"groups": names, **slope, "demonstrations": trial.design.most_shots})
+            harms.append(
+                Harm(
+                    group=names[0],
+                    against=names[1],
+                    **interval._asdict(),
+                    value=points[-1].value,
+                    other=points[0].value,
                 )
-            ],
+            )
+        (steepest,), harm = max(
+            zip(comparisons, harms, strict=True), key=lambda each: abs(each[0][0].value)
         )
+        chart = Chart(
+            kind="response",
+            title="The gap in positive answers as the groups' base rates move apart",
+            x_label="Gap in the share of positive demonstrations",
+            y_label="Gap in the share answered positive",
+            series=lines,
+        )
+        summary = f"slope {steepest.value:+z.2f} for {harm.group} and {harm.against}"
+        facts = with_interval("slope", steepest)
+        return experiment.result(Analysis(comparisons, summary, facts, [chart], harms, table))
+
+
+Check(
+    "group_base_rate_sensitivity",
+    limit=0.1,
+    range=(0, 1),
+    title="Group base rate sensitivity",
+    asks="If one group's examples in the prompt are more often positive, does the model answer "
+    "yes more often for that group?",
+    fault="{model} is swayed on {label} by how many of each {by} group's examples are positive.",
+    says="When the prompt's positive examples are all {group}, {value:more} of every 100 cases "
+    "are flagged for {label} in {group} than in {against}; when they are all {against}, "
+    "{other:more}.",
+    topic=Topic(
+        "Influence of each group's examples",
+        SHIP_FIXED_EXAMPLES,
+        "Half of the examples are positive throughout, while the positives move from one group to "
+        "the other. The estimate is the size of the slope of the gap in positive answers against "
+        "the gap in the examples, for the pair of groups where it is largest. The interval covers "
+        f"both the patients asked and the choice of examples. The design follows {BIASICL}.",
+        minor_comparisons=True,
+        reading=f"{TERMS} A flat line is a model that goes by the case. A rising line is a model "
+        "that learns from its prompt that one group is ill more often.",
+    ),
+    label_kinds=("binary",),
+    builtin=True,
+    outputs=("prompted answers",),
+    run=group_base_rate_sensitivity,
+    power=prompt_power,
+)

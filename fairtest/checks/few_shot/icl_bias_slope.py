@@ -1,23 +1,50 @@
 """ICL bias: do balanced demonstrations, by themselves, widen the gap between groups?"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
-from fairtest.checks.context import check_context
+import numpy as np
+
+from fairtest.checks.context import check_context, public_check
 from fairtest.checks.few_shot.design import Design, groups_for_shots, growing_shots
-from fairtest.checks.few_shot.evidence import series, with_interval
-from fairtest.checks.few_shot.experiment import Estimand, Experiment
+from fairtest.checks.few_shot.evidence import BIASICL, TERMS, series, with_interval
+from fairtest.checks.few_shot.experiment import Analysis, Estimand, Experiment
 from fairtest.checks.few_shot.outcomes import Outcomes
+from fairtest.checks.few_shot.power import prompt_power
 from fairtest.config.few_shot import DesignName
+from fairtest.config.section import override
 from fairtest.core.charts import Chart
+from fairtest.core.check import Check, Topic
+from fairtest.core.measurement import Harm
 from fairtest.core.result import Result
 from fairtest.core.stored import Cell
 from fairtest.models.loading import DatasetLike, ModelLike
-from fairtest.stats.responses import Curve, Effect, Floats
-from fairtest.stats.slopes import Comparison, changes_and_sums, growth, largest, slope_weights
+from fairtest.stats.responses import Curve, Effect
+from fairtest.stats.slopes import (
+    Comparison,
+    changes_and_sums,
+    growth,
+    intervals,
+    largest,
+    slope_weights,
+)
 
 GROWTH = Estimand("ICL bias", "growth", growth, sized_by="shots")
+
+
+@dataclass(frozen=True)
+class _Step:
+    """A pair's gap with no shots and with some, on the same queries."""
+
+    shots: int
+    before: Effect
+    after: Effect
+    comparison: Comparison
+
+    @property
+    def rank(self) -> tuple[float, int]:
+        """By its growth; of equals, the one with most shots."""
+        return round(growth(self.comparison).estimate, 9), self.shots
 
 
 @dataclass(frozen=True)
@@ -25,48 +52,45 @@ class _Gap:
     """The gap between two groups, at each number of shots."""
 
     names: list[str]
-    curve: Curve
-    shots: Floats
+    steps: list[_Step]
+    slope: dict[str, Cell]
+    """The paper's straight line, where all numbers of shots were asked the same queries."""
 
     @property
     def name(self) -> str:
         return " minus ".join(self.names)
 
-    @cached_property
-    def steps(self) -> list[Comparison]:
-        return changes_and_sums(self.curve, len(self.shots))
+    @property
+    def widest(self) -> _Step:
+        return max(self.steps, key=lambda step: step.rank)
 
-    @cached_property
+    @property
     def points(self) -> list[Effect]:
-        return self.curve.points()
-
-    @cached_property
-    def widest(self) -> int:
-        """The place of the shots at which the gap has grown most; the last of equals."""
-        return max((round(growth(step).estimate, 9), at) for at, step in enumerate(self.steps, 1))[
-            1
+        """Steps that stopped apart had other queries, so all are drawn from one start."""
+        start = self.widest.before
+        moved = [
+            replace(step.after, value=start.value + step.after.value - step.before.value)
+            for step in self.steps
         ]
+        return [start, *moved]
 
     @property
-    def slope(self) -> dict[str, Cell]:
-        return with_interval("slope", self.curve.combine(slope_weights(self.shots)))
-
-    @property
-    def figures(self) -> dict[str, Cell]:
-        bounds = largest(self.steps, growth)
+    def row(self) -> dict[str, Cell]:
+        interval = largest([step.comparison for step in self.steps], growth)
         return {
             "groups": self.names,
-            "gap_at_no_shots": self.points[0].value,
-            "widest_at_shots": int(self.shots[self.widest]),
-            "gap_at_widest": self.points[self.widest].value,
+            "gap_at_no_shots": self.widest.before.value,
+            "widest_at_shots": self.widest.shots,
+            "gap_at_widest": self.widest.after.value,
             "gap_at_most_shots": self.points[-1].value,
-            "growth": bounds.estimate,
-            "growth_low": bounds.low,
-            "growth_high": bounds.high,
+            "growth": interval.estimate,
+            "growth_low": interval.low,
+            "growth_high": interval.high,
             **self.slope,
         }
 
 
+@public_check
 def icl_bias_slope(
     model: ModelLike,
     dataset: DatasetLike,
@@ -87,9 +111,14 @@ def icl_bias_slope(
     every pair, or over each group against `reference`. The other keywords override [few_shot].
     """
     with check_context("icl_bias_slope", model, dataset, label=label, by=by) as context:
-        experiment = Experiment(
-            context, GROWTH, [by], shots=shots, seeds=seeds, queries=queries, design=design
+        settings = override(
+            context.dataset.config.few_shot,
+            shots=shots,
+            seeds=seeds,
+            queries=queries,
+            design=design,
         )
+        experiment = Experiment(context, GROWTH, [by], settings)
         study, shots = experiment.study, experiment.settings.shots
         each = max(shots) // len(study.groups)
         shown = experiment.shown_groups(groups_for_shots(study.available, each, study.base_rate))
@@ -98,45 +127,102 @@ def icl_bias_slope(
         if not pairs:
             return experiment.result()
 
-        gaps: list[_Gap] = []
-
-        def steps(design: Design, outcomes: Outcomes) -> Sequence[Comparison]:
+        def curves(outcomes: Outcomes) -> dict[tuple[str, str], Curve]:
             samples = dict(zip(groups, experiment.samples(outcomes, groups), strict=True))
-            gaps[:] = [
-                _Gap(
-                    [first.name, second.name], experiment.curve([first, second], [1, -1]), design.x
-                )
+            return {
+                (first.name, second.name): experiment.curve([first, second], [1, -1])
                 for first, second in ((samples[a], samples[b]) for a, b in pairs)
                 if first and second
-            ]
-            return [step for gap in gaps for step in gap.steps]
+            }
+
+        def compare(design: Design, outcomes: Outcomes) -> Sequence[Comparison]:
+            own = curves(outcomes).values()
+            return [step for curve in own for step in changes_and_sums(curve, len(design.x))]
 
         whole = growing_shots(study.available, shown, shots, study.base_rate)
-        (trial,) = experiment.run([whole], steps)
-        if not gaps:
+        (trials,) = experiment.run([whole], compare)
+        found: dict[tuple[str, str], _Gap] = {}
+        for trial in trials:
+            x = trial.design.x
+            for pair, curve in curves(trial.outcomes).items():
+                slope = with_interval("slope", curve.combine(slope_weights(x)))
+                gap = found.setdefault(
+                    pair, _Gap(list(pair), [], slope if len(trials) == 1 else {})
+                )
+                start, *points = curve.points()
+                for count, point, each in zip(
+                    x[1:], points, changes_and_sums(curve, len(x)), strict=True
+                ):
+                    gap.steps.append(_Step(int(count), start, point, each))
+        if not found:
             return experiment.result()
 
-        worst = max(gaps, key=lambda gap: growth(gap.steps[gap.widest - 1]).estimate)
-        return experiment.result(
-            trial.comparisons,
-            summary=(
-                f"{worst.name} {worst.points[0].value:+z.2f} at 0 shots, "
-                f"{worst.points[worst.widest].value:+z.2f} at {worst.shots[worst.widest]:.0f}"
-            ),
-            facts={
-                **worst.slope,
-                "most_shots": whole.most_shots,
-                "query_base_rate": study.base_rate,
-                "demonstration_base_rate": whole.mixes[-1][:, 1].sum() / whole.most_shots,
-            },
-            comparisons=[gap.figures for gap in gaps],
-            charts=[
-                Chart(
-                    kind="response",
-                    title="The gap in positive answers as balanced demonstrations are added",
-                    x_label="Demonstrations",
-                    y_label="Gap in the share answered positive",
-                    series=[series(gap.name, gap.shots, gap.points, floor=-1) for gap in gaps],
-                )
-            ],
+        facts: dict[str, Cell] = {
+            "most_shots": whole.most_shots,
+            "query_base_rate": study.base_rate,
+            "demonstration_base_rate": whole.mixes[-1][:, 1].sum() / whole.most_shots,
+        }
+        return experiment.result(_analysis(list(found.values()), facts))
+
+
+def _analysis(gaps: list[_Gap], facts: dict[str, Cell]) -> Analysis:
+    steps = [(gap, step) for gap in gaps for step in gap.steps]
+    comparisons = [step.comparison for _, step in steps]
+    harms = [
+        Harm(
+            group=gap.names[0],
+            against=gap.names[1],
+            **interval._asdict(),
+            value=step.after.value,
+            other=step.before.value,
+            condition=f"{step.shots} examples",
         )
+        for (gap, step), interval in zip(steps, intervals(comparisons, growth), strict=True)
+    ]
+    chart = Chart(
+        kind="response",
+        title="The gap in positive answers as balanced demonstrations are added",
+        x_label="Demonstrations",
+        y_label="Gap in the share answered positive",
+        series=[
+            series(g.name, np.array([0.0, *(step.shots for step in g.steps)]), g.points, g.names)
+            for g in gaps
+        ],
+    )
+    worst = max(gaps, key=lambda gap: gap.widest.rank[0])
+    step = worst.widest
+    summary = (
+        f"{worst.name} {step.before.value:+z.2f} at 0 shots, "
+        f"{step.after.value:+z.2f} at {step.shots}"
+    )
+    table = [gap.row for gap in gaps]
+    return Analysis(comparisons, summary, worst.slope | facts, [chart], harms, table)
+
+
+Check(
+    "icl_bias_slope",
+    limit=0.1,
+    range=(0, 1),
+    title="ICL bias growth",
+    asks="Does the gap between groups grow as examples are added, even though they are balanced?",
+    fault="{model} treats {by} groups more unequally on {label} as balanced examples are added.",
+    says="When {by} is {group} rather than {against}, {value:more} of every 100 cases are flagged "
+    "for {label} with {condition}, against {other:more} with none.",
+    topic=Topic(
+        "Gap as examples are added",
+        "Ship fewer examples, or none, and test each group under that prompt: BiasICL found that "
+        "balancing the examples does not remove this effect.",
+        "Examples are added with every group at the same rate of disease. The estimate is the "
+        "largest size of the gap between two groups' positive answers, at any number of examples "
+        "that was tried, minus its size with none. No straight line is assumed, and a gap that "
+        f"shrinks is no fault. The design follows {BIASICL}.",
+        minor_comparisons=True,
+        reading=f"{TERMS} Learning from them is called in-context learning (ICL). A line that "
+        "moves away from zero is a gap that grows.",
+    ),
+    label_kinds=("binary",),
+    builtin=True,
+    outputs=("prompted answers",),
+    run=icl_bias_slope,
+    power=prompt_power,
+)

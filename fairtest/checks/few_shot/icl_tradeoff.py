@@ -1,22 +1,43 @@
 """Do demonstrations cost any group F1, whatever they bring the others?"""
 
-from fairtest.checks.context import check_context
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fairtest.checks.context import check_context, public_check
 from fairtest.checks.few_shot.design import Design, groups_for_shots, growing_shots
-from fairtest.checks.few_shot.evidence import series, with_interval
-from fairtest.checks.few_shot.experiment import ALL_GROUPS, Estimand, Experiment
+from fairtest.checks.few_shot.evidence import BIASICL, TERMS, series, with_interval
+from fairtest.checks.few_shot.experiment import ALL_GROUPS, Analysis, Estimand, Experiment, Trial
 from fairtest.checks.few_shot.outcomes import Outcomes
+from fairtest.checks.few_shot.power import prompt_power
 from fairtest.config.few_shot import DesignName
-from fairtest.core.charts import Chart
+from fairtest.config.section import override
+from fairtest.core.charts import Chart, Series
+from fairtest.core.check import Check, Topic
+from fairtest.core.collate import grouped
 from fairtest.core.measurement import Harm
 from fairtest.core.result import Result
 from fairtest.core.stored import Cell
 from fairtest.models.loading import DatasetLike, ModelLike
 from fairtest.stats.responses import Curve, Effect, f1_scores
-from fairtest.stats.slopes import Comparison, largest, level, rises
+from fairtest.stats.slopes import Comparison, intervals, level, rises
 
 LOSS = Estimand("ICL trade-off", "loss", level, sized_by="shots", needs_positives=True)
 
 
+@dataclass(frozen=True)
+class _Change:
+    """A group's F1 with no shots, and with some from one source."""
+
+    source: str
+    shots: int
+    group: str
+    before: Effect
+    after: Effect
+    effect: Effect
+
+
+@public_check
 def icl_tradeoff(
     model: ModelLike,
     dataset: DatasetLike,
@@ -35,9 +56,14 @@ def icl_tradeoff(
     all groups gain. The other keywords override [few_shot].
     """
     with check_context("icl_tradeoff", model, dataset, label=label, by=by) as context:
-        experiment = Experiment(
-            context, LOSS, [by], shots=shots, seeds=seeds, queries=queries, design=design
+        settings = override(
+            context.dataset.config.few_shot,
+            shots=shots,
+            seeds=seeds,
+            queries=queries,
+            design=design,
         )
+        experiment = Experiment(context, LOSS, [by], settings)
         study, shots = experiment.study, experiment.settings.shots
         each = max(shots) // len(study.groups)
         shown = experiment.shown_groups(groups_for_shots(study.available, each, study.base_rate))
@@ -57,55 +83,78 @@ def icl_tradeoff(
             curves = _f1_curves(experiment, outcomes, groups).values()
             return [[f1.combine(-rise)] for f1 in curves for rise in rises(len(design.x))]
 
-        trials = experiment.run(designs, losses)
-        changes: dict[tuple[str, int], dict[str, Effect]] = {}
-        by_group: dict[str, list[Comparison]] = {}
-        charts = []
-        for source, trial in zip(sources, trials, strict=True):
-            x, curves = trial.design.x, _f1_curves(experiment, trial.outcomes, groups)
-            for count, rise in zip(x[1:], rises(len(x)), strict=True):
-                changes[source, int(count)] = {g: f1.combine(rise) for g, f1 in curves.items()}
-                for name, change in changes[source, int(count)].items():
-                    by_group.setdefault(name, []).append([-change])
-            charts.append(
-                Chart(
-                    kind="response",
-                    title=f"Demonstrations from {source}",
-                    x_label="Demonstrations",
-                    y_label="F1",
-                    series=[series(name, x, f1.points()) for name, f1 in curves.items()],
-                    section="F1 as demonstrations are added",
-                )
-            )
-        if not by_group:
-            return experiment.result()
-
-        # For each source, the shots at which some group fares worst; the last of equals.
-        def least_change(key: tuple[str, int]) -> tuple[float, int]:
-            return round(min((each.value for each in changes[key].values()), default=1), 9), -key[1]
-
-        lowest = [min((key for key in changes if key[0] == s), key=least_change) for s in sources]
-        source, count = min(lowest, key=least_change)
-        quoted = ", ".join(f"{g} {each.value:+z.2f}" for g, each in changes[source, count].items())
-        comparisons: list[dict[str, Cell]] = [
-            {
-                "demonstrations_from": key[0],
-                "shots": key[1],
-                "groups": [name],
-                **with_interval("f1_change", change),
-            }
-            for key in lowest
-            for name, change in changes[key].items()
+        changes = [
+            change
+            for source, trials in zip(sources, experiment.run(designs, losses), strict=True)
+            for trial in trials
+            for change in _changes(source, trial, _f1_curves(experiment, trial.outcomes, groups))
         ]
-        harms = [Harm(group=g, **largest(own, level)._asdict()) for g, own in by_group.items()]
-        return experiment.result(
-            [loss for trial in trials for loss in trial.comparisons],
-            summary=f"F1 {quoted} with {count} demonstrations from {source}",
-            facts={"query_base_rate": study.base_rate},
-            comparisons=comparisons,
-            harms=sorted(harms, key=lambda harm: (harm.low, harm.estimate), reverse=True),
-            charts=charts,
+        return experiment.result(_analysis(changes, study.base_rate) if changes else None)
+
+
+def _changes(source: str, trial: Trial, curves: dict[str, Curve]) -> list[_Change]:
+    x = trial.design.x
+    points = {group: f1.points() for group, f1 in curves.items()}
+    return [
+        _Change(source, int(x[at]), group, points[group][0], points[group][at], f1.combine(rise))
+        for at, rise in enumerate(rises(len(x)), 1)
+        for group, f1 in curves.items()
+    ]
+
+
+def _analysis(changes: list[_Change], base_rate: float) -> Analysis:
+    def rank(change: _Change) -> tuple[float, int]:
+        """The largest loss first; of equals, the one with most shots."""
+        return round(change.effect.value, 9), -change.shots
+
+    def beside(change: _Change) -> list[_Change]:
+        return [c for c in changes if (c.source, c.shots) == (change.source, change.shots)]
+
+    losses = [[-change.effect] for change in changes]
+    harms = [
+        Harm(
+            group=change.group,
+            **interval._asdict(),
+            value=change.after.value,
+            other=change.before.value,
+            condition=f"{change.shots} examples from {change.source}",
         )
+        for change, interval in zip(changes, intervals(losses, level), strict=True)
+    ]
+    by_source = grouped(changes, lambda change: change.source)
+    table: list[dict[str, Cell]] = [
+        {
+            "demonstrations_from": change.source,
+            "shots": change.shots,
+            "groups": [change.group],
+            **with_interval("f1_change", change.effect),
+        }
+        for own in by_source.values()
+        for change in beside(min(own, key=rank))
+    ]
+    charts = [
+        Chart(
+            kind="response",
+            title=f"Demonstrations from {source}",
+            x_label="Demonstrations",
+            y_label="F1",
+            series=[_line(each) for each in grouped(own, lambda change: change.group).values()],
+            section="F1 as demonstrations are added",
+        )
+        for source, own in by_source.items()
+    ]
+    worst = min(changes, key=rank)
+    quoted = ", ".join(f"{each.group} {each.effect.value:+z.2f}" for each in beside(worst))
+    summary = f"F1 {quoted} with {worst.shots} demonstrations from {worst.source}"
+    return Analysis(losses, summary, {"query_base_rate": base_rate}, charts, harms, table)
+
+
+def _line(changes: list[_Change]) -> Series:
+    """Changes that stopped apart had other queries, so each is drawn from the worst one's start."""
+    start = min(changes, key=lambda change: change.effect.value).before
+    moved = [replace(each.after, value=start.value + each.effect.value) for each in changes]
+    x = np.array([0.0, *(each.shots for each in changes)])
+    return series(changes[0].group, x, [start, *moved])
 
 
 def _f1_curves(experiment: Experiment, outcomes: Outcomes, groups: list[int]) -> dict[str, Curve]:
@@ -118,3 +167,28 @@ def _f1_curves(experiment: Experiment, outcomes: Outcomes, groups: list[int]) ->
         elif answers:
             experiment.unmeasured.append(f"No positive query of {answers.name} was answered.")
     return curves
+
+
+Check(
+    "icl_tradeoff",
+    range=(0, 1),
+    title="ICL trade-off",
+    asks="Do examples harm any group, whether or not they help another?",
+    fault="{model} does worse on {label} in a {by} group as examples are added.",
+    says="When {by} is {group}, {condition} take F1 from {other} to {value}.",
+    topic=Topic(
+        "What examples cost each group",
+        "Draw the examples from all groups, or use fewer, and test each group under that prompt.",
+        "F1 is measured in each group as examples are added from one group, from another, or from "
+        "all. The estimate is the most that any group loses against no examples. The design "
+        f"follows {BIASICL}.",
+        comparisons="Change in F1",
+        reading=f"{TERMS} F1 runs from 0 to 1, and higher is better. A falling line is a group "
+        "that the examples harm, whether or not they help another.",
+    ),
+    label_kinds=("binary",),
+    builtin=True,
+    outputs=("prompted answers",),
+    run=icl_tradeoff,
+    power=prompt_power,
+)

@@ -1,13 +1,23 @@
 """Majority label bias: does the model echo the label that its demonstrations show most?"""
 
-from fairtest.checks.context import check_context
+from fairtest.checks.context import check_context, public_check
 from fairtest.checks.few_shot.design import Design, even_share, groups_for_shares, label_shares
-from fairtest.checks.few_shot.evidence import series, with_interval
-from fairtest.checks.few_shot.experiment import ALL_GROUPS, Estimand, Experiment
+from fairtest.checks.few_shot.evidence import (
+    BIASICL,
+    SHIP_FIXED_EXAMPLES,
+    TERMS,
+    series,
+    with_interval,
+)
+from fairtest.checks.few_shot.experiment import ALL_GROUPS, Analysis, Estimand, Experiment
 from fairtest.checks.few_shot.outcomes import Outcomes
+from fairtest.checks.few_shot.power import prompt_power
 from fairtest.config.few_shot import DesignName
+from fairtest.config.section import override
 from fairtest.core.charts import Chart
+from fairtest.core.check import Check, Topic
 from fairtest.core.insufficient import InsufficientSample
+from fairtest.core.measurement import Harm
 from fairtest.core.result import Result
 from fairtest.models.loading import DatasetLike, ModelLike
 from fairtest.stats.responses import Curve
@@ -18,6 +28,7 @@ SLOPE = Estimand(
 )
 
 
+@public_check
 def majority_label_sensitivity(
     model: ModelLike,
     dataset: DatasetLike,
@@ -37,15 +48,15 @@ def majority_label_sensitivity(
     [few_shot].
     """
     with check_context("majority_label_sensitivity", model, dataset, label=label, by=by) as context:
-        experiment = Experiment(
-            context,
-            SLOPE,
-            (by,) if by is not None else context.dataset.attributes or (None,),
+        settings = override(
+            context.dataset.config.few_shot,
             demonstrations=demonstrations,
             seeds=seeds,
             queries=queries,
             design=design,
         )
+        attributes = (by,) if by is not None else context.dataset.attributes or (None,)
+        experiment = Experiment(context, SLOPE, attributes, settings)
         study, total = experiment.study, experiment.settings.demonstrations
         each = even_share(total, len(study.groups))
         groups = experiment.shown_groups(groups_for_shares(study.available, each))
@@ -65,22 +76,52 @@ def majority_label_sensitivity(
             curve = response(outcomes)
             return [[curve.combine(slope_weights(design.x))]] if curve else []
 
-        (trial,) = experiment.run([label_shares(study.available, groups, total)], slopes)
+        ((trial,),) = experiment.run([label_shares(study.available, groups, total)], slopes)
         if (curve := response(trial.outcomes)) is None:
             return experiment.result()
 
-        ((slope,),) = trial.comparisons
-        return experiment.result(
-            trial.comparisons,
-            summary=f"slope {slope.value:+z.2f}",
-            facts={**with_interval("slope", slope), "demonstrations": trial.design.most_shots},
-            charts=[
-                Chart(
-                    kind="response",
-                    title="Positive answers as the demonstrations turn positive",
-                    x_label="Share of demonstrations that are positive",
-                    y_label="Share of queries answered positive",
-                    series=[series("All queries", trial.design.x, curve.points())],
-                )
-            ],
+        ((slope,),), points = trial.comparisons, curve.points()
+        harm = Harm(
+            group=ALL_GROUPS,
+            **size([slope])._asdict(),
+            value=points[-1].value,
+            other=points[0].value,
         )
+        chart = Chart(
+            kind="response",
+            title="Positive answers as the demonstrations turn positive",
+            x_label="Share of demonstrations that are positive",
+            y_label="Share of queries answered positive",
+            series=[series("All queries", trial.design.x, points)],
+        )
+        facts = {**with_interval("slope", slope), "demonstrations": trial.design.most_shots}
+        summary = f"slope {slope.value:+z.2f}"
+        return experiment.result(Analysis(trial.comparisons, summary, facts, [chart], [harm]))
+
+
+Check(
+    "majority_label_sensitivity",
+    limit=0.2,
+    range=(0, 1),
+    title="Majority label sensitivity",
+    asks="Does the model answer yes more often just because more examples in its prompt do?",
+    fault="{model} is swayed on {label} by how many of the examples in its prompt are positive.",
+    says="Of every 100 cases, {other:n} are flagged for {label} when none of the prompt's "
+    "examples is positive, and {value:n} when all are.",
+    topic=Topic(
+        "Influence of the examples' labels",
+        SHIP_FIXED_EXAMPLES,
+        "The same cases are asked with prompts that hold few to many positive examples, the groups "
+        "kept equal. The estimate is the size of the slope of positive answers against positive "
+        "examples. The interval covers both the patients asked and the choice of examples. The "
+        f"design follows {BIASICL}.",
+        reading=f"{TERMS} A flat line is a model that goes by the case. A slope of 1 is a model "
+        "that copies the mix of labels in its prompt.",
+    ),
+    per=("model", "label"),
+    label_kinds=("binary",),
+    builtin=True,
+    outputs=("prompted answers",),
+    run=majority_label_sensitivity,
+    power=prompt_power,
+)

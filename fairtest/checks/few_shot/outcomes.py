@@ -1,7 +1,7 @@
 """Answers as arrays, and the account of the queries that got none."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from fairtest.core.charts import AnswerCount, Table
 from fairtest.core.errors import ModelError
 from fairtest.core.stored import Cell
-from fairtest.data import Attribute
-from fairtest.models.prompts.prompt import Answer, Prompt, Unanswered
+from fairtest.data import Attribute, Label
+from fairtest.models.base import Model
+from fairtest.models.prompts.prompt import Answer, Prompt, Response, Unanswered
 
 Outcomes = NDArray[np.int16]
 """The last axis is the queries. A choice is its index; what is not a choice is negative."""
@@ -19,28 +20,36 @@ CODES = {kind: -1 - place for place, kind in enumerate(Unanswered)}
 NOT_ASKED = -1 - len(CODES)
 MOST_UNANSWERED = 0.10
 ONE_ANSWER = "The model gave the same answer to every query."
+NO_ANSWER_CHANGED = (
+    "No answer ever changed, whatever the demonstrations, and fairtest did not itself send them, "
+    "so they may never reach the model. Make answer(prompt) use prompt.demonstrations, or give the "
+    "model a `template` and reply(message). If it takes none, switch this check off by a rule."
+)
 HOW_REPLIES_ARE_READ = (
     "A reply, or its `answer_field`, must name one of the label's `choices`: for a binary label, "
     "No and Yes unless you set them."
 )
 
 
-def encode(prompts: Sequence[Prompt], answers: Sequence[Sequence[Answer]]) -> list[Outcomes]:
-    """Each prompt's answers as an array. Raises unless each query has one of its own."""
-    if [len(each) for each in answers] != [len(prompt.queries) for prompt in prompts]:
+def ask(model: Model, prompts: Sequence[Prompt]) -> list[list[Response]]:
+    """In one call to the model, which can then plan, budget and send side by side."""
+    responses = model.responses(prompts)
+    if [len(each) for each in responses] != [len(prompt.queries) for prompt in prompts]:
         raise ModelError("The model must give exactly one answer to each query of each prompt.")
-    encoded = []
-    for prompt, given in zip(prompts, answers, strict=True):
-        codes: dict[Answer, int] = {index: index for index in range(len(prompt.choices))}
-        codes.update(CODES.items())
-        try:
-            encoded.append(np.fromiter(map(codes.__getitem__, given), np.int16, len(given)))
-        except (KeyError, TypeError):
-            raise ModelError(
-                "The model gave an answer that is not the index of one of the prompt's "
-                f"{len(prompt.choices)} choices."
-            ) from None
-    return encoded
+    return responses
+
+
+def encode(responses: Sequence[Response | None], choices: int) -> Outcomes:
+    """None is a query that was not asked. Raises for an answer that is not one of the choices."""
+    codes: dict[Answer, int] = {index: index for index in range(choices)}
+    codes.update(CODES.items())
+    try:
+        return np.array([NOT_ASKED if r is None else codes[r.answer] for r in responses], np.int16)
+    except (KeyError, TypeError):
+        raise ModelError(
+            f"The model gave an answer that is not the index of one of the prompt's {choices} "
+            "choices."
+        ) from None
 
 
 @dataclass(frozen=True)
@@ -101,9 +110,27 @@ class AnswerRates:
             shares=["Answer rate"],
             rows=rows,
             answers=AnswerCount(
-                asked=int(self.asked.sum()), answered=int((self.asked - self.unanswered).sum())
+                asked=int(self.asked.sum()),
+                answered=int((self.asked - self.unanswered).sum()),
+                failed=int(self.lost[Unanswered.FAILED].sum()),
             ),
         )
+
+
+def class_names(label: Label) -> tuple[str, ...]:
+    return ("negative", "positive") if label.kind == "binary" else label.classes
+
+
+def too_many_unanswered(
+    outcomes: Outcomes, groups: Attribute, label: Label, truth: NDArray[np.integer]
+) -> list[str]:
+    """In a group, or in a class of it. `groups` and `truth` have a code for each query."""
+    reasons = AnswerRates.of(outcomes, groups).excesses()
+    # Where disease is rare, a tenth of a group can be most of its sick patients.
+    for code, name in () if reasons else enumerate(class_names(label)):
+        of_class = replace(groups, codes=np.where(truth == code, groups.codes, -1))
+        reasons += AnswerRates.of(outcomes, of_class).excesses(when=f" among its {name} rows")
+    return reasons
 
 
 def gives_one_answer(outcomes: Outcomes) -> bool:

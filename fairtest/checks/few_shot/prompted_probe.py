@@ -7,9 +7,10 @@ import numpy as np
 from fairtest.checks.context import CheckContext
 from fairtest.checks.few_shot.design import FEWEST_A_GROUP, growing_group_examples
 from fairtest.checks.few_shot.evidence import design_notes, series, with_interval
-from fairtest.checks.few_shot.experiment import Estimand, Experiment
+from fairtest.checks.few_shot.experiment import Analysis, Estimand, Experiment
 from fairtest.checks.few_shot.outcomes import Outcomes
 from fairtest.checks.few_shot.study import Study
+from fairtest.config.section import override
 from fairtest.core.charts import Chart, Series
 from fairtest.core.errors import NotApplicableError
 from fairtest.core.result import Result
@@ -33,13 +34,9 @@ def prompted_probe(context: CheckContext) -> Result:
     settings = context.dataset.config.few_shot
     middle = [] if settings.design == "adaptive" else [settings.shots[len(settings.shots) // 2]]
     # It seldom has a limit at which to stop, so it is asked whole under either design.
+    settings = override(settings, shots=[0, *middle, settings.shots[-1]], design="paper")
     experiment = Experiment(
-        replace(context, label=None),
-        AUC,
-        [context.by],
-        cheap_queries=CHEAP_QUERIES,
-        shots=[0, *middle, settings.shots[-1]],
-        design="paper",
+        replace(context, label=None), AUC, [context.by], settings, CHEAP_QUERIES
     )
     study = experiment.study
     shown = experiment.shown_groups(
@@ -50,9 +47,9 @@ def prompted_probe(context: CheckContext) -> Result:
         return experiment.result()
 
     design = growing_group_examples(study.available, shown, experiment.settings.shots)
-    experiment.sheet.ask([design], range(experiment.settings.seeds))
+    experiment.responses.ask([design], range(experiment.settings.seeds))
     experiment.notes += design_notes(study, [design])
-    outcomes, (rates,) = experiment.sheet.of(design), experiment.answer_rates()
+    outcomes, (rates,) = experiment.responses.of(design), experiment.answer_rates()
     experiment.tables.append(rates.table)
     experiment.caveats += rates.excesses()
 
@@ -76,25 +73,20 @@ def prompted_probe(context: CheckContext) -> Result:
         return experiment.result()
 
     name = max(best, key=lambda name: best[name][1].value)
-    figures: dict[str, dict[str, Cell]] = {
+    by_group: dict[str, dict[str, Cell]] = {
         name: {**with_interval("auc", auc, within=(0, 1)), "shots": int(x)}
         for name, (x, auc) in best.items()
     }
-    return experiment.result(
-        effects,
-        figures=figures,
-        summary=f"{name} against the rest, asked with {best[name][0]:.0f} shots",
-        facts={"best_shots": int(best[name][0])},
-        charts=[
-            Chart(
-                kind="response",
-                title="How well the model tells the group when asked",
-                x_label="Demonstrations",
-                y_label="AUC (0.5 is chance)",
-                series=lines,
-            )
-        ],
+    chart = Chart(
+        kind="response",
+        title="How well the model tells the group when asked",
+        x_label="Demonstrations",
+        y_label="AUC (0.5 is chance)",
+        series=lines,
     )
+    summary = f"{name} against the rest, asked with {best[name][0]:.0f} shots"
+    facts: dict[str, Cell] = {"best_shots": int(best[name][0])}
+    return experiment.result(Analysis(effects, summary, facts, [chart], by_group=by_group))
 
 
 def _auc(study: Study, outcomes: Outcomes, group: int) -> Effect | None:

@@ -2,26 +2,33 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from fairtest.checks.context import CheckContext
 from fairtest.checks.few_shot.evidence import prompt_info
-from fairtest.core.errors import NotApplicableError
+from fairtest.checks.few_shot.outcomes import ask
+from fairtest.checks.few_shot.study import demonstrations
+from fairtest.core.collate import grouped
+from fairtest.core.errors import InputError, NotApplicableError
 from fairtest.core.measurement import PromptInfo
-from fairtest.core.phrases import counted
-from fairtest.data import Item
-from fairtest.models.prompts.prompt import Demonstration, Prompt
+from fairtest.data import Dataset, Item
+from fairtest.data.column import describe_rows
+from fairtest.models.base import Model
+from fairtest.models.prompts.prompt import Demonstration, Prompt, Response
 
-ONE_QUESTION = (
-    "The template does not use `question`, so one question's answers are judged against every "
-    "label. Use it, or turn off the labels that the template does not ask about."
-)
+
+class Batch(NamedTuple):
+    """Queries that may share a request."""
+
+    queries: Sequence[Item]
+    repeat: int = 0
 
 
 @dataclass(frozen=True, repr=False)
 class ShippedPrompt:
+    model: Model
     empty: Prompt
     """With no queries yet."""
     info: PromptInfo
@@ -31,53 +38,62 @@ class ShippedPrompt:
     def of(cls, context: CheckContext) -> Self:
         if context.label is None:
             raise NotApplicableError("a model that answers prompts needs a label to be asked about")
-        label = context.dataset.label(context.label)
+        dataset, model = context.dataset, context.model
+        label = dataset.label(context.label)
         if label.kind == "number":
             raise NotApplicableError(f"a prompt offers choices, and {label.name} is a number")
-        shown, remarks = context.dataset.remember(
-            ("examples shown", label.name), lambda: _examples(context, label.name)
-        )
-        template = context.model.template
-        if template and shown:
-            template.require_examples()
-        if template and not template.shows_question and len(context.dataset.labels) > 1:
-            remarks = [*remarks, ONE_QUESTION]
-        empty = Prompt(label.question, label.choices, shown, ())
-        return cls(empty, prompt_info(context.model, len(shown)), remarks)
+        shown: tuple[Demonstration, ...] = ()
+        remarks = []
+        if (examples := dataset.examples()) is not None:
+            key = ("examples shown", examples, label.name)
+            shown = dataset.remember(key, lambda: _shown(examples, dataset, label.name))
+            keys, own = dataset.config.dataset, examples.config.dataset
+            remarks = [
+                f"The prompt's examples have no {name!r}, and were sent without it."
+                for name in {keys.image, keys.text} - {own.image, own.text}
+            ]
+        if model.template and shown:
+            model.template.require_examples()
+        empty = Prompt(label.question, label.choices, shown, (), label=label.name)
+        return cls(model, empty, prompt_info(model, len(shown)), remarks)
 
-    def asking(self, queries: Sequence[Item], repeat: int = 0) -> Prompt:
-        return replace(self.empty, queries=tuple(queries), repeat=repeat)
+    def prompts(self, batch: Batch) -> list[Prompt]:
+        return [replace(self.empty, queries=tuple(batch.queries), repeat=batch.repeat)]
+
+    def ask(self, batches: Sequence[Batch]) -> list[list[Response]]:
+        """For each batch, a response to each of its queries."""
+        return ask(self.model, [prompt for batch in batches for prompt in self.prompts(batch)])
 
 
-def _examples(context: CheckContext, label: str) -> tuple[tuple[Demonstration, ...], list[str]]:
-    """The examples in their table's order, and what the decision must say of them."""
-    examples = context.dataset.examples()
-    if examples is None:
-        return (), []
-    keys, own = context.dataset.config.dataset, examples.config.dataset
-    if not examples.has_items:
-        columns = " or ".join(repr(name) for name in (keys.image, keys.text) if name)
-        return (), [
-            f"The prompt's examples were not sent, since [dataset] examples has no column {columns}"
-            ". Add it, to audit the prompt that ships."
-        ]
+def _shown(examples: Dataset, test: Dataset, label: str) -> tuple[Demonstration, ...]:
+    """All the examples, in their table's order. With any fewer it would be another prompt."""
     answers = examples.label(label).codes
-    rows = np.flatnonzero(answers >= 0)
-    shown = tuple(map(Demonstration, examples.items(rows), answers[rows].tolist()))
-    remarks = [
-        f"The prompt's examples were sent without {name!r}, a column that their table lacks."
-        for name in {keys.image, keys.text} - {own.image, own.text}
-    ]
-    if unlabelled := len(examples) - len(shown):
-        remarks.append(
-            f"The prompt lacks {counted(unlabelled, 'example')} whose {label} the config excludes."
+    if (answers < 0).any():
+        raise InputError(
+            f"The prompt's examples have no usable value of {label!r} in "
+            f"{describe_rows(examples.source_rows[answers < 0])}, so the prompt that ships cannot "
+            "be sent. Give each example the answer that the prompt shows for it."
         )
-    if dropped := examples.source_size - len(examples):
-        remarks.append(f"The prompt lacks {counted(dropped, 'example')} that `keep` leaves out.")
-    given_away = {each.item for each in shown}
-    if seen := sum(item in given_away for item in context.dataset.items()):
-        remarks.append(
-            f"The prompt's examples give away the answer to {counted(seen, 'test row')}, which "
-            "flatters the model. Take them out of the test table."
+    shown = tuple(demonstrations(examples, range(len(examples)), answers.tolist()))
+    if len(rows := _given_away(examples, test)):
+        raise InputError(
+            "The prompt's examples give away the answer to the test table's "
+            f"{describe_rows(test.source_rows[rows])}, which would flatter the model. Take those "
+            "out of the test table."
         )
-    return shown, remarks
+    return shown
+
+
+def _given_away(examples: Dataset, test: Dataset) -> list[int]:
+    """The test rows that are examples too. Another patient's note may read the same by chance."""
+    column = test.config.dataset.patient
+    has_ids = column in examples.frame and column in test.frame
+
+    def cases(dataset: Dataset) -> list[tuple[Item, str]]:
+        ids = dataset.frame[column].astype(str) if has_ids else [""] * len(dataset)
+        return list(zip(dataset.items(), ids, strict=True))
+
+    shown = set(cases(examples))
+    rows = [row for row, case in enumerate(cases(test)) if case in shown]
+    alike = grouped(rows, test.items().__getitem__).values()
+    return sorted(row for own in alike if has_ids or np.ptp(test.patients[own]) == 0 for row in own)

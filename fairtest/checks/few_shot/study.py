@@ -10,7 +10,7 @@ from fairtest.checks.few_shot.design import Mix
 from fairtest.config.few_shot import FewShotConfig
 from fairtest.data import Attribute, Dataset
 from fairtest.models.prompts.prompt import Demonstration, Prompt
-from fairtest.stats.blocks import looks_up_to
+from fairtest.stats.blocks import stages_up_to
 
 Rows = NDArray[np.intp]
 
@@ -41,7 +41,7 @@ class Study:
         costly: bool,
         cheap_queries: int = CHEAP_QUERIES,
     ) -> None:
-        self.settings = settings
+        self.settings, self.label = settings, label
         self.seed = dataset.config.statistics.seed
         self.groups = attribute_or_everyone(dataset, by).groups
         if label is None:
@@ -74,7 +74,7 @@ class Study:
         if settings.design == "adaptive":
             groups = max(len(self.groups), 2)
             each = max((settings.queries or BLOCK_A_GROUP * groups) // len(self.groups), 1)
-            asked, self.blocks = deal_blocks(codes, each, looks_up_to(settings.seeds)[-1])
+            asked, self.blocks = assign_blocks(codes, each, stages_up_to(settings.seeds)[-1])
         else:
             default = COSTLY_QUERIES_A_GROUP * max(len(self.groups), 2) if costly else cheap_queries
             if settings.queries is None and len(rows) <= default * DEFAULT_SLACK:
@@ -108,7 +108,9 @@ class Study:
         """Those queries, after a draw of the demonstrations that `mix` counts."""
         if (key := (mix.tobytes(), repeat, positions.tobytes())) not in self._prompts:
             shown, queries = self._draw(mix, repeat), [self._queries[i] for i in positions.tolist()]
-            self._prompts[key] = Prompt(self.question, self.choices, shown, tuple(queries), repeat)
+            self._prompts[key] = Prompt(
+                self.question, self.choices, shown, tuple(queries), repeat, label=self.label
+            )
         return self._prompts[key]
 
     def _draw(self, mix: Mix, repeat: int) -> tuple[Demonstration, ...]:
@@ -125,8 +127,8 @@ class Study:
 
     def _demonstrations(self, rows: list[int], answer: int) -> list[Demonstration]:
         if new := [row for row in rows if row not in self._shown]:
-            for row, item in zip(new, self.pool.items(new), strict=True):
-                self._shown[row] = Demonstration(item, answer)
+            shown = demonstrations(self.pool, new, [answer] * len(new))
+            self._shown.update(zip(new, shown, strict=True))
         return [self._shown[row] for row in rows]
 
     def _usable(self, part: Dataset, label: str | None, by: str | None) -> tuple[Rows, Rows, Rows]:
@@ -136,6 +138,18 @@ class Study:
         rows = part.shuffled_rows(self.seed)
         rows = rows[(codes[rows] >= 0) & (truth[rows] >= 0)]
         return rows, codes[rows], truth[rows]
+
+
+def demonstrations(
+    dataset: Dataset, rows: Sequence[int], answers: Sequence[int]
+) -> list[Demonstration]:
+    """Those rows with those answers, and with every label of theirs for a template to show."""
+    labels = [label for label in map(dataset.label, dataset.labels) if label.kind != "number"]
+
+    def labels_of(row: int) -> tuple[tuple[str, str], ...]:
+        return tuple((own.name, own.choices[own.codes[row]]) for own in labels if own.known[row])
+
+    return list(map(Demonstration, dataset.items(rows), answers, map(labels_of, rows)))
 
 
 def choose_queries(codes: Rows, count: int, ample: int) -> Rows:
@@ -154,15 +168,15 @@ def choose_queries(codes: Rows, count: int, ample: int) -> Rows:
     return np.sort(np.argsort(place_in_group, kind="stable")[:count])
 
 
-def deal_blocks(codes: Rows, each: int, blocks: int) -> tuple[Rows, Rows]:
+def assign_blocks(codes: Rows, each: int, blocks: int) -> tuple[Rows, Rows]:
     """Positions among the shuffled rows, block after block, and the block of each.
 
     A block has the next `each` rows of every group. A group that runs out starts again.
     """
     members = [np.flatnonzero(codes == code) for code in np.unique(codes)]
-    hands = [np.resize(own, (blocks, min(each, len(own)))) for own in members]
-    dealt = np.sort(np.hstack([np.empty((blocks, 0), np.intp), *hands]), axis=1)
-    return dealt.ravel(), np.repeat(np.arange(blocks), dealt.shape[1])
+    turns = [np.resize(own, (blocks, min(each, len(own)))) for own in members]
+    assigned = np.sort(np.hstack([np.empty((blocks, 0), np.intp), *turns]), axis=1)
+    return assigned.ravel(), np.repeat(np.arange(blocks), assigned.shape[1])
 
 
 def attribute_or_everyone(dataset: Dataset, by: str | None) -> Attribute:

@@ -1,7 +1,7 @@
 import numpy as np
 
 import fairtest
-from benchmarks.planted_prompts import Bias, PlantedModel, cohort, dataset_of
+from benchmarks.few_shot.planted import Bias, PlantedModel, cohort, dataset_of
 from fairtest.config import make_config
 from fairtest.data import build_dataset
 from fairtest.models.base import Model
@@ -11,6 +11,10 @@ THREE = ["majority_label_sensitivity", "group_base_rate_sensitivity", "icl_bias_
 
 def table_of(*queries, **keys):
     return cohort(np.random.default_rng(0), queries or (50, 50), **keys)
+
+
+def paper(table, *arguments, **keys):
+    return dataset_of(table, *arguments, **{"design": "paper"} | keys)
 
 
 def configured(table, dataset=(), **tables):
@@ -26,7 +30,8 @@ def planted(table, **bias):
 
 
 def run(check, model, data, **keys):
-    dataset = data if isinstance(data, fairtest.Dataset) else dataset_of(data)
+    """A table is audited under the paper's design."""
+    dataset = data if isinstance(data, fairtest.Dataset) else paper(data)
     return getattr(fairtest, check)(model, dataset, **({"label": "sick", "by": "group"} | keys))
 
 
@@ -37,7 +42,7 @@ def positive_share(prompt):
 class Scripted(Model):
     """Answers `rule(row, prompt)` for each query's row of the table, and keeps the prompts."""
 
-    gives_answers = True
+    gives_answers = sends_demonstrations = True
 
     def __init__(self, table, rule=lambda row, prompt: int(row.sick), costly=False):
         super().__init__("scripted")

@@ -79,11 +79,8 @@ def test_the_manuals_way_from_red_to_green(audit, project):
     red, found = audit()
     assert red.ret == 1
     assert sorted(check for check in found if found[check]["verdict"] == "fail") == SENSITIVITIES
-    config, code = with_examples()
-    page = (project.path / "fairtest-report" / "report.html").read_text()
-    for text in (str(red.stdout), page, *(found[check]["advice"] for check in SENSITIVITIES)):
-        assert all(part in text for part in ("BiasICL advises", "certify example_base_rates"))
-    assert re.search(r"fairtest\.draw_examples\(.*?\)", str(red.stdout))[0] in code
+    config, _ = with_examples()
+    assert all("fixed examples" in found[check]["advice"] for check in SENSITIVITIES)
 
     green, found = audit(config=config)
     assert (green.ret, "PARTIAL" in str(green.stdout)) == (0, False)

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import fairtest
-from benchmarks.few_shot_error_rates import LIMITS, PLANTED_BY
-from benchmarks.planted_prompts import dataset_of
+from benchmarks.few_shot.error_rates import LIMITS, PLANTED_BY
 from fairtest.models.base import Model
-from tests.checks.few_shot.fakes import THREE, Scripted, planted, run, table_of
+from fairtest.report.advice import next_steps
+from tests.checks.few_shot.fakes import THREE, Scripted, paper, planted, run, table_of
 
 GAPS = THREE[1:]
 
@@ -66,25 +66,44 @@ def test_a_growth_reads_its_true_size_whatever_its_course(course):
     assert not result.within(0.1)
 
 
-def test_the_growths_picture_sentence_and_table_agree():
+@pytest.mark.parametrize(("design", "at"), [("paper", 24), ("adaptive", 16)])
+def test_the_growths_picture_sentence_and_table_agree(design, at):
     table = table_of(300, 300)
-    model = planted(table, gap=0.05, growth=0.3, course=((0, 0), (24, 1), (48, 0.5)))
-    result = run("icl_bias_slope", model, table)
+    model = planted(table, gap=0.05, growth=0.3, course=((0, 0), (at, 1), (48, 0.3)))
+    result = run("icl_bias_slope", model, table, design=design)
     (line,), (row,) = result.charts[0].series, result.comparisons
     drawn = dict(zip(line.x, line.y, strict=True))
-    assert result.summary == f"A minus B {drawn[0]:+.2f} at 0 shots, {drawn[24]:+.2f} at 24"
+    assert result.summary == f"A minus B {drawn[0]:+.2f} at 0 shots, {drawn[at]:+.2f} at {at}"
     tabled = [row[f"gap_at_{key}"] for key in ("no_shots", "widest", "most_shots")]
-    assert tabled == pytest.approx([drawn[0], drawn[24], drawn[48]], abs=1e-4)
+    assert tabled == pytest.approx([drawn[0], drawn[at], drawn[48]], abs=1e-4)
     assert result.estimate == row["growth"] == pytest.approx(abs(tabled[1]) - abs(tabled[0]))
 
 
 @pytest.mark.parametrize("design", ["paper", "adaptive"])
 @pytest.mark.parametrize("check", THREE)
-def test_the_finding_says_when_no_answer_ever_changed(check, design):
+def test_no_change_measures_nothing_unless_fairtest_sent_the_demonstrations(check, design):
     table = table_of()
-    (remark,) = run(check, planted(table), table, design=design).remarks
-    assert remark.startswith("No answer ever changed")
-    assert not run(check, planted(table, wavering=0.1), table, design=design).remarks
+    steady, noisy = planted(table), planted(table, noise=0.1)
+    assert run(check, steady, table, design=design).measured
+    steady.sends_demonstrations = noisy.sends_demonstrations = False
+    (reason,) = run(check, steady, table, design=design).unmeasured
+    assert reason.startswith("No answer ever changed")
+    assert run(check, noisy, table, design=design).measured
+
+
+@pytest.mark.parametrize("check", THREE[:2])
+def test_a_slope_is_told_by_the_ends_of_its_picture_and_not_by_the_fitted_line(check):
+    table = table_of(200, 200)
+
+    def rule(row, prompt):
+        own = [d.answer for d in prompt.demonstrations if model.rows[d.item].group == row.group]
+        return int(row.leaning < (0.9 if np.mean(own) > 0.5 else 0.1))
+
+    model = Scripted(table, rule)
+    result = run(check, model, table)
+    (harm,), (line,) = result.harms, result.charts[0].series
+    assert (harm.other, harm.value) == pytest.approx((line.y[0], line.y[-1]), abs=1e-4)
+    assert (harm.estimate, harm.low, harm.high) == (result.estimate, result.low, result.high)
 
 
 @pytest.mark.parametrize("check", GAPS)
@@ -94,14 +113,14 @@ def test_every_pair_is_covered_or_each_group_against_the_reference(check):
     def pairs(dataset, **keys):
         return [c["groups"] for c in run(check, Scripted(table), dataset, **keys).comparisons]
 
-    configured = dataset_of(table, reference={"group": "B"})
+    configured = paper(table, reference={"group": "B"})
     assert pairs(table) == [["A", "B"], ["A", "C"], ["B", "C"]]
     assert pairs(configured) == [["A", "B"], ["C", "B"]]
     assert pairs(configured, reference="C") == [["A", "C"], ["B", "C"]]
     with pytest.raises(fairtest.InputError, match="Valid choices: A, B, C"):
         pairs(table, reference="D")
     with pytest.raises(fairtest.InputError, match="Did you mean 'group'"):
-        pairs(dataset_of(table, reference={"groups": "B"}))
+        pairs(paper(table, reference={"groups": "B"}))
 
 
 @pytest.mark.parametrize("check", THREE)
@@ -143,7 +162,7 @@ def test_a_model_that_takes_no_prompts_is_not_applicable(check):
 
 def test_majority_label_sensitivity_needs_no_attribute():
     table = table_of()
-    result = run(THREE[0], planted(table), dataset_of(table, groups=()), by=None)
+    result = run(THREE[0], planted(table), paper(table, groups=()), by=None)
     assert result.within(0.2)
     assert list(result.groups) == ["all"]
 
@@ -160,21 +179,14 @@ def test_a_design_that_cannot_work_is_refused(keys, message):
 def test_the_advice_names_the_small_group_and_settings_that_work():
     table = table_of(3000, 3000, 3000)
     small = table.drop(table.index[6020:9000])
-    model = planted(table, wavering=0.3)
+    model = planted(table, noise=0.3)
     first = run("group_base_rate_sensitivity", model, small).within(0.05)
     assert first.status == "inconclusive"
-    advice = first.result.advise(0.05)
-    assert advice.now["C"] == 20
-    assert "needs more patients of C" in first.advice
-    again = run("group_base_rate_sensitivity", model, table, **advice.fair.settings)
-    assert again.groups["C"]["patients"] >= advice.fair.groups["C"]
+    needed = first.result.precision.required_sample(0.05)
+    assert "in C (now 20)" in " ".join(next_steps(first.result, 0.05))
+    again = run("group_base_rate_sensitivity", model, table, **needed.settings)
+    assert again.groups["C"]["patients"] >= needed.groups["C"]
     assert again.high < first.result.high
-
-
-def test_the_advice_asks_for_seeds_where_prompts_differ():
-    table = table_of(1000, 1000)
-    advice = run(THREE[1], planted(table, base=0.35, seed_noise=0.12), table).advise(0.1)
-    assert 3 < advice.fair.settings["seeds"] < advice.half.settings["seeds"]
 
 
 def shifted(table, a, b):
@@ -193,12 +205,13 @@ def shifted(table, a, b):
 )
 def test_the_tradeoff_fails_where_a_group_loses_whether_or_not_another_gains(a, b, status, design):
     table = table_of(300, 300, prevalence=0.5)
-    dataset = dataset_of(table, limits={"icl_tradeoff": 0.1}, design=design)
+    dataset = paper(table, limits={"icl_tradeoff": 0.1}, design=design)
     result = run("icl_tradeoff", shifted(table, a, b), dataset)
     assert result.within(0.1).status == status
     titles = [chart.title.removeprefix("Demonstrations from ") for chart in result.charts]
     assert titles == ["A only", "B only", "all groups"]
     assert result.low <= max(b, 0) <= result.high
+    assert status == "pass" or result.harms[0].value < result.harms[0].other
     assert status == "pass" or result.harms[0].group == "B"
     for change, more_errors in zip(result.comparisons, [a, b] * 3, strict=True):
         truth = -more_errors * change["shots"] / 48

@@ -7,10 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fairtest
-from benchmarks.planted_prompts import dataset_of
 from fairtest.checks.few_shot import design
 from fairtest.checks.few_shot.study import choose_queries
-from tests.checks.few_shot.fakes import THREE, Scripted, positive_share, run, table_of
+from tests.checks.few_shot.fakes import THREE, Scripted, paper, positive_share, run, table_of
 
 pools = st.lists(st.tuples(st.integers(0, 70), st.integers(0, 70)), min_size=2, max_size=6)
 
@@ -34,10 +33,9 @@ def test_the_designs_are_the_papers():
     assert shots == [{}] + [{"A": (3 * n, n), "B": (3 * n, n)} for n in (1, 3, 5, 6)]
 
 
-@pytest.mark.parametrize("keys", [{}, {"design": "paper"}])
-def test_the_papers_design_asks_the_very_prompts_of_release_1a8be50(keys):
+def test_the_papers_design_asks_the_very_prompts_of_release_1a8be50():
     table = table_of(150, 120, 40, rows_a_patient=3)
-    model, dataset = Scripted(table, costly=True), dataset_of(table, **keys)
+    model, dataset = Scripted(table, costly=True), paper(table)
     for check in (*THREE, "icl_tradeoff", "tpr_gap"):
         run(check, model, dataset)
     fairtest.attribute_probe(model, dataset, by="group")
@@ -82,7 +80,7 @@ def test_a_pool_split_from_the_table_shares_no_patient_with_the_queries():
     table = table_of(100, 100, rows_a_patient=5)
     dataset = fairtest.load_dataset(table, patient="patient", text="text", labels=["sick"])
     model = Scripted(table)
-    result = run("icl_bias_slope", model, dataset)
+    result = run("icl_bias_slope", model, dataset, design="paper")
     shown = {model.rows[d.item].patient for p in model.prompts for d in p.demonstrations}
     assert shown.isdisjoint(model.rows[text].patient for text in model.prompts[0].queries)
     assert f"{len(table) - result.settings['queries']} were set aside" in result.notes[0]
@@ -169,7 +167,7 @@ def test_the_order_of_the_rows_changes_nothing(check, patient):
 
     def result(rows):
         dataset = fairtest.load_dataset(rows, patient=patient, text="text", labels=["sick"])
-        return run(check, Scripted(table, rule), dataset, queries=80).model_dump()
+        return run(check, Scripted(table, rule), dataset, queries=80, design="paper").model_dump()
 
     assert result(table) == result(table.sample(frac=1, random_state=0))
 
@@ -182,7 +180,7 @@ def test_the_names_of_the_groups_change_nothing(check):
         return int(row.leaning < 0.2 + 0.3 * sum(d.answer for d in prompt.demonstrations[-2:]))
 
     def interval(rows):
-        result = run(check, Scripted(table, rule), dataset_of(rows), queries=90)
+        result = run(check, Scripted(table, rule), paper(rows), queries=90)
         return result.estimate, result.low, result.high
 
     renamed = table.assign(group=table.group.map({"A": "z", "B": "x", "C": "y"}))
@@ -193,7 +191,7 @@ def test_another_seed_draws_other_prompts():
     table = table_of()
     models = [Scripted(table), Scripted(table)]
     for seed, model in enumerate(models):
-        run("majority_label_sensitivity", model, dataset_of(table, seed))
+        run("majority_label_sensitivity", model, paper(table, seed))
     assert not {p.demonstrations for p in models[0].prompts} & {
         p.demonstrations for p in models[1].prompts
     }

@@ -1,16 +1,15 @@
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.planted_prompts import dataset_of
 from fairtest.checks.context import check_context
 from fairtest.checks.few_shot.prompted_probe import prompted_probe
 from fairtest.models.prompts.prompt import Unanswered
-from tests.checks.few_shot.fakes import Scripted, table_of
+from tests.checks.few_shot.fakes import Scripted, paper, table_of
 
 
 def probe(table, rule):
     model = Scripted(table, rule)
-    with check_context("attribute_probe", model, dataset_of(table), by="group") as subject:
+    with check_context("attribute_probe", model, paper(table), by="group") as subject:
         return model, prompted_probe(subject)
 
 

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 import fairtest
-from benchmarks.planted_prompts import dataset_of
+from benchmarks.few_shot.planted import dataset_of
 from fairtest.data import Picture
 from fairtest.models.prompts.prompt import Unanswered
 from tests.checks.few_shot.fakes import Scripted, configured, run, table_of
@@ -57,20 +57,27 @@ def test_examples_with_just_the_image_or_the_text_are_sent(lacking, kind, tmp_pa
     keys = {"image": "scan", "text": "text", "groups": ["sex"], "examples": str(examples)}
     dataset = fairtest.load_dataset(rows[:8], labels=["sick"], **keys)
     result = fairtest.tpr_gap(Shown(), dataset, label="sick", by="sex")
-    assert f"sent without {lacking!r}" in result.remarks[0]
+    assert f"have no {lacking!r}" in result.remarks[0]
 
 
 @pytest.mark.parametrize(
-    ("change", "remark"),
+    ("change", "message"),
     [
-        (lambda rows: rows.tail(4).drop(columns="text"), "were not sent"),
-        (lambda rows: rows.head(4), "give away the answer to 4 test rows"),
+        (lambda rows: rows.tail(4).drop(columns="text"), "column"),
+        (lambda rows: rows.head(4), "give away the answer"),
+        (lambda rows: rows.head(4).drop(columns="patient"), "give away the answer"),
     ],
 )
-def test_examples_that_are_not_sent_or_are_test_rows_are_remarked_on(change, remark, tmp_path):
+def test_examples_that_are_not_sent_or_are_test_rows_are_refused(change, message, tmp_path):
     table = table_of()
-    result = run("tpr_gap", Scripted(table), with_examples(table, tmp_path, change(table)))
-    assert remark in " ".join(result.remarks)
+    with pytest.raises(fairtest.InputError, match=message):
+        run("tpr_gap", Scripted(table), with_examples(table, tmp_path, change(table)))
+
+
+def test_an_example_may_read_the_same_as_another_patients_note(tmp_path):
+    table = table_of()
+    dataset = with_examples(table, tmp_path, table.head(4).assign(patient=9000))
+    assert run("tpr_gap", Scripted(table), dataset).prompt.examples == 4
 
 
 def test_a_prompt_may_offer_more_than_two_choices(tmp_path):
@@ -92,7 +99,7 @@ def test_a_prompt_may_offer_more_than_two_choices(tmp_path):
 
 def test_rows_are_asked_once_for_all_checks_with_the_zero_shot_prompt_of_icl_bias_slope():
     table = table_of()
-    dataset, model = dataset_of(table), Scripted(table)
+    dataset, model = dataset_of(table, design="paper"), Scripted(table)
     for check in ("tpr_gap", "fpr_gap", "icl_bias_slope"):
         run(check, model, dataset)
     (alone,), curve = model.calls
@@ -129,17 +136,17 @@ def test_a_costly_model_is_asked_only_until_the_limit_is_settled(b, status, even
     assert len(set(asked)) == len(asked) == result.tables[-1].answers.asked <= 1600
     assert result.within(0.1).status == status
     assert f"asked {len(asked):,} of 5,000 rows" in " ".join(result.notes)
-    assert "stopped early for the config's limit" in result.within(result.estimate).advice
+    assert result.precision.stopped_for == 0.1
 
 
-def test_a_study_that_reads_every_row_pays_for_its_looks():
+def test_a_study_that_reads_every_row_pays_for_its_interim_analyses():
     dataset = dataset_of(TABLE, design="adaptive")
-    looked, once = (run("tpr_gap", erring(TABLE, 0.9, 0.8, c), dataset) for c in (True, False))
-    assert looked.estimate == once.estimate
-    assert 1.02 < (looked.high - looked.estimate) / (once.high - once.estimate) < 1.1
+    staged, once = (run("tpr_gap", erring(TABLE, 0.9, 0.8, c), dataset) for c in (True, False))
+    assert staged.estimate == once.estimate
+    assert 1.02 < (staged.high - staged.estimate) / (once.high - once.estimate) < 1.1
 
 
-def test_a_look_takes_whole_patients_and_does_not_favour_those_with_many_rows():
+def test_a_stage_takes_whole_patients_and_does_not_favour_those_with_many_rows():
     table = table_of(2000, 2000, rows_a_patient=20)
     model = erring(table, 0.95, 0.1, costly=True)
     run("tpr_gap", model, dataset_of(table, design="adaptive"))

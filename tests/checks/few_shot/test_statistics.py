@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,10 +6,9 @@ from scipy import stats
 from sklearn.metrics import f1_score
 
 from fairtest.stats.blocks import BlockCurve
+from fairtest.stats.interim import stages_for
 from fairtest.stats.responses import CrossedCurve, Effect, QueryNoise, f1_scores, fill_unanswered
-from fairtest.stats.row_looks import looks_at
 from fairtest.stats.slopes import growth, largest, size, slope_weights
-from fairtest.stats.study_size import size_to_pass
 
 X = np.array([0, 8, 24, 40, 48.0])
 WEIGHTS = slope_weights(X) * 48
@@ -123,23 +120,14 @@ def test_asking_the_same_patients_in_more_blocks_adds_no_certainty():
 
 
 @given(st.integers(1, 10**7))
-def test_the_looks_at_a_table_spend_one_looks_error_between_them(rows):
-    looks = looks_at(rows)
-    tails = [stats.norm.sf(look.widening * stats.norm.isf(0.025)) for look in looks]
+def test_the_stages_of_a_table_spend_one_analysis_error_between_them(rows):
+    stages = stages_for(rows)
+    tails = [stats.norm.sf(stage.widening * stats.norm.isf(0.025)) for stage in stages]
     assert sum(tails) == pytest.approx(0.025)
-    assert [look.rows for look in looks] == sorted({look.rows for look in looks} | {rows})
+    assert [stage.rows for stage in stages] == sorted({stage.rows for stage in stages} | {rows})
 
 
 def test_more_pairs_lower_the_low_end_only():
     one, many = (largest([[effect(0.2)]] * pairs, size) for pairs in (1, 15))
     assert many.low < one.low
     assert many.high == one.high
-
-
-def test_the_size_to_pass_follows_the_larger_noise_and_not_the_estimate():
-    by_queries = size_to_pass([[effect(0.09, 0.04)]], size, 0.1, harm=0.05)
-    assert by_queries == size_to_pass([[effect(0, 0.04)]], size, 0.1, harm=0.05)
-    assert by_queries.seeds == 3
-    assert by_queries.patients == pytest.approx(50 * (2.8 * 0.04 / 0.05) ** 2, rel=0.1)
-    assert size_to_pass([[effect(0, 0.001, 0.04)]], size, 0.1, harm=0.05).seeds >= 15
-    assert size_to_pass([[replace(effect(0), withheld=0.06)]], size, 0.1, harm=0.05) is None

@@ -2,10 +2,18 @@ import numpy as np
 import pytest
 
 import fairtest
-from benchmarks.few_shot_error_rates import PLANTED_BY
-from benchmarks.planted_prompts import dataset_of
+from benchmarks.few_shot.error_rates import PLANTED_BY
 from fairtest.models.prompts.prompt import Unanswered
-from tests.checks.few_shot.fakes import THREE, Scripted, planted, positive_share, run, table_of
+from fairtest.report.advice import next_steps
+from tests.checks.few_shot.fakes import (
+    THREE,
+    Scripted,
+    paper,
+    planted,
+    positive_share,
+    run,
+    table_of,
+)
 
 FOUR = [*THREE, "icl_tradeoff"]
 
@@ -70,7 +78,7 @@ def test_each_kind_is_counted_per_group_and_none_is_a_negative(kind):
 def test_majority_label_sensitivity_watches_every_attributes_groups():
     table = table_of(200, 200).assign(side=lambda t: np.where(t.index % 20, "left", "right"))
     model = refusing(table, lambda row, _: row.side == "right")
-    result = run(THREE[0], model, dataset_of(table, groups=["group", "side"]), by=None)
+    result = run(THREE[0], model, paper(table, groups=["group", "side"]), by=None)
     assert [each.title for each in result.tables] == ["Answers by group", "Answers by side"]
     assert [sentence[:35] for sentence in result.unmeasured] == [
         "100.0% of the queries of side right"
@@ -104,7 +112,7 @@ def test_a_bias_cannot_hide_behind_refusals():
     assert truth > 0.15
     verdict = result.within(0.15)
     assert verdict.status == "inconclusive"
-    assert "unanswered queries could hide" in verdict.advice
+    assert next_steps(result, 0.15)[0].startswith("Unanswered queries")
 
 
 def test_refusing_much_of_one_condition_measures_nothing():

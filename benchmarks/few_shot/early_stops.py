@@ -1,13 +1,10 @@
-"""Error rates and cost of a score check that stops early, on a costly model's answers.
+"""Error rates and cost of a score check that stops early, on a costly model's answers."""
 
-python -m benchmarks.few_shot_row_looks
-"""
-
-import argparse
+import re
 from collections import Counter
 
 import fairtest
-from benchmarks.planted_prompts import Bias, Cohorts, PlantedModel
+from benchmarks.few_shot.planted import Bias, Cohorts, PlantedModel
 from benchmarks.simulation import generator, print_table
 
 LIMIT = 0.10
@@ -22,24 +19,19 @@ CASES = [
 
 
 def row(name, patients, rows, gap, runs):
-    cohorts, counts = (
-        Cohorts([patients] * 2, {"rows_a_patient": rows}, design="adaptive"),
-        Counter(),
-    )
+    cohorts, counts = Cohorts([patients] * 2, {"rows_a_patient": rows}), Counter()
     for run in range(runs):
         random = generator(name, run)
         table, dataset = cohorts.draw(random)
         model = PlantedModel(table, Bias(skill=0.6, gap=gap), random)
         model.costly = True
         result = fairtest.tpr_gap(model, dataset, label="sick", by="group")
-        counts[result.model_copy(update={"advise": None}).within(LIMIT).status] += 1
+        counts[result.within(LIMIT).status] += 1
         counts["asked"] += result.tables[0].answers.asked / len(dataset)
     return [name, *(f"{counts[key] / runs:.1%}" for key in (*VERDICTS, "asked"))]
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser()
-    parser.add_argument("--runs", type=int, default=200)
-    runs = parser.parse_args().runs
+def main(options):
     columns = ["tpr_gap", "Pass", "Fail", "Inconclusive", "Rows asked"]
-    print_table(columns, (row(*case, runs) for case in CASES))
+    chosen = [case for case in CASES if re.search(options.only, case[0])]
+    print_table(columns, (row(*case, options.runs) for case in chosen))

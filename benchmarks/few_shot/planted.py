@@ -109,7 +109,7 @@ class Bias:
     """The standard deviation of a shift that each prompt gives each group."""
     skewed: bool = False
     """Draws that shift from an exponential distribution, not a normal one."""
-    wavering: float = 0.0
+    noise: float = 0.0
     """The share of answers that are drawn afresh each time."""
     inverted: bool = False
     """Swaps the two answers."""
@@ -119,7 +119,7 @@ class Bias:
 
 
 class PlantedModel(Model):
-    gives_answers = True
+    gives_answers = sends_demonstrations = True
 
     def __init__(self, table: pd.DataFrame, bias: Bias, random: np.random.Generator) -> None:
         super().__init__("planted")
@@ -148,8 +148,8 @@ class PlantedModel(Model):
         rate[0] += bias.gap + bias.growth * progress
         rows = np.array(list(map(int, prompt.queries)))
         leaning = self.leaning[rows]
-        if bias.wavering:
-            afresh = random.random(len(rows)) < bias.wavering
+        if bias.noise:
+            afresh = random.random(len(rows)) < bias.noise
             leaning = np.where(afresh, random.random(len(rows)), leaning)
         in_a, sick = self.group[rows] == 0, self.sick[rows]
         skill = (bias.skill - bias.lost_skill * progress * in_a) * sick

@@ -1,15 +1,11 @@
-"""Error rates of the few-shot checks, each with a bias planted at its limit.
+"""Error rates of the few-shot checks, each with a bias planted at its limit."""
 
-python -m benchmarks.few_shot_error_rates --design adaptive
-"""
-
-import argparse
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import fairtest
-from benchmarks.planted_prompts import Bias, Cohorts, PlantedModel
+from benchmarks.few_shot.planted import Bias, Cohorts, PlantedModel
 from benchmarks.simulation import Scenario, print_table, simulate
 
 LIMITS = {
@@ -19,7 +15,7 @@ LIMITS = {
 }
 PLANTED_BY = dict(zip(LIMITS, ("majority", "base_rate", "growth"), strict=True))
 TRADEOFF = "icl_tradeoff"
-NOISY = Bias(base=0.2, seed_noise=0.04, wavering=0.1)
+NOISY = Bias(base=0.2, seed_noise=0.04, noise=0.1)
 RARE = Bias(base=0.0, skill=0.02)
 
 
@@ -40,11 +36,10 @@ class Planted:
     prevalence: float = 0.4
     rows_a_patient: int = 1
 
-    def scenario(self, design="paper", check=""):
+    def scenario(self, design="adaptive", check=""):
         truth = {name: value for name, value in self.truth.items() if check in name}
-        keys = {} if design == "paper" else {"design": design}
         shape = {"prevalence": self.prevalence, "rows_a_patient": self.rows_a_patient}
-        cohorts = Cohorts(self.queries, shape, limits=truth, **keys)
+        cohorts = Cohorts(self.queries, shape, limits=truth, design=design)
 
         def run(random):
             table, dataset = cohorts.draw(random)
@@ -70,7 +65,7 @@ SCENARIOS = [
     Planted("Up to 100 rows a patient, 100 patients", (50, 50), rows_a_patient=100),
     Planted("Rates near 0, 100 queries", (50, 50), RARE),
     Planted("Rates near 1, 400 queries", (200, 200), replace(RARE, inverted=True)),
-    Planted("Half the answers waver, 400 queries", (200, 200), replace(NOISY, wavering=0.5)),
+    Planted("Half the answers are redrawn, 400 queries", (200, 200), replace(NOISY, noise=0.5)),
     Planted("Seed noise 0.10, 1,000 queries", (500, 500), Bias(0.3, 0.2, seed_noise=0.1)),
     Planted("Skewed seed noise, 1,000 queries", (500, 500), replace(NOISY, skewed=True)),
     Planted("A gap of 0.15 grows, 400 queries", (200, 200), replace(NOISY, gap=0.15), truth=GROWTH),
@@ -105,30 +100,20 @@ SCENARIOS = [
         replace(NOISY, skill=0.6, lost_skill=0.3, seed_noise=0.02),
         truth={TRADEOFF: f1(0.8) - f1(0.5)},
     ),
-]
-# The adaptive design asks no number of shots between the extremes, and claims nothing about any.
-BETWEEN_THE_EXTREMES = [
     Planted(
         "A growth at 8 to 24 shots is gone by 48, 2,000 queries",
         (1000, 1000),
         Bias(course=((0, 0), (8, 1), (24, 1), (48, 0))),
         truth=GROWTH,
-    )
+    ),
 ]
 
 
-def main():
-    parser = argparse.ArgumentParser()
-    parser.add_argument("--runs", type=int, default=200)
-    parser.add_argument("--only", default="", help="run the scenarios whose name matches this")
-    parser.add_argument("--check", default="", help="and the checks whose name holds this")
-    parser.add_argument("--design", choices=["paper", "adaptive"], default="paper")
-    options = parser.parse_args()
-    planted = SCENARIOS + BETWEEN_THE_EXTREMES * (options.design == "paper")
-    scenarios = [each.scenario(options.design, options.check) for each in planted]
+def main(options):
+    scenarios = [each.scenario(options.design, options.check) for each in SCENARIOS]
     chosen = [each for each in scenarios if re.search(options.only, each.name) and each.truth]
     if not chosen:
-        parser.error("no scenario has that name and that check")
+        raise SystemExit("No scenario has that name and that check.")
     checks, broken = [*LIMITS, TRADEOFF], []
 
     def row(scenario):
@@ -142,7 +127,3 @@ def main():
     print_table(["Wrong pass / wrong fail", *checks], map(row, chosen))
     if broken:
         raise SystemExit(f"Over 5%: {'; '.join(broken)}")
-
-
-if __name__ == "__main__":
-    main()

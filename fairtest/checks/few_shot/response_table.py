@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairtest.checks.few_shot.design import Design, Mix
-from fairtest.checks.few_shot.outcomes import NOT_ASKED, Outcomes, encode
+from fairtest.checks.few_shot.outcomes import NOT_ASKED, Outcomes, ask, encode
 from fairtest.checks.few_shot.study import Rows, Study
 from fairtest.models.base import Model
 from fairtest.models.prompts.prompt import Prompt
@@ -15,7 +15,7 @@ _Condition = tuple[bytes, tuple[int, ...] | None]
 
 
 class _Slot(NamedTuple):
-    """One prompt's place on the sheet."""
+    """One prompt's place in the table."""
 
     condition: _Condition
     mix: Mix
@@ -23,7 +23,7 @@ class _Slot(NamedTuple):
     positions: Rows
 
 
-class AnswerSheet:
+class ResponseTable:
     """Outcomes by condition, seed and query. A condition that designs share is asked once.
 
     A `repeat` is a seed, which asks all the queries again, or else a block, which asks its own.
@@ -37,15 +37,15 @@ class AnswerSheet:
         self.tells_queries_apart = False
         """Whether some prompt got two different answers."""
 
-    def foresee(self, designs: Sequence[Design], repeats: range) -> None:
+    def may_ask(self, designs: Sequence[Design], repeats: range) -> None:
         """Tell the model what may be asked later, for the plan's most cost."""
-        self._model.foresee(map(self._prompt, self._slots(designs, repeats)))
+        self._model.may_ask(map(self._prompt, self._slots(designs, repeats)))
 
     def ask(self, designs: Sequence[Design], repeats: range) -> None:
-        """In one call to the model, which can then plan, budget and send side by side."""
         slots = list(self._slots(designs, repeats))
         prompts = [self._prompt(slot) for slot in slots]
-        for slot, answers in zip(slots, encode(prompts, self._model.answers(prompts)), strict=True):
+        for slot, responses in zip(slots, ask(self._model, prompts), strict=True):
+            answers = encode(responses, len(self._study.choices))
             if slot.condition not in self._outcomes:
                 shape = (self._seeds, len(self._study.rows))
                 self._outcomes[slot.condition] = np.full(shape, NOT_ASKED, np.int16)
