@@ -5,14 +5,14 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
+from fairtest.checks.scores import usable
 from fairtest.checks.scores.details import Details, overall_value
 from fairtest.checks.scores.group_values import GroupValues
 from fairtest.checks.scores.left_out import left_out
-from fairtest.checks.scores.operating_point import Decisions
+from fairtest.checks.scores.operating_point import Decisions, is_yes_or_no
 from fairtest.checks.scores.predictions import Predictions
 from fairtest.core.charts import Chart, Series
 from fairtest.core.errors import NotApplicableError
-from fairtest.core.measurement import OperatingPoint
 from fairtest.core.metrics import Metric
 from fairtest.core.metrics.binary import (
     AUC,
@@ -30,9 +30,6 @@ from fairtest.stats.intervals import Floats
 from fairtest.stats.ranking import overall_auc, roc_curve
 from fairtest.stats.score_binary import BinaryBootstrap, BinaryTallies, bootstrap_binary
 
-INVERTED_UNDER_AUC = 0.45
-CHANCE_UNDER_AUC = 0.55
-NEARLY_ALL = 0.95
 NOTABLE_MISS_OF_TARGET = 0.02
 ROC_POINTS = 41
 
@@ -63,7 +60,7 @@ def measure_binary(
         settings=decisions.settings,
         charts=_roc_chart(tallies, attribute.groups) if metric is YOUDEN_J else [],
         notes=_notes(bootstrap, decisions),
-        unmeasured=_unusable_scores(scores, auc, predictions.are_answers) + blind,
+        unmeasured=usable.of_scores(scores, auc, predictions.are_answers) + blind,
     )
     values = GroupValues(
         metric=metric,
@@ -72,11 +69,11 @@ def measure_binary(
         min_patients=predictions.min_patients,
         widening=predictions.widening,
         at_ties=bootstrap.at_ties if metric.output == "decisions" else (),
-        if_answered=_if_answered(predictions, attribute, positive, missing.doubtful),
+        if_answered=_if_answered(predictions, attribute, decisions.flagged, missing.doubtful),
         is_blind=is_constant or bool(blind),
         shown=(TPR, FPR, YOUDEN_J, AUC, PPV, NPV),
         # J is read at one threshold. AUC shows a loss at the others.
-        tracked=[AUC] if metric is YOUDEN_J else [],
+        tracked=[AUC] if metric is YOUDEN_J and not is_yes_or_no(scores) else [],
         columns=_columns(tallies, metric if not blind else None),
         details=missing.details + _overall(bootstrap.overall, decisions, auc) + details,
     )
@@ -86,83 +83,40 @@ def measure_binary(
 def _if_answered(
     predictions: Predictions,
     attribute: Attribute,
-    positive: NDArray[np.bool_],
+    flagged: NDArray[np.bool_],
     doubtful: NDArray[np.bool_],
 ) -> list[BinaryTallies]:
-    found = []
-    for if_positive, if_negative in product((0, 1), repeat=2) if doubtful.any() else ():
-        filling = np.where(positive, if_positive, if_negative)
-        answers = np.where(doubtful, filling, predictions.scores.values).astype(np.float64)
-        used = (predictions.answered & predictions.labelled) | doubtful
-        cases = predictions.cases(attribute, positive, answers, used, resampled=False)
-        found.append(bootstrap_binary(cases, cases.output == 1).groups)
+    """With the missing answers of each class all a sure no, or all a sure yes."""
+    if not (predictions.label and doubtful.any()):
+        return []
+    positive, given = predictions.label.truth == 1, np.asarray(predictions.scores.values, float)
+    answered, found = predictions.answered & predictions.labelled, []
+    used, lowest, highest = answered | doubtful, given[answered].min(), given[answered].max()
+    for if_positive, if_negative in product((False, True), repeat=2):
+        says_yes = np.where(positive, if_positive, if_negative)
+        scores = np.where(doubtful, np.where(says_yes, highest, lowest), given)
+        cases = predictions.cases(attribute, positive, scores, used, resampled=False)
+        found.append(bootstrap_binary(cases, np.where(doubtful, says_yes, flagged)[used]).groups)
     return found
 
 
-def _unusable_scores(scores: Floats, auc: float, are_answers: bool) -> list[str]:
-    if not len(scores):
-        return ["No row has both a label and a score."]
-    if scores.min() == scores.max():
-        return ["The model's output is constant: it is the same for every row."]
-    if auc < INVERTED_UNDER_AUC:
-        return [
-            f"The scores are probably inverted: their overall AUC is {auc:.2f}. "
-            "Higher scores must mean positive."
-        ]
-    # Scores on the wrong rows show no gap, whatever the model. Answers cannot be on the wrong rows.
-    if auc < CHANCE_UNDER_AUC and not are_answers:
-        return [
-            f"The scores do no better than chance: their overall AUC is {auc:.2f}. "
-            "Check that they are for this label, and in the order of the rows."
-        ]
-    return []
-
-
-def _blindness(metric: Metric, overall: BinaryTallies, decisions: Decisions) -> list[str]:
+def _blindness(metric: Metric, everyone: BinaryTallies, decisions: Decisions) -> list[str]:
     """Why this metric would show no gap, or a false one, whatever the model."""
-    scores = overall.cases.output
-    span = f"The scores run from {scores.min():.3g} to {scores.max():.3g}"
+    scores = everyone.cases.output
+    if metric.output == "decisions":
+        return usable.of_decisions(everyone, decisions)
     if metric.output == "probabilities":
         if np.isin(scores, (0, 1)).all():
             raise NotApplicableError("the model says yes or no, and gives no probabilities")
-        if scores.min() < 0 or scores.max() > 1:
-            return [
-                f"{span}, so they are not probabilities. If they are logits, apply the sigmoid "
-                "first."
-            ]
-    if metric.output != "decisions":
-        return []
-    shares = np.array([TPR.estimates(overall).value[0], FPR.estimates(overall).value[0]])
-    if overall.flagged.all() or not overall.flagged.any():
-        which = "every row" if overall.flagged.any() else "no row"
-    elif shares.min() >= NEARLY_ALL or shares.max() <= 1 - NEARLY_ALL:
-        which = f"{shares[0]:.1%} of the positive rows and {shares[1]:.1%} of the negative ones"
-        which += ", which leaves no room for groups to differ"
-    elif shares.min() > 0.5 and _is_share_against_percentages(decisions.point, scores):
-        which = "most rows of both classes"
-    else:
-        return []
-    source = decisions.point.source
-    if source == "answers":
-        return [f"The model says yes to {which}."]
-    if not decisions.target:
-        cause = f"{span}: check that it is on their scale."
-    elif np.isnan(shares[int(not decisions.target.of_positives)]):
-        rows = "positive" if decisions.target.of_positives else "negative"
-        cause = f"It is set on the {rows} rows, and there are none."
-    else:
-        cause = "If many rows share one score, "
-        cause += "lower target_tpr." if source == "target_tpr" else "raise target_fpr."
-    return [f"The threshold flags {which}. {cause}"]
-
-
-def _is_share_against_percentages(point: OperatingPoint, scores: Floats) -> bool:
-    thresholds = [*point.by_group.values()] or [point.threshold or 0]
-    are_shares = point.source == "deployed" and all(0 < each < 1 for each in thresholds)
-    return are_shares and scores.min() >= 0 and 10 < scores.max() <= 100
+        return usable.of_probabilities(scores)
+    if metric.built_in and is_yes_or_no(scores):
+        raise NotApplicableError("the model says yes or no, and gives no scores to rank by")
+    return []
 
 
 def _notes(bootstrap: BinaryBootstrap, decisions: Decisions) -> list[str]:
+    if decisions.are_shipped:
+        return ["The model's own decisions are judged. Its scores give the AUC and the curves."]
     if decisions.point.source == "answers":
         return ["The model only says yes or no, so it is judged at its own operating point."]
     notes, target = [], decisions.target

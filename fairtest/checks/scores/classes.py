@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from fairtest.checks.scores import usable
 from fairtest.checks.scores.details import Details, overall_value
 from fairtest.checks.scores.group_values import GroupValues
 from fairtest.checks.scores.left_out import left_out
@@ -17,9 +18,7 @@ from fairtest.core.metrics.binary import ACCURACY, FPR, PPV, TPR
 from fairtest.core.phrases import listed, quoted
 from fairtest.data import Attribute, Label
 from fairtest.stats.resampling import Indices
-from fairtest.stats.score_classes import ClassTallies, agreement
-
-CHANCE_UNDER_KAPPA = 0.1
+from fairtest.stats.score_classes import ClassTallies
 
 
 def measure_classes(
@@ -47,8 +46,10 @@ def measure_classes(
         overall=[overall_value(ACCURACY.name, accuracy)],
         tables=[confusion_table(label.classes, counts, attribute.name)],
         remarks=_lacking(label, tallies, attribute.groups),
-        unmeasured=_unusable(overall, label, predictions.are_answers),
+        unmeasured=usable.of_classes(overall, label, predictions.are_answers),
     )
+    needs_each = not metric.needs or "positive" in metric.needs
+    absent = [name for place, name in enumerate(tallies.names) if place not in tallies.present]
     whole = GroupValues(
         metric=metric,
         attribute=attribute,
@@ -56,6 +57,7 @@ def measure_classes(
         min_patients=predictions.min_patients,
         widening=predictions.widening,
         is_blind=bool(np.count_nonzero(overall.sum(axis=0)) < 2),
+        absent=absent if needs_each else (),
         details=missing.details + details,
     )
     # The missing answers could be all right, all as wrong as can be, or all at either end.
@@ -104,35 +106,6 @@ def _tally(
     return ClassTallies(cases, label.codes[used], predicted[used], names, present, probabilities)
 
 
-def _unusable(confusion: Indices, label: Label, are_answers: bool) -> list[str]:
-    if not confusion.any():
-        return ["No row has both a label and a prediction."]
-    if np.count_nonzero(confusion.sum(axis=0)) < 2:
-        return ["The model's output is constant: it is the same class for every row."]
-    if np.count_nonzero(confusion.sum(axis=1)) < 2:
-        return [f"Every row has the same value of {label.name}."]
-    kappa = agreement(confusion, ordered=label.kind == "grades")
-    # Predictions on the wrong rows show no gap, whatever the model.
-    if kappa < CHANCE_UNDER_KAPPA and not are_answers:
-        return [
-            f"The predictions do no better than chance: their overall kappa is {kappa:z.2f}. "
-            "Check that they are for this label, and in the order of its classes and of the rows."
-        ]
-    if not are_answers and (_is_one_lower(confusion) or _is_one_lower(confusion[::-1, ::-1])):
-        return [
-            f"The predictions are off by one for every class of {label.name}. Check whether one "
-            "is numbered from 0 and the other from 1."
-        ]
-    return []
-
-
-def _is_one_lower(confusion: Indices) -> bool:
-    """Whether the last class is never predicted, and each is mostly taken for the one before."""
-    held = np.flatnonzero(confusion[1:].any(axis=1))
-    usual = confusion[1:].argmax(axis=1)[held]
-    return len(held) > 1 and not confusion[:, -1].any() and bool((usual == held).all())
-
-
 def _lacking(label: Label, tallies: ClassTallies, groups: Sequence[str]) -> list[str]:
     classes, held = np.array(label.classes), tallies.confusion.sum(axis=2) > 0
     anywhere, named = held.any(axis=0), tallies.confusion.any(axis=(0, 1))
@@ -141,9 +114,6 @@ def _lacking(label: Label, tallies: ClassTallies, groups: Sequence[str]) -> list
         for group, own in zip(groups, held, strict=True)
         if own.any() and (anywhere & ~own).any()
     ]
-    if not anywhere.all():
-        absent = _named(label, classes[~anywhere])
-        remarks.append(f"No group has a row of {absent} in {label.name}, so it was not audited.")
     if (anywhere & ~named).any() and named.sum() > 1:
         missed = _named(label, classes[anywhere & ~named])
         remarks.append(f"The model never predicts {missed} of {label.name}, in any group.")

@@ -42,6 +42,8 @@ class GroupValues:
     """The class that is taken against the rest, if the label has several."""
     families: int = 1
     """Of how many such classes any one can fail the model."""
+    absent: Sequence[str] = ()
+    """The classes that the metric needs, and that no row has."""
     shown: Sequence[Metric] = ()
     """The metrics that each group shows beside the one that is judged."""
     tracked: Sequence[Metric] = ()
@@ -99,12 +101,12 @@ class GroupValues:
 
     @cached_property
     def insufficient(self) -> list[InsufficientSample]:
-        needed = self.min_patients
+        needed, none = self.min_patients, np.zeros(len(self.names), np.intp)
         return [
             InsufficientSample(
                 group=name, kind="" if kind == "all" else kind, patients=count, needed=needed
             )
-            for kind, counts in self.patients.items()
+            for kind, counts in (self.patients | dict.fromkeys(self.absent, none)).items()
             for name, count in zip(self.names, counts.tolist(), strict=True)
             if count < needed
         ]

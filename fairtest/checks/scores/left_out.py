@@ -9,10 +9,13 @@ from scipy.special import chdtrc
 from fairtest.checks.scores.details import Details
 from fairtest.checks.scores.predictions import Predictions
 from fairtest.core.phrases import counted, listed, quoted
-from fairtest.data import Attribute
+from fairtest.data import Attribute, Label
+from fairtest.stats.intervals import binomial_bounds, critical_value
 from fairtest.stats.resampling import Indices
 
 UNEVEN_UNDER_P = 0.001
+MOST_EXCESS_OF_BLANKS = 0.05
+"""How much more of one group than of another may surely have no label."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,7 +34,8 @@ def left_out(
     predictions: Predictions, attribute: Attribute, classes: Indices | None = None
 ) -> LeftOut:
     """`classes` has each row's true class, if the label has classes."""
-    notes, doubtful = _notes(predictions, attribute), np.zeros(len(attribute.codes), bool)
+    notes = _notes(predictions, attribute) + _blank_labels(predictions.label, attribute)
+    doubtful = np.zeros(len(attribute.codes), bool)
     if predictions.answered.all():
         return LeftOut(doubtful, notes)
     rows = np.flatnonzero(predictions.asked & predictions.labelled & (attribute.codes >= 0))
@@ -48,8 +52,10 @@ def left_out(
     for cell in np.flatnonzero(excess):
         doubtful[rows[missing & (cells == cell)][: int(excess[cell])]] = True
 
+    if not predictions.label:
+        return LeftOut(doubtful, notes, is_uneven)
     remark = f"{predictions.model} gave no answer on {counted(missing.sum(), 'row')} ({rate:.1%})"
-    remark += f" for {predictions.label.name}" if predictions.label else ""
+    remark += f" for {predictions.label.name}"
     if len(attribute.groups) == 1:  # the whole, which a search then cuts into slices
         remark += ". Where they fall unevenly, the intervals allow for them."
     elif is_uneven:
@@ -62,14 +68,36 @@ def left_out(
     return LeftOut(doubtful, notes + Details(remarks=[remark]), is_uneven)
 
 
+def _blank_labels(label: Label | None, attribute: Attribute) -> Details:
+    """A value that the config excludes by name sets the question. A blank is a missing answer."""
+    if not label or label.blanks is None:
+        return Details()
+    size = len(attribute.groups)
+    rows, blank = (np.bincount(attribute.codes + 1, w, size + 1)[1:] for w in (None, label.blanks))
+    share = blank / np.maximum(rows, 1)
+    low, high = binomial_bounds(share, share, rows.astype(float), critical_value(size))
+    if low.max() - high.min() <= MOST_EXCESS_OF_BLANKS:
+        return Details()
+    most, least = (
+        f"{share[group]:.0%} of {quoted(attribute.groups[group])}"
+        for group in (low.argmax(), high.argmin())
+    )
+    caveat = (
+        f"The label {label.name} is blank for {most} and {least}, so the rows that are left may "
+        "hide a gap. Label those rows, or count a blank as `negative` if that is what it means."
+    )
+    return Details(caveats=[caveat])
+
+
 def _notes(predictions: Predictions, attribute: Attribute) -> Details:
     labelled, answered, label = predictions.labelled, predictions.answered, predictions.label
     in_no_group = "left out"
     if predictions.decisions and predictions.decisions.target:
         in_no_group = "that count towards the threshold but are in no group,"
+    unanswered = labelled & predictions.asked & ~answered & bool(label)
     reasons = {
         f"left out because the config excludes their value of {label and label.name}": ~labelled,
-        "left out because the model did not answer": labelled & predictions.asked & ~answered,
+        "left out because the model did not answer": unanswered,
         f"{in_no_group} because the config excludes their value of {attribute.name}": (
             labelled & answered & (attribute.codes < 0)
         ),

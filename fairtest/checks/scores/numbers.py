@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fairtest.checks.scores import usable
 from fairtest.checks.scores.details import Details, overall_value
 from fairtest.checks.scores.group_values import GroupValues
 from fairtest.checks.scores.left_out import left_out
@@ -15,9 +16,6 @@ from fairtest.data import Attribute, Dataset
 from fairtest.stats.score_means import Errors, NumberTallies
 from fairtest.stats.score_tallies import Cases
 
-CHANCE_UNDER_CORRELATION = 0.1
-MOST_STRETCH = 3
-"""The slope of the truth on the predictions. It is 1 for a calibrated model, however weak."""
 BINS = 20
 
 
@@ -33,15 +31,16 @@ def measure_numbers(
         predicted, used = np.asarray(predictions.scores.values, float), predictions.answered
         cases = predictions.cases(attribute, label.numbers, predicted, used & label.known)
         tallies = tally_numbers(predictions.dataset, cases)
-        if blind := _blindness(cases):
-            return tallies, True, Details(unmeasured=[blind])
-        overall = float(np.abs(tallies.ungrouped.rising[1]).mean())
+        unusable, (_, errors) = usable.of_numbers(cases), tallies.ungrouped.rising
+        if not len(errors) or errors[0] == errors[-1] or usable.CONSTANT in unusable:
+            return tallies, True, Details(unmeasured=unusable)
+        overall = float(np.abs(errors).mean())
         titles = "Distribution of errors", "Predicted minus true"
         details = Details(
             facts={"overall_mae": overall},
             overall=[overall_value(MAE.name, overall)],
             charts=[distribution(tallies, attribute.groups, *titles, exact=0)],
-            unmeasured=_unusable(cases),
+            unmeasured=unusable,
         )
         return tallies, False, details
 
@@ -80,35 +79,3 @@ def distribution(
     counts = np.bincount(cells, minlength=(len(names) + 1) * size)
     by_group = dict(zip(names, counts.reshape(-1, size)[1:].tolist(), strict=True))
     return histogram(title, x_label, edges, by_group, lines)
-
-
-def _blindness(cases: Cases) -> str | None:
-    if not len(cases.truth):
-        return "No row has both a label and a prediction."
-    if not np.ptp(cases.output):
-        return "The model's output is constant: it is the same for every row."
-    if not np.ptp(cases.output - cases.truth):
-        return "The error is the same in every row. Check that `scores` names the predictions."
-    return None
-
-
-def _unusable(cases: Cases) -> list[str]:
-    """Predictions on the wrong rows, or squeezed together, show no gap, whatever the model."""
-    truth, output = cases.truth, cases.output
-    if not np.ptp(truth):
-        return []
-    # Clipped, so that a few wild predictions do not hide the rest.
-    clipped = output.clip(truth.min(), truth.max())
-    if not np.ptp(clipped):
-        return ["Every prediction lies outside the label's range. Check that they share a unit."]
-    if (correlation := np.corrcoef(truth, clipped)[0, 1]) < CHANCE_UNDER_CORRELATION:
-        return [
-            "The predictions do no better than chance: their correlation with the truth is "
-            f"{correlation:z.2f}. Check that they are for this label, and in the order of the rows."
-        ]
-    if correlation * truth.std() > MOST_STRETCH * output.std():
-        return [
-            f"The predictions are nearly constant: they vary {truth.std() / output.std():,.0f} "
-            "times less than the truth. Check that they share a unit."
-        ]
-    return []

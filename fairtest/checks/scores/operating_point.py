@@ -1,6 +1,7 @@
 """How a model's scores become decisions."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,8 @@ class Decisions:
     settings: dict[str, Cell] = field(default_factory=dict)
     target: Target | None = None
     """Set where the threshold was found on these rows, so that each resample must find its own."""
+    are_shipped: bool = False
+    """True where the model gave them beside its scores."""
 
 
 def aimed_at(
@@ -37,8 +40,10 @@ def aimed_at(
 
 
 def own_decisions(scores: Scores, used: NDArray[np.bool_]) -> Decisions | None:
-    """By the deployed threshold, else the model's own yes or no."""
+    """The shipped ones, else by the deployed threshold, else the model's own yes or no."""
     own = scores.flagged()
+    if own is not None and scores.decisions is not None:
+        return Decisions(own, OperatingPoint(source="answers"), are_shipped=True)
     if own is not None and (by_group := scores.group_thresholds):
         listed = [f"{by_group.by} {group}: {at}" for group, at in by_group.of_group.items()]
         point = OperatingPoint(source="deployed", by_group=by_group.of_group)
@@ -48,12 +53,16 @@ def own_decisions(scores: Scores, used: NDArray[np.bool_]) -> Decisions | None:
         return Decisions(own, point, {"threshold": scores.threshold})
     if own is not None:
         return Decisions(own, OperatingPoint(source="answers", threshold=1))
-    values = scores.values[used]
-    levels = (values.min(), values.max()) if len(values) else (0, 0)
-    if levels[0] < levels[1] and ((values == levels[0]) | (values == levels[1])).all():
-        point = OperatingPoint(source="answers", threshold=_as_written(levels[1], scores))
-        return Decisions(scores.values >= levels[1], point)
+    if is_yes_or_no(values := scores.values[used]):
+        point = OperatingPoint(source="answers", threshold=_as_written(values.max(), scores))
+        return Decisions(scores.values >= values.max(), point)
     return None
+
+
+def is_yes_or_no(scores: NDArray[Any]) -> bool:
+    """Whether they take just two values."""
+    low, high = (scores.min(), scores.max()) if len(scores) else (0, 0)
+    return bool(low < high and ((scores == low) | (scores == high)).all())
 
 
 def decide(

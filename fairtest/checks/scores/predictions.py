@@ -152,14 +152,14 @@ def _per_case(context: CheckContext, metric: Metric) -> Predictions:
             f"Two models disagree on whether higher {metric.name} is better. Make their "
             "`per_case` agree, or give one of the two another name."
         )
-    known = ~np.isnan(given.values)
+    every_row = np.ones(len(given.values), bool)
     return Predictions(
         context.model.name,
         context.dataset,
         None,
         Scores(given.values),
-        known,
-        known,
+        every_row,
+        np.isfinite(given.values),
         details=Details(remarks=given.notes),
     )
 

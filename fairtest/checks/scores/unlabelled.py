@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from fairtest.checks.scores.details import Details, overall_value
 from fairtest.checks.scores.group_values import GroupValues
-from fairtest.checks.scores.left_out import left_out
+from fairtest.checks.scores.left_out import LeftOut, left_out
 from fairtest.checks.scores.numbers import distribution, tally_numbers
 from fairtest.checks.scores.predictions import Predictions
 from fairtest.core.errors import InputError
@@ -13,6 +13,7 @@ from fairtest.core.metrics import Metric
 from fairtest.core.phrases import listed, quoted
 from fairtest.data import Attribute
 from fairtest.stats.score_binary import bootstrap_binary
+from fairtest.stats.score_means import NumberTallies
 
 
 def measure_unlabelled(
@@ -32,30 +33,59 @@ def _per_case(predictions: Predictions, attribute: Attribute, metric: Metric) ->
         ),
     )
     is_blind = not known.any() or not np.ptp(tallies.cases.output)
+    missing, if_given = left_out(predictions, attribute), []
     details = Details(
         unmeasured=[f"{metric.title} is the same in every row, or blank. Check its column."]
     )
     if not is_blind:
-        overall, title = tallies.ungrouped.rising[1].mean(), f"Distribution of {metric.title}"
+        rising, title = tallies.ungrouped.rising[1], f"Distribution of {metric.title}"
         chart = tallies.remember(
             title, lambda: distribution(tallies, attribute.groups, title, metric.title)
         )
-        start = f"Rows where {predictions.model} has no {metric.title} were left out"
         details = Details(
-            facts={f"overall_{metric.name}": overall},
-            overall=[overall_value(metric.name, overall)],
+            facts={f"overall_{metric.name}": rising.mean()},
+            overall=[overall_value(metric.name, rising.mean())],
             charts=[chart],
-            remarks=[] if known.all() else [f"{start}: {_counts(attribute, ~known)}."],
         )
+        ends = metric.range if metric.is_bounded_mean else rising[[0, -1]]
+        for end in ends if missing.doubtful.any() else ():
+            filled, used = np.where(known, given, end), known | missing.doubtful
+            cases = predictions.cases(attribute, no_truth, filled, used, resampled=False)
+            if_given.append(NumberTallies(cases))
     return GroupValues(
         metric=metric,
         attribute=attribute,
         tallies=tallies,
         min_patients=predictions.min_patients,
         widening=predictions.widening,
+        if_answered=if_given,
         is_blind=is_blind,
-        details=left_out(predictions, attribute).details + details,
+        details=_blanks(predictions, attribute, metric, missing) + missing.details + details,
     )
+
+
+def _blanks(
+    predictions: Predictions, attribute: Attribute, metric: Metric, missing: LeftOut
+) -> Details:
+    """By group, since a model's failures are often the cases that have no value."""
+    title, given = metric.title, predictions.scores.values
+    unmeasured, caveats, remarks = [], [], []
+    if (missed := np.isinf(given)).any():
+        unmeasured.append(
+            f"{title} is infinite for {_counts(attribute, missed)}. That is a miss, which cannot "
+            "be left out as a blank is. Write a number in its place, such as the largest distance "
+            "in the image."
+        )
+    if (blank := np.isnan(given)).any():
+        counts = _counts(attribute, blank)
+        remarks.append(f"Rows where {predictions.model} has no {title} were left out: {counts}.")
+        if missing.is_uneven and not metric.is_bounded_mean:
+            caveats.append(
+                f"The blanks of {title} fall unevenly ({counts}), and could hide any gap. If they "
+                "are failures, give `blank` a number. If there was nothing to measure, take those "
+                "rows out of the table."
+            )
+    return Details(unmeasured=unmeasured, caveats=caveats, remarks=remarks)
 
 
 def _counts(attribute: Attribute, rows: NDArray[np.bool_]) -> str:

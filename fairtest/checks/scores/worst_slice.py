@@ -166,21 +166,24 @@ def _coverage(
 ) -> tuple[Indices, Details]:
     """The places of the slices that can be judged, and what stops a pass in the others."""
     title = overall.metric.title
-    is_large = np.concatenate([[], *(part.fewest_patients for part in parts)]) >= fewest
+    patients = np.concatenate([[], *(part.fewest_patients for part in parts)])
     is_defined = np.concatenate([[], *(part.defined for part in parts)]).astype(bool)
-    searched = np.flatnonzero(is_large & is_defined & overall.defined)
-    caveats, unmeasured = [], []
-    if not len(searched):
-        unmeasured.append(f"No slice has {fewest} {_kinds(overall)} and a value of {title}.")
-    elif undefined := int((is_large & ~is_defined).sum()):
-        caveats.append(f"{title} is undefined in {counted(undefined, 'slice')}.")
-    if partitions and not (predictions.asked & predictions.answered).all():
+    is_large, caveats, unmeasured = patients >= fewest, [], []
+    if partitions and predictions.label and not predictions.answered.all():
         possible = [_patients_in_table(predictions, each, overall.needs) for each in partitions]
-        if lacking := int((~is_large & (np.concatenate(possible) >= fewest)).sum()):
+        can_be_judged = np.concatenate(possible) >= fewest
+        if predictions.asked.all():  # A few refusals do not take a slice out of the search.
+            is_large |= can_be_judged & (patients >= overall.min_patients)
+        if lacking := int((can_be_judged & ~is_large).sum()):
             caveats.append(
                 f"The table has {fewest} {_kinds(overall)} in {counted(lacking, 'more slice')}, "
                 "where too few were asked or answered to judge."
             )
+    searched = np.flatnonzero(is_large & is_defined & overall.defined)
+    if not len(searched):
+        unmeasured.append(f"No slice has {fewest} {_kinds(overall)} and a value of {title}.")
+    elif undefined := int((is_large & ~is_defined).sum()):
+        caveats.append(f"{title} is undefined in {counted(undefined, 'slice')}.")
     facts: dict[str, Cell] = {"slices_searched": len(searched)}
     return searched, Details(facts=facts, caveats=caveats, unmeasured=unmeasured)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairtest.checks.scores.binary import CHANCE_UNDER_AUC
+from fairtest.checks.scores.usable import CHANCE_UNDER_AUC
 from fairtest.cli.init import guess
 from fairtest.cli.init.guess import Roles
 from fairtest.cli.init.pair import Fit, Pair, Truth

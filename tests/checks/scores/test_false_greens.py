@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -23,8 +24,10 @@ def at(threshold, scores="score"):
         (lambda score: (100 * score).where(score.index > 0, 0.1), 0.5),
         (lambda score: score.where(score.index > 0, 60), 50),
         (lambda score: 100 * score**3, 0.5),
+        (lambda score: 10 * score**3, 0.5),
+        (lambda score: np.log(score / (1 - score)) - 1, 0.5),
     ],
-    ids=["one row under it", "one row over it", "percentages, a third of negatives near zero"],
+    ids=["one row under it", "one row over it", "percentages", "0 to 10", "logits"],
 )
 def test_a_threshold_on_another_scale_measures_nothing(check, rescale, threshold):
     table = predictions(2000)
@@ -65,11 +68,32 @@ def test_inverted_scores_are_unmeasured_and_not_a_fail():
     assert "over the limit" not in repr(verdict)
 
 
-def test_a_series_that_fits_by_position_too_is_noted_in_the_result():
-    table = predictions().drop(columns="patient").sort_values("group")
-    with pytest.warns(UserWarning, match="by index"):
-        result = run(fairtest.tpr_gap, table, pd.Series(table.score.to_numpy()))
-    assert any("by index" in note for note in result.notes)
+@pytest.mark.parametrize(
+    ("rescale", "threshold"), [(lambda p: np.log(p / (1 - p)), 0.1), (lambda p: 100 * p, 12)]
+)
+def test_a_threshold_on_the_scale_of_other_scores_is_measured(rescale, threshold):
+    table = predictions(2000)
+    assert run(fairtest.tpr_gap, table.assign(score=rescale(table.score)), at(threshold)).measured
+
+
+def test_shipped_decisions_are_what_is_judged():
+    table = predictions(3000)
+    table["said"] = (table.score > np.where(table.group == "a", 0.4, 0.65)).astype(int)
+    model = fairtest.load_model(scores="score", decisions="said")
+    result = run(fairtest.tpr_gap, table, model)
+    assert result.estimate == run(fairtest.tpr_gap, table, "said").estimate > 0.3
+    assert result.operating_point.threshold is None
+    assert run(fairtest.auc_gap, table, model).high == run(fairtest.auc_gap, table).high
+    inverted = run(fairtest.tpr_gap, table.assign(said=1 - table.said), model)
+    assert "do not follow the scores" in inverted.unmeasured[0]
+
+
+@pytest.mark.parametrize(("groups", "passes"), [("ab", True), ("b", False)])
+def test_blank_labels_that_fall_on_one_group_stop_a_pass(groups, passes):
+    table = predictions(4000)
+    table["disease"] = table.disease.mask(table.group.isin([*groups]) & (table.index % 5 == 0))
+    result = run(fairtest.tpr_gap, dataset(table, labels={"disease": {"exclude": [""]}}))
+    assert bool(result.within(0.2)) == passes
 
 
 @pytest.mark.parametrize("flagged_at_3", [590, 598, 602, 610])
@@ -102,7 +126,7 @@ def test_scores_that_do_not_tie_get_no_such_doubt():
         assert not run(fairtest.gap, predictions(1000), metric="fpr", **targets).notes
 
 
-def test_a_few_heavy_patients_widen_the_side_that_they_could_move():
+def test_a_few_patients_with_many_rows_widen_the_side_that_they_could_move():
     """Ten patients hold half the rows, and by chance none of them raises false alarms."""
     table = predictions(1000)
     quiet = table[(table.disease == 0) & (table.score < 0.4)].groupby("group").head(10)

@@ -1,5 +1,6 @@
 """The checks on scores, through the public functions."""
 
+import inspect
 import re
 from functools import partial
 
@@ -11,7 +12,7 @@ from sklearn import metrics
 
 import fairtest
 from fairtest.checks.scores import binary
-from tests.checks.scores.samples import dataset, predictions, run
+from tests.checks.scores.samples import dataset, predictions, repeated, run
 
 GAPS = [getattr(fairtest, name) for name in fairtest.__all__ if name.endswith("_gap")]
 CHECKS = [*GAPS, fairtest.worst_group]
@@ -73,7 +74,7 @@ def test_a_fair_model_passes_and_a_biased_one_fails():
     assert run(fairtest.youden_gap, missing_positives(table, "b")).within(0.1).status == "fail"
 
 
-def test_groups_hold_counts_relative_figures_and_their_point_on_the_curve():
+def test_groups_hold_counts_relative_values_and_their_point_on_the_curve():
     table = missing_positives(predictions(900, rows_per_patient=3), "b")
     result = run(fairtest.youden_gap, table)
     a, b, rows = result.groups["a"], result.groups["b"], table[table.group == "b"]
@@ -167,7 +168,6 @@ def test_negatives_that_tie_at_the_top_measure_nothing():
             lambda table: table.assign(score=table.score.sample(frac=1, random_state=0).array),
             "chance",
         ),
-        (lambda table: table.head(8), "Fewer than two groups"),
     ],
 )
 def test_useless_input_is_unmeasured(spoil, word):
@@ -196,19 +196,66 @@ def test_a_group_without_positives_is_undefined_and_others_can_still_fail():
     table = with_group(predictions(4000), "c", [0] * 50, np.linspace(0.1, 0.5, 50))
     result = run(fairtest.youden_gap, table)
     assert result.groups["c"]["tpr"] is result.groups["c"]["tpr_low"] is None
-    assert result.caveats == [
-        "c has too few positive patients: 0, where 10 are needed.",
-        "Youden J is undefined in c.",
-    ]
-    assert "10 more positive patients in c" in result.within(0.5).advice
+    assert [(s.group, s.kind, s.patients) for s in result.insufficient] == [("c", "positive", 0)]
+    assert not result.within(0.5)
     assert run(fairtest.youden_gap, missing_positives(table, "b")).within(0.1).status == "fail"
 
 
-def test_a_group_that_is_too_small_counts_in_the_estimate_but_cannot_fail():
-    table = with_group(predictions(4000), "c", [1] * 9 + [0] * 30, 0.001)
-    result = run(fairtest.tpr_gap, table)
-    assert result.estimate > 0.7
-    assert result.within(0.1).status == "inconclusive"
+def few_women(found, of=9):
+    men = {(1, 1): 396, (1, 0): 4, (0, 0): 360, (0, 1): 40}
+    return repeated(F={(1, 1): found, (1, 0): of - found, (0, 0): 360, (0, 1): 40}, M=men)
+
+
+def test_a_group_that_is_too_small_can_fail_on_exact_bounds():
+    gap = run(fairtest.tpr_gap, few_women(0))
+    assert gap.within(0.1).status == "fail"
+    assert not gap.unmeasured
+    assert (gap.harms[0].group, gap.harms[0].low) == ("F", gap.low)
+    floor = run(fairtest.worst_group, few_women(2), metric="tpr")
+    assert floor.high == pytest.approx(binomtest(2, 9).proportion_ci(0.975).high)
+    data = dataset(few_women(0).assign(old=lambda table: table.disease))
+    loss = fairtest.decline("score", "old", data, metric="tpr", label="disease", by="group")
+    assert loss.within(0.02).status == "fail"
+
+
+@pytest.mark.parametrize(("found", "of"), [(9, 9), (6, 9), (0, 1)])
+def test_a_group_that_is_too_small_cannot_pass_or_fail_by_chance(found, of):
+    gap = run(fairtest.tpr_gap, few_women(found, of))
+    assert [gap.within(limit).status for limit in (0.1, 0.999)] == ["inconclusive"] * 2
+
+
+def test_many_rows_of_two_patients_do_not_fail_a_model():
+    table = few_women(0, 60)
+    table["patient"] = np.where(table.index < 60, table.index % 2, table.index)
+    assert run(fairtest.tpr_gap, table).within(0.2).status == "inconclusive"
+
+
+def test_each_gap_function_takes_only_the_keywords_that_bear_on_it():
+    assert "target_fpr" in inspect.signature(fairtest.tpr_gap).parameters
+    assert (fairtest.youden_gap.__name__, fairtest.gap.__name__) == ("youden_gap", "gap")
+    with pytest.raises(TypeError, match="target_fpr"):
+        run(fairtest.auc_gap, predictions(), target_fpr=0.1)
+    with pytest.raises(TypeError, match="label"):
+        fairtest.tpr_gap("score", predictions(), by="group")
+
+
+def test_a_result_keeps_each_groups_values_for_the_next_release():
+    result = run(fairtest.youden_gap, with_group(predictions(), "c", [1, 0], [0.9, 0.1]))
+    assert {(v.group, v.metric): (v.estimate, v.low, v.high) for v in result.values} == {
+        (group, key): tuple(result.groups[group][key + end] for end in ("", "_low", "_high"))
+        for group in "ab"
+        for key in ("youden_j", "auc")
+    }
+    harm = result.harms[0]
+    assert harm.other - harm.value == pytest.approx(harm.estimate)
+    assert harm.parts["fpr"] - harm.parts["tpr"] == pytest.approx(harm.estimate)
+
+
+@pytest.mark.parametrize("check", [fairtest.auc_gap, fairtest.worst_group])
+def test_auc_does_not_apply_to_a_model_that_says_yes_or_no(check):
+    table = predictions()
+    with pytest.raises(fairtest.NotApplicableError, match="yes or no"):
+        run(check, table.assign(score=table.score.round()))
 
 
 def test_rates_of_0_and_1_have_intervals():
@@ -238,18 +285,16 @@ def test_excluded_rows_are_counted_and_the_threshold_is_the_whole_samples():
     assert counts == ["7.", f"{(labelled.group == 'c').sum()}."]
 
 
-def test_advice_names_the_group_that_is_short():
+def test_the_sample_size_names_the_group_that_is_short():
     result = run(fairtest.youden_gap, predictions(3000, "a" * 19 + "b"))
-    needed = result.advise(0.1).fair.groups
+    needed = result.precision.required_sample(0.1).groups
     assert needed["b"] > 3 * result.groups["b"]["positive_patients"]
-    assert result.within(0.1).advice == str(result.advise(0.1))
 
 
 def test_names_that_hold_numbers_are_quoted():
     result = run(fairtest.youden_gap, predictions(groups=["under 40", "56"]))
-    for text in (result.summary, result.within(0.1).advice):
-        assert '"under 40"' in text
-        assert '"56"' in text
+    assert '"under 40"' in result.summary
+    assert '"56"' in result.summary
 
 
 def test_many_groups_keep_the_verdict_short():

@@ -66,6 +66,17 @@ def test_a_perfect_value_still_has_an_interval(brier):
     assert result.high > 0.05
 
 
+@pytest.mark.parametrize(
+    "check", [fairtest.gap, fairtest.worst_group, partial(fairtest.decline, "score")]
+)
+@pytest.mark.parametrize("value", [0.0, 0.3])
+def test_a_metric_that_nothing_moves_is_not_measured(check, value):
+    own = fairtest.Metric(
+        "stuck", lambda _, score, **__: value + (score > 50).mean(), higher_is_better=False
+    )
+    assert "in every resample" in run(check, predictions(200), metric=own).unmeasured[0]
+
+
 def test_a_group_in_which_it_is_undefined_stops_a_pass():
     table = predictions(900, "abc")
     table.loc[table.group == "c", "disease"] = 0
@@ -102,14 +113,6 @@ def test_its_checks_work_in_the_config_as_ours_do(project):
             "def squared(truth, score, sample_weight): return ((truth - score) ** 2).mean()\n"
             'fairtest.Metric("brier", squared, higher_is_better=False)\n'
         )
-    (project.path / "suites" / "test_brier.py").write_text(
-        "import fairtest, pytest\n"
-        "@pytest.mark.fairness\n"
-        "@pytest.mark.parametrize('check', [fairtest.gap, fairtest.worst_group])\n"
-        "def test_brier(check, model, dataset, label, by, limits):\n"
-        "    found = check(model, dataset, metric='brier', label=label, by=by)\n"
-        "    assert found.within(limits[found.check])\n"
-    )
     config = """
         [models.m]
         scores = "score"

@@ -17,12 +17,12 @@ from fairtest.stats.intervals import (
     max_t,
     p_of_largest,
     rates,
+    t_975,
 )
 from fairtest.stats.ranking import Target, placements
 from fairtest.stats.resampling import Resamples, Sum, effective_patients
 from fairtest.stats.score_binary import bootstrap_binary
 from fairtest.stats.score_tallies import Cases
-from fairtest.stats.intervals import t_975
 from tests.checks.scores.samples import predictions
 
 

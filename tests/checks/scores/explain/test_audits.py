@@ -14,7 +14,6 @@ def test_the_released_starter_files_explain_a_fail(released_project):
     texts = [(study.folder / name).read_text() for name in ("report.html", "summary.md")]
     for text in (run.stdout.str(), *texts):
         assert "Adjusted for sex, the gap is 0.400" in text
-        assert "shared threshold" in text
 
 
 @pytest.mark.parametrize(

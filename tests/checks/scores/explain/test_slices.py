@@ -1,12 +1,14 @@
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fairtest
 from benchmarks.explain_error_rates import SLICES, shares_of, slice_run
+from tests.checks.few_shot.fakes import Scripted
 from tests.checks.scores.explain.samples import cohort
 from tests.checks.scores.samples import dataset
 
@@ -84,7 +86,7 @@ def test_ids_text_and_measurements_are_refused(over, message):
     assert "Smith" not in str(raised.value)
 
 
-def test_a_figure_that_needs_no_label():
+def test_a_value_that_needs_no_label():
     table = cohort(600)
     table["dice"] = np.random.default_rng(1).uniform(0.7, 1, 600) - 0.2 * (table.site == "west")
     model = fairtest.load_model(per_case={"dice": "dice"})
@@ -93,6 +95,17 @@ def test_a_figure_that_needs_no_label():
     assert found.estimate == pytest.approx(
         table.dice.mean() - table.dice[table.site == "west"].mean()
     )
+
+
+def test_the_adaptive_design_asks_until_a_small_slice_is_judged():
+    row = np.arange(20_000)
+    table = pd.DataFrame({"disease": row % 2, "text": [f"note {r}" for r in row]})
+    table["site"] = np.where(row < 242, "rural", np.where(row % 4 < 2, "east", "west"))
+    model = Scripted(table, lambda case, _: int(case.disease and case.site != "rural"), costly=True)
+    sections = {"limits": {"worst_slice": 0.1}, "few_shot": {"design": "adaptive"}}
+    data = dataset(table, sections=sections, text="text")
+    found = fairtest.worst_slice(model, data, label="disease", over=["site"])
+    assert (found.facts["slice"], found.within(0.1).status) == ("site = rural", "fail")
 
 
 def test_missing_answers_in_one_slice_widen_the_bound_even_if_both_classes_lose_alike():

@@ -88,7 +88,6 @@ def test_a_grade_that_no_row_has_still_counts_as_a_step():
     table = cases(600, right=0.6).query("grade != 2 and graded != 2")
     gap = fairtest.gap("graded", dataset(table), metric="kappa", label="grade", by="group")
     assert by_group(gap, "kappa") == expected(table, lambda x: quadratic_kappa(x.grade, x.graded))
-    assert gap.remarks == ["No group has a row of grade 2 in grade, so it was not audited."]
 
 
 def test_balanced_accuracy_of_a_binary_label():

@@ -20,6 +20,12 @@ def dice(table, **keys):
     )
 
 
+def distance(table):
+    entry = {"hd95": {"column": "hd", "higher_is_better": False, "blank": "exclude"}}
+    model = fairtest.load_model(per_case=entry)
+    return gap("hd95", table, model=model)
+
+
 def test_one_class_fails_a_model_whose_average_passes():
     table = missing_melanoma(cases(6000), 0.2)
     assert gap("balanced_accuracy", table, "lesion").within(0.1)
@@ -29,6 +35,13 @@ def test_one_class_fails_a_model_whose_average_passes():
     assert (found.harms[0].group, found.harms[0].against) == ("b", "a")
     assert found.harms[0].low == found.low
     assert max(harm.high for harm in found.harms) == found.high
+    values = {(each.group, each.of_class): each.estimate for each in found.values}
+    assert {(harm.group, harm.of_class) for harm in found.harms} == set(values)
+    assert len(values) == 6
+    for harm in found.harms:
+        difference = values[harm.against, harm.of_class] - values[harm.group, harm.of_class]
+        assert harm.low < harm.estimate == pytest.approx(difference)
+        assert harm.high - harm.estimate < 0.05
 
 
 def test_a_floor_and_a_decline_find_the_class():
@@ -50,7 +63,13 @@ def test_a_class_that_a_group_lacks_is_named(metric):
     assert found.remarks == ["c has no row of class BCC in lesion."]
     if metric != "accuracy":
         assert found.within(0.5).status == "inconclusive"
-        assert "c has too few class BCC patients: 0, where 10 are needed." in found.caveats
+        assert [(s.group, s.kind) for s in found.insufficient] == [("c", "class BCC")]
+
+
+def test_a_class_that_no_row_has_stops_a_pass():
+    table = cases(3000).query("grade != 2")
+    assert {each.kind for each in gap("tpr", table, "grade").insufficient} == {"grade 2"}
+    assert gap("kappa", table, "grade").within(0.1)
 
 
 def test_the_other_classes_can_still_fail_it():
@@ -75,22 +94,45 @@ def test_outputs_that_say_nothing_cannot_pass(metric, label, column):
     assert "constant" in gap(metric, constant, label).unmeasured[0]
 
 
-def test_predictions_that_are_the_label_or_in_another_unit():
-    table = cases(300)
-    assert "same in every row" in gap("mae", table, "age", "age").unmeasured[0]
-    scaled = table.assign(estimated=table["estimated"] / 100)
-    assert "share a unit" in gap("mae", scaled, "age").unmeasured[0]
-    assert "label's unit" in gap("mae", table.assign(age=table["age"] / 2), "age").remarks[0]
+def test_predictions_that_are_the_label_cannot_pass():
+    assert "same in every row" in gap("mae", cases(300), "age", "age").unmeasured[0]
 
 
-def test_years_against_months_and_a_nearly_constant_estimate_cannot_pass():
+@pytest.mark.parametrize(
+    "rescale",
+    [
+        lambda x: x / 100,
+        lambda x: x / 12,
+        lambda x: x * 12,
+        lambda x: x * 2,
+        lambda x: x - 50,
+        lambda x: x + 25,
+        lambda x: 50 + x / 1000,
+        np.log,
+    ],
+)
+def test_predictions_on_another_scale_cannot_pass(rescale):
     table = cases(600)
-    months = table.assign(age=(table["age"] - 20) * 12, estimated=table["estimated"] - 20)
-    flat = table.assign(estimated=50 + table["estimated"] / 1000)
-    for squeezed in (months, flat):
-        assert "nearly constant" in gap("mean_error", squeezed, "age").unmeasured[0]
-    weak = table.assign(estimated=50 + 0.09 * (table["estimated"] - 50) + 15 * table["score"])
-    assert not gap("mean_error", weak, "age").unmeasured
+    found = gap("mae", table.assign(estimated=rescale(table["estimated"])), "age")
+    assert "share a unit" in found.unmeasured[0]
+
+
+def test_a_weak_or_biased_model_is_not_taken_for_one_on_another_scale():
+    table, noise = cases(2000), np.random.default_rng(1).normal(size=2000)
+    weak = table.assign(estimated=50 + 0.1 * (table["age"] - 50 + 52 * noise))
+    median = table.assign(
+        age=np.exp(table["score"] + noise), estimated=np.exp(table["score"])
+    )
+    shifted = table.assign(estimated=table["estimated"] - 8)
+    assert not any(gap("mae", each, "age").unmeasured for each in (weak, median, shifted))
+    one_group = table.assign(estimated=table["estimated"] - 30 * (table["group"] == "b"))
+    assert gap("mae", one_group, "age").within(2).status == "fail"
+
+
+def test_columns_of_classes_in_another_order_cannot_pass():
+    table = cases(600).assign(lesion=lambda x: x["grade"], called=lambda x: x["graded"])
+    table["called"] = table["called"].map({0: 0, 1: 1, 2: 3, 3: 4, 4: 2})
+    assert "order of the classes" in gap("tpr", table, "lesion").unmeasured[0]
 
 
 @pytest.mark.parametrize("shift", [-1, 1])
@@ -148,7 +190,7 @@ def test_percent_gives_the_result_of_shares():
         dice(table.assign(Dice=table["Dice"].mask(table.index == 7, 99)))
 
 
-def test_a_blank_figure_needs_a_meaning():
+def test_a_blank_value_needs_a_meaning():
     table = cases(400)
     table.loc[[1, 3, 5], "Dice"] = np.nan
     with pytest.raises(InputError, match='blank = "exclude"'):
@@ -160,7 +202,23 @@ def test_a_blank_figure_needs_a_meaning():
     assert failed.remarks == ["A blank dice counts as 0, in 3 rows."]
 
 
-def test_a_row_that_the_table_of_figures_lacks_is_no_blank():
+def test_blanks_that_fall_on_one_group_are_treated_as_refusals_are():
+    table = cases(1200)
+    blank = (table["group"] == "b") & (table["score"] < 0.2)
+    table.loc[blank, ["Dice", "hd"]] = np.nan
+    assert dice(table, blank="exclude").high > dice(table, blank=0).estimate > 0.15
+    assert "fall unevenly" in distance(table).caveats[0]
+    assert distance(cases(1200).assign(hd=lambda x: x["hd"].mask(x["score"] < 0.2))).within(1)
+
+
+@pytest.mark.parametrize("groups", ["b", "ab"])
+def test_an_infinite_distance_is_a_miss_and_not_a_blank(groups):
+    table = cases(1200)
+    table.loc[table["group"].isin([*groups]) & (table["score"] < 0.2), "hd"] = np.inf
+    assert "a miss" in distance(table).unmeasured[0]
+
+
+def test_a_row_that_the_table_of_values_lacks_is_no_blank():
     table = cases(100)
     entry = {"dice": {"column": "Dice", "blank": "exclude"}}
     model = fairtest.load_model(per_case=entry, table=table[:90], id="patient")
@@ -168,7 +226,7 @@ def test_a_row_that_the_table_of_figures_lacks_is_no_blank():
         gap("dice", table.drop(columns="Dice"), model=model)
 
 
-def test_a_figure_cannot_take_a_metrics_name():
+def test_a_per_case_value_cannot_take_a_metrics_name():
     with pytest.raises(InputError, match="uses the name mae itself"):
         fairtest.load_model(per_case={"mae": {"column": "hd", "higher_is_better": False}})
 
@@ -218,9 +276,7 @@ def test_case_mix_and_slices_take_these_kinds():
     )
 
 
-def test_many_scarce_classes_take_one_sentence_a_group():
+def test_each_scarce_class_is_named():
     table = cases(600).query("group == 'a' or grade == 0 or score < 0.05")
     found = gap("tpr", table, "grade")
     assert [each.kind for each in found.insufficient] == [f"grade {n}" for n in (1, 2, 3, 4)]
-    (sentence,) = found.caveats
-    assert all(f"{each.kind} ({each.patients})" in sentence for each in found.insufficient)
