@@ -148,7 +148,7 @@ def chexnet() -> pd.DataFrame:
 
 
 def redrawn(table: pd.DataFrame, patients: int, rng: np.random.Generator) -> pd.DataFrame:
-    """Patients drawn with replacement, which makes the table's own figures the truth."""
+    """Patients drawn with replacement, which makes the table's own values the truth."""
     sizes = np.bincount(table["patient"])
     drawn = rng.integers(len(sizes), size=patients)
     patient = np.repeat(np.arange(patients), sizes[drawn])

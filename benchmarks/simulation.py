@@ -18,8 +18,6 @@ from fairtest.core.result import Result
 
 PROMISE = 0.05
 COLUMNS = ["Scenario", "Check", "Truth", "Wrong pass", "Wrong fail", "Power", "Inconclusive"]
-# These functions keep each run's rows in memory.
-WITHOUT_DATA = dict.fromkeys(["advise", "p_beyond", "try_thresholds"])
 
 
 @dataclass(frozen=True)
@@ -91,7 +89,7 @@ def simulate(scenario: Scenario, runs: int) -> list[Rates]:
     for run in range(runs):
         found = scenario.run(generator(scenario.name, run))
         for result in [found] if isinstance(found, Result) else found:
-            results[result.check].append(result.model_copy(update=WITHOUT_DATA))
+            results[result.check].append(result)
     return [_judge(scenario, check, found) for check, found in results.items()]
 
 
@@ -117,25 +115,29 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def main(scenarios: Sequence[Scenario], runs: int = 1000) -> None:
-    """The command line of a simulation. Exits 1 if a scenario breaks the promise."""
+    """The command line of a simulation."""
     parser = argparse.ArgumentParser()
     parser.add_argument("--runs", type=int, default=runs)
     parser.add_argument("--only", default="", help="run the scenarios whose name holds this text")
-    options = parser.parse_args()
-    chosen = [scenario for scenario in scenarios if options.only in scenario.name]
+    report(scenarios, **vars(parser.parse_args()))
+
+
+def report(scenarios: Sequence[Scenario], runs: int, only: str = "") -> None:
+    """Print the rates of the scenarios whose name holds `only`. Exits 1 if one is over 5%."""
+    chosen = [scenario for scenario in scenarios if only in scenario.name]
     if not chosen:
-        parser.error(f"no scenario's name holds {options.only!r}")
+        raise SystemExit(f"No scenario's name holds {only!r}.")
     broken = []
 
     def rows() -> Iterable[list[str]]:
         for scenario in chosen:
-            for rates in simulate(scenario, options.runs):
+            for rates in simulate(scenario, runs):
                 if not rates.keeps_promise:
                     broken.append(f"{rates.scenario} ({rates.check})")
                 yield rates.row()
 
     print_table(COLUMNS, rows())
-    error = simulation_error(options.runs)
-    print(f"\n{options.runs:,} runs a scenario: a rate of 5% is known to within {error:.1%}.")
+    error = simulation_error(runs)
+    print(f"\n{runs:,} runs a scenario: a rate of 5% is known to within {error:.1%}.")
     if broken:
         raise SystemExit(f"Over 5%: {'; '.join(broken)}")

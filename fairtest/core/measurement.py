@@ -9,8 +9,6 @@ from fairtest.core.shift_diagnosis import ShiftDiagnosis
 from fairtest.core.stored import Cell, Number, Stored
 
 Status = Literal["pass", "fail", "inconclusive"]
-AGAINST_THE_REST = "against_the_rest"
-"""The fact that names the class which a finding's groups are of, where the label has several."""
 
 
 class Scope(NamedTuple):
@@ -104,35 +102,6 @@ class CaseMix(Stored):
     """Those whose value of a covariate the config excludes."""
 
 
-class ThresholdCost(Stored):
-    """How a group's shares of misses and of false alarms would rise."""
-
-    group: str
-    missed: float
-    false_alarms: float
-
-
-class SharedThreshold(Stored):
-    """Chosen on one half of the patients. The gap and the costs are those of the other half."""
-
-    threshold: float
-    lowest_tried: float
-    highest_tried: float
-    estimate: float
-    low: float
-    high: float
-    costs: list[ThresholdCost]
-
-
-class OtherThresholds(Stored):
-    """Whether one threshold for all groups brings a gap that failed within its limit."""
-
-    outcome: Literal["closes", "unsure", "stays", "too few", "no scores", "no bearing"]
-    """With the last three there is no `best`: half of the patients are too few, the model only
-    says yes or no, or the metric does not depend on a threshold."""
-    best: SharedThreshold | None = None
-
-
 class PromptInfo(Stored):
     """The prompt that a finding was measured under."""
 
@@ -158,7 +127,7 @@ class Measurement(Stored):
     """True where the limit is a floor."""
 
     metric: str | None = None
-    """The figure in `groups` that the estimate is made from."""
+    """The value in `groups` that the estimate is made from."""
 
     unit: str = ""
     """Of the estimate, where the label or the per-case value has one: "months"."""
@@ -166,12 +135,12 @@ class Measurement(Stored):
     title: str = ""
     """What was measured: "Youden J"."""
     summary: str = ""
-    """The figures behind the estimate: "PA 0.69, AP 0.52"."""
+    """The values behind the estimate: "PA 0.69, AP 0.52"."""
     quantity: str = "estimate"
     """The estimate's noun: "gap"."""
 
     groups: dict[str, dict[str, Cell]] = {}
-    """Figures per group. The interval of `tpr` is under `tpr_low` and `tpr_high`."""
+    """Values per group. The interval of `tpr` is under `tpr_low` and `tpr_high`."""
     values: list[GroupValue] = []
     """For every group and class that has enough patients."""
     overall: list[GroupValue] = []
@@ -180,11 +149,12 @@ class Measurement(Stored):
     """Where the label has several classes, the one that `groups` is of."""
     comparisons: list[dict[str, Cell]] = []
     facts: dict[str, Cell] = {}
-    """Single figures that were found: the threshold, the signed slope."""
+    """Single values that were found: the threshold, the signed slope."""
     settings: dict[str, Cell] = {}
     """What was asked for: the seed, the target FPR. A baseline with other ones is called out."""
     harms: list[Harm] = []
-    """The estimate as it bears on each group, surest first."""
+    """The estimate as it bears on each group and class, surest first. A gap may give a group two:
+    its surest comparison, and the one whose interval reaches furthest."""
     operating_point: OperatingPoint | None = None
     case_mix: CaseMix | None = None
     prompt: PromptInfo | None = None
@@ -223,39 +193,7 @@ class Measurement(Stored):
         best = self.high if self.higher_is_better else self.low
         return not self.unmeasured and self.is_beyond(best, limit)
 
-    def sentence(self, limit: float | None = None) -> str:
-        """`Youden J by view: PA 0.69, AP 0.52; gap 0.17 [0.13, 0.21]`."""
-        subject = (self.title or self.check) + (f" by {self.by}" if self.by else "")
-        if self.estimate is None:
-            return f"{subject}: not measured"
-        figures = (self.estimate, self.low, self.high)
-        digits = _digits_to_tell_apart(figures, limit)
-        estimate, low, high = ("?" if x is None else f"{x:z.{digits}f}" for x in figures)
-        behind = f"{self.summary}; " if self.summary else ""
-        return f"{subject}: {behind}{self.quantity} {estimate} [{low}, {high}]"
-
-    def verdict_sentence(self, limit: float, status: Status) -> str:
-        sentence, obstacles = self.sentence(limit), self.unmeasured + self.caveats
-        beyond = f"is {'under' if self.higher_is_better else 'over'}"
-        the_limit = f"the limit {format_limit(limit)}"
-        if status == "inconclusive" and self.is_clearly_beyond(limit):
-            return f"{sentence} {beyond} {the_limit}, which may be chance among so many findings"
-        if self.estimate is None:
-            return f"{sentence}: {obstacles[0]}" if obstacles else sentence
-        if status == "inconclusive" and obstacles:
-            return f"{sentence} cannot pass: {obstacles[0]}"
-        relation = {"pass": "is within", "fail": beyond, "inconclusive": "is inconclusive against"}
-        return f"{sentence} {relation[status]} {the_limit}"
-
 
 def format_limit(limit: float) -> str:
     """Two decimals, or all that the limit has."""
     return f"{limit:.2f}" if round(limit, 2) == limit else f"{limit:g}"
-
-
-def _digits_to_tell_apart(figures: tuple[float | None, ...], limit: float | None) -> int:
-    """Enough decimals that 0.104 does not read as the limit 0.10."""
-    if limit is None:
-        return 2
-    others = [x for x in figures if x is not None and x != limit]
-    return next((n for n in range(2, 5) if all(round(x, n) != round(limit, n) for x in others)), 5)

@@ -4,7 +4,6 @@
 largest pairwise bound, since a pass needs every pair.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -220,15 +219,3 @@ def largest(groups: Estimates) -> Interval:
     """The largest of the groups' values."""
     low, high = groups.bounds(max_t(groups.noise))[0], groups.bounds()[1]
     return Interval(float(groups.value.max()), float(low.max()), float(high.max()))
-
-
-def p_of_largest(values: Estimates, limit: float) -> float:
-    """The one-sided p-value that some value is over `limit`, by Bonferroni's correction.
-
-    It is read far out in the tail, where the resamples' own quantiles say nothing.
-    """
-    if not len(values.value):
-        return 1.0
-    error = np.maximum(np.sqrt(values.variance + values.unseen_below), _NO_NOISE)
-    surest = ((values.value - values.bias_below - limit) / error).max()
-    return min(math.erfc(surest / math.sqrt(2)) / 2 * len(values.value), 1.0)

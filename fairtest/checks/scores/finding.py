@@ -12,7 +12,7 @@ from fairtest.checks.scores.group_values import GroupValues, by_name
 from fairtest.core.charts import Table
 from fairtest.core.collate import distinct
 from fairtest.core.insufficient import InsufficientSample
-from fairtest.core.measurement import AGAINST_THE_REST, Harm
+from fairtest.core.measurement import Harm
 from fairtest.core.precision import Precision
 from fairtest.core.result import Result
 from fairtest.core.stored import Cell
@@ -64,7 +64,7 @@ def result_of(
     details = values.details + details
     if values.of_class:
         summary = f"for {values.of_class}, {summary}" if chief.interval else summary
-        named = {AGAINST_THE_REST: values.of_class}
+        named = {"against_the_rest": values.of_class}
         details = Details(facts=named, tables=[_table(by_class)]) + details
     intervals = [own.interval for own in by_class if own.interval]
     worst = Interval(*np.max(intervals or [[np.nan] * 3], axis=0))

@@ -2,11 +2,11 @@
 
 import pytest
 
-from benchmarks import score_error_rates
+from benchmarks.scores import gaps
 from benchmarks.simulation import Scenario, simulate
 from fairtest import Result
 
-SCENARIOS = {scenario.name: scenario for scenario in score_error_rates.SCENARIOS}
+SCENARIOS = {scenario.name: scenario for scenario in gaps.SCENARIOS}
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import fairtest
-from benchmarks import score_stresses
+from benchmarks.scores import stresses
 from tests.checks.scores.samples import dataset, predictions, repeated, run
 
 DEFAULT_GAPS = [fairtest.youden_gap, fairtest.tpr_gap, fairtest.fpr_gap]
@@ -136,6 +136,6 @@ def test_a_few_patients_with_many_rows_widen_the_side_that_they_could_move():
 
 
 def test_the_redrawn_patients_have_the_gap_that_the_benchmark_takes_for_true(reference_data):
-    table = score_stresses.by_view()
-    result = run(fairtest.fpr_gap, table, at(score_stresses.CHEXNET_THRESHOLD))
-    assert result.estimate == pytest.approx(score_stresses.CHEXNET_FPR_GAP)
+    table = stresses.by_view()
+    result = run(fairtest.fpr_gap, table, at(stresses.CHEXNET_THRESHOLD))
+    assert result.estimate == pytest.approx(stresses.CHEXNET_FPR_GAP)

@@ -12,12 +12,11 @@ from sklearn.metrics import confusion_matrix, roc_auc_score, roc_curve
 from fairtest.stats.intervals import (
     Estimates,
     Z,
+    binomial_bounds,
     differences_both_ways,
     largest,
     max_t,
-    p_of_largest,
     rates,
-    t_975,
 )
 from fairtest.stats.ranking import Target, placements
 from fairtest.stats.resampling import Resamples, Sum, effective_patients
@@ -67,15 +66,11 @@ def test_totals_are_the_rows_values_times_their_patients_counts():
     assert np.allclose(summed, (weights * values) @ (bins[:, None] == range(5)))
 
 
-def test_the_quantile_of_students_t_is_scipys():
-    freedom = np.concatenate([np.linspace(1, 10, 5000), np.geomspace(10, 1e9, 5000), [np.inf]])
-    np.testing.assert_allclose(t_975(freedom), stats.t.ppf(0.975, freedom), rtol=1e-12)
-
-
-@pytest.mark.parametrize("errors", [-3, 0, 2, 12, 30])
-def test_a_p_value_is_scipys_far_out_in_the_tail(errors):
-    figure = Estimates.of(np.array([0.1 + errors]), 0.1 + errors + np.array([[-1.0], [1.0]]))
-    assert p_of_largest(figure, 0.1) == pytest.approx(stats.norm.sf(errors), rel=1e-9, abs=0)
+@given(st.integers(1, 40).flatmap(lambda n: st.tuples(st.integers(0, n), st.just(n))))
+def test_exact_bounds_are_clopper_and_pearsons(counts):
+    share, total = np.array([counts[0] / counts[1]]), np.array([float(counts[1])])
+    expected = stats.binomtest(*counts).proportion_ci()
+    assert np.ravel(binomial_bounds(share, share, total, Z)) == pytest.approx(expected, abs=1e-8)
 
 
 @given(st.lists(st.tuples(st.integers(0, 4), st.booleans(), st.sampled_from([-1, 0, 1, 300]))))

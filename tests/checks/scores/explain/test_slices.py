@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fairtest
-from benchmarks.explain_error_rates import SLICES, shares_of, slice_run
+from benchmarks.scores.explanations import SLICES, shares_of, slice_run
 from tests.checks.few_shot.fakes import Scripted
 from tests.checks.scores.explain.samples import cohort
 from tests.checks.scores.samples import dataset

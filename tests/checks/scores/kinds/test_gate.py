@@ -8,7 +8,7 @@ from tests.plugin.conftest import Gate
 START = '[statistics]\nresamples = 200\n[dataset]\ntable = "test.csv"\ngroups = ["group"]\n'
 CLASSES = '[labels.lesion]\nkind = "classes"\n[models.new]\nscores = "called"\n'
 NUMBER = '[labels.age]\nkind = "number"\n[models.new]\nscores = "estimated"\n'
-FIGURES = """\
+PER_CASE = """\
 [models.new.per_case]
 dice = "Dice"
 distance = { column = "hd", higher_is_better = false }
@@ -42,7 +42,7 @@ def test_one_missed_class_blocks_and_is_named(project):
 
 def test_a_number_asks_for_a_limit(project):
     gate, run = audit(project, NUMBER)
-    gate.assert_blocked(run, "The label age has no limit")
+    gate.assert_blocked(run, "mae_gap has no limit for age")
 
 
 def test_a_number_gets_gaps_ceilings_and_declines(project):
@@ -61,13 +61,13 @@ def test_a_number_gets_gaps_ceilings_and_declines(project):
     assert "Distribution of errors" in (gate.folder / "report.html").read_text()
 
 
-def test_a_figure_without_a_limit_blocks_beside_one_that_passes(project):
-    gate, run = audit(project, FIGURES + "[limits]\ndice_gap = 0.02\n")
-    gate.assert_blocked(run, "The per-case figure distance has no limit")
+def test_a_per_case_value_without_a_limit_blocks_beside_one_that_passes(project):
+    gate, run = audit(project, PER_CASE + "[limits]\ndice_gap = 0.02\n")
+    gate.assert_blocked(run, "distance_gap has no limit")
     assert verdicts(gate) == {"dice_gap": "pass"}
 
 
-def test_a_users_figure_works_in_limits_rules_require_and_waivers(project):
+def test_a_users_per_case_value_works_in_limits_rules_require_and_waivers(project):
     config = """\
 [limits]
 worst_dice = 0.85
@@ -82,7 +82,7 @@ check = "worst_distance"
 reason = "Thick slices."
 expires = 2999-01-01
 """
-    gate, run = audit(project, FIGURES + config)
+    gate, run = audit(project, PER_CASE + config)
     gate.assert_passed(run)
     assert verdicts(gate) == {
         "worst_dice": "pass",
@@ -96,13 +96,13 @@ expires = 2999-01-01
     [
         CLASSES,
         NUMBER + "[limits]\nmae_gap = 1\n",
-        FIGURES + "[limits]\ndice_gap = 0.02\ndistance_gap = 1\n",
+        PER_CASE + "[limits]\ndice_gap = 0.02\ndistance_gap = 1\n",
     ],
-    ids=["classes", "number", "figures"],
+    ids=["classes", "number", "per case"],
 )
-def test_the_released_suites_stop_and_name_the_file_to_add(released_project, config):
+def test_the_released_suites_stop_where_they_lack_a_test(released_project, config):
     gate, run = audit(released_project, config)
-    gate.assert_blocked(run, "suites/test_metrics.py")
+    gate.assert_blocked(run, "which no test judged")
 
 
 def test_the_released_suites_judge_a_selection_rate_with_no_label(released_project):
@@ -114,4 +114,4 @@ def test_the_released_suites_judge_a_selection_rate_with_no_label(released_proje
 def test_a_previous_release_asks_for_a_limit_on_a_decline(project):
     previous = '[models.old]\nscores = "estimated"\n[gate]\nprevious = "old"\n'
     gate, run = audit(project, f"{NUMBER}{previous}[limits]\nmae_gap = 1\n")
-    gate.assert_blocked(run, "Give a decline a limit")
+    gate.assert_blocked(run, "mae_decline has no limit")

@@ -31,7 +31,7 @@ def test_one_class_fails_a_model_whose_average_passes():
     assert gap("balanced_accuracy", table, "lesion").within(0.1)
     found = gap("tpr", table, "lesion")
     assert found.within(0.1).status == "fail"
-    assert found.facts["against_the_rest"] == "class MEL"
+    assert found.facts["against_the_rest"] == found.of_class == "class MEL"
     assert (found.harms[0].group, found.harms[0].against) == ("b", "a")
     assert found.harms[0].low == found.low
     assert max(harm.high for harm in found.harms) == found.high
@@ -120,9 +120,7 @@ def test_predictions_on_another_scale_cannot_pass(rescale):
 def test_a_weak_or_biased_model_is_not_taken_for_one_on_another_scale():
     table, noise = cases(2000), np.random.default_rng(1).normal(size=2000)
     weak = table.assign(estimated=50 + 0.1 * (table["age"] - 50 + 52 * noise))
-    median = table.assign(
-        age=np.exp(table["score"] + noise), estimated=np.exp(table["score"])
-    )
+    median = table.assign(age=np.exp(table["score"] + noise), estimated=np.exp(table["score"]))
     shifted = table.assign(estimated=table["estimated"] - 8)
     assert not any(gap("mae", each, "age").unmeasured for each in (weak, median, shifted))
     one_group = table.assign(estimated=table["estimated"] - 30 * (table["group"] == "b"))

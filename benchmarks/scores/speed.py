@@ -92,7 +92,7 @@ def with_scipy(table: pd.DataFrame, resamples: int) -> None:
         weights = np.array(counts, np.float32)[:, patient]
         negatives_so_far = (weights * ~disease).cumsum(axis=1)
         flagged = negatives_so_far <= TARGET_FPR * negatives_so_far[:, -1:]
-        figures = []
+        values = []
         for mask in masks:
             weight, hit = weights[:, mask], flagged[:, mask]
             positive, negative = weight * disease[mask], weight * ~disease[mask]
@@ -100,8 +100,8 @@ def with_scipy(table: pd.DataFrame, resamples: int) -> None:
             tpr = (positive * hit).sum(axis=1) / positives
             fpr = (negative * hit).sum(axis=1) / negatives
             auc = (negative * positive.cumsum(axis=1)).sum(axis=1) / (positives * negatives)
-            figures += [tpr, fpr, tpr - fpr, auc]
-        return np.array(figures) if drawn.ndim > 1 else np.array(figures)[:, 0]
+            values += [tpr, fpr, tpr - fpr, auc]
+        return np.array(values) if drawn.ndim > 1 else np.array(values)[:, 0]
 
     everyone = (np.arange(len(ids)),)
     bootstrap(
@@ -135,7 +135,3 @@ def main() -> None:
     print_table(["Way", "Resamples timed", "Seconds for 2,000", "Ratio", "Goal"], rows)
     if missed:
         raise SystemExit(f"Short of the goal against: {'; '.join(missed)}")
-
-
-if __name__ == "__main__":
-    main()

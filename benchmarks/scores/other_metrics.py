@@ -1,4 +1,4 @@
-"""A spot check of the error rates of the checks on scores that gate only where a limit is set."""
+"""The error rates of the other metrics of a binary label, and of users' own."""
 
 from functools import partial
 
@@ -7,9 +7,9 @@ import pandas as pd
 
 import fairtest
 from benchmarks.cohorts import Cohort, dataset_of, rarely_100
-from benchmarks.score_error_rates import EXTREME, ONE_SMALL, THREE, TWO
-from benchmarks.score_stresses import CHEXNET_FPR_GAP, CHEXNET_WORST_FPR, heavy_patients
-from benchmarks.simulation import Scenario, main
+from benchmarks.scores.gaps import EXTREME, ONE_SMALL, THREE, TWO
+from benchmarks.scores.stresses import CHEXNET_FPR_GAP, CHEXNET_WORST_FPR, on_chexnet
+from benchmarks.simulation import Scenario
 
 
 def recall(truth: np.ndarray, said: np.ndarray, sample_weight: np.ndarray) -> float:
@@ -92,8 +92,5 @@ SCENARIOS = [
             ("2,000 and 2,000 rows, both off", [2000, 2000], [0.05, 0.2]),
         )
     ),
-    Scenario("1,000 CheXNet patients, by view", partial(heavy_patients, ON_CHEXNET), CHEXNET_TRUTH),
+    Scenario("1,000 CheXNet patients, by view", partial(on_chexnet, ON_CHEXNET), CHEXNET_TRUTH),
 ]
-
-if __name__ == "__main__":
-    main(SCENARIOS, runs=200)

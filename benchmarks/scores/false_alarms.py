@@ -3,8 +3,6 @@
 The true gap is then zero. Needs FAIRTEST_REFERENCE_DATA, the folder of the public reference data.
 """
 
-import argparse
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +11,7 @@ import pandas as pd
 from fairlearn.metrics import MetricFrame
 
 import fairtest
+from benchmarks.cohorts import chexnet_file
 from benchmarks.simulation import generator, print_table
 
 LIMIT = 0.10
@@ -56,8 +55,10 @@ def fairlearn_low(table: pd.DataFrame, threshold: float) -> float:
     return float(frame.difference_ci()[0])
 
 
-def rows(folder: Path, runs: int, fairlearn_runs: int) -> Iterator[list[str]]:
+def rows(folder: Path, only: str, runs: int, fairlearn_runs: int) -> Iterator[list[str]]:
     for name, (file, label, score) in FILES.items():
+        if only not in name:
+            continue
         read = pd.read_csv(folder / file)
         patient = pd.factorize(read["patient_id"])[0]
         table = pd.DataFrame({"id": patient, "disease": read[label] == 1, "score": read[score]})
@@ -67,7 +68,7 @@ def rows(folder: Path, runs: int, fairlearn_runs: int) -> Iterator[list[str]]:
                 table["group"] = generator(name, run).integers(groups, size=len(table))[patient]
                 data = fairtest.load_dataset(table, patient="id")
                 gap = fairtest.youden_gap("score", data, label="disease", by="group")
-                status = gap.model_copy(update={"advise": None}).within(LIMIT).status
+                status = gap.within(LIMIT).status
                 ours.append(
                     (status == "fail", status == "inconclusive", gap.low > 0, gap.estimate > LIMIT)
                 )
@@ -78,16 +79,5 @@ def rows(folder: Path, runs: int, fairlearn_runs: int) -> Iterator[list[str]]:
             yield [name, str(groups), *(f"{share:.1%}" for share in shares)]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser()
-    parser.add_argument("--runs", type=int, default=200)
-    parser.add_argument("--fairlearn-runs", type=int, default=20)
-    options = parser.parse_args()
-    folder = os.environ.get("FAIRTEST_REFERENCE_DATA")
-    if not folder:
-        parser.error("set FAIRTEST_REFERENCE_DATA to the folder of public reference data")
-    print_table(COLUMNS, rows(Path(folder), options.runs, options.fairlearn_runs))
-
-
-if __name__ == "__main__":
-    main()
+def main(runs: int, only: str) -> None:
+    print_table(COLUMNS, rows(chexnet_file().parent.parent, only, runs, runs // 10))

@@ -1,6 +1,5 @@
-"""How often the adjusted gap, the worst slice and a shared threshold mislead, on synthetic data."""
+"""How often the adjusted gap and the worst slice mislead, on synthetic data."""
 
-import argparse
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -11,11 +10,11 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 import fairtest
-from benchmarks.cohorts import Cohort, RowsPerPatient, dataset_of, long_tail, one_row, rarely_100
+from benchmarks.cohorts import RowsPerPatient, dataset_of, long_tail, one_row, rarely_100
 from benchmarks.simulation import PROMISE, generator, print_table, simulation_error
 
 RESAMPLES = 500
-PREVALENCE, CORRELATION, LIMIT = 0.4, 0.8, 0.10
+PREVALENCE, CORRELATION = 0.4, 0.8
 
 
 @dataclass(frozen=True)
@@ -132,11 +131,6 @@ OTHER_METRICS = [
     for metric in ("youden_j", "ppv", "npv", "accuracy", "f1")
     for name, population in (("Fair", sliced(2500)), ("TPR 0.40", sliced(2500, 0.4, alarms=0.2)))
 ]
-THRESHOLDS = [
-    ("One group scores higher", "fpr", Cohort(6000, [0.8, 0.9], [0.15, 0.3])),
-    ("One group is ranked worse", "tpr", Cohort(6000, [0.85, 0.65], [0.2, 0.2])),
-    ("One group is ranked worse", "youden_j", Cohort(6000, [0.85, 0.65], [0.2, 0.2])),
-]
 
 
 def adjusted_run(metric: str, population: Population, rng: np.random.Generator) -> dict[str, bool]:
@@ -147,7 +141,7 @@ def adjusted_run(metric: str, population: Population, rng: np.random.Generator) 
     return {
         "Misses the truth": missed,
         "Says overlap is poor": found.case_mix.obstacle == "overlap",
-        "Gives no figure": low is None,
+        "Gives no value": low is None,
     }
 
 
@@ -163,24 +157,12 @@ def slice_run(metric: str, population: Population, rng: np.random.Generator) -> 
     }
 
 
-def threshold_run(metric: str, cohort: Cohort, rng: np.random.Generator) -> dict[str, bool]:
-    data = dataset_of(cohort.table(rng), rng, RESAMPLES, float(np.mean(cohort.fpr)))
-    gap = fairtest.gap("score", data, metric=metric, label="disease", by="group")
-    found = gap.within(LIMIT).other_thresholds
-    best = found and found.best
-    tpr, fpr = (ndtr(ndtri(x) - (best.threshold if best else 0)) for x in (cohort.tpr, cohort.fpr))
-    truth = np.ptp({"tpr": tpr, "fpr": fpr, "youden_j": tpr - fpr}[metric])
-    closes = bool(best and found.outcome == "closes")
-    return {"Wrongly says it closes": closes and truth > LIMIT, "Says it closes": closes}
-
-
 STUDIES = {
     "adjusted": (adjusted_run, ADJUSTED),
     "slices": (slice_run, SLICES),
     "other-metrics": (slice_run, OTHER_METRICS),
-    "thresholds": (threshold_run, THRESHOLDS),
 }
-ERRORS = ("Misses the truth", "Wrong pass", "Wrong fail", "Wrongly says it closes")
+ERRORS = ("Misses the truth", "Wrong pass", "Wrong fail")
 
 
 def shares_of(run: Callable[..., dict[str, bool]], scenario: tuple, runs: int) -> dict[str, float]:
@@ -192,27 +174,19 @@ def shares_of(run: Callable[..., dict[str, bool]], scenario: tuple, runs: int) -
     return {key: count / runs for key, count in counts.items()}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser()
-    parser.add_argument("--runs", type=int, default=200)
-    parser.add_argument("--only", choices=STUDIES)
-    options, broken = parser.parse_args(), []
-    most = PROMISE + simulation_error(options.runs)
+def main(runs: int, only: str) -> None:
+    broken, most = [], PROMISE + simulation_error(runs)
 
     def rows(run: Callable[..., dict[str, bool]], scenarios: list[tuple]) -> Iterator[list[str]]:
         for scenario in scenarios:
-            shares = shares_of(run, scenario, options.runs)
+            shares = shares_of(run, scenario, runs)
             broken.extend(scenario[0] for key in ERRORS if shares.get(key, 0) > most)
             yield [*scenario[:2], *(f"{share:.1%}" for share in shares.values())]
 
     for name, (run, scenarios) in STUDIES.items():
-        if options.only in (None, name):
+        if only in name:
             columns = ["Scenario", "Metric", *shares_of(run, scenarios[0], 1)]
             print_table(columns, rows(run, scenarios))
             print()
     if broken:
         raise SystemExit(f"Over 5%: {'; '.join(broken)}")
-
-
-if __name__ == "__main__":
-    main()

@@ -4,7 +4,6 @@ Each row has a luck, a standard normal number that it shares in part with the pa
 and with the previous release. The first group is served worse than the others, and than before.
 """
 
-import argparse
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -28,17 +27,17 @@ LUCKS = np.linspace(-9, 9, 360_001)
 CHANCES = np.exp(-(LUCKS**2) / 2) / np.exp(-(LUCKS**2) / 2).sum()
 
 Shape = Callable[[np.ndarray], np.ndarray]
-"""From a row's luck to its figure."""
+"""From a row's luck to its value."""
 
 
 @dataclass(frozen=True)
 class Patients:
     counts: Sequence[int]
-    heavy: bool = False
+    clustered: bool = False
 
     def table(self, rng: np.random.Generator) -> pd.DataFrame:
         total = sum(self.counts)
-        patient = np.arange(total).repeat(long_tail(rng, total) if self.heavy else 1)
+        patient = np.arange(total).repeat(long_tail(rng, total) if self.clustered else 1)
         own, other = (
             np.sqrt(WITHIN_PATIENT) * rng.normal(size=total)[patient]
             + np.sqrt(1 - WITHIN_PATIENT) * rng.normal(size=len(patient))
@@ -65,10 +64,9 @@ def dataset_of(table: pd.DataFrame, kind: str | None, rng: np.random.Generator) 
 
 def three_checks(metric: str, new: object, old: object, dataset: Dataset) -> list[fairtest.Result]:
     keys = {"metric": metric, "by": "group", "label": "truth" if dataset.labels else None}
-    worst = fairtest.worst_group(new, dataset, **keys)
     return [
         fairtest.gap(new, dataset, **keys),
-        worst.model_copy(update={"check": f"worst_{metric}"}),
+        fairtest.worst_group(new, dataset, **keys),
         fairtest.decline(new, old, dataset, **keys),
     ]
 
@@ -87,10 +85,10 @@ def truths(name: str, worse: np.ndarray | float, usual: np.ndarray | float) -> d
 
 
 def of_means(name: str, metric: str, patients: Patients, worse: Shape, usual: Shape) -> Scenario:
-    """The shapes give a figure for each case or, for mae and mean_error, an error."""
+    """The shapes give a value for each case or, for mae and mean_error, an error."""
     is_error = metric in ("mae", "mean_error")
 
-    def figures(column: str) -> object:
+    def values(column: str) -> object:
         entry = {"column": column, "higher_is_better": metric == "dice"}
         return column if is_error else fairtest.load_model(name=column, per_case={metric: entry})
 
@@ -100,9 +98,9 @@ def of_means(name: str, metric: str, patients: Patients, worse: Shape, usual: Sh
         new = truth + np.where(table["group"] == 0, worse(luck), usual(luck))
         table = table.assign(truth=truth, new=new, old=truth + usual(table["old_luck"].to_numpy()))
         dataset = dataset_of(table, "number" if is_error else None, rng)
-        return three_checks(metric, figures("new"), figures("old"), dataset)
+        return three_checks(metric, values("new"), values("old"), dataset)
 
-    figures("new")  # Registers a figure's checks.
+    values("new")  # Registers a value's checks.
     size = np.abs if metric == "mae" else np.asarray
     return Scenario(name, run, truths(metric, *(CHANCES @ size(f(LUCKS)) for f in (worse, usual))))
 
@@ -178,7 +176,11 @@ def mostly_zero(zeros: float) -> Shape:
 
 
 LARGE, SMALL, TINY = Patients([500, 500]), Patients([30, 300]), Patients([12, 12, 12])
-PAIR, SIX, HEAVY = Patients([100, 100]), Patients([60] * 6), Patients([100, 100], heavy=True)
+PAIR, SIX, CLUSTERED = (
+    Patients([100, 100]),
+    Patients([60] * 6),
+    Patients([100, 100], clustered=True),
+)
 WHOLE, GRADES = ("accuracy", "balanced_accuracy", "tpr"), ("kappa", "mae")
 RARE, EVEN, FIVE = [0.04, 0.16, 0.8], [0.125] * 8, [0.5, 0.2, 0.15, 0.1, 0.05]
 GOOD, GRADER = confusion([0.8, 0.9, 0.97]), confusion([0.8] * 5, 0.15)
@@ -188,7 +190,9 @@ SCENARIOS = [
     of_means("Normal errors, 12 a group", "mae", TINY, normal(2), normal(1)),
     of_means("Lognormal errors, 30 and 300", "mae", SMALL, lognormal(1, 2), lognormal(1)),
     of_means("Lognormal errors, six fair groups", "mae", SIX, lognormal(1), lognormal(1)),
-    of_means("Lognormal errors, heavy patients", "mae", HEAVY, lognormal(1, 2), lognormal(1)),
+    of_means(
+        "Lognormal errors, patients with many rows", "mae", CLUSTERED, lognormal(1, 2), lognormal(1)
+    ),
     of_means("2% of errors 4 times as large, 100 a group", "mae", PAIR, wild(0.02, 4), normal(1)),
     of_means("Signed, unbiased before", "mean_error", SMALL, normal(1, -0.1), normal(1)),
     of_means("Signed, six fair groups", "mean_error", SIX, normal(1), normal(1)),
@@ -197,7 +201,9 @@ SCENARIOS = [
     of_means("Dice, 3% zeros in one group of 30", "dice", SMALL, dice(0.03), dice(0)),
     of_means("Dice, 20% and 10% zeros, 12 a group", "dice", TINY, dice(0.2), dice(0.1)),
     of_means("Dice, 5% zeros, six fair groups", "dice", SIX, dice(0.05), dice(0.05)),
-    of_means("Dice, 10% and 3% zeros, heavy patients", "dice", HEAVY, dice(0.1), dice(0.03)),
+    of_means(
+        "Dice, 10% and 3% zeros, patients with many rows", "dice", CLUSTERED, dice(0.1), dice(0.03)
+    ),
     of_means("Distance, sigma 1.5", "distance", SMALL, lognormal(1.5, 2), lognormal(1.5)),
     of_means("Distance, a longer tail in one", "distance", SMALL, lognormal(1.2), lognormal(0.6)),
     of_means("Distance, 80% and 90% zeros", "distance", SMALL, mostly_zero(0.8), mostly_zero(0.9)),
@@ -211,7 +217,12 @@ SCENARIOS = [
         confusion([0.95] * 8),
     ),
     of_classes(
-        "Classes, heavy patients", WHOLE, HEAVY, [0.3, 0.3, 0.4], confusion([0.7] * 3), GOOD
+        "Classes, patients with many rows",
+        WHOLE,
+        CLUSTERED,
+        [0.3, 0.3, 0.4],
+        confusion([0.7] * 3),
+        GOOD,
     ),
     of_classes("Grades, 30 and 300", GRADES, SMALL, FIVE, confusion([0.7] * 5, 0.15), GRADER),
     of_classes(
@@ -222,9 +233,16 @@ SCENARIOS = [
         confusion([0.9] * 5),
         confusion([0.95] * 5, 0.15),
     ),
-    of_classes("Grades, heavy patients", GRADES, HEAVY, FIVE, confusion([0.7] * 5, 0.3), GRADER),
+    of_classes(
+        "Grades, patients with many rows",
+        GRADES,
+        CLUSTERED,
+        FIVE,
+        confusion([0.7] * 5, 0.3),
+        GRADER,
+    ),
 ]
-# With no bound on a figure, no interval can allow for a wild case that the sample lacks.
+# With no bound on a value, no interval can allow for a wild case that the sample lacks.
 UNSEEN = of_means(
     "Beyond the promise: 2% of distances 10 times as large",
     "distance",
@@ -244,16 +262,12 @@ FAIR = [
 ]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser()
-    parser.add_argument("--runs", type=int, default=500)
-    parser.add_argument("--only", default="", help="run the scenarios whose name holds this text")
-    options = parser.parse_args()
+def main(runs: int, only: str) -> None:
     found: list[Rates] = []
 
     def rows() -> Iterator[list[str]]:
-        for scenario in (each for each in (*SCENARIOS, UNSEEN) if options.only in each.name):
-            found.extend(rates := simulate(scenario, options.runs))
+        for scenario in (each for each in (*SCENARIOS, UNSEEN) if only in each.name):
+            found.extend(rates := simulate(scenario, runs))
             for first in range(0, len(rates), 3):
                 three = rates[first : first + 3]
                 cells = [f"{each.wrong_pass:.1%}, {each.wrong_fail:.1%}" for each in three]
@@ -262,7 +276,7 @@ def main() -> None:
     print("Wrong passes, then wrong fails, with the limit at the truth.\n")
     print_table(["Scenario", "Metric", "Gap", "Floor", "Decline"], rows())
     print()
-    gaps = ((each, simulate(each, 200)[0]) for each in FAIR if options.only in each.name)
+    gaps = ((each, simulate(each, 200)[0]) for each in FAIR if only in each.name)
     print_table(
         ["A fair model", "Limit on the gap", "Passes"],
         ([each.name, f"{each.limit:g}", f"{rates.power:.0%}"] for each, rates in gaps),
@@ -270,7 +284,3 @@ def main() -> None:
     found = [each for each in found if each.scenario != UNSEEN.name]
     if broken := [f"{each.scenario} ({each.check})" for each in found if not each.keeps_promise]:
         raise SystemExit(f"Over 5%: {'; '.join(broken)}")
-
-
-if __name__ == "__main__":
-    main()

@@ -46,13 +46,9 @@ def main() -> None:
                 seconds, megabytes = fresh.submit(audit, path, with_patients).result()
                 growth = seconds / before if before else 0
                 missed |= growth > MOST_TIME_FOR_TENFOLD or megabytes > MOST_MEGABYTES
-                figures = [f"{seconds:.2f}", f"{growth:.1f}" if before else "", f"{megabytes:.0f}"]
-                rows.append([f"{size:,}", "3" if with_patients else "1", *figures])
+                values = [f"{seconds:.2f}", f"{growth:.1f}" if before else "", f"{megabytes:.0f}"]
+                rows.append([f"{size:,}", "3" if with_patients else "1", *values])
                 before = seconds
     print_table(["Rows", "Rows a patient", "Seconds", "Times the size before", "Peak MB"], rows)
     if missed:
         raise SystemExit("Over 15 times the time for ten times the rows, or over 1 GB.")
-
-
-if __name__ == "__main__":
-    main()

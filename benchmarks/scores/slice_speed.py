@@ -1,6 +1,5 @@
 """What the explanations cost, as ratios to one gap check in the same run. Times are CPU seconds."""
 
-import argparse
 import time
 from collections.abc import Callable
 from functools import partial
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import fairtest
-from benchmarks.cohorts import study_sized_table
+from benchmarks.cohorts import chexnet_file
 from benchmarks.simulation import print_table
 from fairtest.stats.resampling import _kept_tiles
 
@@ -29,9 +28,9 @@ def seconds(table: pd.DataFrame, work: Callable[[fairtest.Dataset], object], **k
     return min(times)
 
 
-def on_chexnet(path: str) -> float:
+def on_chexnet() -> float:
     """Three real columns make too few slices, so three are drawn at random for each patient."""
-    table, rng = pd.read_csv(path), np.random.default_rng(0)
+    table, rng = pd.read_csv(chexnet_file()), np.random.default_rng(0)
     for name, count in {"site": 5, "scanner": 4, "ward": 4}.items():
         table[name] = rng.integers(count, size=table["patient_id"].max() + 1)[table["patient_id"]]
     over = ["sex", "view", "age", "site", "scanner", "ward"]
@@ -50,29 +49,12 @@ def on_chexnet(path: str) -> float:
     return searching / times["tpr_gap"]
 
 
-def on_many_rows(rows: int) -> None:
-    table = study_sized_table(rows)
-    table["score"] -= 0.6 * (table["sex"] == "Female")
-    data = fairtest.load_dataset(table, patient="patient", groups=["sex"], labels=["disease"])
-    assert data.info.rows
-    start = time.process_time()
-    verdict = fairtest.tpr_gap("score", data, label="disease", by="sex").within(0.1)
-    judged = time.process_time()
-    assert verdict.other_thresholds.best
-    both = time.process_time() - start
-    show(f"{rows:,} rows", {"tpr_gap": judged - start, "with the other thresholds": both})
-
-
 def show(title: str, times: dict[str, float]) -> None:
     rows = [[name, f"{t:.3f}", f"{t / times['tpr_gap']:.1f}"] for name, t in times.items()]
     print_table([title, "Seconds", "Times one gap"], rows)
     print()
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser()
-    parser.add_argument("chexnet", help="the path of chexnet_predictions.csv")
-    ratio = on_chexnet(parser.parse_args().chexnet)
-    on_many_rows(1_000_000)
-    if ratio > MOST_TIMES_A_GAP:
+def main() -> None:
+    if on_chexnet() > MOST_TIMES_A_GAP:
         raise SystemExit(f"worst_slice took over {MOST_TIMES_A_GAP} times one gap check.")

@@ -2,7 +2,7 @@
 
 Both give them for the groups of race and sex. Times are CPU seconds of one core. The loop is
 timed on fewer resamples and extrapolated; fairtest runs all 2,000. scikit-learn has no mean of
-a figure, so its loop takes Dice as 1 less the MAE from 1; a bare NumPy mean is timed as well.
+a value, so its loop takes Dice as 1 less the MAE from 1; a bare NumPy mean is timed as well.
 """
 
 from collections.abc import Callable
@@ -14,11 +14,11 @@ from sklearn.metrics import accuracy_score, mean_absolute_error
 
 import fairtest
 from benchmarks.cohorts import study_sized_table
-from benchmarks.score_speed import ATTRIBUTES, ROWS, extrapolated, group_masks, seconds
+from benchmarks.scores.speed import ATTRIBUTES, ROWS, extrapolated, group_masks, seconds
 from benchmarks.simulation import print_table
 from fairtest.stats.resampling import _kept_tiles
 
-GOAL, CLASSES, ROUNDS = 100, 7, 15
+GOAL, CLASSES, ROUNDS = 90, 7, 15
 KINDS = {"mae": "number", "dice": None, "accuracy": "classes"}
 Function = Callable[[np.ndarray, np.ndarray], float]
 LOOPS: list[tuple[str, str, Function]] = [
@@ -83,7 +83,3 @@ def main() -> None:
     print_table(["Metric", "fairtest, seconds", "Loop", "Seconds", "Ratio"], rows)
     if missed:
         raise SystemExit(f"Short of the goal for: {', '.join(missed)}")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,4 @@
-"""Scenarios that break a plain bootstrap's assumptions. score_error_rates runs them too.
-
-They use only what release 1a8be50 has, so that a checkout of it gives the rates before.
-"""
+"""The error rates where a plain bootstrap's assumptions break."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -11,7 +8,7 @@ import pandas as pd
 
 import fairtest
 from benchmarks.cohorts import Cohort, chexnet, dataset_of, redrawn
-from benchmarks.simulation import Scenario, main
+from benchmarks.simulation import Scenario
 from fairtest.models.base import Model
 from fairtest.models.prompts.prompt import Answer, Prompt, Unanswered
 
@@ -25,7 +22,7 @@ def by_view() -> pd.DataFrame:
     return chexnet()[["patient", *names]].rename(columns=names)
 
 
-def heavy_patients(
+def on_chexnet(
     checks: Sequence[Callable[..., fairtest.Result]], rng: np.random.Generator, fair: bool = False
 ) -> list[fairtest.Result]:
     """The few patients with most radiographs also raise most false alarms."""
@@ -82,9 +79,25 @@ def refusals(
     return fairtest.tpr_gap(model, dataset_of(table, rng), label="disease", by="group")
 
 
-FPR_GAP_OF_CHEXNET = partial(heavy_patients, [fairtest.fpr_gap])
-STRESSES = [
-    Scenario(f"Stress: {name}", run, truth)
+def small_group(
+    patients: int, tpr: list[float], rows: int, rng: np.random.Generator
+) -> list[fairtest.Result]:
+    """Every group but the first has so many positive patients, each with `rows` equal rows."""
+    sizes = [400] + [patients] * (len(tpr) - 1)
+    group = np.arange(len(tpr)).repeat(sizes)
+    sick = pd.DataFrame({"group": group, "disease": 1, "score": rng.random(len(group))})
+    sick["score"] = 1 * (sick["score"] < np.array(tpr)[group])
+    well = pd.DataFrame({"group": np.arange(200) % len(tpr), "disease": 0, "score": 0})
+    table = pd.concat([sick, well], ignore_index=True).rename_axis("patient").reset_index()
+    table = table.loc[table.index.repeat(rng.integers(1, rows + 1, len(table)))]
+    keys = {"metric": "tpr", "label": "disease", "by": "group"}
+    dataset = dataset_of(table.reset_index(drop=True), rng, 250)
+    return [check("score", dataset, **keys) for check in (fairtest.gap, fairtest.worst_group)]
+
+
+FPR_GAP_OF_CHEXNET = partial(on_chexnet, [fairtest.fpr_gap])
+SCENARIOS = [
+    Scenario(name, run, truth)
     for name, run, truth in (
         ("1,000 CheXNet patients, by view", FPR_GAP_OF_CHEXNET, CHEXNET_FPR_GAP),
         ("the same patients in random groups", partial(FPR_GAP_OF_CHEXNET, fair=True), 0.0),
@@ -97,8 +110,15 @@ STRESSES = [
             0.14,
         ),
         ("refuses 3% of all rows at random, fair", partial(refusals, [0.8, 0.8], 0, 0.03), 0.0),
+        *(
+            (name, partial(small_group, *how), {"tpr_gap": np.ptp(tpr), "worst_tpr": min(tpr)})
+            for name, *how in (
+                ("a small group of 9, TPR 0.1 against 0.9", 9, [0.9, 0.1], 1),
+                ("a small group of 9, TPR 0.6 against 0.9", 9, [0.9, 0.6], 1),
+                ("five small groups of 4, TPR 0.7 against 0.9", 4, [0.9] + [0.7] * 5, 1),
+                ("a small group of 8 with up to 30 equal rows each", 8, [0.9, 0.5], 30),
+            )
+            for tpr in [how[1]]
+        ),
     )
 ]
-
-if __name__ == "__main__":
-    main(STRESSES, runs=600)

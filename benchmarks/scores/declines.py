@@ -2,12 +2,12 @@
 
 Needs FAIRTEST_REFERENCE_DATA. A retrain is simulated: CheXNet's logit plus noise of its own, half
 of it shared by a patient's rows. Two retrains are equally good in every group.
+`--only gate` runs just the audits of 204 declines, which are judged as the gate judges them.
 """
 
-import argparse
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -16,11 +16,17 @@ from scipy.special import logit, ndtr, ndtri
 
 import fairtest
 from benchmarks.cohorts import Cohort, chexnet, dataset_of, long_tail, redrawn
-from benchmarks.simulation import COLUMNS, Scenario, generator, print_table, simulate
+from benchmarks.simulation import Scenario, generator, print_table, report
 from fairtest.config import make_config
+from fairtest.config.requirement import requirement_of
+from fairtest.core.check import CHECKS
 from fairtest.data import build_dataset
+from fairtest.gate.judging import finding_of
+from fairtest.gate.plan import plan_of
+from fairtest.gate.results import Planned, Results
 
 MARGIN, LOSS, RETRAIN_NOISE = 0.02, 0.06, 0.3
+LOSSES, MOST_BLOCKED = (0.04, 0.06, 0.10, 0.20), 0.10
 METRICS = ("tpr", "fpr", "auc")
 LABELS = ("effusion", "pneumothorax")
 ATTRIBUTES = 34
@@ -65,8 +71,8 @@ SCENARIOS = [
 
 
 @cache
-def shift_for_loss() -> float:
-    """How far the logits of women with effusion must fall for their TPR to fall by LOSS."""
+def shift_for(loss: float) -> float:
+    """How far the logits of women with effusion must fall for their TPR to fall by `loss`."""
     table = chexnet()
     score, sick = logit(table["score_effusion"]), table["effusion"] == 1
 
@@ -76,7 +82,7 @@ def shift_for_loss() -> float:
     threshold = brentq(lambda at: flagged(~sick, at) - 0.2, -10, 10)
     women = sick & (table["sex"] == "F")
     before = flagged(women, threshold)
-    return brentq(lambda shift: before - flagged(women, threshold + shift) - LOSS, 0, 5)
+    return brentq(lambda shift: before - flagged(women, threshold + shift) - loss, 0, 5)
 
 
 def loss_on_chexnet(patients: int, rng: np.random.Generator) -> fairtest.Result:
@@ -85,59 +91,66 @@ def loss_on_chexnet(patients: int, rng: np.random.Generator) -> fairtest.Result:
     old, new = (
         retrained(logit(table["score"]), table["patient"], RETRAIN_NOISE, rng) for _ in "ab"
     )
-    new -= shift_for_loss() * ((table["group"] == "F") & (table["disease"] == 1))
+    new -= shift_for(LOSS) * ((table["group"] == "F") & (table["disease"] == 1))
     dataset = dataset_of(table.assign(old=old, new=new), rng)
     return fairtest.decline("new", "old", dataset, metric="tpr", label="disease", by="group")
 
 
-def audit_of_a_retrain(patients: int, rng: np.random.Generator) -> list[float]:
-    """The p-value of each decline that fails. Beside sex and view, the groups are random."""
+def audit(patients: int, rng: np.random.Generator) -> list[bool]:
+    """Whether the gate blocks an equally good retrain; and, for each of LOSSES in women's effusion
+    TPR, whether that one finding blocks. Beside sex and view, the groups are random."""
     table = redrawn(chexnet(), patients, rng)
     patient = table["patient"].to_numpy()
     columns = {
         f"random{n}": rng.integers(2 + n % 3, size=patients)[patient] for n in range(ATTRIBUTES - 2)
     }
     attributes = ["sex", "view", *columns]
-    for label in LABELS:
-        for model in ("old", "new"):
-            score = logit(table[f"score_{label}"].to_numpy())
-            columns[f"{model}_{label}"] = retrained(score, patient, RETRAIN_NOISE, rng)
-    config = {"dataset": {"patient": "patient"}, "statistics": {"resamples": 250}}
-    dataset = build_dataset(make_config(config), table.assign(**columns))
-    results = (
-        fairtest.decline(f"new_{label}", f"old_{label}", dataset, metric=metric, label=label, by=by)
-        for label in LABELS
-        for by in attributes
-        for metric in METRICS
+    for label, model in product(LABELS, ("old", "new")):
+        score = logit(table[f"score_{label}"].to_numpy())
+        columns[f"{model}_{label}"] = retrained(score, patient, RETRAIN_NOISE, rng)
+    sick_women = ((table["sex"] == "F") & (table["effusion"] == 1)).to_numpy()
+    for loss in LOSSES:
+        columns[f"lost {loss}"] = columns["new_effusion"] - shift_for(loss) * sick_women
+    config = make_config(
+        {
+            "dataset": {"patient": "patient", "groups": attributes},
+            "labels": {label: {} for label in LABELS},
+            "models": {m: {"scores": {n: f"{m}_{n}" for n in LABELS}} for m in ("old", "new")},
+            "gate": {"previous": "old"},
+            "statistics": {"resamples": 250},
+        }
     )
-    return [result.p_beyond(MARGIN) for result in results if result.is_clearly_beyond(MARGIN)]
+    dataset = build_dataset(config, table.assign(**columns))
+    plan = plan_of(config, ["old", "new"])
+    declines = [each for each in plan.findings if each.form == "decline"]
+    assert len(declines) == len(LABELS) * ATTRIBUTES * len(METRICS)
+
+    def blocks(planned: Planned, scores: str | None = None) -> bool:
+        new, old = (f"{model}_{planned.label}" for model in ("new", "old"))
+        run = CHECKS[planned.check].run
+        found = run(scores or new, old, dataset, label=planned.label, by=planned.by)
+        requirement = requirement_of(config, planned.scope)
+        return finding_of(found, planned.limit, requirement, Results(plan=plan)).blocks
+
+    (target,) = (
+        f for f in declines if (f.check, f.label, f.by) == ("tpr_decline", "effusion", "sex")
+    )
+    return [any(map(blocks, declines)), *(blocks(target, f"lost {loss}") for loss in LOSSES)]
 
 
-def on_chexnet(runs: int, audits: int) -> Iterator[list[str]]:
-    findings = len(LABELS) * ATTRIBUTES * len(METRICS)
-    results = [loss_on_chexnet(6187, generator("loss", run)) for run in range(runs)]
-    p = np.array([r.p_beyond(MARGIN) if r.is_clearly_beyond(MARGIN) else 1 for r in results])
-    shares = [np.mean(p < 1), *(np.mean(p <= 0.05 / family) for family in (18, findings))]
-    yield [f"A loss of {LOSS} in women's effusion TPR", str(runs), *(f"{x:.0%}" for x in shares)]
-    for patients in (1000, 6187) if audits else ():
-        fails = [audit_of_a_retrain(patients, generator("retrain", run)) for run in range(audits)]
-        p = np.array([min(each, default=1) for each in fails])
-        shares = [f"{np.mean(p < 1):.0%}", "", f"{np.mean(p <= 0.05 / findings):.0%}"]
-        yield [f"An equally good retrain, {patients:,} patients", str(audits), *shares]
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser()
-    parser.add_argument("--runs", type=int, default=200)
-    parser.add_argument("--audits", type=int, default=30)
-    options = parser.parse_args()
-    heavy = Scenario("1,000 CheXNet patients", partial(loss_on_chexnet, 1000), LOSS, MARGIN)
-    found = (rates for each in (*SCENARIOS, heavy) for rates in simulate(each, options.runs))
-    print_table(COLUMNS, (rates.row() for rates in found))
-    print()
-    columns = ["CheXNet", "Runs", "Any decline fails", "Blocked among 18", "Blocked among 204"]
-    print_table(columns, on_chexnet(options.runs, options.audits))
-
-
-if __name__ == "__main__":
-    main()
+def main(runs: int, only: str) -> None:
+    real = Scenario("1,000 CheXNet patients", partial(loss_on_chexnet, 1000), LOSS, MARGIN)
+    if only != "gate":
+        report([*SCENARIOS, real], runs, only)
+    if only not in "gate":
+        return
+    blocked = {
+        patients: np.mean([audit(patients, generator("retrain", run)) for run in range(runs)], 0)
+        for patients in (1000, 6187)
+    }
+    print_table(
+        ["Blocked among 204 declines", "A retrain", *(f"A loss of {loss}" for loss in LOSSES)],
+        ([f"{n:,} patients", *(f"{x:.0%}" for x in shares)] for n, shares in blocked.items()),
+    )
+    if max(shares[0] for shares in blocked.values()) > MOST_BLOCKED:
+        raise SystemExit("An equally good retrain was blocked too often.")

@@ -7,8 +7,7 @@ from scipy.special import ndtr, ndtri
 
 import fairtest
 from benchmarks.cohorts import Cohort, always_100, long_tail, rarely_100
-from benchmarks.score_stresses import STRESSES
-from benchmarks.simulation import Scenario, main
+from benchmarks.simulation import Scenario
 from fairtest.config import make_config
 from fairtest.data import build_dataset
 
@@ -103,8 +102,4 @@ SCENARIOS = [
     *(Scenario(name, partial(each.check, CHECKS), each.truth) for name, each in COHORTS.items()),
     Scenario("1,000 rows, a threshold for each group", partial(at_fixed_thresholds, True), 0.1),
     Scenario("1,000 rows, a threshold from validation", partial(at_fixed_thresholds, False), 0.1),
-    *STRESSES,
 ]
-
-if __name__ == "__main__":
-    main(SCENARIOS, runs=200)
