@@ -30,8 +30,8 @@ from fairtest.config.requirement import requirement_of
 from fairtest.core.check import CHECKS
 from fairtest.core.measurement import Scope
 from fairtest.data import build_dataset
-from fairtest.gate.judging import blank_results, finding_of
-from fairtest.gate.plan import plan_of
+from fairtest.gate.judging import finding_of
+from fairtest.gate.plan import blank_results, plan_of
 from fairtest.gate.power.study_plan import StudyPlan
 from fairtest.stats.power import POWER
 

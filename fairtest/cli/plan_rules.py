@@ -1,5 +1,6 @@
 """The rules that `fairtest plan --write` keeps in the config, beside the user's own."""
 
+import math
 import re
 import tomllib
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
@@ -71,11 +72,15 @@ def planned_rules(plan: StudyPlan, config: Config, models: Collection[str]) -> l
             terms = {"role": role, "up_to": up_to, "why": f"{signature(role, up_to)} {reason}"}
             new.append(Rule.model_validate(_keys(alike) | terms))
     # Later rules win, so these go before any of the user's that they would override.
-    ruled = [s for s in plan.scopes if s not in plan.free and any(matches(rule, s) for rule in new)]
+    ruled = [
+        s
+        for s in plan.scopes
+        if s not in plan.free and any(matches(config, rule, s) for rule in new)
+    ]
     theirs = (
         n
         for n, rule in enumerate(kept)
-        if rule.role and not is_the_plans(rule) and any(matches(rule, s) for s in ruled)
+        if rule.role and not is_the_plans(rule) and any(matches(config, rule, s) for s in ruled)
     )
     place = next(theirs, len(kept))
     return [*kept[:place], *new, *kept[place:]]
@@ -126,7 +131,10 @@ def _holds(written: str, before: str, rules: Sequence[Rule]) -> bool:
 
 
 def _terms(required: Requirement) -> tuple[Role, float | None]:
-    return required.role, required.up_to
+    return (
+        required.role,
+        math.inf if required.no_claim and required.up_to is None else required.up_to,
+    )
 
 
 def _keys(alike: Sequence[Scope]) -> dict[str, object]:

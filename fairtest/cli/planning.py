@@ -12,7 +12,6 @@ from fairtest.cli.plan_rules import planned_rules, users_config, write_rules
 from fairtest.config import Config
 from fairtest.gate.plan import plan_of
 from fairtest.gate.power.study_plan import StudyPlan
-from fairtest.gate.results import Plan
 from fairtest.models.families import audited_names
 from fairtest.report import plan as words
 from fairtest.stats.power import POWER
@@ -32,7 +31,7 @@ def study_plan(
     limits = {
         each.scope: each.limit
         for each in plan.findings
-        if each.limit is not None and each.role in ("certify", "screen")
+        if each.limit is not None and each.gates and each.can_apply
     }
     return StudyPlan.of(
         estimate_power(config, limits, expected or Expected(), table), plan, config, users
@@ -92,7 +91,3 @@ def _audited(config: Config, models: Sequence[str]) -> list[str]:
     return list(
         dict.fromkeys(name for each in names for name in audited_names(each, config, names))
     )
-
-
-def forecast_lines(config: Config, plan: Plan) -> list[str]:
-    return power_lines(config, list(dict.fromkeys(e.model for e in plan.findings if e.model)))

@@ -62,6 +62,15 @@ def _sized(
         return [precision.cure if precision.irreducible else f"Loosen {goal}: no study meets it."]
 
     could_be_fair = near is None or sign * near <= precision.null
+    if could_be_fair and target != limit and not small:
+        # The bound was made for this sample, so a fair model misses it only by bad luck.
+        at_limit = precision.required_sample(sign * target, (sign * limit - precision.null) / room)
+        sizes = [
+            n for n in (at_limit, precision.required_sample(sign * limit)) if n and n.growth > 1
+        ]
+        if sizes and fair.growth <= 1:
+            then = "A fair model then passes at least 80% of the time."
+            return _collect(precision, min(sizes, key=lambda each: each.growth), then, small)
     if small or found.estimate is None or (fair.growth > 1 and could_be_fair):
         # A noisy estimate, taken for the truth, would ask for many times the data.
         half = precision.required_sample(sign * target, 0.5, small)
@@ -74,7 +83,8 @@ def _sized(
     share = max((sign * found.estimate - precision.null) / room, 0)
     needed = precision.required_sample(sign * target, share)
     subject = f"The {found.quantity} is {value}"
-    if share > 1:
+    if found.is_beyond(found.estimate, limit):
+        goal = f"the limit of {format_limit(limit)}"
         return [f"{subject}, beyond {goal}, so more patients are unlikely to pass it. {mend}"]
     if needed is None or needed.growth > MOST_GROWTH:
         return [f"{subject}, too close to {goal} to settle with more patients. {mend}"]

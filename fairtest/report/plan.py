@@ -89,7 +89,11 @@ def signature(role: str, up_to: float | None) -> str:
 
 def reason_for(finding: FindingPower) -> str:
     """Follows the signature. It holds for every finding that has the same one."""
-    if finding.requirement.up_to is None:
+    if (
+        finding.requirement.role == "certify"
+        or (finding.check.form == "decline"
+        and not finding.requirement.no_claim)
+    ):
         return "which this data allows."
     if not finding.requirement.no_claim:
         return "since the data was too little to certify the limit."

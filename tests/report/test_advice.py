@@ -85,3 +85,8 @@ def test_a_small_group_is_told_the_patients_with_which_it_then_passes():
 
     needed = number("about N positive patients in F", verdict(6).steps[0])
     assert 0.68 <= np.mean([bool(verdict(needed)) for _ in range(50)]) <= 0.96
+
+
+def test_a_screened_finding_over_its_limit_is_sent_for_patients_only_if_it_may_be_fair():
+    assert next_steps(gap(0.125, 0.065), 0.1, 0.25)[0].startswith("Audit about 1,5")
+    assert "beyond the limit of 0.10" in next_steps(gap(0.17, 0.065), 0.1, 0.25)[0]

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from fairtest.checks.power.context import PowerContext
-from fairtest.checks.power.null_models import Expected, KnownModel, known_model
+from fairtest.checks.power.null_models import Expected, known_model
 from fairtest.config import Config
-from fairtest.core.check import CHECKS, Output
+from fairtest.core.check import CHECKS
 from fairtest.core.collate import grouped
 from fairtest.core.errors import NotApplicableError
 from fairtest.core.measurement import Scope
@@ -31,13 +31,18 @@ def estimate_power(
     table: pd.DataFrame | None = None,
 ) -> PowerStudy:
     """For the findings with these limits. `table` takes the place of the config's."""
-    # With no rule and no limit, no adaptive study ends early.
-    config = config.model_copy(update={"rules": [], "given_limits": dict.fromkeys(CHECKS)})
-    config = config.model_copy(update={"statistics": config.statistics.model_copy()})
-    dataset = dataset_of(config) if table is None else build_dataset(config, table)
+
+    def load(draws: int) -> Dataset:
+        statistics = config.statistics.model_copy(update={"resamples": REPLICATES // draws})
+        # With no rule and no limit, no adaptive study ends early.
+        changes = {"statistics": statistics, "rules": [], "given_limits": dict.fromkeys(CHECKS)}
+        own = config.model_copy(update=changes)
+        return dataset_of(own) if table is None else build_dataset(own, table)
+
+    dataset = load(1)
     work = len(limits) * (len(dataset) + _OVERHEAD_IN_ROWS)
     draws = next((count for count in _DRAWS if count * work <= _MOST_ROWS_MEASURED), 1)
-    vars(dataset.config.statistics)["resamples"] = REPLICATES // draws
+    dataset = load(draws) if draws > 1 else dataset
 
     names = dict.fromkeys([*(each.model for each in limits), *(each.previous for each in limits)])
     models = {name: known_model(name, dataset) for name in names}
@@ -72,26 +77,14 @@ def estimate_power(
 
 def _estimate(context: PowerContext) -> PowerEstimate:
     check = context.check
-    if context.model.capabilities.reference:
-        raise NotApplicableError("a baseline is never judged")
-    applies = _applies(context.model, check.outputs)
-    if applies is False or (check.builtin and _lacks_label(context)):
-        raise NotApplicableError("the model or the config has nothing for it")
+    applies = context.model.capabilities.gives(*check.outputs) if check.outputs else True
+    if applies is False:
+        raise NotApplicableError("the model has no such outputs")
     if "by" in check.per and context.by is None:
         raise NoPowerEstimateError("The config names no `groups` under [dataset].")
     if check.power is None:
         raise NoPowerEstimateError("The check has no `power`.")
-    if applies is None:
+    # A model of the user's own is taken to give scores.
+    if applies is None and "scores" not in check.outputs:
         raise NoPowerEstimateError("It may not apply, which only the loaded model can tell.")
     return check.power(context)
-
-
-def _applies(model: KnownModel, outputs: tuple[Output, ...]) -> bool | None:
-    """A model of the user's own is taken to give scores."""
-    gives = model.capabilities.gives(*outputs) if outputs else True
-    return True if gives is None and "scores" in outputs else gives
-
-
-def _lacks_label(context: PowerContext) -> bool:
-    check = context.check
-    return "label" in check.per and context.label is None and not check.label_optional

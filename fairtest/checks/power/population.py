@@ -40,7 +40,7 @@ class Population:
                 "swaps": {},
                 "rules": [],
                 "given_limits": project.given_limits | gaps,
-                "gate": project.gate.model_copy(update={"previous": None}),
+                "gate": project.gate.model_copy(update={"previous": []}),
             }
         )
 

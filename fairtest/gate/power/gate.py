@@ -58,23 +58,27 @@ class FindingPower:
     def bounded(self, bound: float) -> "FindingPower":
         """Screened up to `bound`, or to the end of the check's range, which is no claim."""
         end = self.sign * self.check.range[self.sign > 0]
-        if bound <= self.limit:
-            certified = replace(self.requirement, role="certify", up_to=None, no_claim=False)
-            return replace(self, requirement=certified)
-        up_to = self.sign * min(bound, end) + 0.0
-        screened = replace(self.requirement, role="screen", up_to=up_to, no_claim=bound >= end)
-        return replace(self, requirement=screened)
+        terms = {"role": "certify", "up_to": None, "no_claim": False}
+        if bound > self.limit:
+            terms = {
+                "role": "screen",
+                "up_to": self.sign * min(bound, end) + 0.0,
+                "no_claim": bound >= end,
+            }
+        required = Requirement.model_validate(
+            dict(self.requirement) | terms | {"estimate_must_pass": False}
+        )
+        return replace(self, requirement=required)
 
 
 @dataclass(frozen=True, repr=False)
 class GatePower:
     findings: Sequence[FindingPower]
     """Those that gate, and that a fair model can pass."""
-    estimate_must_meet_limit: bool = False
 
     def power(self) -> float:
         """The chance that a fair model passes them all."""
-        return float(self._passes(self.findings).mean())
+        return float(self._passes().mean())
 
     def power_at_half(self) -> float:
         """The same for a model that is halfway from fair to the limit in every finding."""
@@ -124,7 +128,7 @@ class GatePower:
         multiple = common_multiple(
             [*highs.values()],
             [each.limit for each in findings if each.scope in highs],
-            replace(self, findings=unbounded)._passes(unbounded),
+            GatePower(unbounded)._passes(),
             AIM,
         )
 
@@ -140,9 +144,10 @@ class GatePower:
         """With no `up_to` looser than its cap."""
 
         def capped(each: FindingPower) -> FindingPower:
-            own, cap = each.requirement.up_to, caps.get(each.scope)
-            is_looser = own is not None and cap is not None and each.sign * (own - cap) > 0
-            return each.bounded(each.sign * cap) if is_looser and cap is not None else each
+            cap, required = caps.get(each.scope), each.requirement
+            if cap is None or (required.up_to is None and not required.no_claim):
+                return each
+            return each.bounded(min(each.sign * cap, self.bound(each)))
 
         return replace(self, findings=[capped(each) for each in self.findings])
 
@@ -177,9 +182,9 @@ class GatePower:
         to_fill = max((each.needed / each.patients for each in small), default=0)
         return None if growth is None else round_up(patients * max(growth, to_fill))
 
-    def _passes(self, findings: Sequence[FindingPower]) -> Mask:
+    def _passes(self) -> Mask:
         passes = np.ones(REPLICATES, bool)
-        for each in findings:
+        for each in self.findings:
             passes &= self._other_conditions(each)
             passes &= each.estimate.replicates.highs <= self._bounds(each)
         return passes
@@ -188,7 +193,7 @@ class GatePower:
         """A fail blocks under any bound, and a small group under any that makes a claim."""
         found, required = finding.estimate.replicates, finding.requirement
         passes = found.lows <= finding.limit
-        if self.estimate_must_meet_limit and required.up_to is None:
+        if required.estimate_must_pass:
             passes &= found.estimates + truth <= finding.limit
         return passes & (required.no_claim or not finding.estimate.insufficient)
 
@@ -197,10 +202,10 @@ class GatePower:
         found, required, form = finding.estimate.replicates, finding.requirement, finding.check.form
         if required.role != "screen":
             return finding.limit
+        if required.no_claim:
+            return math.inf
         if required.up_to is not None:
-            return (
-                math.inf if required.no_claim else max(finding.sign * required.up_to, finding.limit)
-            )
+            return max(finding.sign * required.up_to, finding.limit)
         if finding.estimate.insufficient:
             return finding.limit
         reach = found.highs - found.estimates

@@ -35,23 +35,21 @@ class StudyPlan:
         def findings(under: Config) -> list[FindingPower]:
             found = study.estimates.items()
             every = (FindingPower(scope, requirement_of(under, scope), e) for scope, e in found)
-            return [each for each in every if each.requirement.role in ("certify", "screen")]
+            return [each for each in every if each.requirement.gates]
 
         def gate(each: Sequence[FindingPower]) -> GatePower:
             passable = [f for f in each if not f.estimate.obstacle]
-            return GatePower(passable, config.gate.inconclusive == "estimate")
+            return GatePower(passable)
 
         now, afresh = findings(config), findings(users)
         ruling = [rule for rule in users.rules if rule.role]
         free = frozenset(
             scope
             for scope in (*study.estimates, *study.unknown)
-            if not any(matches(rule, scope) for rule in ruling)
+            if not any(matches(config, rule, scope) for rule in ruling)
         )
         caps = {e.scope: e.requirement.up_to for e in now if e.scope in free}
-        blocked = [
-            each for each in afresh if each.estimate.obstacle
-        ]
+        blocked = [each for each in afresh if each.estimate.obstacle]
         proposed = gate(afresh).with_bounds(free)
         scopes, open_ = [e.scope for e in plan.findings], [e.scope for e in plan.without_limit]
         return cls(study, gate(now), proposed.capped(caps), proposed, scopes, free, blocked, open_)
