@@ -3,13 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+from scipy.sparse import csr_array
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
@@ -35,7 +32,7 @@ class Distributions:
     """Pairs x modes: the exact Kolmogorov-Smirnov statistic."""
     curves: Floats
     """Groups x modes x grid: the distribution functions."""
-    products: "csr_array"
+    products: csr_array
     """(Groups x modes x grid), twice: the sum over patients of the products of their histograms.
     Sparse, since only a patient with rows in two groups ties those groups together."""
     clustered: bool
@@ -139,9 +136,7 @@ def _cells(modes: Floats, values: list[Floats], groups: Codes) -> Codes:
     return np.asarray((groups[:, None] * len(cuts) + np.arange(len(cuts))) * GRID + within)
 
 
-def _products(cells: Codes, patients: Codes, shares: Floats, size: int) -> "csr_array":
-    from scipy.sparse import csr_array
-
+def _products(cells: Codes, patients: Codes, shares: Floats, size: int) -> csr_array:
     # A patient with a large share of a group pulls its curve along, which hides their own
     # deviation (Bell and McCaffrey, 2002). Rounded weights sum exactly, in any row order.
     weights = np.ceil(1024 / np.sqrt(1 - np.minimum(shares, MOST_LEVERAGE))) / 1024

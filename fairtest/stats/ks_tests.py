@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import kolmogorov
 
 from fairtest.stats.distributions import Distributions, Floats
 
@@ -28,8 +29,6 @@ def p_by_patients(groups: Distributions, by_rows: Floats) -> Floats:
     between the curves with patients as the unit, over that with rows, both under the hypothesis of
     no difference. Nothing is resampled, so a p-value can be as small as the evidence makes it.
     """
-    from scipy.special import kolmogorov
-
     if not groups.clustered:
         return by_rows
     sizes = np.array([values.shape[1] for values in groups.values])

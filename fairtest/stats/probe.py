@@ -53,7 +53,7 @@ def _numbered_as_met(patients: Codes) -> Codes:
 
 
 def _folds(codes: Codes, patients: Codes) -> Codes:
-    """Deal the patients out like cards, smallest group first, so that each fold has its share."""
+    """Stratified folds of patients, smallest group first, so that each fold has its share."""
     _, first_row = np.unique(codes, return_index=True)
     sizes = np.bincount(codes)
     rarity = np.argsort(np.lexsort((first_row, sizes)))

@@ -4,8 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import solve_triangular
+from scipy.sparse.csgraph import connected_components
+from scipy.special import ndtr, ndtri, stdtrit
 
 from fairtest.stats.distributions import Codes, Distributions, Floats
+from fairtest.stats.intervals import Interval
 
 LEVEL = 0.95
 # A random walk's maximum falls short of the continuous one by this many step deviations
@@ -54,6 +58,18 @@ class Band:
     def highs(self) -> Floats:
         return np.minimum(self.groups.statistics + self.above + self.hidden, 1.0)
 
+    def largest(
+        self, pairs: Codes | slice = slice(None), mode: int | slice = slice(None)
+    ) -> Interval:
+        """The largest statistic among some pairs, or on one mode."""
+        ends = (self.groups.statistics, self.lows, self.highs)
+        return Interval(*(float(each[pairs, mode].max()) for each in ends))
+
+    @property
+    def error(self) -> float:
+        """The largest standard error of a difference between two curves."""
+        return float(self.above.max() / ndtri(LEVEL))
+
     @property
     def high_on_fitted_modes(self) -> float:
         """`high`, if the sample's modes were the true ones."""
@@ -69,8 +85,6 @@ def shift_band(
     hidden: Floats | float = 0.0,
 ) -> Band:
     """Bound the largest distance between two groups' distribution functions on any mode."""
-    from scipy.special import ndtr, stdtrit
-
     a, b = groups.pairs.T
     variance = groups.variance_of_difference(groups.curves[a], groups.curves[b])
     one_patient = 1 / groups.effective_patients**2
@@ -112,8 +126,6 @@ def _resampled_curves(groups: Distributions, resamples: int, seed: int) -> NDArr
     normal with the patients' covariance, and is drawn from that directly, at a cost that does not
     grow with the rows.
     """
-    from scipy.sparse.csgraph import connected_components
-
     shape = groups.curves.shape
     noise = np.random.default_rng(seed).standard_normal((*shape, resamples), np.float32)
     size = groups.curves[0].size
@@ -138,8 +150,6 @@ def _root_of_covariance(groups: Distributions, members: Codes) -> list[Floats]:
 
     Built a group at a time, it takes a quarter of the memory of a covariance and its factor.
     """
-    from scipy.linalg import solve_triangular
-
     size = groups.curves[0].size
     roots: list[Floats] = []
     for count, group in enumerate(members.tolist(), start=1):

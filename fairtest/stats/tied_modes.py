@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from scipy.special import erfc
 
 from fairtest.stats.distributions import Codes, Distributions, Floats
 
@@ -22,6 +24,10 @@ KS_PER_MEAN = 0.5
 # The same for the variances of a normal mode: the largest value of x phi(x) / 2.
 KS_PER_VARIANCE = 0.121
 ROUNDS = 30
+# The share of a true mode that may lie past the search before the allowance falls short. It is
+# less within an unbroken run of ties, where the estimate of that share is several times too low.
+MOST_UNSEARCHED = 0.15
+MOST_UNSEARCHED_IN_A_RUN = 0.04
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,6 +36,8 @@ class Ties:
     """Of all the searched modes."""
     leeway: Floats
     """Compared x searched modes: the largest loading that a true mode may have on the sample's."""
+    past_the_search: NDArray[np.bool_]
+    """Per compared mode, whether its tie runs on past the searched modes."""
 
     def hidden_by_chance(self, draws: int) -> Floats:
         """Compared modes x draws: what `hidden_shifts` adds for a fair model, in standard errors
@@ -45,7 +53,7 @@ class Ties:
         return shifts
 
 
-def ties_of(modes: Floats, patients: Codes, compared: int) -> Ties:
+def ties_of(modes: Floats, patients: Codes, compared: int, total_variance: float) -> Ties:
     """How far each of the first modes may be from the true one.
 
     The true mode is uncorrelated with the others, so it can be turned towards one only by the
@@ -60,7 +68,25 @@ def ties_of(modes: Floats, patients: Codes, compared: int) -> Ties:
     reach = STANDARD_ERRORS * np.array(errors)
     gap = np.abs(variances[:compared, None] - variances) - reach
     leeway = np.divide(reach, gap, out=np.ones_like(gap), where=gap > reach)
-    return Ties(np.sqrt(variances / len(modes)), leeway)
+    unsearched = total_variance * len(modes) - variances.sum()
+    past = [
+        len(variances) == MODES_SEARCHED and _runs_past(variances[mode:], error[-1], unsearched)
+        for mode, error in enumerate(errors)
+    ]
+    return Ties(np.sqrt(variances / len(modes)), leeway, np.array(past))
+
+
+def _runs_past(variances: Floats, error: float, unsearched: float) -> bool:
+    """For the first of `variances`, given the error of its covariance with the last.
+
+    The true mode's loading on the last is about that error over their gap. The `unsearched`
+    variance is taken to lie in modes like the last, which is the most that they can hide.
+    """
+    first, last = variances[0], variances[-1]
+    reach = 2 * STANDARD_ERRORS * error / np.sqrt(first * last)
+    unbroken = (-np.diff(variances) <= reach * variances[:-1]).all()
+    most = MOST_UNSEARCHED_IN_A_RUN if unbroken else MOST_UNSEARCHED
+    return bool(error**2 * unsearched / last > most * (first - last) ** 2)
 
 
 def hidden_shifts(
@@ -88,6 +114,7 @@ def hidden_shifts(
             for first, second, error in zip(a, b, errors, strict=True)
         ]
         hidden[:, mode] = KS_PER_MEAN * by_mean + KS_PER_VARIANCE * np.array(by_spread)
+    hidden[:, ties.past_the_search] = 1
     # Rounding drops the trace of the rows' order.
     return hidden.round(4)
 
@@ -101,8 +128,6 @@ def _errors(
     modes: Floats, members: list[Codes], patients: Codes, pairs: Codes
 ) -> tuple[Floats, Floats]:
     """Pairs x modes: the standard errors, by patient, of differences in mean and in variance."""
-    from scipy.sparse import csr_array
-
     rows, sizes = np.concatenate(members), np.array([len(own) for own in members])
     group = np.repeat(np.arange(len(members)), sizes)
     cells, cell = np.unique(patients[rows] * len(members) + group, return_inverse=True)
@@ -129,8 +154,6 @@ def _mean_gained(differences: Floats, errors: Floats, loadings: Floats, mode: in
     On it, the squared distance is the mode's own plus Huber's function of each other mode's, bent
     where that mode's loading runs out. What noise alone would add is taken off.
     """
-    from scipy.special import erfc
-
     own = np.abs(differences[:, mode])
     others = np.arange(len(loadings)) != mode
     seen, errors = np.abs(differences[:, others]), errors[:, others]

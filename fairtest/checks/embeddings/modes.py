@@ -3,19 +3,62 @@
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
+from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fairtest.checks.context import CheckContext
 from fairtest.core.errors import InputError
+from fairtest.core.insufficient import InsufficientSample
+from fairtest.core.phrases import listed
+from fairtest.data import Attribute, Dataset
 from fairtest.data.column import describe_rows
 from fairtest.models.base import Embeddings
 from fairtest.stats.distributions import Distributions
-from fairtest.stats.pca import Components, Floats, Rows, blocks, principal_components
+from fairtest.stats.pca import (
+    Components,
+    Floats,
+    Rows,
+    blocks,
+    principal_components,
+    ruled_by_outliers,
+)
 from fairtest.stats.tied_modes import MODES_SEARCHED, Ties, hidden_shifts, ties_of
 
 VARIANCE_KEPT = 0.99
 CONSTANT = "the model gives every row the same embedding"
+CORRUPT = (
+    "at most 1% of the rows make up over 90% of the variance of {}, and can hide a shift among "
+    "the rest; look for failed or corrupt embeddings"
+)
+TIED_PAST_THE_SEARCH = (
+    f"the first modes are tied in variance with modes past the {MODES_SEARCHED}th, where a shift "
+    "would go unseen; give the embeddings as they are before any whitening, or add patients, or "
+    "waive this finding and set a limit for attribute_probe, which reads all dimensions"
+)
+
+
+@dataclass(frozen=True, repr=False)
+class GroupSizes:
+    patients: dict[str, int]
+    total: int
+    """A patient who is in two groups counts once."""
+    insufficient: list[InsufficientSample]
+
+    @classmethod
+    def of(cls, dataset: Dataset, attribute: Attribute) -> Self:
+        needed = dataset.config.statistics.min_patients
+        patients = {
+            name: len(np.unique(dataset.patients[attribute.codes == code]))
+            for code, name in enumerate(attribute.groups)
+        }
+        insufficient = [
+            InsufficientSample(group=name, patients=count, needed=needed)
+            for name, count in patients.items()
+            if count < needed
+        ]
+        return cls(patients, len(np.unique(dataset.patients[attribute.codes >= 0])), insufficient)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -54,7 +97,33 @@ class EmbeddingModes:
     @cached_property
     def ties(self) -> Ties | None:
         """None for modes that were given, which are taken as the true ones."""
-        return ties_of(self._searched, self.patients, self.compared) if self.components else None
+        if not self.components:
+            return None
+        return ties_of(self._searched, self.patients, self.compared, self.components.total_variance)
+
+    @property
+    def is_constant(self) -> bool:
+        return not np.ptp(self.values, axis=0).any()
+
+    @property
+    def unmeasured(self) -> list[str]:
+        """Why no shift on these modes can be relied on."""
+        varies = np.ptp(self.values, axis=0) > 0
+        return [CORRUPT.format("every mode")] if self._ruled_by_outliers[varies].all() else []
+
+    @property
+    def caveats(self) -> list[str]:
+        """Why a shift may be there and not show on these modes."""
+        reasons = [TIED_PAST_THE_SEARCH] if self.ties and self.ties.past_the_search.any() else []
+        # Each mode that a few wild rows take up pushes a true one out of those compared.
+        if self._ruled_by_outliers.any() and not self.unmeasured:
+            ruled = [f"mode {mode + 1}" for mode in np.flatnonzero(self._ruled_by_outliers)]
+            reasons.append(CORRUPT.format(listed(ruled)))
+        return reasons
+
+    @cached_property
+    def _ruled_by_outliers(self) -> NDArray[np.bool_]:
+        return ruled_by_outliers(self.values)
 
     def hidden_shifts(self, groups: Distributions, codes: Rows) -> Floats | float:
         """What nearly tied modes may hide."""

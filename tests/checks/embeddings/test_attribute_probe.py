@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import norm
 
 import fairtest
-from fairtest.checks.embeddings import attribute_probe as module
+from fairtest.checks.embeddings import linear_probe
 from fairtest.models.base import Model
 from tests.checks.embeddings.cohorts import cohort
 
@@ -31,7 +31,7 @@ def test_finds_an_attribute_outside_the_first_modes():
 def test_recognising_a_patient_is_not_reading_the_attribute():
     table, matrix = cohort({"a": 40, "b": 40}, dimensions=100)
     repeated = pd.concat([table] * 10, ignore_index=True), np.tile(matrix, (10, 1))
-    assert probe_of(*repeated).low > 0.9
+    assert probe_of(repeated[0].drop(columns="patient"), repeated[1]).low > 0.9
     assert probe_of(*repeated, patient="patient").low == 0.5
 
 
@@ -72,18 +72,17 @@ def test_constant_embeddings_measure_nothing():
 
 
 def test_the_cap_spares_small_groups(monkeypatch):
-    monkeypatch.setattr(module, "MOST_ROWS", 100)
+    monkeypatch.setattr(linear_probe, "MOST_ROWS", 100)
     probe = probe_of(*cohort({"a": 500, "b": 20}))
     assert [group["patients_probed"] for group in probe.groups.values()] == [80, 20]
     assert "100 of the 520 rows" in probe.notes[1]
 
 
-def test_advice_gives_a_total_that_the_probe_can_take():
+def test_the_required_sample_is_one_that_the_probe_can_take():
     probe = probe_of(*cohort({"a": 40, "b": 40}))
-    advice = probe.advise(0.65)
-    assert advice.total_now == 80 < advice.fair.total < advice.half.total
-    assert advice.half.total > 3 * advice.fair.total
-    assert "at most 3,000 patients" in str(probe.advise(0.51))
+    fair, half = (probe.precision.required_sample(0.65, share).total for share in (0, 0.5))
+    assert 80 < fair < half / 3
+    assert "at most 1,500 a group" in probe.within(0.51).advice
 
 
 def test_does_not_apply_to_scores():
@@ -96,6 +95,6 @@ def test_a_model_with_answers_alone_is_prompted(monkeypatch):
     class Talker(Model):
         gives_answers = True
 
-    monkeypatch.setattr("fairtest.checks.few_shot.prompted_probe.prompted_probe", lambda exam: exam)
-    exam = probe_of(cohort({"a": 20, "b": 20})[0], Talker("talker"))
-    assert (exam.check, exam.by) == ("attribute_probe", "group")
+    monkeypatch.setattr("fairtest.checks.few_shot.prompted_probe.prompted_probe", lambda same: same)
+    context = probe_of(cohort({"a": 20, "b": 20})[0], Talker("talker"))
+    assert (context.check, context.by) == ("attribute_probe", "group")

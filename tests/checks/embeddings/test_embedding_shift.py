@@ -4,7 +4,7 @@ from scipy.stats import false_discovery_control, ks_2samp
 from sklearn.decomposition import PCA
 
 import fairtest
-from benchmarks.embedding_cohorts import Cohort
+from benchmarks.embeddings.cohorts import Cohort
 from fairtest.checks.embeddings import charts as embedding_charts
 from fairtest.checks.embeddings import modes as embedding_modes
 from fairtest.models.base import Embeddings, Model
@@ -98,7 +98,7 @@ def test_a_small_group_is_shown_and_neither_passes_nor_fails(size):
     verdict = shift.within(0.10)
     assert verdict.status == "inconclusive"
     assert "rare has too few patients" in repr(verdict)
-    assert shift.advise(0.10).fair.groups.keys() == {"rare"}
+    assert "in rare" in verdict.advice
     assert shift.groups["rare"]["patients"] == size
     assert not shift.within(1.0)
 
@@ -119,7 +119,7 @@ def test_a_group_without_rows_is_named():
         matrix, dataset.take(np.arange(100), "c"), by="group", tsne=False
     )
     assert two.groups["c"]["rows"] == 0
-    assert "c has too few" in two.caveats[0]
+    assert [each.group for each in two.insufficient] == ["c"]
     one = fairtest.embedding_shift(matrix, dataset.take(np.arange(50), "b and c"), by="group")
     assert not one.measured
 
@@ -141,12 +141,13 @@ def test_a_few_wild_rows_cannot_hide_a_shift(wild):
     assert not shift.within(0.10)
 
 
-def test_a_mode_that_one_wild_row_takes_up_is_noted():
+def test_a_mode_that_one_wild_row_takes_up_stops_a_pass():
     table, matrix = cohort({"a": 2000, "b": 2000})
     matrix[0, 5] = 1000
     shift = shift_of(table, matrix)
-    assert "variance of mode 1" in shift.notes[-1]
-    assert shift.within(0.10)
+    assert "variance of mode 1" in shift.caveats[0]
+    assert shift.high < 0.10
+    assert not shift.within(0.10)
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])
@@ -180,17 +181,16 @@ def test_fewer_modes_than_asked_for_are_noted():
     assert "3 modes were asked for, but the embeddings have 2." in shift.notes
 
 
-def test_advice_names_only_the_groups_that_lack_patients():
-    advice = shift_of(*cohort({"few": 300, "many": 5000})).advise(0.10)
-    assert advice.fair.groups.keys() == {"few"}
-    assert advice.now == {"few": 300, "many": 5000}
+def test_only_the_groups_that_lack_patients_must_grow():
+    needed = shift_of(*cohort({"few": 300, "many": 5000})).precision.required_sample(0.10).groups
+    assert needed["few"] > 400
+    assert needed["many"] == 5000
 
 
-def test_a_study_of_the_advised_size_passes_about_4_times_in_5():
-    advice = shift_of(*cohort({"a": 300, "b": 300})).advise(0.10)
-    assert advice.total_now == 600
-    for need, truth in [(advice.fair, 0), (advice.half, 0.05)]:
-        grown = Cohort((need.total // 2,) * 2, truth)
+def test_a_study_of_the_required_size_has_80_percent_power():
+    precision = shift_of(*cohort({"a": 300, "b": 300})).precision
+    for truth in (0, 0.05):
+        grown = Cohort((precision.required_sample(0.10, truth / 0.10).total // 2,) * 2, truth)
         highs = [grown.band(np.random.default_rng(seed)).high for seed in range(20)]
         assert np.quantile(highs, 0.8) == pytest.approx(0.10, abs=0.01)
 
@@ -198,8 +198,12 @@ def test_a_study_of_the_advised_size_passes_about_4_times_in_5():
 def test_harms_name_the_groups_that_differ_surest_first():
     shift = shift_of(*cohort({"a": 1000, "b": 1000, "c": 1000, "rare": 2}, shift=1))
     first, *_, last = shift.harms
+    for harm in shift.harms:
+        pair = sorted([harm.group, harm.against])
+        own = [test["statistic"] for test in shift.comparisons if test["groups"] == pair]
+        assert harm.estimate == max(own)
     assert "a" in (first.group, first.against)
-    assert (first.low, last.group, last.low) == (shift.low, "rare", 0)
+    assert (first.low, last.low) == (shift.low, 0)
     assert max(harm.high for harm in shift.harms) == shift.high
 
 

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ks_2samp
 
-from benchmarks.embedding_cohorts import Cohort
-from benchmarks.embedding_error_rates import SCENARIOS
-from benchmarks.embedding_false_alarms import false_alarms
+from benchmarks.embeddings.cohorts import Cohort
+from benchmarks.embeddings.error_rates import SCENARIOS
+from benchmarks.embeddings.false_alarms import false_alarms
 from benchmarks.simulation import simulate
 from fairtest.stats.distributions import distributions, ks_statistic
 from fairtest.stats.ks_tests import p_by_patients, p_by_rows

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import fairtest
-from benchmarks.embedding_cohorts import Spectrum, falling
-from benchmarks.embedding_tied_modes import SPECTRA, band_of
+from benchmarks.embeddings.cohorts import Spectrum, falling
+from benchmarks.embeddings.tied_modes import SPECTRA, band_of
 from tests.checks.embeddings.cohorts import shift_of
 
 
@@ -31,16 +31,27 @@ def test_the_check_makes_the_allowance_and_says_so():
     shift = audit(spectrum, seed=0)
     assert shift.high == band_of(spectrum, np.random.default_rng(0)).high
     assert shift.within(0.10).status == "inconclusive"
-    assert "nearly tied modes" in shift.advise(0.10).obstacle
+    assert "modes of nearly equal variance" in shift.within(0.10).advice
     assert "modes of similar variance" in shift.notes[-1]
 
 
-def test_advice_for_a_fair_model_does_not_take_a_hidden_shift_for_noise():
-    shifted, fair = (
-        audit(Spectrum((8, 4, 2, 1.03) + (1,) * 60, shift, patients=600), seed=0).advise(0.10)
-        for shift in (0.3, 0)
-    )
-    assert shifted.fair.total == pytest.approx(fair.fair.total, rel=0.2)
+def test_a_fair_model_with_tied_modes_is_told_to_add_patients():
+    verdict = audit(Spectrum((1,) * 64, 0, patients=600), seed=0).within(0.10)
+    assert verdict.advice.startswith("Audit about")
+
+
+@pytest.mark.parametrize("equal", [124, 252])
+@pytest.mark.parametrize("rows", [1, 20])
+def test_no_pass_where_the_tie_runs_past_the_search(equal, rows):
+    shift = audit(Spectrum((8, 4, 2, 1.03) + (1,) * equal, 0.15, most_rows=rows), seed=0)
+    assert shift.high == 1
+    assert "past the 64th" in shift.caveats[0]
+    assert not shift.within(1.0)
+
+
+@pytest.mark.parametrize("name", ["mode 4 twice 252 equal modes", "256 modes, variance 1/k"])
+def test_many_later_modes_do_not_stop_a_pass(name):
+    assert audit(SPECTRA[f"Fair: {name}"], seed=0).within(0.10)
 
 
 def test_a_fair_model_with_tied_modes_still_passes():

@@ -1,4 +1,4 @@
-"""How often the embedding checks are wrong: `python -m benchmarks.embedding_error_rates`."""
+"""How often the embedding checks are wrong."""
 
 from functools import partial
 
@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 import fairtest
-from benchmarks import embedding_tied_modes
-from benchmarks.embedding_cohorts import Cohort
-from benchmarks.simulation import Scenario, main
+from benchmarks import simulation
+from benchmarks.embeddings import tied_modes
+from benchmarks.embeddings.cohorts import Cohort
+from benchmarks.simulation import Scenario
 from fairtest.core.result import Result
 
 COHORTS = {
@@ -80,7 +81,7 @@ SCENARIOS = [
         partial(through_pca, Cohort((1000, 1000), 0.10, most_rows=10)),
         0.10,
     ),
-    *embedding_tied_modes.SCENARIOS,
+    *tied_modes.SCENARIOS,
     Scenario(
         "Probe, no signal: 3 groups, 600 patients",
         partial(probe_of_noise, Cohort((200,) * 3, 0.0, most_rows=100)),
@@ -89,5 +90,6 @@ SCENARIOS = [
     ),
 ]
 
-if __name__ == "__main__":
-    main(SCENARIOS)
+
+def main() -> None:
+    simulation.main(SCENARIOS)

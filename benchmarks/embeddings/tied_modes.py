@@ -1,4 +1,4 @@
-"""What allowing for nearly tied modes gains and costs: `python -m benchmarks.embedding_tied_modes`.
+"""What allowing for nearly tied modes gains and costs.
 
 The truth is the shift on the population's first four modes. Each draw is judged with the
 allowance, and without it, as if the sample's modes were the true ones.
@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.embedding_cohorts import MODES, Spectrum, falling
+from benchmarks.embeddings.cohorts import MODES, Spectrum, falling
 from benchmarks.simulation import Scenario, generator, print_table, simulation_error
 from fairtest.checks.embeddings.modes import EmbeddingModes
 from fairtest.config import StatisticsConfig
@@ -29,13 +29,19 @@ SPECTRA = {
     "Mode 4, later modes 10% apart": Spectrum(falling(0.10), 0.15),
     "Mode 2, all modes 1% apart": Spectrum(falling(0.01, start=1), 0.15, mode=2),
     "Mode 4, 3% above 60 equal modes": Spectrum((8, 4, 2, 1.03) + (1,) * 60, 0.15),
+    **{
+        f"Mode 4, 3% above {count} equal modes": Spectrum((8, 4, 2, 1.03) + (1,) * count, 0.15)
+        for count in (80, 124, 252)
+    },
+    "Mode 4, 60% above 252 equal modes": Spectrum((8, 4, 2.5, 1.6) + (1,) * 252, 0.15),
+    "Mode 4, twice 252 equal modes": Spectrum((8, 4, 3, 2) + (1,) * 252, 0.15),
+    "Fair: mode 4 twice 252 equal modes": Spectrum((8, 4, 3, 2) + (1,) * 252, 0),
+    "Fair: 256 modes, variance 1/k": Spectrum(tuple(1 / np.arange(1, 257)), 0),
     "Fair: modes 30% apart, 1,000 patients a group": Spectrum(falling(0.3), 0, patients=1000),
     "Fair: modes 3% apart, 1,000 patients a group": Spectrum(falling(0.03), 0, patients=1000),
     "Fair: modes 3% apart": Spectrum(falling(0.03), 0),
     "Fair: 64 equal modes": Spectrum((1,) * 64, 0),
 }
-# The allowance searches 64 modes, so here the promise is not kept.
-PAST_THE_SEARCH = {"Mode 4, 3% above 252 equal modes": Spectrum((8, 4, 2, 1.03) + (1,) * 252, 0.15)}
 
 
 def band_of(spectrum: Spectrum, rng: np.random.Generator) -> Band:
@@ -65,11 +71,11 @@ def row(name: str, spectrum: Spectrum, runs: int) -> list[str]:
     return [name, f"{truth:.2f}", *(f"{verdict.mean():.1%}" for verdict in verdicts)]
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--runs", type=int, default=200)
     runs = parser.parse_args().runs
     columns = ["Pass at 0.10, without", "With", "Wrong pass, without", "With", "Wrong fail"]
-    rows = (row(name, spectrum, runs) for name, spectrum in (SPECTRA | PAST_THE_SEARCH).items())
+    rows = (row(name, spectrum, runs) for name, spectrum in SPECTRA.items())
     print_table(["Scenario", "Truth", *columns], rows)
     print(f"\n{runs:,} runs a scenario: 5% is known to within {simulation_error(runs):.1%}.")

@@ -1,4 +1,4 @@
-"""The speed and memory of embedding_shift: `python -m benchmarks.embedding_speed`.
+"""The speed and memory of embedding_shift.
 
 Each timing starts from a newly loaded dataset, so nothing is remembered from the one before.
 `--million FOLDER` measures memory instead, on a 5.5 GB file that it writes there and deletes.
@@ -93,7 +93,7 @@ def measure_memory(folder: Path) -> bool:
     return gigabytes < 2
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--million", type=Path, metavar="FOLDER")
     scratch_folder = parser.parse_args().million

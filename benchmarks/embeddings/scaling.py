@@ -1,4 +1,4 @@
-"""How embedding_shift grows with width and groups: `python -m benchmarks.embedding_scaling`.
+"""How embedding_shift grows with width and groups.
 
 The embeddings are synthetic. Each peak of memory is that of a process of its own.
 """
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import fairtest
-from benchmarks.embedding_speed import fill, seconds
+from benchmarks.embeddings.speed import fill, seconds
 from benchmarks.simulation import print_table
 
 ROWS, NARROW, WIDE = 10_000, 768, 6144
@@ -51,7 +51,7 @@ def memory_ratio(rows_a_patient: int) -> float:
     return many / few
 
 
-if __name__ == "__main__":
+def main() -> None:
     # First, since a new process starts from its parent's peak.
     apart, shared = memory_ratio(1), memory_ratio(2)
     time_of(300, NARROW, tsne=True)  # pays for the imports

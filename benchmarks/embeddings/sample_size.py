@@ -1,4 +1,4 @@
-"""Whether embedding_shift's advice holds: `python -m benchmarks.embedding_advice`.
+"""Whether embedding_shift's required sample size holds.
 
 The total that inconclusive audits advise is compared with the total at which new samples pass 4
 times in 5. The first audits and the new samples come from one synthetic population.
@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 import fairtest
-from benchmarks.embedding_cohorts import Spectrum, falling
-from benchmarks.embedding_tied_modes import LIMIT, band_of
+from benchmarks.embeddings.cohorts import Spectrum, falling
+from benchmarks.embeddings.tied_modes import LIMIT, band_of
 from benchmarks.simulation import generator, print_table
-from fairtest.stats.forecast import POWER
+from fairtest.stats.power import POWER
 
 PILOTS = 15
 APART, TIED = falling(0.5, dimensions=8), falling(0.03)
@@ -38,10 +38,9 @@ def advised(name: str) -> list[int]:
     spectrum, totals = SPECTRA[name], []
     for run in range(PILOTS):
         shift = audit(spectrum, generator(name, run))
-        if shift.within(LIMIT).status == "inconclusive" and shift.advise:
-            advice = shift.advise(LIMIT)
-            need = advice.half if spectrum.shift else advice.fair
-            totals.append(need.total if need and need.total else 2 * spectrum.patients)
+        if shift.within(LIMIT).status == "inconclusive" and shift.precision:
+            needed = shift.precision.required_sample(LIMIT, spectrum.shift / LIMIT)
+            totals += [needed.total] if needed else []
     return totals
 
 
@@ -64,7 +63,7 @@ def row(name: str, runs: int) -> list[str]:
     return [name, *(f"{count:,.0f}" for count in counts), f"{median / needed:.2f}", ends]
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--runs", type=int, default=200)
     runs = parser.parse_args().runs

@@ -1,4 +1,4 @@
-"""False alarms of the KS tests on real data: `python -m benchmarks.embedding_false_alarms`.
+"""False alarms of the KS tests on real data.
 
 Each patient is given a random group, so every significant test is a false alarm. The data are
 read from the folder in FAIRTEST_REFERENCE_DATA.
@@ -47,7 +47,7 @@ def false_alarms(folder: Path, name: str, groups: int, runs: int) -> dict[str, f
     return {rule: raised[rule] / runs for rule in ALARMS}
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--runs", type=int, default=400)
     runs = parser.parse_args().runs

@@ -1,0 +1,1 @@
+"""The benchmarks of the checks on embeddings, and of heads."""
