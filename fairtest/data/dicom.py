@@ -23,6 +23,18 @@ def declares_burned_in_text(file: BinaryIO) -> bool:
     return str(said).strip().upper() == "YES"
 
 
+def has_tables(file: BinaryIO) -> bool:
+    """Whether a look-up table or a colour profile decides how it is shown."""
+    scan = _scan(file, stop_before_pixels=True)
+    return bool(_profile(scan) or _of_frame(scan, "FrameVOILUTSequence").get("VOILUTSequence"))
+
+
+def _profile(scan: Any) -> bytes | None:
+    """C.11.15. A microscope gives it for each optical path."""
+    path = (scan.get("OpticalPathSequence") or [scan])[0]
+    return bytes(path.get("ICCProfile") or scan.get("ICCProfile") or b"") or None
+
+
 def _scan(file: BinaryIO, *, stop_before_pixels: bool = False) -> Any:
     try:
         import pydicom
@@ -31,8 +43,13 @@ def _scan(file: BinaryIO, *, stop_before_pixels: bool = False) -> Any:
     return pydicom.dcmread(file, force=True, stop_before_pixels=stop_before_pixels)
 
 
-def read_dicom(file: BinaryIO) -> NDArray[np.uint8]:
+def read_dicom(file: BinaryIO) -> tuple[NDArray[np.uint8], bytes | None]:
+    """The pixels, and their ICC profile if they have one."""
     scan = _scan(file)
+    return _shown(scan), _profile(scan)
+
+
+def _shown(scan: Any) -> NDArray[np.uint8]:
     from pydicom.pixels.processing import apply_color_lut
 
     if "Rows" not in scan:
@@ -101,11 +118,28 @@ def _looked_up(values: NDArray[Any], table: Any, scan: Any) -> NDArray[np.uint8]
     """C.11.2.1.1. pydicom indexes a table of 8-bit entries with 8 bits, which wraps."""
     count, first, bits = table.LUTDescriptor
     count, entries = count % 2**16 or 2**16, table.LUTData
+    least, most = _possible_values(scan)
+    # The table's first input is signed if a value can be negative. Implicit VR does not say so,
+    # and pydicom goes by the stored values' sign, as do the files that it has converted.
+    if scan.original_encoding[0] or not least - count < first <= most:
+        first = (first + 2**15) % 2**16 - 2**15 if least < 0 else first % 2**16
     if isinstance(entries, bytes):
         words = "<u2" if scan.file_meta.TransferSyntaxUID.is_little_endian else ">u2"
         entries = np.frombuffer(entries, words if len(entries) >= 2 * count else np.uint8)
     places = np.clip(np.rint(values).astype(np.int64) - first, 0, count - 1)
     return scaled(np.ravel(entries)[places], 0, 2**bits - 1)
+
+
+def _possible_values(scan: Any) -> tuple[float, float]:
+    """The least and the greatest that the modality step can give."""
+    step = _of_frame(scan, "PixelValueTransformationSequence")
+    if step.get("ModalityLUTSequence"):
+        return 0, 2**16 - 1
+    stored = np.array([0, 2**scan.BitsStored - 1]) - scan.PixelRepresentation * 2 ** (
+        scan.BitsStored - 1
+    )
+    ends = stored * (_first(step, "RescaleSlope") or 1) + (_first(step, "RescaleIntercept") or 0)
+    return float(ends.min()), float(ends.max())
 
 
 def _is_padding(scan: Any, stored: NDArray[Any]) -> NDArray[np.bool_]:

@@ -9,11 +9,11 @@ from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 from PIL.ImageFile import ImageFile
 
 from fairtest.core.errors import InputError
-from fairtest.data.dicom import is_dicom, read_dicom
+from fairtest.data.dicom import has_tables, is_dicom, read_dicom
 from fairtest.data.pixels import (
     TOO_LARGE,
     DeepImage,
@@ -48,7 +48,10 @@ def from_object(source: object) -> Image.Image | DeepImage:
 def read_image(file: BinaryIO) -> Image.Image | DeepImage:
     with _decoding():
         if is_dicom(file):
-            return Image.fromarray(read_dicom(file))
+            pixels, profile = read_dicom(file)
+            scan = Image.fromarray(pixels)
+            scan.info["icc_profile"] = profile
+            return viewed(scan)
         image = _opened(file)
         return _deep_colour(image, file) if _has_deep_colour(image) else from_image(image)
 
@@ -60,6 +63,15 @@ def is_deep(file: BinaryIO) -> bool:
             return False
         image = _opened(file)
         return image.mode.startswith(("I", "F")) or _has_deep_colour(image)
+
+
+def is_remapped(file: BinaryIO) -> bool:
+    """Whether it is a DICOM file with tables, or a grey or palette image with a profile."""
+    with _decoding():
+        if is_dicom(file):
+            return has_tables(file)
+        image = _opened(file)
+        return image.mode not in ("RGB", "RGBA", "CMYK") and bool(image.info.get("icc_profile"))
 
 
 def check_file(file: BinaryIO) -> None:
@@ -83,7 +95,8 @@ def from_image(image: Image.Image) -> Image.Image | DeepImage:
     # Pillow's own conversion clips these to white, and inverts only 8-bit TIFFs.
     with _decoding():
         inverted = getattr(image, "tag_v2", {}).get(_TIFF_PHOTOMETRIC) == _WHITE_IS_ZERO
-        return DeepImage(np.asarray(ImageOps.exif_transpose(image)), inverted=inverted)
+        info = {"icc_profile": image.info.get("icc_profile")}
+        return DeepImage(np.asarray(ImageOps.exif_transpose(image)), inverted=inverted, info=info)
 
 
 def viewed(image: Image.Image) -> Image.Image:
@@ -95,8 +108,8 @@ def viewed(image: Image.Image) -> Image.Image:
         if image.has_transparency_data:
             white = Image.new("RGBA", image.size, "white")
             image = Image.alpha_composite(white, image.convert("RGBA")).convert(mode)
-        if profile and image.mode in ("RGB", "CMYK"):
-            image = _in_srgb(image, profile)
+        if profile:
+            image = _in_srgb(image if image.mode == "CMYK" else image.convert(mode), profile)
         image = image.convert(mode)
         return Image.frombytes(mode, image.size, image.tobytes())
 
@@ -124,11 +137,14 @@ def _deep(pixels: NDArray[Any], info: dict[Any, Any]) -> DeepImage:
 
 
 def _has_deep_colour(image: ImageFile) -> bool:
-    return any(re.fullmatch("RGBA?;16[BLN]", _raw_mode(tile.args)) for tile in image.tile)
+    return any(re.fullmatch("(RGBA?|LA);16[BLN]", _raw_mode(tile.args)) for tile in image.tile)
 
 
 def _deep_colour(image: ImageFile, file: BinaryIO) -> DeepImage:
     """Pillow keeps each value's high byte. Told of the other byte order, it gives the low one."""
+    if _raw_mode(image.tile[0].args) == "LA;16B":  # grey and alpha: four bytes, like RGBA
+        image.tile = [tile._replace(args="RGBA") for tile in image.tile]
+        return _deep(np.asarray(image).view(">u2").astype(np.uint16), image.info)
     high = np.asarray(image, dtype=np.uint16)
     file.seek(0)
     other = _opened(file)
@@ -161,8 +177,6 @@ def _opened(file: BinaryIO) -> ImageFile:
 
 def _in_srgb(image: Image.Image, profile: bytes) -> Image.Image:
     """Phones save wide-gamut colour. Read as sRGB, it would shift skin tones."""
-    from PIL import ImageCms
-
     try:
         own, srgb = ImageCms.getOpenProfile(io.BytesIO(profile)), ImageCms.createProfile("sRGB")
         return ImageCms.profileToProfile(image, own, srgb, outputMode="RGB") or image

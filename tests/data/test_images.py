@@ -63,7 +63,7 @@ def deep_png(pixels):
         )
 
     height, width, channels = pixels.shape
-    header = struct.pack(">IIBBBBB", width, height, 16, {3: 2, 4: 6}[channels], 0, 0, 0)
+    header = struct.pack(">IIBBBBB", width, height, 16, {2: 4, 3: 2, 4: 6}[channels], 0, 0, 0)
     rows = zlib.compress(b"".join(b"\0" + row.astype(">u2").tobytes() for row in pixels))
     return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, [b"IHDR" + header, b"IDAT" + rows, b"IEND"]))
 
@@ -73,6 +73,15 @@ def test_colour_of_12_or_16_bits_shows_the_same_picture(factor):
     pixels = COLOUR.astype(np.uint16) * factor
     for channels in (pixels, np.dstack([pixels, np.full(RAMP.shape, 65535)])):
         assert shown(deep_png(channels)) == pytest.approx(COLOUR, abs=1)
+
+
+@pytest.mark.parametrize("factor", [16, 257])
+def test_deep_grey_with_alpha_shows_the_same_picture(factor):
+    alpha = np.full(RAMP.shape, 65535)
+    alpha[0] = 0
+    found = shown(deep_png(np.dstack([RAMP.astype(np.uint16) * factor, alpha])))
+    assert found[1:] == pytest.approx(RAMP[1:], abs=1)
+    assert (found[0] == 255).all()
 
 
 def test_one_bright_pixel_does_not_darken_an_image():
@@ -123,9 +132,32 @@ def test_what_is_transparent_stays_hidden():
     assert shown(encoded(RAMP, transparency=0))[0, 0] == 255
 
 
-def test_a_colour_profile_is_applied_and_a_broken_one_ignored():
+def red_for_blue():
     srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-    swapped = srgb.replace(b"rXYZ", b"####").replace(b"bXYZ", b"rXYZ").replace(b"####", b"bXYZ")
+    return srgb.replace(b"rXYZ", b"####").replace(b"bXYZ", b"rXYZ").replace(b"####", b"bXYZ")
+
+
+def linear_grey():
+    """An ICC profile with one tag: a grey curve without points, which is the identity."""
+    header = struct.pack(">I4xI4s4s4s12x4s", 156, 0x02100000, b"mntr", b"GRAY", b"XYZ ", b"acsp")
+    header = header.ljust(68, b"\0") + struct.pack(">3I", 63190, 65536, 54061)
+    return header.ljust(128, b"\0") + struct.pack(">I4sII4s8x", 1, b"kTRC", 144, 12, b"curv")
+
+
+@pytest.mark.parametrize("pixels", [RAMP, RAMP.astype(np.uint16) * 257], ids=["8", "16"])
+def test_a_grey_profile_is_applied_and_its_earlier_outputs_are_not_reused(pixels):
+    light = RAMP / 255
+    srgb = np.where(light > 0.0031308, 1.055 * light ** (1 / 2.4) - 0.055, 12.92 * light)
+    data = encoded(pixels, icc_profile=linear_grey())
+    assert shown(data)[RAMP > 30] == pytest.approx(255 * srgb[RAMP > 30], abs=2)
+    assert Picture(data).digest != hashlib.sha256(data).hexdigest()
+    assert Picture(encoded(pixels)).digest == hashlib.sha256(encoded(pixels)).hexdigest()
+
+
+def test_a_colour_profile_is_applied_and_a_broken_one_ignored():
+    swapped, palette = red_for_blue(), Image.fromarray(COLOUR).quantize()
+    expected = np.asarray(palette.convert("RGB"))[..., ::-1].astype(int)
+    assert shown(encoded(palette, icc_profile=swapped)) == pytest.approx(expected, abs=2)
     assert shown(encoded(COLOUR, icc_profile=swapped)) == pytest.approx(COLOUR[..., ::-1], abs=2)
     assert np.array_equal(shown(encoded(COLOUR, icc_profile=b"broken")), COLOUR)
 
@@ -263,6 +295,35 @@ def test_a_long_look_up_table_of_8_bits_does_not_wrap(words, ct, pydicom):
     table.add_new("LUTData", "OW", (np.arange(4096) // 16).astype(words).tobytes())
     data, units = ct(VOILUTSequence=[table])
     assert np.array_equal(shown(data), (units + 1024) // 16)
+
+
+@pytest.mark.parametrize("implicit", [True, False])
+@pytest.mark.parametrize(
+    ("signed", "intercept", "first", "written"),
+    [(0, -1024, -1024, "US"), (1, -1024, -1024, "SS"), (1, 40_000, 40_000, "SS")],
+)
+def test_a_look_up_table_starts_below_zero_if_a_value_can(
+    implicit, signed, intercept, first, written, pydicom, samples
+):
+    """PS3.3 C.11.2.1.1: the sign follows the rescaled values, not the stored ones."""
+    scan, table, file = pydicom.dcmread(samples / "CT_small.dcm"), pydicom.Dataset(), io.BytesIO()
+    stored = scan.pixel_array
+    as_written = int(np.array(first).astype("i2" if written == "SS" else "u2"))
+    table.add_new("LUTDescriptor", written, [4096, as_written, 8])
+    table.add_new("LUTData", "OW", (np.arange(4096) // 16).astype("<u2").tobytes())
+    scan.update({"PixelRepresentation": signed, "RescaleIntercept": intercept})
+    scan.update({"VOILUTSequence": [table], "BitsStored": 13, "HighBit": 12})
+    if implicit:
+        scan.file_meta.TransferSyntaxUID = pydicom.uid.ImplicitVRLittleEndian
+    scan.save_as(file)
+    assert np.array_equal(shown(file.getvalue()), stored // 16)
+
+
+def test_a_dicom_colour_profile_is_applied(pydicom, samples):
+    scan, file = pydicom.dcmread(samples / "SC_rgb_small_odd.dcm"), io.BytesIO()
+    scan.ICCProfile = red_for_blue()
+    scan.save_as(file)
+    assert shown(file.getvalue()) == pytest.approx(scan.pixel_array[..., ::-1].astype(int), abs=2)
 
 
 def test_a_range_of_padding_is_left_out_of_the_stretch(ct, pydicom):
