@@ -25,6 +25,30 @@ def best_device() -> "torch.device":
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
 
 
+def device_for(module: "torch.nn.Module") -> "torch.device":
+    """Where it is, if that is a GPU; else the best device that can hold it. MPS has no float64."""
+    import torch
+
+    tensors, best = [*module.parameters(), *module.buffers()], best_device()
+    if placed := [tensor.device for tensor in tensors if tensor.device.type != "cpu"]:
+        return placed[0]
+    is_double = any(tensor.dtype in (torch.float64, torch.complex128) for tensor in tensors)
+    return torch.device("cpu") if best.type == "mps" and is_double else best
+
+
+@contextmanager
+def borrowed(module: "torch.nn.Module") -> Iterator[None]:
+    """A user's module on its best device, and afterwards back where it was."""
+    on_cpu = all(each.device.type == "cpu" for each in (*module.parameters(), *module.buffers()))
+    try:
+        if on_cpu:
+            module.to(device_for(module))
+        yield
+    finally:
+        if on_cpu:
+            module.to("cpu")
+
+
 @contextmanager
 def memory_advice(name: str) -> Iterator[None]:
     import torch

@@ -16,7 +16,7 @@ from fairtest.data import Dataset
 from fairtest.models.base import Embeddings, Run, Scores
 from fairtest.models.batched import Input, image_of
 from fairtest.models.by_label import deployed, picked_outputs, scores_for
-from fairtest.models.device import best_device, memory_advice
+from fairtest.models.device import borrowed, device_for, memory_advice
 from fairtest.models.user_object import COMMON_KEYS, PythonModel
 
 # Fewer outputs than this may as well be classes, so the user must say which they are.
@@ -68,7 +68,8 @@ class TorchModule(PythonModel):
                     f"The model {self.name!r} has no output {each!r}. In its `scores`, give the "
                     f"number of an output, from 0 to {width - 1}."
                 )
-        matrix = self.predictions(dataset, "forward()", self._forward)
+        with memory_advice(self.name), borrowed(self.source):
+            matrix = self.predictions(dataset, "forward()", self._forward)
         if not isinstance(output, int) and width > 1:
             matrix = _probabilities(matrix, output, summed=is_binary)
         output = 1 if output is None and is_binary and width == 2 else output
@@ -78,7 +79,8 @@ class TorchModule(PythonModel):
     def embeddings(self, dataset: Dataset) -> Embeddings:
         if self._declared_classifier or (self.keys.heads is None and self._classifies(dataset)):
             raise NotApplicableError("the module is a classifier, and gives no embeddings")
-        return self.features(dataset, "forward()", self._forward)
+        with memory_advice(self.name), borrowed(self.source):
+            return self.features(dataset, "forward()", self._forward)
 
     @property
     def info(self) -> ModelInfo:
@@ -90,14 +92,13 @@ class TorchModule(PythonModel):
         return self._width(dataset) in (1, 2, *widths)
 
     def _width(self, dataset: Dataset) -> int:
-        return len(self._forward(self.inputs(dataset, np.arange(1)))[0])
+        with memory_advice(self.name), borrowed(self.source):
+            return len(self._forward(self.inputs(dataset, np.arange(1)))[0])
 
     def _forward(self, inputs: list[Input]) -> list[torch.Tensor]:
         module = self.source
         weight = next((w for w in module.parameters() if w.is_floating_point()), torch.zeros(()))
-        if weight.device.type == "cpu":
-            module.to(best_device())
-        device = best_device() if weight.device.type == "cpu" else weight.device
+        device = device_for(module)
         tensors = [self._tensor(given) for given in inputs]
         outputs: dict[int, torch.Tensor] = {}
         with (
@@ -108,9 +109,11 @@ class TorchModule(PythonModel):
         ):
             for shape in {tensor.shape for tensor in tensors}:
                 alike = [at for at, tensor in enumerate(tensors) if tensor.shape == shape]
-                batch = torch.stack([tensors[at] for at in alike]).to(device)
+                batch = torch.stack([tensors[at] for at in alike])
+                # Before it is moved, since MPS takes no float64.
                 batch = batch.to(weight.dtype) if batch.is_floating_point() else batch
-                outputs |= zip(alike, self._rows(module(batch), len(alike)), strict=True)
+                rows = self._rows(module(batch.to(device)), len(alike))
+                outputs |= zip(alike, rows, strict=True)
         return [outputs[at] for at in range(len(inputs))]
 
     def _tensor(self, given: Input) -> torch.Tensor:

@@ -80,7 +80,7 @@ class EndToEnd(HubEncoder):
             settings |= {"epochs": chosen.best_epoch, "validation loss": round(chosen.best_loss, 4)}
             days += [chosen.day if chosen.run != self._run_id else None]
             if chosen.best_epoch == self._settings.epochs:
-                notes.append("It was still improving at its last epoch. Raise `epochs` in `train`.")
+                notes.append("Its last epoch, the most that `epochs` allows, was its best.")
         return info.model_copy(
             update={
                 "versions": versions,

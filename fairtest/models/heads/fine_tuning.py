@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from safetensors.torch import load as load_tensors
 from safetensors.torch import load_file, save_file
 from torch import nn
 
@@ -72,7 +73,8 @@ class FineTuning:
                 network.parameters(), settings.learning_rate, weight_decay=WEIGHT_DECAY
             )
             if done := files.progress():
-                _restore(load_file(files.path(done.state)), network, optimizer)
+                # Not mapped: the optimizer keeps these tensors, and Windows deletes no mapped file.
+                _restore(load_tensors(files.path(done.state).read_bytes()), network, optimizer)
             rows = len(self._training[0]) + len(self._validation[0])
             with progress(f"Training {name}", settings.epochs * rows) as advance:
                 advance(done.epoch * rows if done else 0)

@@ -91,6 +91,6 @@ def thin_validation(validation: Dataset) -> list[str]:
     if not validation.labels or rarer >= FEWEST_TO_CHOOSE_ON:
         return []
     return [
-        f"Its validation rows hold only {rarer} cases of the rarer answers, so where its training "
-        "stopped was chosen largely by chance, and it may be undertrained."
+        f"Its epoch was chosen on validation rows with only {rarer} cases of the rarer answers. "
+        "The findings are those of the weights at that epoch."
     ]

@@ -24,6 +24,17 @@ class Backbone:
     def model(self) -> Any:
         return self._loaded[0]
 
+    @property
+    def pads_safely(self) -> bool:
+        """Whether a classifier reads a padded text as it does the text alone.
+
+        A decoder looks for the last token that is not its config's padding, and a model that
+        pads on the left takes the last token of all.
+        """
+        tokenizer, config = self._tokenizer, self.model.config.get_text_config()
+        own = getattr(config, "pad_token_id", None)
+        return bool(tokenizer.padding_side == "right" and tokenizer.pad_token_id == own)
+
     def batch(self, inputs: list[Input]) -> Any:
         """The tensors that the model takes. Of an image with a text, the one that it can read."""
         model = self.model
@@ -57,6 +68,11 @@ class Backbone:
         if project := getattr(model, "get_image_features" if images else "get_text_features", None):
             return project(**batch).pooler_output
         output = model(**batch, **_every_patch_in_order(model, batch))
+        for projected in ("image_embeds", "text_embeds"):
+            if output.get(projected) is not None:
+                return output[projected]
+        if "last_hidden_state" not in output:
+            return output.pooler_output
         if not images:
             real = batch["attention_mask"].unsqueeze(-1)
             return (output.last_hidden_state.float() * real).sum(1) / real.sum(1).clamp(min=1)

@@ -13,13 +13,14 @@ from typing import Any
 from fairtest.config import Config
 from fairtest.core.cache import content_key
 from fairtest.core.errors import FairtestError, InputError, ModelError, missing_extra, unknown
-from fairtest.models.device import best_device, require_torch
+from fairtest.models.device import best_device, device_for, require_torch
 
 CHAT_ARCHITECTURES = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration", "ImageTextToText")
 CLASSIFIER_LOADERS = {
     "ForImageClassification": "AutoModelForImageClassification",
     "ForSequenceClassification": "AutoModelForSequenceClassification",
 }
+BARE_ENCODERS = ("Model", "ModelWithProjection", "Encoder")
 # Tiles would turn one image into a thousand tokens, and leave no room for demonstrations.
 PROCESSOR_DEFAULTS = {"do_image_splitting": False}
 LONGEST_REASON = 300
@@ -72,14 +73,17 @@ class Checkpoint:
     def classifier_loader(self) -> str | None:
         """The transformers class that loads this classifier; None for another kind of model."""
         loaders = CLASSIFIER_LOADERS.items()
-        return next((name for ending, name in loaders if self.architecture.endswith(ending)), None)
+        return next((name for task, name in loaders if task in self.architecture), None)
 
     @property
     def encoder_loader(self) -> str:
-        """The transformers class that loads it as an encoder. AutoModel would add T5's decoder."""
-        if self.architecture.endswith("EncoderModel"):
-            return self.architecture
-        return "AutoModelForTextEncoding" if self.architecture.endswith("T5Model") else "AutoModel"
+        """The class that it names, but without a decoder or a task's head.
+
+        AutoModel would drop a projection, and add T5's decoder.
+        """
+        if self.architecture.endswith("T5Model"):
+            return "AutoModelForTextEncoding"
+        return self.architecture if self.architecture.endswith(BARE_ENCODERS) else "AutoModel"
 
     @property
     def reads_images(self) -> bool:
@@ -166,13 +170,15 @@ class Checkpoint:
 
     def load_model(self, loader: str) -> tuple[Any, bool]:
         """The model, ready to run, and whether the checkpoint lacks the weights of its pooler."""
+        import transformers
+
         device = best_device()
         changes = {}
         if self.is_timm and (given := self.config.get("model_args")):
             # timm saves this one among them, and transformers passes it a second time.
             changes["model_args"] = {key: given[key] for key in given if key != "num_classes"}
         model, report = self.load(
-            loader,
+            loader if hasattr(transformers, loader) else "AutoModel",  # a user's own subclass
             **changes,
             use_safetensors=True,  # the other format is a pickle
             dtype="float32" if device.type == "cpu" else "auto",
@@ -185,7 +191,7 @@ class Checkpoint:
                 f"{self.target} has no weights for {len(needed)} of its parameters, such as "
                 f"{needed[0]}, so they would be random. Save the whole model again."
             )
-        return model.to(device).eval(), bool(missing)
+        return model.to(device_for(model)).eval(), bool(missing)
 
     def _files(self) -> list[Path]:
         return [] if self._commit else sorted(filter(Path.is_file, Path(self._source).iterdir()))

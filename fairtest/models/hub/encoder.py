@@ -1,10 +1,11 @@
 """Encoders and classifiers of images or texts."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
 from fairtest.config import Config
@@ -21,7 +22,9 @@ from fairtest.models.hub.checkpoint import Checkpoint
 from fairtest.models.output_cache import OutputCache
 
 # Raise it when a change to this file or to backbone.py changes the outputs.
-RECIPE = 3
+RECIPE = 4
+SOFTMAX, SIGMOIDS = "single_label_classification", "multi_label_classification"
+PROBLEM_TYPES = (SOFTMAX, SIGMOIDS, "regression")
 
 
 class HubEncoder(BatchedModel):
@@ -32,7 +35,7 @@ class HubEncoder(BatchedModel):
     ) -> None:
         super().__init__(name, keys, run, OutputCache(config.cache, name, run.id, self._pin))
         self.checkpoint = checkpoint
-        self.backbone = Backbone(name, checkpoint, keys.options, self._loader)
+        self.backbone = Backbone(name, checkpoint, self._image_options, self._loader)
         self._columns = config.dataset
 
     def audited_rows(self, dataset: Dataset) -> Dataset:
@@ -70,8 +73,12 @@ class HubEncoder(BatchedModel):
     def _loader(self) -> str:
         return self.checkpoint.encoder_loader
 
+    @property
+    def _image_options(self) -> dict[str, Any]:
+        return self.keys.options
+
     def _pin(self) -> object:
-        return [self.checkpoint.identity, self.keys.options, RECIPE]
+        return [self.checkpoint.identity, self._image_options, RECIPE]
 
     def _forward(self, inputs: list[Input]) -> Any:
         import torch
@@ -87,20 +94,19 @@ class HubClassifier(HubEncoder):
     """Its embedding is the input of its last layer. With `heads` it serves as an encoder only."""
 
     kind = "Hugging Face classifier"
+    _activation = ""
 
     def scores(self, dataset: Dataset, label: str) -> Scores:
         if self.keys.heads is not None:
             return super().scores(dataset, label)
-        truth, problem = dataset.label(label), self.checkpoint.config.get("problem_type")
+        truth, problem = dataset.label(label), self._problem_type
         # As in transformers, a lone output that was trained on a number is a regression.
         raw = problem == "regression" or (len(self._classes) == 1 and truth.kind != "binary")
         picked = self._picked(dataset, truth, raw)
         found = self.features(dataset, "The classifier", self._forward)
         values = found.matrix[found.rows, : len(self._classes)]
         if not raw:
-            independent = problem == "multi_label_classification" or len(self._classes) == 1
-            values = values.astype(np.float64)
-            values = expit(values) if independent else softmax(values, axis=1)
+            values = self._probabilities(dataset, values.astype(np.float64), picked)
         wanted = scores_for(self.name, self.keys, dataset, label)
         by_number = isinstance(wanted, list) and all(isinstance(each, int) for each in wanted)
         unnamed = by_number or all(name.startswith("LABEL_") for name in self._classes)
@@ -114,6 +120,58 @@ class HubClassifier(HubEncoder):
                 "the classifier has no last linear layer to take features from"
             )
         return Embeddings(found.matrix[:, len(self._classes) :], found.rows)
+
+    @property
+    def info(self) -> ModelInfo:
+        info = super().info
+        said = [f"Its probabilities come from {self._activation}."] if self._activation else []
+        return info.model_copy(update={"notes": info.notes + said})
+
+    @property
+    def _problem_type(self) -> str | None:
+        given = self.keys.options.get("problem_type", self.checkpoint.config.get("problem_type"))
+        if given is not None and given not in PROBLEM_TYPES:
+            raise unknown("problem_type", str(given), PROBLEM_TYPES, f"the model {self.name!r}")
+        return given
+
+    @property
+    def _image_options(self) -> dict[str, Any]:
+        return {key: value for key, value in self.keys.options.items() if key != "problem_type"}
+
+    def _probabilities(
+        self, dataset: Dataset, logits: NDArray[np.float64], picked: int | list[int] | None
+    ) -> NDArray[np.float64]:
+        problem, count = self._problem_type, len(self._classes)
+        if problem == SIGMOIDS or count == 1 or (not problem and self._has_findings(dataset)):
+            self._activation = "a sigmoid for each output"
+            return np.asarray(expit(logits))
+        # Training through a softmax leaves the logits' sum near 0, so they are seldom all low.
+        all_low = np.mean(expit(logits).sum(axis=1) < 0.5) > 0.25
+        if not problem and isinstance(picked, int) and count > 2 and all_low:
+            raise InputError(
+                f"The model {self.name!r} does not say whether its {count} outputs are separate "
+                "findings or the classes of one, and they look like findings. If they are, set "
+                f'options = {{ problem_type = "{SIGMOIDS}" }}; if not, "{SOFTMAX}".'
+            )
+        self._activation = f"a softmax over its {count} outputs"
+        return np.asarray(softmax(logits, axis=1))
+
+    def _has_findings(self, dataset: Dataset) -> bool:
+        """Whether several binary labels, from columns of their own, each take one output."""
+        outputs = {}
+        for name, keys in dataset.config.labels.items():
+            with suppress(InputError, NotApplicableError):  # raised when that label is scored
+                picked = self._picked(dataset, dataset.label(name), raw=False)
+                if keys.kind == "binary" and isinstance(picked, int):
+                    outputs[str(keys.column or name)] = picked
+        return len(set(outputs.values())) > 1
+
+    def _forward(self, inputs: list[Input]) -> Any:
+        forward = super()._forward
+        reads_text = isinstance(inputs[0], str | tuple) and not self.checkpoint.reads_images
+        if not reads_text or self.backbone.pads_safely:
+            return forward(inputs)
+        return [forward([each])[0] for each in inputs]
 
     @property
     def _loader(self) -> str:

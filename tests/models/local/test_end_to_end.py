@@ -1,4 +1,5 @@
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -56,6 +57,8 @@ def test_it_resumes_to_the_same_weights_and_then_loads_nothing(study, monkeypatc
 
     def interrupted(self, network, optimizer, epoch, advance):
         epochs.append(epoch)
+        if (maps := Path("/proc/self/maps")).exists():  # Windows could not delete a mapped file
+            assert str(tmp_path / "another") not in maps.read_text()
         if epochs == [1, 2, 3]:
             raise KeyboardInterrupt
         learn(self, network, optimizer, epoch, advance)
@@ -79,7 +82,7 @@ def test_it_stops_early_and_keeps_its_best_epoch(study, monkeypatch):
     assert (model.info.settings["epochs"], model.info.settings["validation loss"]) == (2, 0.3)
     model, _, at_second_epoch = audit(study, "train = {epochs = 2}")
     assert np.array_equal(found, at_second_epoch)
-    assert "still improving" in model.info.notes[-1]
+    assert "was its best" in model.info.notes[-1]
 
 
 def test_other_labels_or_a_damaged_file_mean_another_training(study, empty_cache):
@@ -100,7 +103,7 @@ def test_mistakes(study):
         audit(study, "train = true\nheads = true")
 
 
-def test_it_stands_in_for_the_pixel_baseline(study):
+def test_it_replaces_the_pixel_baseline(study):
     config = study.config(
         f'[models.m]\n{NET}{TRAIN}[models.e]\nembeddings = "e*"\nheads = "linear"'
     )

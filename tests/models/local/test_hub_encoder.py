@@ -1,4 +1,5 @@
 import json
+import re
 from datetime import date
 from importlib.util import find_spec
 
@@ -76,7 +77,7 @@ def test_a_text_is_the_mean_of_its_tokens_whatever_its_batch(study):
 
 @pytest.mark.parametrize(
     ("problem", "activation"),
-    [(None, lambda logits: logits.softmax(1)), ("multi_label_classification", torch.sigmoid)],
+    [(encoder.SOFTMAX, lambda logits: logits.softmax(1)), (encoder.SIGMOIDS, torch.sigmoid)],
 )
 def test_a_classifier_scores_by_class_name_and_embeds_too(study, problem, activation):
     net, processor = tiny.save("classifier", study.folder, problem_type=problem, **CLASSES)
@@ -86,6 +87,54 @@ def test_a_classifier_scores_by_class_name_and_embeds_too(study, problem, activa
         model, dataset = study.load(NET + keys)
         assert model.scores(dataset, "sick").values == close(expected[:, at])
     assert embeddings(study) == close(net.vit(**batch).last_hidden_state[:, 0])
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [
+        ("", "a sigmoid for each output"),
+        ("scores = {sick = 1, old = 0}", "a sigmoid for each output"),
+        ("scores = {sick = 1}", "a softmax over its 3 outputs"),
+        (f'options = {{problem_type = "{encoder.SOFTMAX}"}}', "a softmax over its 3 outputs"),
+    ],
+)
+def test_without_a_problem_type_several_binary_labels_get_sigmoids(study, keys, said):
+    net, processor = tiny.save("classifier", study.folder, **CLASSES)
+    logits = net(**pixels(study, processor)).logits
+    model, dataset = study.load(NET + keys)
+    expected = logits.sigmoid() if "sigmoid" in said else logits.softmax(1)
+    assert model.scores(dataset, "sick").values == close(expected[:, 1])
+    assert said in model.info.notes[-1]
+
+
+def test_one_label_of_outputs_that_look_like_findings_is_a_question(study):
+    net, processor = tiny.save("classifier", study.folder, **CLASSES)
+    net.classifier.bias -= 8
+    net.save_pretrained(study.folder / "net")
+    model, dataset = study.load(NET + "scores = {sick = 1}")
+    with pytest.raises(InputError, match="look like findings") as error:
+        model.scores(dataset, "sick")
+    fix = re.search(r"options = \{.*\}", str(error.value))[0]
+    found = study.load(f"{NET}scores = {{sick = 1}}\n{fix}")[0].scores(dataset, "sick").values
+    assert found == pytest.approx(net(**pixels(study, processor)).logits.sigmoid()[:, 1], rel=1e-3)
+
+
+@pytest.mark.parametrize("padding", [1, 12, None], ids=["the tokenizer's", "another", "none"])
+def test_a_decoder_classifier_gives_each_text_the_score_that_it_has_alone(study, padding):
+    net, tokenizer = tiny.save("decoder classifier", study.folder, pad_token_id=padding)
+    study.table.note = [f"{'fever ' * row}{row}" for row in range(16)]
+    study.save()
+    alone = [net(**tokenizer(note, return_tensors="pt")).logits for note in study.table.note]
+    model, dataset = study.load(NET + "scores = {sick = 1}", dataset='text = "note"')
+    assert model.scores(dataset, "sick").values == close(torch.cat(alone).softmax(1)[:, 1])
+
+
+def test_a_checkpoint_with_a_projection_keeps_it(study):
+    net, processor = tiny.save("projected images", study.folder)
+    assert embeddings(study) == close(net(**pixels(study, processor)).image_embeds)
+    net, tokenizer = tiny.save("projected texts", study.folder)
+    expected = net(**tokenizer(list(study.table.note), return_tensors="pt")).text_embeds
+    assert embeddings(study, dataset='text = "note"') == close(expected)
 
 
 def test_a_masked_autoencoder_sees_every_patch(study, monkeypatch):

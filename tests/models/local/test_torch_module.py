@@ -9,6 +9,7 @@ from PIL import Image
 
 import fairtest
 from fairtest import InputError, ModelError, NotApplicableError
+from fairtest.models import device
 
 from .conftest import ROWS
 
@@ -80,6 +81,30 @@ def test_images_of_several_sizes_keep_their_rows(study):
         np.delete(by_hand(Net(1), study).numpy(), 5), abs=1e-6
     )
     assert found[5] == pytest.approx(Net(1).eval()(torch.ones(1, 1, 12, 20)).item(), abs=1e-6)
+
+
+class Travelling(Net):
+    """Records its moves and makes none, since there is no GPU to test on."""
+
+    def to(self, place):
+        self.moves = [*getattr(self, "moves", []), str(place)]
+        return self
+
+
+@pytest.mark.parametrize(("dtype", "place"), [(torch.float32, "mps"), (torch.float64, "cpu")])
+def test_a_module_goes_to_a_device_that_holds_it_and_comes_back(monkeypatch, dtype, place):
+    monkeypatch.setattr(device, "best_device", lambda: torch.device("mps"))
+    net = Travelling(1).type(dtype)
+    with pytest.raises(KeyboardInterrupt), device.borrowed(net):
+        raise KeyboardInterrupt
+    assert net.moves == [place, "cpu"]
+
+
+def test_a_module_in_float64_runs_in_it_and_is_returned(study, monkeypatch):
+    monkeypatch.setattr(device, "best_device", lambda: torch.device("mps"))
+    net = Travelling(1).double()
+    assert scores(study, net) == pytest.approx(by_hand(Net(1), study)[:, 0].numpy(), abs=1e-6)
+    assert net.moves[-1] == "cpu"
 
 
 def test_preprocess(study):

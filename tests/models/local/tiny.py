@@ -133,6 +133,18 @@ BUILDERS = {
         lambda: hf.ViTModel(hf.ViTConfig(**VISION, num_channels=1)),
         lambda: hf.ViTImageProcessorPil(size=8, image_mean=[0.5], image_std=[0.5]),
     ),
+    "decoder classifier": (
+        lambda **keys: hf.LlamaForSequenceClassification(hf.LlamaConfig(**TEXT, **keys)),
+        tokenizer,
+    ),
+    "projected images": (
+        lambda: hf.CLIPVisionModelWithProjection(hf.CLIPVisionConfig(**VISION, projection_dim=5)),
+        image_processor,
+    ),
+    "projected texts": (
+        lambda: hf.CLIPTextModelWithProjection(hf.CLIPTextConfig(**TEXT, projection_dim=5)),
+        tokenizer,
+    ),
     "resnet": (resnet, image_processor),
     "classifier": (vit_classifier, image_processor),
 }
