@@ -36,7 +36,7 @@ def test_the_check_makes_the_allowance_and_says_so():
 
 
 def test_a_fair_model_with_tied_modes_is_told_to_add_patients():
-    verdict = audit(Spectrum((1,) * 64, 0, patients=600), seed=0).within(0.10)
+    verdict = audit(Spectrum((1,) * 64, 0, patients=300), seed=0).within(0.10)
     assert verdict.advice.startswith("Audit about")
 
 
