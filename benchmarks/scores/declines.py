@@ -130,6 +130,8 @@ def audit(patients: int, rng: np.random.Generator) -> list[bool]:
         run = CHECKS[planned.check].run
         found = run(scores or new, old, dataset, label=planned.label, by=planned.by)
         requirement = requirement_of(config, planned.scope)
+        if found.insufficient:  # `fairtest plan --write` gives it up_to = 1.
+            requirement = requirement.model_copy(update={"up_to": 1.0, "no_claim": True})
         return finding_of(found, planned.limit, requirement, Results(plan=plan)).blocks
 
     (target,) = (

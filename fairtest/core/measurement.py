@@ -109,6 +109,8 @@ class PromptInfo(Stored):
     """A hash of the user's template. None for fairtest's own wording."""
     examples: int | None = None
     """How many of the user's examples each query had. None where the check drew its own."""
+    own_pipeline: bool = False
+    """True if the model's own code writes its prompt, so that fairtest's wording is not used."""
 
 
 class Measurement(Stored):

@@ -25,11 +25,12 @@ from fairtest.stats.score_largest import Largest
 
 DECLINES = Topic(
     "Against the previous release",
-    "See whether the group gained elsewhere, since a lower threshold trades misses for false "
-    "alarms; then move the threshold, retrain, or keep the previous release.",
+    "Keep the previous release, or retrain until this group loses nothing.",
     "Both models are judged on the same patients and the same resamples, each at its own "
     "threshold. A decline is the largest loss of any group. Its interval allows for the number of "
     "groups. A gain in one group does not make up for a loss in another.",
+    reading="See whether a group gained elsewhere: a lower threshold trades misses for false "
+    "alarms.",
 )
 
 

@@ -119,7 +119,7 @@ def _scored(context: CheckContext, metric: Metric | None) -> Predictions | None:
     try:
         scores = model.scores(dataset, context.label or NO_LABEL)
     except NotApplicableError:
-        if not (model.gives_answers and label):
+        if not ((model.gives_answers or model.is_log) and label):
             raise
         return None
     every_row = np.ones(len(dataset), bool)
@@ -165,21 +165,21 @@ def _per_case(context: CheckContext, metric: Metric) -> Predictions:
 
 
 def _answered(context: CheckContext, answers: RowAnswers) -> Predictions:
-    choices = np.maximum(answers.outcomes, 0)
-    is_binary = answers.label.kind == "binary"
+    prompt = answers.prompt
     return Predictions(
         context.model.name,
         context.dataset,
         answers.label,
-        Scores(choices.astype(np.float64 if is_binary else np.intp), decided=is_binary),
+        answers.scores,
         answers.asked,
         answers.answered,
-        are_answers=True,
+        are_answers=not context.model.is_log,
         widening=answers.widening,
         details=Details(
             tables=[answers.table],
-            prompt=answers.prompt.info,
-            remarks=answers.prompt.remarks,
+            prompt=prompt.info if prompt else None,
+            notes=answers.scores.notes,
+            remarks=prompt.remarks if prompt else (),
             unmeasured=answers.unmeasured,
         ),
     )

@@ -36,8 +36,7 @@ MOST_SHOWN = 7
 
 SLICES = Topic(
     "Slices of the patients",
-    "Open the cases of the slice that is named and ask what they share; then retrain, or narrow "
-    "the intended use, and add its columns to `groups`.",
+    "Retrain with more cases of that slice, or narrow the intended use.",
     "A slice is one value of a column, or of each of two columns. Every slice with enough patients "
     "is compared with all patients, at one threshold. The lower end of the interval holds for all "
     "slices at once, so it allows for the search.",

@@ -3,10 +3,11 @@
 from fairtest.core.check import Topic
 
 GLOCKER = "Glocker et al., Radiology: Artificial Intelligence, 2023"
+_RETRAIN = "Retrain with more cases of the group that is served worst, or narrow the intended use."
 
 PERFORMANCE = Topic(
     "Performance in each group",
-    "Retrain with more cases of the group that is served worst, or narrow the intended use.",
+    _RETRAIN,
     "The threshold is the deployed one if it was given. Otherwise one serves all groups of a model "
     "and label, and is set to meet a target for false alarms or for sensitivity. A "
     "model that answers yes or no is judged on its answers. A gap is the largest difference "
@@ -28,21 +29,21 @@ _OF_MEANS = (
 
 ERRORS = Topic(
     "Errors in each group",
-    "See whether the groups differ in the truth itself, since a model pulls its estimates towards "
-    "the usual value; then retrain, or narrow the intended use.",
+    _RETRAIN,
     f"An error is the prediction less the truth, in the label's own unit. {_OF_MEANS}",
     comparisons=PERFORMANCE.comparisons,
     minor_comparisons=True,
     reading="The mean absolute error is the usual size of an error. The mean error keeps the sign: "
-    "above 0 the group is overestimated, and below 0 underestimated.",
+    "above 0 the group is overestimated, and below 0 underestimated. A model pulls its estimates "
+    "towards the usual value, so groups that differ in the truth show a gap too.",
 )
 
 PER_CASE = Topic(
     "Values for each case",
-    "Open the group's worst cases, to see whether all are a little worse or a few failed outright; "
-    "then retrain, or narrow the intended use.",
+    _RETRAIN,
     f"The values were computed elsewhere, and each group's value is their mean. {_OF_MEANS}",
     comparisons=PERFORMANCE.comparisons,
     minor_comparisons=True,
-    reading="Dice and IoU measure the overlap of two outlines: 1 is perfect and 0 is none.",
+    reading="Dice and IoU measure the overlap of two outlines: 1 is perfect and 0 is none. The "
+    "distribution shows whether all cases are a little worse, or a few failed outright.",
 )
