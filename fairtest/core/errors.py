@@ -41,10 +41,6 @@ class PlannedError(FairtestError):
     """Ends a check under --fairtest-plan, once its requests are counted."""
 
 
-class FairtestWarning(UserWarning):
-    """Its message holds no patient's data, so an audit shows it."""
-
-
 def unknown(kind: str, name: str, choices: Iterable[str], where: str = "") -> InputError:
     """The error for a name that is not among `choices`, with the nearest one and the rest."""
     known = list(choices)

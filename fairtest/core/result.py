@@ -1,7 +1,6 @@
 """What a check returns, and the verdict that it gives against a limit."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
@@ -30,14 +29,8 @@ class Result(Measurement):
 
     dataset_info: DatasetInfo | None = Field(default=None, exclude=True)
     model_info: ModelInfo | None = Field(default=None, exclude=True)
-    advise: Callable[[float], object] | None = Field(default=None, exclude=True)
-    """Given a limit, says what data would settle an inconclusive verdict: None, or text."""
     remedy: list[str] = Field(default=[], exclude=True)
     """What to do about a fail, step by step."""
-    p_beyond: Callable[[float], float] | None = Field(default=None, exclude=True)
-    """Given a limit, the one-sided p-value of a fail. Without it, it is read off the interval."""
-    try_thresholds: Callable[[float], object] | None = Field(default=None, exclude=True)
-    """Given a limit that a gap fails, what other thresholds would do."""
 
     @model_validator(mode="before")
     @classmethod

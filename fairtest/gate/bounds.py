@@ -50,9 +50,10 @@ def default_bound(found: Measurement, limit: float, form: Form | None, screened:
 
 def _comparisons(harms: Sequence[Harm], form: Form | None) -> int:
     """A group can decline in one way, and can be worse than each of the others."""
+    values = len({(harm.group, harm.of_class) for harm in harms})
     if form == "decline":
-        return max(len(harms), 1)
-    return max(len(harms) * (len({harm.group for harm in harms}) - 1), 2)
+        return max(values, 1)
+    return max(values * (len({harm.group for harm in harms}) - 1), 2)
 
 
 def widened(decline: Estimate, declines: int) -> Estimate:

@@ -59,8 +59,8 @@ def pytest_configure(config: pytest.Config) -> None:
         "markers",
         "fairness(when=None, each=None, besides=None): a test of fairtest's gate; with `when`, "
         "only if the config sets that key, such as 'limits.auc_gap', or one of a list; with "
-        "`each`, once for each planned 'gap', 'floor' or 'decline', as fairtest_check, `besides` "
-        "the one named",
+        "`each`, once for each planned 'gap', 'floor', 'decline' or check of that name, as "
+        "fairtest_check, `besides` the one named",
     )
     audit = Audit(config)
     selection = Selection(audit)

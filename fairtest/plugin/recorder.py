@@ -10,7 +10,7 @@ from warnings import WarningMessage
 import pytest
 
 from fairtest.core import progress, recording
-from fairtest.core.errors import FairtestError, FairtestWarning, ModelError
+from fairtest.core.errors import FairtestError, ModelError
 from fairtest.plugin.audit import Audit
 from fairtest.plugin.selection import Selection, has_gate_tests, is_gate_test, scope_of
 from fairtest.plugin.tracebacks import HIDDEN_WARNING, without_values
@@ -110,7 +110,7 @@ class Recorder:
     # A warning may quote an input too, and pytest makes one of what a thread raises.
     @pytest.hookimpl(tryfirst=True)
     def pytest_warning_recorded(self, warning_message: WarningMessage, nodeid: str) -> None:
-        if nodeid in self._guarded and not issubclass(warning_message.category, FairtestWarning):
+        if nodeid in self._guarded:
             warning_message.message = HIDDEN_WARNING
 
     @pytest.hookimpl(wrapper=True)

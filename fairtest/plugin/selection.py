@@ -106,7 +106,8 @@ class Selection:
         return [
             (*each.scope, None)
             for check in list(CHECKS.values())
-            if check.form and check.form == asked.get("each") and check.name != asked.get("besides")
+            if asked.get("each", "") in (check.form, check.name)
+            if check.name != asked.get("besides")
             for each in self._audit.planned(check)
             # A user's own test may name the limit of a user's own metric.
             if each.limit is not None or check.builtin

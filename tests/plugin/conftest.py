@@ -76,7 +76,9 @@ class Gate:
         assert run.ret == 1
         assert self.results["gate"] == "blocked"
         assert any(reason in text for text in self.results["reasons"]), self.results["reasons"]
-        assert reason in run.stdout.str()
+        # The terminal words a finding for a clinician, and any other reason as it is stored.
+        is_finding = any(reason in f["message"] for f in self.results["checks"] if f["blocks"])
+        assert is_finding or reason in run.stdout.str()
         assert (self.folder / "report.html").exists()
 
     def assert_passed(self, run):

@@ -341,7 +341,7 @@ def test_a_users_metric_needs_no_test(study):
 
 
 def test_small_losses_add_up_over_several_earlier_releases(study):
-    releases = OLD + OLD.replace("old", "last").replace('"score"', '"biased"')
+    releases = OLD + OLD.replace(".old", ".last").replace('"score"', '"biased"')
     study.audit(releases + '[gate]\nprevious = ["old", "last"]', column="biased")
     declines = [f for f in study.results["checks"] if f["check"] == "tpr_decline"]
     assert {f["previous"]: f["blocks"] for f in declines if f["by"] == "site"} == {

@@ -1,4 +1,4 @@
-"""The gate as a whole: an audit with one bias far over the limit never exits 0 as a whole audit.
+"""The gate as a whole: an audit with one bias far over the limit never exits 0.
 
 For a long search: pytest tests/plugin/test_planted_bias.py --hypothesis-profile=long
 """
@@ -51,9 +51,9 @@ SELECTIONS = [
     ["--model=m0"],
     ["--lf"],
     ["-x"],
-    ["--deselect=suites/test_subgroups.py::test_tpr_gap"],
+    ["--deselect=suites/test_metrics.py::test_gap"],
     ["--ignore=suites/test_subgroups.py"],
-    ["suites/test_subgroups.py::test_fpr_gap"],
+    ["suites/test_subgroups.py::test_youden_gap"],
     ["suites/test_representation.py"],
     ["--ignore=suites/test_metrics.py"],
     ["-k", "not (test_gap or test_floor or test_decline)"],
@@ -215,7 +215,7 @@ def add_other_kind(audit, table, config, is_harmed, random):
 def write_suites(audit, folder):
     root = Path(__file__).parents[2]
     starter, ending = (
-        (root / "tests/released/starter", ".txt") if audit.released_suites else (root, "")
+        (root / "tests/released/starter-1a8be50", ".txt") if audit.released_suites else (root, "")
     )
     for part in ("suites", "fixtures"):
         shutil.rmtree(folder / part)
@@ -237,7 +237,7 @@ def run(audit, project):
     shutil.rmtree(project.path / "fairtest-report", ignore_errors=True)
     last_failed = project.path / ".pytest_cache/v/cache/lastfailed"
     last_failed.parent.mkdir(parents=True, exist_ok=True)
-    last_failed.write_text('{"suites/test_subgroups.py::test_tpr_gap[m0-effusion-sex]": true}')
+    last_failed.write_text('{"suites/test_subgroups.py::test_youden_gap[m0-effusion-sex]": true}')
     names_files = any(argument.startswith("suites") for argument in audit.selection)
     arguments = ["-p", "no:hypothesispytest", *([] if names_files else ["suites"])]
     arguments += audit.selection
@@ -251,7 +251,7 @@ def run(audit, project):
 
 
 @pytest.mark.parametrize("place", ["binary", *PLACES])
-def test_a_planted_bias_never_passes_a_whole_audit(project, place):
+def test_a_planted_bias_never_passes(project, place):
     examples = settings().max_examples // (4 if place == "binary" else 12)
     search = settings(max_examples=examples, suppress_health_check=[HealthCheck.too_slow])
     search(given(audits(place))(lambda audit: assert_never_passes(project, audit)))()
@@ -266,13 +266,11 @@ def assert_never_passes(project, audit):
     model, label, by, _ = audit.biased
     check = PLACES.get(audit.place)
     if status == 0:
-        assert audit.selection
-        assert results["partial"]
-        assert not audit.gate["require"] or (model, audit.selection) == (1, ["--model=m0"])
+        assert (model, audit.selection) == (1, ["--model=m0"])
     elif audit.selection:
         return
     elif audit.released_suites and check not in (None, "tpr_gap"):
-        assert any("suites/test_metrics.py" in reason for reason in results["reasons"])
+        assert any("`fairtest init` writes" in reason for reason in results["reasons"])
     else:
         # Blocked for the bias, and not by a chance inconclusive or an error.
         blocking = [f for f in results["checks"] if f["blocks"] and check in (None, f["check"])]

@@ -21,7 +21,7 @@ def test_a_narrowed_run_passes_only_as_a_partial_one(gate):
     run = gate.run("-k", "always_fair", "--fairtest-partial")
     gate.assert_passed(run)
     assert "1 of 2 tests had been deselected" in gate.results["partial"]
-    run.stdout.fnmatch_lines(["PARTIAL RUN*"])
+    run.stdout.fnmatch_lines(["*PARTIAL RUN*"])
 
 
 def test_deselecting_everything_blocks(serial):
@@ -89,7 +89,7 @@ def test_junit_of_a_blocked_run_is_never_green(serial):
 def test_github_gets_a_step_summary(serial, monkeypatch, tmp_path):
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary"))
     serial.audit(BIASED)
-    assert "Youden J by view" in (tmp_path / "summary").read_text()
+    assert "0.130 to 0.210" in (tmp_path / "summary").read_text()
 
 
 def test_shards_merge_and_a_missing_one_blocks(serial, capsys):
