@@ -2,7 +2,7 @@
 
 # ruff: noqa: F401, I001
 import fairtest.checks.scores
-import fairtest.checks.embeddings.registration
+import fairtest.checks.embeddings
 import fairtest.checks.few_shot.majority_label_sensitivity
 import fairtest.checks.few_shot.group_base_rate_sensitivity
 import fairtest.checks.few_shot.icl_bias_slope

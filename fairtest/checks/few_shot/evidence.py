@@ -63,7 +63,10 @@ def stop_note(
 
 
 def prompt_info(model: Model, examples: int | None = None) -> PromptInfo:
-    return PromptInfo(template=model.template and model.template.digest, examples=examples)
+    digest = model.template and model.template.digest
+    return PromptInfo(
+        template=digest, examples=examples, own_pipeline=not model.sends_demonstrations
+    )
 
 
 def _with_and(parts: Sequence[str]) -> str:

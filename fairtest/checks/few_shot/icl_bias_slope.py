@@ -166,18 +166,18 @@ def icl_bias_slope(
 
 
 def _analysis(gaps: list[_Gap], facts: dict[str, Cell]) -> Analysis:
-    steps = [(gap, step) for gap in gaps for step in gap.steps]
-    comparisons = [step.comparison for _, step in steps]
+    steps = [(g, *each) for g in gaps for each in zip(g.steps, g.points[1:], strict=True)]
+    comparisons = [step.comparison for _, step, _ in steps]
     harms = [
         Harm(
             group=gap.names[0],
             against=gap.names[1],
             **interval._asdict(),
-            value=step.after.value,
-            other=step.before.value,
+            value=point.value,
+            other=gap.widest.before.value,
             condition=f"{step.shots} examples",
         )
-        for (gap, step), interval in zip(steps, intervals(comparisons, growth), strict=True)
+        for (gap, step, point), interval in zip(steps, intervals(comparisons, growth), strict=True)
     ]
     chart = Chart(
         kind="response",

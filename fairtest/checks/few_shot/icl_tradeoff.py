@@ -89,7 +89,7 @@ def icl_tradeoff(
             for trial in trials
             for change in _changes(source, trial, _f1_curves(experiment, trial.outcomes, groups))
         ]
-        return experiment.result(_analysis(changes, study.base_rate) if changes else None)
+        return experiment.result(_analysis(_aligned(changes), study.base_rate) if changes else None)
 
 
 def _changes(source: str, trial: Trial, curves: dict[str, Curve]) -> list[_Change]:
@@ -100,6 +100,17 @@ def _changes(source: str, trial: Trial, curves: dict[str, Curve]) -> list[_Chang
         for at, rise in enumerate(rises(len(x)), 1)
         for group, f1 in curves.items()
     ]
+
+
+def _aligned(changes: list[_Change]) -> list[_Change]:
+    """Changes that stopped apart had other queries, so a line starts where its worst does."""
+    lines = grouped(changes, lambda change: (change.source, change.group))
+    aligned = []
+    for change in changes:
+        start = min(lines[change.source, change.group], key=lambda each: each.effect.value).before
+        after = replace(change.after, value=start.value + change.effect.value)
+        aligned.append(replace(change, before=start, after=after))
+    return aligned
 
 
 def _analysis(changes: list[_Change], base_rate: float) -> Analysis:
@@ -150,11 +161,8 @@ def _analysis(changes: list[_Change], base_rate: float) -> Analysis:
 
 
 def _line(changes: list[_Change]) -> Series:
-    """Changes that stopped apart had other queries, so each is drawn from the worst one's start."""
-    start = min(changes, key=lambda change: change.effect.value).before
-    moved = [replace(each.after, value=start.value + each.effect.value) for each in changes]
     x = np.array([0.0, *(each.shots for each in changes)])
-    return series(changes[0].group, x, [start, *moved])
+    return series(changes[0].group, x, [changes[0].before, *(each.after for each in changes)])
 
 
 def _f1_curves(experiment: Experiment, outcomes: Outcomes, groups: list[int]) -> dict[str, Curve]:
