@@ -10,7 +10,7 @@ from fairtest.config.models import ModelConfig
 from fairtest.core.errors import InputError, NotApplicableError
 from fairtest.core.model_info import ModelInfo
 from fairtest.data import Dataset
-from fairtest.models.base import CaseFigures, Embeddings, Model, Run, Scores
+from fairtest.models.base import CaseValues, Embeddings, Model, Run, Scores
 from fairtest.models.batched import BatchedModel, Input, image_of
 from fairtest.models.heads.head import Head
 from fairtest.models.output_cache import OutputCache
@@ -37,7 +37,7 @@ class OnTestRows(Model):
     def validation_scores(self, dataset: Dataset, label: str) -> tuple[Dataset, Scores]:
         return self._model.validation_scores(dataset, label)
 
-    def per_case(self, dataset: Dataset, name: str) -> CaseFigures:
+    def per_case(self, dataset: Dataset, name: str) -> CaseValues:
         return self._model.per_case(dataset, name)
 
     def reads_text(self, dataset: Dataset) -> bool:
