@@ -178,4 +178,4 @@ def largest_loss(scope: Scope, harms: Sequence[Harm]) -> Measurement:
 
 def _named(harm: Harm) -> str:
     group = harm.group if harm.group == WHOLE else quoted(harm.group)
-    return f"{group} (class {harm.of_class})" if harm.of_class else group
+    return f"{group} ({harm.of_class})" if harm.of_class else group

@@ -1,5 +1,6 @@
 """One finding: its bound, its waiver and its state."""
 
+import re
 from collections.abc import Sequence
 
 from fairtest.config.requirement import Requirement
@@ -95,6 +96,7 @@ def _holds(waiver: WaiverRecord, finding: Finding) -> bool:
         return False
     classes = [harm.of_class or "" for harm in finding.open_harms]
     classes += [each.kind for each in finding.insufficient if not finding.no_claim]
+    classes = [re.sub("^(class|grade) ", "", name) for name in classes]
     return _covers(waiver.group, finding.uncertified_groups) and _covers(waiver.of_class, classes)
 
 

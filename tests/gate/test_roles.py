@@ -138,7 +138,8 @@ def test_groups_that_are_not_certified_are_named():
 def test_a_waiver_for_one_class_lapses_for_another():
     def worse_in(name):
         return result(
-            0.2, harms=[Harm(group="F", of_class=name, estimate=0.2, low=0.18, high=0.22)]
+            0.2,
+            harms=[Harm(group="F", of_class=f"class {name}", estimate=0.2, low=0.18, high=0.22)],
         )
 
     config = waiver(9, **{"class": "melanoma"})

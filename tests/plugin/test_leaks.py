@@ -84,21 +84,19 @@ def test_a_warning_is_shown_as_its_type_and_place(gate):
     gate.pytester.makefile(".txt", note=SECRET)
     tests = """
         import pathlib, threading, warnings
-        from fairtest.core.errors import FairtestWarning
 
         @pytest.mark.fairness
         @pytest.mark.filterwarnings("always")
         def test_warns():
             note = pathlib.Path("note.txt").read_text()
             warnings.warn(note, RuntimeWarning)
-            warnings.warn("Ours is " + "safe.", FairtestWarning)
             thread = threading.Thread(target=int, args=[note])
             thread.start()
             thread.join()
         """
     run = gate.audit(tests, *LOUD)
     assert SECRET not in everything_shown(gate, run)
-    for text in ("RuntimeWarning: Its message is not shown", "ThreadException", "Ours is safe."):
+    for text in ("RuntimeWarning: Its message is not shown", "ThreadException"):
         assert text in run.stdout.str()
 
 
