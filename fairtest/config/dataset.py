@@ -65,7 +65,8 @@ class DatasetConfig(Section):
     """Several are read one after another."""
     patient: str | None = None
     patient_pattern: str | None = None
-    image: str | None = None
+    image: str | Annotated[list[str], Field(min_length=1)] | None = None
+    """Several are the views of one case."""
     image_folder: File | None = None
     text: str | None = None
     demonstrations: File | None = None
@@ -87,6 +88,13 @@ class DatasetConfig(Section):
     @classmethod
     def _one_or_several(cls, join: Any) -> Any:
         return join if isinstance(join, list | tuple) else [join] * (join is not None)
+
+    @field_validator("image")
+    @classmethod
+    def _distinct_views(cls, image: str | list[str] | None) -> str | list[str] | None:
+        if isinstance(image, list) and len(set(image)) < len(image):
+            raise ValueError("A column is listed twice. Keep one")
+        return image[0] if isinstance(image, list) and len(image) == 1 else image
 
     @field_validator("patient_pattern")
     @classmethod
@@ -117,6 +125,15 @@ class DatasetConfig(Section):
             if getattr(self, part) and getattr(self.split, part, None):
                 raise ValueError(f"`{part}` is both a table and a part of `split`. Keep one")
         return self
+
+    @property
+    def images(self) -> list[str]:
+        return [self.image] if isinstance(self.image, str) else self.image or []
+
+    @property
+    def image_id(self) -> str | None:
+        """The image column, if there is just one, since it can then serve as a row's id."""
+        return self.image if isinstance(self.image, str) else None
 
     def has(self, part: str) -> bool:
         """Whether rows are set aside for `part`, in a table of their own or by `split`."""

@@ -5,7 +5,15 @@ from fairtest.data.dataset import Dataset
 from fairtest.data.embeddings import read_embeddings
 from fairtest.data.groups import Attribute
 from fairtest.data.labels import Label
-from fairtest.data.picture import Item, Picture, PictureWithText, item_digest, parts_of, path_digest
+from fairtest.data.picture import (
+    Item,
+    Picture,
+    PictureWithText,
+    Views,
+    item_digest,
+    parts_of,
+    path_digest,
+)
 from fairtest.data.predictions import (
     StoredOutputs,
     as_outputs,
@@ -24,6 +32,7 @@ __all__ = [
     "Picture",
     "PictureWithText",
     "StoredOutputs",
+    "Views",
     "as_outputs",
     "as_probabilities",
     "build_dataset",

@@ -52,9 +52,9 @@ def by_table(
     not `needed` may lack its id, and gets -1.
     """
     own = dataset._source.table
-    image = dataset.config.dataset.image
-    if id is None and image and other.find(image) and own.find(image):
-        id = image
+    if id is None:
+        images = dataset.config.dataset.images
+        id = next((each for each in images if other.find(each) and own.find(each)), None)
     if id is not None:
         return _by_id(dataset, other, id, needed)
     has_ids = any(map(looks_like_id, other.names))
@@ -169,7 +169,7 @@ def _by_id(
         )
     wanted, offered = read_ids(own.column(ours)), read_ids(other.column(theirs))
     # The same image in several rows, with outputs that were computed row by row.
-    names_images = own.find(dataset.config.dataset.image or "") == wanted.column.name
+    names_images = own.find(dataset.config.dataset.image_id or "") == wanted.column.name
     if names_images and len(other) == own.source_size:
         rows = dataset.source_rows
         if np.array_equal(wanted.column.text_of(dataset._rows), offered.column.text_of(rows)):

@@ -111,11 +111,12 @@ def _selected(
             left_out += unused
     if lenient and keys.image and keys.text and test and not table.foreign_to(test.table):
         # With no column that could be the absent one under another name, they have only one.
-        absent = {key: None for key in ("image", "text") if not table.find(getattr(keys, key))}
+        named = {"image": keys.images, "text": [keys.text]}
+        absent = {key: None for key in named if not any(map(table.find, named[key]))}
         config = config.model_copy(update={"dataset": keys.model_copy(update=absent)})
     source = Source(config, table, synthetic=synthetic, test=test)
     # Heads may be trained on stored embeddings, so training rows need no images.
-    shown = (keys.image, keys.text) if part in ("test", "demonstrations") else ()
+    shown = (*keys.images, keys.text) if part in ("test", "demonstrations") else ()
     for column in filter(None, () if lenient else (keys.patient, *shown)):
         table.column(column)
     return Dataset(source, np.arange(len(table)), tuple(left_out))

@@ -18,7 +18,7 @@ from fairtest.core.phrases import listed
 from fairtest.data.column import InputColumn
 from fairtest.data.groups import Attribute, joint_codes
 from fairtest.data.labels import NO_LABEL, Label, no_label
-from fairtest.data.picture import Item, Picture, PictureWithText
+from fairtest.data.picture import Item, Picture, PictureWithText, Views
 from fairtest.data.sampling import (
     balance_note,
     balanced_rows,
@@ -150,7 +150,7 @@ class Dataset:
     def items(self, rows: Sequence[int] | NDArray[np.intp] | None = None) -> list[Item]:
         """Pictures, texts or both. The first call checks all and lists the bad rows at once."""
         items, keys = self._source.items, self.config.dataset
-        table, wanted = self._source.table, filter(None, [keys.image, keys.text])
+        table, wanted = self._source.table, filter(None, [*keys.images, keys.text])
         if absent := [name for name in wanted if not table.find(name)]:
             raise InputError(
                 f"The rows of {table.name} cannot be shown to a model, since it has no column "
@@ -163,11 +163,16 @@ class Dataset:
                 'set for them. Under [dataset], add image = "COLUMN" or text = "COLUMN".'
             )
         self.remember("items checked", lambda: items.check(self._rows))
-        shown = items.get(self._chosen(rows))
+        shown: Sequence[Item] = items.get(self._chosen(rows))
         if not items.are_images or self._source.texts is None:
             return [*shown]
         pairs = zip(shown, self.texts(rows), strict=True)
-        return [PictureWithText(cast(Picture, picture), text) for picture, text in pairs]
+        return [
+            replace(each, text=text)
+            if isinstance(each, Views)
+            else PictureWithText(cast(Picture, each), text)
+            for each, text in pairs
+        ]
 
     def texts(self, rows: Sequence[int] | NDArray[np.intp] | None = None) -> list[str]:
         """The text column, without a look at the images; [] if there is none."""
@@ -177,8 +182,10 @@ class Dataset:
         self.remember("texts checked", lambda: texts.check(self._rows))
         return list(map(str, texts.get(self._chosen(rows))))
 
-    def paths(self, rows: Sequence[int] | NDArray[np.intp] | None = None) -> list[Path]:
-        """The files or folders that the image column names. They must exist, and are not opened."""
+    def paths(
+        self, rows: Sequence[int] | NDArray[np.intp] | None = None
+    ) -> list[Path] | list[list[Path | None]]:
+        """Each row's file or folder, or one for each view. They must exist, and are not opened."""
         items = self._source.items
         if items is None or not items.are_images or items.in_memory:
             raise InputError(

@@ -87,7 +87,7 @@ def _from_numpy_file(dataset: Dataset, path: Path, id: str | None) -> tuple[Matr
         return matrix, rows
     own = dataset._source.table
     known = next((key for key in id_keys if own.find(key)), None)
-    id = id or known or dataset.config.dataset.image
+    id = id or known or dataset.config.dataset.image_id
     column, theirs = id_columns(dataset, id) if id else (None, None)
     if column != theirs and theirs not in beside:
         raise unknown("array", str(theirs), beside, path.name)
@@ -164,7 +164,7 @@ def _feature_columns(dataset: Dataset, table: InputTable, id: str | None) -> lis
     if vectors := [name for name in table.names if _holds_vectors(table.column(name))]:
         return vectors
     own = dataset._source.table
-    named = id_columns(dataset, id)[1] if id else dataset.config.dataset.image
+    named = id_columns(dataset, id)[1] if id else dataset.config.dataset.image_id
     names = [name for name in table.names if name != (named and table.find(named))]
     names = [name for name in names if not looks_like_id(name)]
     # A column that both have is demographics, unless the features were cut from the table itself.

@@ -145,12 +145,29 @@ class PictureWithText:
         return "<picture with text>"
 
 
-Item = Picture | str | PictureWithText
+@dataclass(frozen=True, repr=False)
+class Views:
+    """A row's images, where the config names several columns, and its text if it has one."""
+
+    pictures: dict[str, Picture | None]
+    """By column, in the config's order. None is an absent view."""
+    text: str = ""
+
+    def __hash__(self) -> int:
+        return hash((*self.pictures.values(), self.text))
+
+    def __repr__(self) -> str:
+        return "<views>"
+
+
+Item = Picture | str | PictureWithText | Views
 """What a model is shown of one row."""
 
 
 def parts_of(item: Item) -> tuple[Picture | str, ...]:
-    """The image and the text that an item has, the image first."""
+    """The images and the text that an item has, the images first."""
+    if isinstance(item, Views):
+        return tuple(part for part in (*item.pictures.values(), item.text) if part)
     return (item.picture, item.text) if isinstance(item, PictureWithText) else (item,)
 
 
@@ -158,6 +175,9 @@ def item_digest(item: Item) -> str:
     """A hash of an item's content."""
     if isinstance(item, Picture):
         return item.digest
+    if isinstance(item, Views):
+        views = [f"{name}={each and each.digest}" for name, each in item.pictures.items()]
+        return item_digest(repr(("views", views, item.text)))
     start = b"text\0" if isinstance(item, str) else item.picture.digest.encode()
     text = item if isinstance(item, str) else item.text
     return hashlib.sha256(start + text.encode(errors="surrogatepass")).hexdigest()

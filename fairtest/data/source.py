@@ -17,7 +17,7 @@ from fairtest.data import groups
 from fairtest.data.column import TEXT, InputColumn
 from fairtest.data.groups import Attribute
 from fairtest.data.ids import Ids, read_ids
-from fairtest.data.items import Items
+from fairtest.data.items import Items, ViewItems
 from fairtest.data.labels import Label, from_one_hot, read_label
 from fairtest.data.patients import evident_patients, looks_like_patient, number_patients
 from fairtest.data.picture import Scale
@@ -86,21 +86,32 @@ class Source:
         return ids
 
     @cached_property
-    def items(self) -> Items | None:
+    def items(self) -> Items | ViewItems | None:
         keys = self.config.dataset
-        name = keys.image or keys.text
-        if not name or not self._expects(name):
+        names = keys.images or [name for name in [keys.text] if name]
+        if not names or not all(map(self._expects, names)):
             return None
-        return Items(
-            self.table.column(name), self._image_folders() if keys.image else None, self.scale
-        )
+        folders = self._image_folders() if keys.image else None
+        columns = {
+            name: Items(self.table.column(name), folders, self.scale, is_view=len(names) > 1)
+            for name in names
+        }
+        if len(names) == 1:
+            return columns[names[0]]
+        views = ViewItems(columns)
+        for name, present in views.present.items():
+            if absent := int((~present).sum()):
+                self.note(f"The view {name!r} is absent in {absent:,} of {len(present):,} rows.")
+        return views
 
     @cached_property
     def texts(self) -> Items | None:
         keys = self.config.dataset
         if not keys.text or self.items is None:
             return None
-        return Items(self.table.column(keys.text), None) if keys.image else self.items
+        if isinstance(self.items, Items) and not keys.image:
+            return self.items
+        return Items(self.table.column(keys.text), None)
 
     @cached_property
     def patients(self) -> NDArray[np.intp] | None:
@@ -201,8 +212,9 @@ class Source:
             joint = groups.intersection(name, parts)
             return self._coded_as_test(joint, joint.groups) if self.test else joint
         column = self.table.column(name)
-        for key, content in [("patient", "ids"), ("image", "images"), ("text", "free text")]:
-            if getattr(keys, key) and self.table.find(getattr(keys, key)) == column.name:
+        images = [(each, "images") for each in keys.images]
+        for header, content in [(keys.patient, "ids"), *images, (keys.text, "free text")]:
+            if header and self.table.find(header) == column.name:
                 raise groups.identifier_error(name, content)
         if looks_like_patient(column.name):
             raise groups.identifier_error(name, "ids")

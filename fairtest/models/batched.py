@@ -1,6 +1,6 @@
 """The base of models that are run here on each row's image or text."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,14 @@ from PIL import Image
 
 from fairtest.config.models import ModelConfig
 from fairtest.core.errors import InputError
-from fairtest.data import Dataset, Item, PictureWithText, item_digest, path_digest
+from fairtest.data import Dataset, Item, PictureWithText, Views, item_digest, path_digest
 from fairtest.data.column import describe_rows
 from fairtest.models.base import Embeddings, Model, Run
 from fairtest.models.output_cache import OutputCache
 
-Input = Image.Image | str | Path | tuple[Image.Image | Path, str]
+Shown = Image.Image | Path | Sequence[Image.Image | Path | None]
+"""An image or, in a list, a case's views, with None for one that is absent."""
+Input = Shown | str | tuple[Shown, str]
 Forward = Callable[[list[Input]], Any]
 """Takes a batch of inputs, and gives one number, vector or class for each."""
 
@@ -67,10 +69,16 @@ class BatchedModel(Model):
         if not self.takes_paths:
             return [item_digest(item) for item in dataset.items()]
         # With the path, by which the model may find other files: a header's data, a mask.
-        paths = dataset.paths()
-        of_path = {path: f"{path_digest(path)}{item_digest(str(path))}" for path in set(paths)}
-        texts = dataset.texts() or [""] * len(paths)
-        return [of_path[path] + item_digest(text) for path, text in zip(paths, texts, strict=True)]
+        cases = [each if isinstance(each, list) else [each] for each in dataset.paths()]
+        of_path = {
+            path: f"{path_digest(path)}{item_digest(str(path))}" if path else "absent"
+            for path in {path for case in cases for path in case}
+        }
+        texts = dataset.texts() or [""] * len(cases)
+        return [
+            "".join(map(of_path.__getitem__, case)) + item_digest(text)
+            for case, text in zip(cases, texts, strict=True)
+        ]
 
     def _outputs(
         self, dataset: Dataset, task: str, forward: Forward, *, is_embedding: bool
@@ -177,9 +185,20 @@ def checked(
 
 
 def load(item: Item) -> Input:
+    if isinstance(item, Views):
+        views = [picture and picture.load() for picture in item.pictures.values()]
+        return (views, item.text) if item.text else views
     if isinstance(item, PictureWithText):
         return item.picture.load(), item.text
     return item if isinstance(item, str) else item.load()
+
+
+def views_of(given: Input) -> list[Input]:
+    """An input for each view that a case has, for a model that reads one image at a time."""
+    shown, text = given if isinstance(given, tuple) else (given, None)
+    if not isinstance(shown, list):
+        return [given]
+    return [view if text is None else (view, text) for view in shown if view is not None]
 
 
 def image_of(given: Input) -> Image.Image | None:

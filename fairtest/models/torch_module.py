@@ -14,7 +14,7 @@ from fairtest.core.errors import InputError, NotApplicableError
 from fairtest.core.model_info import ModelInfo
 from fairtest.data import Dataset
 from fairtest.models.base import Embeddings, Run, Scores
-from fairtest.models.batched import Input, image_of
+from fairtest.models.batched import Input, image_of, views_of
 from fairtest.models.by_label import deployed, picked_outputs, scores_for
 from fairtest.models.device import borrowed, device_for, memory_advice
 from fairtest.models.user_object import COMMON_KEYS, PythonModel
@@ -35,7 +35,9 @@ class TorchModule(PythonModel):
         if keys.heads is None:
             keys.allow_only([*allowed, "scores", "threshold"], name, "a torch module")
         else:
-            keys.allow_only([*allowed, "heads"], name, "an encoder, since it has `heads`")
+            keys.allow_only(
+                [*allowed, "heads", "balance_by"], name, "an encoder, since it has `heads`"
+            )
         self._preprocess = getattr(keys, "preprocess", None) or getattr(source, "preprocess", None)
         self._declared_classifier = keys.scores is not None or keys.threshold is not None
 
@@ -123,6 +125,7 @@ class TorchModule(PythonModel):
         image = image_of(given)
         if image is None:
             kind = "path" if self.takes_paths else "text"
+            kind = "list" if views_of(given)[0] is not given else kind
             raise InputError(
                 f"The model {self.name!r} is a torch module, and its inputs are {kind}s. Give the "
                 f"module a `preprocess` attribute that turns one {kind} into a tensor."

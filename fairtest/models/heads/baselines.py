@@ -11,7 +11,7 @@ from fairtest.core.errors import InputError, NotApplicableError
 from fairtest.core.model_info import ModelInfo
 from fairtest.data import Dataset
 from fairtest.models.base import CaseValues, Embeddings, Model, Run, Scores
-from fairtest.models.batched import BatchedModel, Input, image_of
+from fairtest.models.batched import BatchedModel, Input, image_of, views_of
 from fairtest.models.heads.head import Head
 from fairtest.models.output_cache import OutputCache
 
@@ -79,10 +79,15 @@ class _RawInput(BatchedModel):
         return self.features(dataset, "The raw input", _raw_features)
 
 
+def _pixels(image: Image.Image) -> Any:
+    small = image.resize((SIDE, SIDE), Image.Resampling.BOX)
+    return np.asarray(small.convert("RGB")).ravel().astype(np.float32)
+
+
 def _raw_features(inputs: list[Input]) -> Any:
-    if images := [image for image in map(image_of, inputs) if image]:
-        small = (image.resize((SIDE, SIDE), Image.Resampling.BOX) for image in images)
-        return [np.asarray(image.convert("RGB")).ravel().astype(np.float32) for image in small]
+    cases = [[image for image in map(image_of, views_of(each)) if image] for each in inputs]
+    if cases[0]:
+        return [np.mean([*map(_pixels, images)], axis=0) for images in cases]
     from sklearn.feature_extraction.text import HashingVectorizer
 
     return HashingVectorizer(n_features=WORD_BUCKETS, dtype=np.float32).transform(inputs).toarray()

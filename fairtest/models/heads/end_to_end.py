@@ -113,7 +113,7 @@ class EndToEnd(HubEncoder):
         return self.features(dataset, f"The weights {chosen.weights}", forward)
 
     def _new_backbone(self) -> Backbone:
-        return Backbone(self.name, self.checkpoint, self.keys.options, self._loader)
+        return Backbone(self.name, self.checkpoint, self._image_options, self._loader)
 
     def _train(self, targets: Targets) -> tuple[NetworkFiles, Progress]:
         config = self._rows[0].config

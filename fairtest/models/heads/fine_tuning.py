@@ -47,7 +47,7 @@ class Network(nn.Module):
         return network.eval()
 
     def features(self, inputs: list[Input]) -> torch.Tensor:
-        features: torch.Tensor = self._backbone.pooled(self._backbone.batch(inputs))
+        features: torch.Tensor = self._backbone.over_views(self._backbone.pooled, inputs)
         return features
 
     @torch.no_grad()
@@ -93,7 +93,7 @@ class FineTuning:
     def _start(self) -> Network:
         items, truth = self._training
         with torch.no_grad():
-            width = self._backbone.pooled(self._backbone.batch([load(items[0])])).shape[1]
+            width = self._backbone.over_views(self._backbone.pooled, [load(items[0])]).shape[1]
         return Network(self._backbone, last_layer(width, self._targets, torch.from_numpy(truth)))
 
     def _learn(

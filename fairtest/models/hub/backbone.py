@@ -1,11 +1,11 @@
 """A checkpoint's network, from a batch of images or texts to a vector for each."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
 from fairtest.core.errors import InputError
-from fairtest.models.batched import Input, image_of
+from fairtest.models.batched import Input, image_of, views_of
 from fairtest.models.hub.checkpoint import Checkpoint
 
 NO_LIMIT = 10**9  # a tokenizer without a limit gives a huge one
@@ -25,6 +25,11 @@ class Backbone:
         return self._loaded[0]
 
     @property
+    def takes_both(self) -> bool:
+        """Whether it puts images and texts in one space, as CLIP does."""
+        return all(hasattr(self.model, f"get_{each}_features") for each in ("image", "text"))
+
+    @property
     def pads_safely(self) -> bool:
         """Whether a classifier reads a padded text as it does the text alone.
 
@@ -35,6 +40,16 @@ class Backbone:
         own = getattr(config, "pad_token_id", None)
         return bool(tokenizer.padding_side == "right" and tokenizer.pad_token_id == own)
 
+    def over_views(self, run: Callable[[Any], Any], inputs: list[Input]) -> Any:
+        """`run` of the inputs' batch, and for a case of several views the mean over them."""
+        import torch
+
+        cases = [views_of(each) for each in inputs]
+        outputs = run(self.batch([view for case in cases for view in case]))
+        if len(outputs) == len(inputs):
+            return outputs
+        return torch.stack([own.mean(0) for own in outputs.split([*map(len, cases)])])
+
     def batch(self, inputs: list[Input]) -> Any:
         """The tensors that the model takes. Of an image with a text, the one that it can read."""
         model = self.model
@@ -42,25 +57,30 @@ class Backbone:
         images = [image.convert(mode) for image in map(image_of, inputs) if image]
         texts = [each[1] if isinstance(each, tuple) else each for each in inputs]
         texts = [text for text in texts if isinstance(text, str)]
-        takes_both = hasattr(model, "get_image_features") and hasattr(model, "get_text_features")
+        takes_both = self.takes_both
         if images and (takes_both or model.main_input_name == "pixel_values"):
             batch = self._image_processor(images=images, return_tensors="pt").to(model.dtype)
         elif texts and (takes_both or model.main_input_name == "input_ids"):
-            batch = self._tokenizer(
-                texts,
-                # SigLIP pools the last position, so its outputs would follow the longest text.
-                padding="max_length" if takes_both else True,
-                padding_side="right",  # on the left, it would move the text's positions
-                truncation=True,
-                max_length=self._longest_text,
-                return_tensors="pt",
-            )
+            if self._options:
+                raise InputError(f"The model {self._name!r} reads texts, so it takes no `options`.")
+            batch = self.tokens(texts)
         else:
             raise InputError(
                 f"The model {self._name!r} cannot read {'images' if images else 'texts'}, "
                 "which is what the dataset holds. Choose a model that can."
             )
         return batch.to(model.device)
+
+    def tokens(self, texts: list[str]) -> Any:
+        return self._tokenizer(
+            texts,
+            # SigLIP pools the last position, so its outputs would follow the longest text.
+            padding="max_length" if self.takes_both else True,
+            padding_side="right",  # on the left, it would move the text's positions
+            truncation=True,
+            max_length=self._longest_text,
+            return_tensors="pt",
+        ).to(self.model.device)
 
     def pooled(self, batch: Any) -> Any:
         model, untrained_pooler = self._loaded
@@ -94,8 +114,6 @@ class Backbone:
 
     @cached_property
     def _tokenizer(self) -> Any:
-        if self._options:
-            raise InputError(f"The model {self._name!r} reads texts, so it takes no `options`.")
         tokenizer = self._checkpoint.load("AutoTokenizer")
         if tokenizer.pad_token is None:  # any will do, since padding is masked
             tokenizer.pad_token = tokenizer.convert_ids_to_tokens(0)

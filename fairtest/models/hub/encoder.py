@@ -29,6 +29,8 @@ PROBLEM_TYPES = (SOFTMAX, SIGMOIDS, "regression")
 
 class HubEncoder(BatchedModel):
     kind = "Hugging Face encoder"
+    _activation = ""
+    """How its last scores became probabilities."""
 
     def __init__(
         self, name: str, checkpoint: Checkpoint, keys: ModelConfig, config: Config, run: Run
@@ -60,6 +62,10 @@ class HubEncoder(BatchedModel):
             notes.append(f"Of each row's image and text, the model reads the {read} alone.")
         if columns.text and not (columns.image and self.checkpoint.reads_images):
             notes.append("A text longer than the model's limit is cut at that limit.")
+        if len(columns.images) > 1 and self.checkpoint.reads_images:
+            notes.append("The model reads each view alone, and a case gets the mean of its views.")
+        if self._activation:
+            notes.append(f"Its probabilities come from {self._activation}.")
         return ModelInfo(
             name=self.name,
             kind=self.kind,
@@ -75,7 +81,14 @@ class HubEncoder(BatchedModel):
 
     @property
     def _image_options(self) -> dict[str, Any]:
-        return self.keys.options
+        return {key: value for key, value in self.keys.options.items() if key != "problem_type"}
+
+    @property
+    def _problem_type(self) -> str | None:
+        given = self.keys.options.get("problem_type", self.checkpoint.config.get("problem_type"))
+        if given is not None and given not in PROBLEM_TYPES:
+            raise unknown("problem_type", str(given), PROBLEM_TYPES, f"the model {self.name!r}")
+        return given
 
     def _pin(self) -> object:
         return [self.checkpoint.identity, self._image_options, RECIPE]
@@ -84,7 +97,7 @@ class HubEncoder(BatchedModel):
         import torch
 
         with torch.no_grad(), memory_advice(self.name):
-            return self._run(self.backbone.batch(inputs))
+            return self.backbone.over_views(self._run, inputs)
 
     def _run(self, batch: Any) -> Any:
         return self.backbone.pooled(batch)
@@ -94,7 +107,6 @@ class HubClassifier(HubEncoder):
     """Its embedding is the input of its last layer. With `heads` it serves as an encoder only."""
 
     kind = "Hugging Face classifier"
-    _activation = ""
 
     def scores(self, dataset: Dataset, label: str) -> Scores:
         if self.keys.heads is not None:
@@ -120,23 +132,6 @@ class HubClassifier(HubEncoder):
                 "the classifier has no last linear layer to take features from"
             )
         return Embeddings(found.matrix[:, len(self._classes) :], found.rows)
-
-    @property
-    def info(self) -> ModelInfo:
-        info = super().info
-        said = [f"Its probabilities come from {self._activation}."] if self._activation else []
-        return info.model_copy(update={"notes": info.notes + said})
-
-    @property
-    def _problem_type(self) -> str | None:
-        given = self.keys.options.get("problem_type", self.checkpoint.config.get("problem_type"))
-        if given is not None and given not in PROBLEM_TYPES:
-            raise unknown("problem_type", str(given), PROBLEM_TYPES, f"the model {self.name!r}")
-        return given
-
-    @property
-    def _image_options(self) -> dict[str, Any]:
-        return {key: value for key, value in self.keys.options.items() if key != "problem_type"}
 
     def _probabilities(
         self, dataset: Dataset, logits: NDArray[np.float64], picked: int | list[int] | None

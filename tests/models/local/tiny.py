@@ -33,6 +33,7 @@ SIZES = {
     "initializer_range": 0.5,
 }
 TEXT = SIZES | {"vocab_size": len(WORDS), "max_position_embeddings": 400}
+SHORT_TEXT = TEXT | {"max_position_embeddings": 64, "eos_token_id": 2}
 VISION = SIZES | {"image_size": 8, "patch_size": 4}
 
 
@@ -89,6 +90,13 @@ def gemma3():
     return model
 
 
+def siglip():
+    model = hf.SiglipModel(hf.SiglipConfig(text_config=SHORT_TEXT, vision_config=VISION))
+    model.logit_scale.data.fill_(2.0)
+    model.logit_bias.data.fill_(-1.0)
+    return model
+
+
 def resnet():
     sizes = {"embedding_size": 8, "hidden_sizes": [8], "depths": [1], "layer_type": "basic"}
     return hf.ResNetForImageClassification(hf.ResNetConfig(**sizes))
@@ -115,6 +123,11 @@ BUILDERS = {
         lambda: hf.CLIPModel(hf.CLIPConfig(text_config=TEXT, vision_config=VISION)),
         image_processor,
     ),
+    "clip with texts": (
+        lambda: hf.CLIPModel(hf.CLIPConfig(text_config=SHORT_TEXT, vision_config=VISION)),
+        lambda: hf.CLIPProcessor(image_processor(), tokenizer()),
+    ),
+    "siglip": (siglip, lambda: hf.SiglipProcessor(image_processor(), tokenizer())),
     "bert": (lambda: hf.BertForMaskedLM(hf.BertConfig(**TEXT)), tokenizer),
     "gemma3": (gemma3, gemma3_processor),
     "mae": (lambda: hf.ViTMAEModel(hf.ViTMAEConfig(**VISION)), image_processor),
