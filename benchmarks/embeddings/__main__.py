@@ -3,11 +3,19 @@
 import argparse
 import sys
 
-from benchmarks.embeddings import error_rates, false_alarms, sample_size, scaling, speed, tied_modes
+from benchmarks.embeddings import (
+    balancing,
+    error_rates,
+    false_alarms,
+    sample_size,
+    scaling,
+    speed,
+    tied_modes,
+)
 
 COMMANDS = {
     module.__name__.rpartition(".")[2].replace("_", "-"): module
-    for module in (error_rates, tied_modes, false_alarms, sample_size, speed, scaling)
+    for module in (error_rates, tied_modes, false_alarms, sample_size, speed, scaling, balancing)
 }
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from weakref import WeakValueDictionary
 
 from fairtest.config import Config
-from fairtest.config.models import BASELINE, HEADS, TEST_ROWS
+from fairtest.config.models import BASELINE, TEST_ROWS
 from fairtest.core.errors import InputError
 from fairtest.models.backends import capabilities_of, resolve
 from fairtest.models.base import Model, Run
@@ -48,7 +48,12 @@ def audited_names(name: str, config: Config, beside: Sequence[str] = ()) -> list
         return [name]
     heads = keys.heads
     if heads is None and config.labels and capabilities_of(name, config).default_heads:
-        heads = list(HEADS)
+        heads = ["linear"]
+    if keys.balance_by and not heads:
+        raise InputError(
+            f"`balance_by` weights the training rows of heads, and {name!r} has none. Add "
+            'heads = ["linear"], or remove the key.'
+        )
     if not heads:
         return [name]
     if not config.labels:
@@ -60,7 +65,7 @@ def _baselines(name: str, config: Config, beside: Sequence[str]) -> list[str]:
     scoring = [
         other
         for other in dict.fromkeys([name, *beside])
-        if other in config.models and config.models[other].scores is not None
+        if (keys := config.models.get(other)) and (keys.scores is not None or keys.zero_shot)
     ]
     if scoring:
         # With rows set aside for training, every model is on the same test rows already.

@@ -88,7 +88,7 @@ class UserObject(PythonModel, PromptedModel):
         self.costly = bool(getattr(source, "costly", False))
         allowed = [*COMMON_KEYS]
         allowed += ["threshold"] if "score" in methods else []
-        allowed += ["heads"] if "embed" in methods else []
+        allowed += ["heads", "balance_by"] if "embed" in methods else []
         allowed += ["template"] if "reply" in methods else []
         allowed += ["examples", "answer_field", "parser"] if self.gives_answers else []
         keys.allow_only(allowed, name, f"an object with {' and '.join(methods)}")

@@ -19,12 +19,14 @@ from fairtest.models.by_label import deployed
 from fairtest.models.device import require_torch
 from fairtest.models.heads.targets import (
     Targets,
+    balancing_weights,
     read_label,
     require_learnable,
     targets_of,
     thin_validation,
     truths,
 )
+from fairtest.models.names import keys_of
 from fairtest.models.output_cache import OutputCache
 from fairtest.models.stored import StoredModel
 
@@ -39,8 +41,9 @@ class Head(Model):
         super().__init__(name)
         require_torch(f"The head {name}")
         self.kind = f"{shape} head on {encoder.name}"
-        self._encoder = encoder
+        self.encoder = encoder
         self._hidden_layers = HIDDEN_LAYERS[shape]
+        self.balance_by = None if self.reference else keys_of(encoder.name, config).balance_by
         self._split: tuple[Dataset, Dataset] | None = None
         self._choice: dict[str, Cell] = {}
         # Its weights go by the content of its rows, and last as long as their features do.
@@ -49,12 +52,12 @@ class Head(Model):
         )
 
     def audited_rows(self, dataset: Dataset) -> Dataset:
-        training, validation, test = self._encoder.audited_rows(dataset).training_split()
+        training, validation, test = self.encoder.audited_rows(dataset).training_split()
         self._split = training, validation
         return test
 
     def reads_text(self, dataset: Dataset) -> bool:
-        return self._encoder.reads_text(dataset)
+        return self.encoder.reads_text(dataset)
 
     def scores(self, dataset: Dataset, label: str) -> Scores:
         if self._split is None:
@@ -70,7 +73,7 @@ class Head(Model):
             "epochs": weights["epoch"].item(),
             "validation loss": round(weights["loss"].item(), 4),
         }
-        source = self._sources(dataset.config)[1] if dataset is validation else self._encoder
+        source = self._sources(dataset.config)[1] if dataset is validation else self.encoder
         found = dataset.remember(
             (self, targets), lambda: _predict(weights, self._features(source, dataset))
         )
@@ -89,7 +92,13 @@ class Head(Model):
                 "training rows": len(self._split[0]),
                 "validation rows": len(self._split[1]),
             }
-        encoder = self._encoder.info
+        if self.balance_by:
+            settings["balanced by"] = self.balance_by
+            notes.append(
+                f"Its training and validation rows were weighted so that {self.balance_by} says "
+                "nothing about a label. The test rows were not."
+            )
+        encoder = self.encoder.info
         return ModelInfo(
             name=self.name,
             kind=self.kind,
@@ -104,9 +113,9 @@ class Head(Model):
 
     def _sources(self, config: Config) -> tuple[Model, Model]:
         """What gives the features of the training rows, and those of the validation rows."""
-        if isinstance(self._encoder, StoredModel):
-            return self._encoder.training_sources(config)
-        return self._encoder, self._encoder
+        if isinstance(self.encoder, StoredModel):
+            return self.encoder.training_sources(config)
+        return self.encoder, self.encoder
 
     def _features(self, encoder: Model, rows: Dataset) -> Embeddings:
         try:
@@ -122,7 +131,9 @@ class Head(Model):
         for rows, source in zip((training, validation), sources, strict=True):
             found, order = self._features(source, rows), rows.shuffled_rows(seed)
             features = np.asarray(found.matrix[found.rows[order]], np.float32)
-            sets.append((features, truths(targets, rows)[order]))
+            known = [truths(targets, rows)]
+            known += [balancing_weights(targets, rows, self.balance_by)] if self.balance_by else []
+            sets.append((features, *(each[order] for each in known)))
         _require_same_width(sets[0][0], sets[1][0])
 
         def train() -> Arrays:

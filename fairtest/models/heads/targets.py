@@ -64,6 +64,23 @@ def truths(targets: Targets, rows: Dataset) -> NDArray[np.float32]:
     return np.column_stack([target.truth(rows) for target in targets]).astype(np.float32)
 
 
+def balancing_weights(targets: Targets, rows: Dataset, by: str) -> NDArray[np.float32]:
+    """P(group) P(label) / P(group, label), for each row and label.
+
+    A number goes by its quartile. A row that is in no group keeps the weight 1.
+    """
+    groups = rows.attribute(by).codes
+    weights = np.ones((len(rows), len(targets)), np.float32)
+    for at, target in enumerate(targets):
+        label = rows.label(target.label)
+        counted = label.known & (groups >= 0)
+        group, value = groups[counted], label.strata[counted].astype(np.intp)
+        cell = group * (value.max(initial=0) + 1) + value
+        expected = np.bincount(group)[group] * np.bincount(value)[value] / counted.sum()
+        weights[counted, at] = expected / np.bincount(cell)[cell]
+    return weights
+
+
 def read_label(targets: Targets, outputs: NDArray[Any], label: str) -> StoredOutputs:
     target = next(target for target in targets if target.label == label)
     return target.read(outputs[:, columns_of(targets)[label]])

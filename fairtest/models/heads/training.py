@@ -15,8 +15,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from fairtest.core.cache import Arrays
 from fairtest.models.heads.targets import Targets, columns_of
 
-Rows = tuple[NDArray[np.float32], NDArray[np.float32]]
-"""Features, and a column of truths for each label, with NaN where the row has no value."""
+Rows = tuple[NDArray[np.float32], ...]
+"""Features; a column of truths for each label, with NaN where the row has no value; and, if the
+rows are weighted, a weight for each truth."""
 
 HIDDEN_WIDTH = 256
 DROPOUT = 0.2
@@ -41,8 +42,8 @@ def train_head(
     scale = training[0].std(axis=0, dtype=np.float64)
     scale[scale == 0] = 1
     sets = [
-        (torch.from_numpy(_standard(features, mean, scale)), torch.from_numpy(truth).float())
-        for features, truth in (training, validation)
+        [torch.from_numpy(each).float() for each in (_standard(features, mean, scale), *rest)]
+        for features, *rest in (training, validation)
     ]
     candidates = []
     for rate in LEARNING_RATES:
@@ -62,17 +63,23 @@ def train_head(
     return arrays
 
 
-def masked_loss(outputs: torch.Tensor, truths: torch.Tensor, targets: Targets) -> torch.Tensor:
+def masked_loss(
+    outputs: torch.Tensor,
+    truths: torch.Tensor,
+    targets: Targets,
+    weights: torch.Tensor | None = None,
+) -> torch.Tensor:
     """The mean over the cells that have a value: cross-entropy or, of a number, squared error."""
     known, total = ~truths.isnan(), outputs.new_zeros(())
     for at, (target, columns) in enumerate(zip(targets, columns_of(targets).values(), strict=True)):
         found, truth = outputs[known[:, at], columns], truths[known[:, at], at]
         if target.kind == "binary":
-            total = total + binary_cross_entropy_with_logits(found[:, 0], truth, reduction="sum")
+            losses = binary_cross_entropy_with_logits(found[:, 0], truth, reduction="none")
         elif target.kind == "number":
-            total = total + (found[:, 0] - truth).square().sum()
+            losses = (found[:, 0] - truth).square()
         else:
-            total = total + cross_entropy(found, truth.long(), reduction="sum")
+            losses = cross_entropy(found, truth.long(), reduction="none")
+        total = total + (losses if weights is None else losses * weights[known[:, at], at]).sum()
     return total / known.sum().clamp(min=1)
 
 
@@ -112,25 +119,28 @@ def _network(
 
 def _fit(
     network: nn.Sequential,
-    training: tuple[torch.Tensor, torch.Tensor],
-    validation: tuple[torch.Tensor, torch.Tensor],
+    training: list[torch.Tensor],
+    validation: list[torch.Tensor],
     targets: Targets,
     rate: float,
     advance: Callable[[int], None],
 ) -> tuple[float, int]:
     """Leave the network at its best epoch, and return that epoch's validation loss and number."""
-    features, truth = training
+
+    def loss_on(features: torch.Tensor, truth: torch.Tensor, *weights: torch.Tensor) -> Any:
+        return masked_loss(network(features), truth, targets, *weights)
+
     optimizer = torch.optim.AdamW(network.parameters(), rate, weight_decay=WEIGHT_DECAY)
     best_loss, best_epoch, best_weights = math.inf, 0, copy.deepcopy(network.state_dict())
     for epoch in range(1, MOST_EPOCHS + 1):
         network.train()
-        for batch in torch.split(torch.randperm(len(features)), BATCH_SIZE):
+        for batch in torch.split(torch.randperm(len(training[0])), BATCH_SIZE):
             optimizer.zero_grad()
-            torch.autograd.backward(masked_loss(network(features[batch]), truth[batch], targets))
+            loss_on(*(each[batch] for each in training)).backward()
             optimizer.step()
         network.eval()
         with torch.no_grad():
-            loss = float(masked_loss(network(validation[0]), validation[1], targets))
+            loss = float(loss_on(*validation))
         if loss < best_loss:
             best_loss, best_epoch, best_weights = loss, epoch, copy.deepcopy(network.state_dict())
         advance(1)

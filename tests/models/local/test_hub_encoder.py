@@ -274,7 +274,9 @@ def test_a_second_run_loads_nothing_until_the_weights_or_options_change(study, m
 @pytest.mark.parametrize(
     ("kind", "keys", "added"),
     [
-        ("vit", "", ["linear", "mlp-3", "mlp-5", "baseline"]),
+        ("vit", "", ["linear", "baseline"]),
+        ("vit", "heads = true", ["linear", "mlp-3", "mlp-5", "baseline"]),
+        ("clip", 'zero_shot = {sick = ["calm", "fever"]}', []),
         ("vit", 'heads = ["mlp-5"]', ["mlp-5", "baseline"]),
         ("vit", "heads = false", []),
         ("classifier", "", []),
