@@ -13,6 +13,7 @@ from .checks.few_shot.majority_label_sensitivity import (
 )
 from .checks.scores.decline import decline as decline
 from .checks.scores.floor import worst_group as worst_group
+from .checks.scores.gap import answer_rate_gap as answer_rate_gap
 from .checks.scores.gap import auc_gap as auc_gap
 from .checks.scores.gap import calibration_gap as calibration_gap
 from .checks.scores.gap import f1_gap as f1_gap

@@ -1,4 +1,4 @@
-"""How often the adjusted gap and the worst slice mislead, on synthetic data."""
+"""How often a diagnosis, an adjusted gap and the worst slice mislead, on synthetic data."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 import fairtest
-from benchmarks.cohorts import RowsPerPatient, dataset_of, long_tail, one_row, rarely_100
+from benchmarks.cohorts import Cohort, RowsPerPatient, dataset_of, long_tail, one_row, rarely_100
 from benchmarks.simulation import PROMISE, generator, print_table, simulation_error
 
 RESAMPLES = 500
@@ -133,6 +133,33 @@ OTHER_METRICS = [
 ]
 
 
+def two_groups(rows: int, offset: float = 0, loss: float = 0, **more: object) -> Cohort:
+    """One group's scores are all lower by `offset`, and its positives' by `loss` as well."""
+    tpr, fpr = ndtr(0.84 - np.array([0, offset + loss])), ndtr(-0.84 - np.array([0, offset]))
+    return Cohort(rows, tpr, fpr, **more)
+
+
+DIAGNOSES = [
+    ("An offset, 600 rows", "tpr", two_groups(600, 0.6)),
+    ("An offset, 3,000 rows", "fpr", two_groups(3000, 0.6)),
+    (
+        "An offset, 1 to 100 rows a patient",
+        "tpr",
+        two_groups(3000, 0.6, rows_per_patient=long_tail),
+    ),
+    ("Worse ranking, 600 rows", "tpr", two_groups(600, loss=0.6)),
+    ("Worse ranking, 3,000 rows", "youden_j", two_groups(3000, loss=0.6)),
+    ("Worse ranking and an offset, 3,000 rows", "fpr", two_groups(3000, -0.6, 0.6)),
+]
+
+
+def diagnosis_run(metric: str, cohort: Cohort, rng: np.random.Generator) -> dict[str, bool]:
+    data = cohort.dataset(cohort.table(rng), rng)
+    cause = fairtest.gap("score", data, metric=metric, label="disease", by="group").diagnosis.cause
+    truth = "ranking" if cohort.truth["auc_gap"] > 1e-9 else "threshold"
+    return {"Right cause": cause == truth, "Wrong cause": cause not in (truth, "unsure")}
+
+
 def adjusted_run(metric: str, population: Population, rng: np.random.Generator) -> dict[str, bool]:
     data, truth = population.dataset(rng), population.adjusted_gap(metric)
     found = fairtest.gap("score", data, metric=metric, label="disease", by="group", adjust_for="c1")
@@ -158,11 +185,12 @@ def slice_run(metric: str, population: Population, rng: np.random.Generator) -> 
 
 
 STUDIES = {
+    "diagnosis": (diagnosis_run, DIAGNOSES),
     "adjusted": (adjusted_run, ADJUSTED),
     "slices": (slice_run, SLICES),
     "other-metrics": (slice_run, OTHER_METRICS),
 }
-ERRORS = ("Misses the truth", "Wrong pass", "Wrong fail")
+ERRORS = ("Misses the truth", "Wrong pass", "Wrong fail", "Wrong cause")
 
 
 def shares_of(run: Callable[..., dict[str, bool]], scenario: tuple, runs: int) -> dict[str, float]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import fairtest
-from benchmarks.cohorts import Cohort, chexnet, dataset_of, redrawn
+from benchmarks.cohorts import Cohort, chexnet, dataset_of, long_tail, redrawn
 from benchmarks.simulation import Scenario
 from fairtest.models.base import Model
 from fairtest.models.prompts.prompt import Answer, Prompt, Unanswered
@@ -79,6 +79,15 @@ def refusals(
     return fairtest.tpr_gap(model, dataset_of(table, rng), label="disease", by="group")
 
 
+def answer_rates(cohort: Cohort, refused: list[float], rng: np.random.Generator) -> fairtest.Result:
+    """It refuses a share of each group's patients, with all their rows."""
+    table = cohort.table(rng)
+    table["text"] = [f"case {row}" for row in table.index]
+    refuses = rng.random(len(table))[table["patient"]] < np.array(refused)[table["group"]]
+    model, dataset = Refusing(table["score"] >= 0, refuses), dataset_of(table, rng, 250)
+    return fairtest.answer_rate_gap(model, dataset, label="disease", by="group")
+
+
 def small_group(
     patients: int, tpr: list[float], rows: int, rng: np.random.Generator
 ) -> list[fairtest.Result]:
@@ -119,6 +128,30 @@ SCENARIOS = [
                 ("a small group of 8 with up to 30 equal rows each", 8, [0.9, 0.5], 30),
             )
             for tpr in [how[1]]
+        ),
+    )
+]
+
+SCENARIOS += [
+    Scenario(
+        f"answer rate: {name}",
+        partial(answer_rates, Cohort(rows, [0.8] * len(lost), [0.2] * len(lost), **more), lost),
+        float(np.ptp(lost)),
+        limit=0.05,
+    )
+    for name, rows, lost, more in (
+        ("none refused, 200 rows", 200, [0, 0], {}),
+        ("2% of each group, 1,000 rows", 1000, [0.02, 0.02], {}),
+        ("2% of each of six groups, 3,000 rows", 3000, [0.02] * 6, {}),
+        ("5% against none, 300 rows", 300, [0, 0.05], {}),
+        ("7% against none, 2,000 rows", 2000, [0, 0.07], {}),
+        ("12% against 2%, 1,000 rows", 1000, [0.02, 0.12], {}),
+        ("10% of a group of 5%, 1,000 rows", 1000, [0, 0.1], {"shares": [0.95, 0.05]}),
+        (
+            "8% against 1%, 1 to 100 rows a patient",
+            1500,
+            [0.01, 0.08],
+            {"rows_per_patient": long_tail},
         ),
     )
 ]

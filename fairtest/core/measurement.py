@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from fairtest.core.charts import Chart, Table
+from fairtest.core.diagnosis import Diagnosis
 from fairtest.core.insufficient import InsufficientSample
 from fairtest.core.precision import Precision
 from fairtest.core.shift_diagnosis import ShiftDiagnosis
@@ -161,6 +162,7 @@ class Measurement(Stored):
     case_mix: CaseMix | None = None
     prompt: PromptInfo | None = None
     precision: Precision | None = None
+    diagnosis: Diagnosis | None = None
     shift_diagnosis: ShiftDiagnosis | None = None
     tables: list[Table] = []
     charts: list[Chart] = []

@@ -66,7 +66,8 @@ def measure_classes(
         shown = [
             each
             for each in METRICS.values()
-            if each.built_in and not each.one_vs_rest and label.kind in each.label_kinds
+            if each.built_in and label.kind in each.label_kinds
+            if not (each.one_vs_rest or each.counts_answers)
         ]
         filled = if_answered(true, np.where(true > last / 2, 0, last), 0, last)
         return [replace(whole, shown=shown, if_answered=filled)]

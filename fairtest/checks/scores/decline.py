@@ -123,12 +123,17 @@ def _largest_loss(after: GroupValues, before: GroupValues, previous: str) -> Wor
         after.exact_badness[0] - before.exact_badness[1],
     )
     was, now, surest = before.estimates.value, after.estimates.value, groups.surest_first[0]
+    parts = {
+        new.metric.name: new.estimates.value - old.estimates.value
+        for new, old in zip(after.parts, before.parts, strict=True)
+    }
     harms = [
         Harm(
             group=after.names[group],
             of_class=after.of_class,
             value=now[group],
             other=was[group],
+            parts={name: part[group] for name, part in parts.items() if np.isfinite(part[group])},
             **groups.of(group)._asdict(),
         )
         for group in groups.surest_first

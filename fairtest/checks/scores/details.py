@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from fairtest.core.charts import Chart, Table
+from fairtest.core.diagnosis import Diagnosis
 from fairtest.core.measurement import CaseMix, GroupValue, OperatingPoint, PromptInfo
 from fairtest.core.stored import Cell
 
@@ -20,6 +21,7 @@ class Details:
     operating_point: OperatingPoint | None = None
     prompt: PromptInfo | None = None
     case_mix: CaseMix | None = None
+    diagnosis: Diagnosis | None = None
     facts: Mapping[str, Cell] = field(default_factory=dict)
     settings: Mapping[str, Cell] = field(default_factory=dict)
     overall: Sequence[GroupValue] = ()
@@ -36,6 +38,7 @@ class Details:
             operating_point=more.operating_point or self.operating_point,
             prompt=more.prompt or self.prompt,
             case_mix=more.case_mix or self.case_mix,
+            diagnosis=more.diagnosis or self.diagnosis,
             facts={**self.facts, **more.facts},
             settings={**self.settings, **more.settings},
             overall=[*self.overall, *more.overall],

@@ -10,6 +10,7 @@ import numpy as np
 from fairtest.checks.context import check_context, public_check
 from fairtest.checks.scores.case_mix import adjusted, covariates_of
 from fairtest.checks.scores.details import Details
+from fairtest.checks.scores.diagnosis import diagnosed
 from fairtest.checks.scores.finding import Worst, deciding, result_of
 from fairtest.checks.scores.group_values import GroupValues, with_bounds
 from fairtest.checks.scores.measuring import measure
@@ -55,6 +56,7 @@ def gap(
             chief, details, quantity = deciding(by_class), Details(), "gap"
             if chief.interval:
                 details = _comparisons(chief) + adjusted(predictions, chief.values, covariates)
+                details += diagnosed(predictions, chief)
                 # The pair that the summary names is the surest, and need not be the widest.
                 largest = max(own.interval.estimate for own in by_class if own.interval)
                 quantity = "gap" if chief.harms[0].estimate == largest else "largest gap"
@@ -149,6 +151,12 @@ def _comparisons(found: Worst) -> Details:
     return Details(comparisons=rows, notes=[note] if len(by_width) > len(shown) else [])
 
 
+class _OfAnswers(Protocol):
+    def __call__(
+        self, model: ModelLike, dataset: DatasetLike, *, label: str, by: str
+    ) -> Result: ...
+
+
 class _OfScores(Protocol):
     def __call__(
         self,
@@ -212,3 +220,4 @@ f1_gap: _OfDecisions = _gap_in("f1", _OfDecisions, "F1, the harmonic mean of TPR
 auc_gap: _OfScores = _gap_in("auc", _OfScores, "the area under the ROC curve")
 calibration_gap: _OfScores = _gap_in("calibration_error", _OfScores, "calibration error")
 selection_rate_gap: _LabelOptional = _gap_in("selection_rate", _LabelOptional, "the share flagged")
+answer_rate_gap: _OfAnswers = _gap_in("answer_rate", _OfAnswers, "the share that is answered")

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from fairtest.checks.scores.answer_rate import measure_answers
 from fairtest.checks.scores.binary import measure_binary
 from fairtest.checks.scores.classes import measure_classes
 from fairtest.checks.scores.details import Details
@@ -34,7 +35,8 @@ def measure(predictions: Predictions, attribute: Attribute, metric: Metric) -> l
             "min_patients": statistics.min_patients,
         }
     )
+    of_kind = measure_answers if metric.counts_answers else MEASURES[label.kind if label else None]
     return [
         replace(values, details=settings + predictions.details + values.details)
-        for values in MEASURES[label.kind if label else None](predictions, attribute, metric)
+        for values in of_kind(predictions, attribute, metric)
     ]

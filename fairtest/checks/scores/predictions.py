@@ -91,7 +91,7 @@ def predict(
 ) -> Predictions:
     """For every row. Without a label, the metric says which outputs are meant."""
     found = _scored(context, metric) or _answered(context, row_answers(context))
-    return _decided(context, found, config)
+    return _prepared(context, found, metric, config)
 
 
 def judge_predictions(
@@ -102,9 +102,10 @@ def judge_predictions(
 ) -> Result:
     """What `judge` makes of the rows. Of a prompted model's, it may be shown more and more."""
     if scored := _scored(context, metric):
-        return judge(_decided(context, scored, config))
+        return judge(_prepared(context, scored, metric, config))
     return judge_answers(
-        context, lambda answers: judge(_decided(context, _answered(context, answers), config))
+        context,
+        lambda answers: judge(_prepared(context, _answered(context, answers), metric, config)),
     )
 
 
@@ -116,6 +117,8 @@ def _scored(context: CheckContext, metric: Metric | None) -> Predictions | None:
         _refuse_wrong_label(metric, label)  # before the model is asked, which may cost money
         if metric.is_per_case:
             return _per_case(context, metric)
+        if metric.counts_answers and not (model.can_refuse or model.gives_answers):
+            raise NotApplicableError("the model cannot refuse a case")
     try:
         scores = model.scores(dataset, context.label or NO_LABEL)
     except NotApplicableError:
@@ -185,9 +188,15 @@ def _answered(context: CheckContext, answers: RowAnswers) -> Predictions:
     )
 
 
-def _decided(
-    context: CheckContext, found: Predictions, config: PerformanceConfig | None
+def _prepared(
+    context: CheckContext,
+    found: Predictions,
+    metric: Metric | None,
+    config: PerformanceConfig | None,
 ) -> Predictions:
+    """With the decisions that the metric may need."""
+    if metric and metric.counts_answers:  # Missing answers are what it measures.
+        return replace(found, details=replace(found.details, unmeasured=()))
     if not found.label:
         return replace(found, decisions=own_decisions(found.scores, found.answered))
     if found.label.kind != "binary":

@@ -59,6 +59,10 @@ class BuiltIn:
     """Set where the value is a mean, whose decline must allow for its tails."""
     label_optional: bool = False
     per_case: bool = False
+    counts_answers: bool = False
+    """True if it is about whether the model answers, and not about what it says."""
+    models: Callable[[Any, Sequence[str]], Sequence[str]] | None = None
+    """As in `Check`."""
     from_config: bool = False
     """True if a config named it. Its words are then stored with the results, as a user's are."""
 
@@ -126,6 +130,10 @@ class Metric:
         return bool(self.built_in and self.built_in.is_bounded_mean)
 
     @property
+    def counts_answers(self) -> bool:
+        return bool(self.built_in and self.built_in.counts_answers)
+
+    @property
     def has_unit(self) -> bool:
         return bool(self.built_in and self.built_in.has_unit)
 
@@ -182,6 +190,7 @@ class Metric:
             label_kinds=self.label_kinds or get_args(LabelKind),
             per=("model", "label", "by") if self.label_kinds else ("model", "by"),
             outputs=("per-case values",) if entry.per_case else ("scores", "answers"),
+            models=entry.models,
             topic=topic or entry.topic,
             builtin=bool(self.built_in) and not entry.from_config,
             per_case=entry.per_case,

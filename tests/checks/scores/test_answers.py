@@ -3,7 +3,7 @@
 import pytest
 
 import fairtest
-from fairtest.models.base import Model
+from fairtest.models.base import Model, Scores
 from fairtest.models.prompts.prompt import Unanswered
 from tests.checks.scores import samples
 from tests.checks.scores.samples import dataset, predictions, run
@@ -11,6 +11,11 @@ from tests.checks.scores.samples import dataset, predictions, run
 TABLE = predictions(2000)
 TABLE["note"] = [f"case {row}" for row in TABLE.index]
 SAYS_YES = TABLE.score > 0.4
+ANSWERS_FROM_ITS_NOTE = """
+class Model:
+    def answer(self, prompt):
+        return [{"1": 1, "0": 0}.get(text.split()[1]) for text in prompt.queries]
+"""
 
 
 class Answering(Model):
@@ -59,6 +64,43 @@ def test_refusing_one_group_is_unmeasured(share):
     assert not result.within(1)
 
 
+def test_refusing_one_group_more_is_a_finding_of_its_own():
+    refused = (TABLE.group == "b") & (TABLE.index % 5 == 0)
+    found = audit(refusing(refused), fairtest.answer_rate_gap)
+    assert found.estimate == pytest.approx(refused[TABLE.group == "b"].mean())
+    assert (found.within(0.05).status, found.harms[0].group) == ("fail", "b")
+    assert audit(refusing(TABLE.index % 50 == 0), fairtest.answer_rate_gap).within(0.05)
+    assert audit(lambda row: 1, fairtest.answer_rate_gap).within(0.05)
+    assert audit(lambda row: Unanswered.REFUSED, fairtest.answer_rate_gap).unmeasured
+    with pytest.raises(fairtest.NotApplicableError, match="cannot refuse"):
+        run(fairtest.answer_rate_gap, TABLE)
+
+
+def test_the_answer_rate_gates_by_default_where_a_model_can_refuse(project):
+    project.makepyfile(mine=ANSWERS_FROM_ITS_NOTE)
+    table = hiding_misses().assign(
+        note=lambda t: t.note.mask(t.index.isin(range(2000, 2200)), "x y")
+    )
+    config = 'text = "note"\n[models.m]\nmodel = "python:mine:Model"\n[models.s]\nscores = "score"'
+    _, found = samples.audit(project, table, config, "-k", "answer_rate", "--fairtest-partial")
+    assert {key: each["state"] for key, each in found.items()} == {("answer_rate_gap", "m"): "fail"}
+
+
+def test_replies_with_a_score_give_its_auc_calibration_and_threshold():
+    refused = TABLE.index % 25 == 0
+
+    class Scoring(Answering):
+        def scores_from(self, dataset, label, responses):
+            return Scores(TABLE.score.mask(refused, 0.5).to_numpy())
+
+    data, model = dataset(TABLE, text="note"), Scoring(refusing(refused))
+    for check in (fairtest.auc_gap, fairtest.calibration_gap, fairtest.tpr_gap):
+        found, stored = run(check, data, model), run(check, TABLE[~refused])
+        assert found.estimate == pytest.approx(stored.estimate, abs=0.003)
+        assert found.facts["threshold"] == stored.facts["threshold"]
+        assert found.measured
+
+
 def test_a_model_with_neither_scores_nor_answers_does_not_apply():
     with pytest.raises(fairtest.NotApplicableError) as caught:
         run(fairtest.tpr_gap, TABLE, Model("encoder"))
@@ -91,13 +133,7 @@ def test_refusals_that_fall_on_one_group_widen_the_interval_to_what_they_could_h
 
 
 def test_the_terminal_says_that_refusals_widened_the_interval(project):
-    project.makepyfile(
-        mine="""
-        class Model:
-            def answer(self, prompt):
-                return [{"1": 1, "0": 0}.get(text.split()[1]) for text in prompt.queries]
-        """
-    )
+    project.makepyfile(mine=ANSWERS_FROM_ITS_NOTE)
     config = 'text = "note"\n[models.m]\nmodel = "python:mine:Model"'
     ran, found = samples.audit(project, hiding_misses(), config, "-k", "gap")
     assert found["tpr_gap", "m"]["blocks"]

@@ -15,6 +15,7 @@ from fairtest.checks.scores import binary
 from tests.checks.scores.samples import dataset, predictions, repeated, run
 
 GAPS = [getattr(fairtest, name) for name in fairtest.__all__ if name.endswith("_gap")]
+GAPS.remove(fairtest.answer_rate_gap)
 CHECKS = [*GAPS, fairtest.worst_group]
 
 
@@ -65,7 +66,7 @@ def test_metrics_match_scikit_learn(check, key, metric):
     assert result.facts["overall_auc"] == pytest.approx(
         metrics.roc_auc_score(table.disease, table.score)
     )
-    assert bool(result.charts) == (check is fairtest.youden_gap)
+    assert any(c.kind == "curve" for c in result.charts) == (check is fairtest.youden_gap)
 
 
 def test_a_fair_model_passes_and_a_biased_one_fails():

@@ -25,6 +25,7 @@ CHEXNET = """
 table = '{folder}/nih-chest-xray/chexnet_predictions.csv'
 patient = "patient_id"
 groups = ["sex", "view"]
+bands = {{ age = [40, 60] }}
 
 [labels.effusion]
 [labels.pneumothorax]
@@ -75,6 +76,12 @@ def test_chexnet_by_view(chexnet):
         r"Youden J by view: PA 0.69, AP 0.52; gap 0.17 \[0.1\d, 0.2\d\] is over the limit 0.10",
         repr(gap.within(0.10)),
     )
+
+
+@pytest.mark.parametrize(("by", "cause"), [("view", "ranking"), ("age", "threshold")])
+def test_chexnet_ranks_worse_by_view_and_scores_higher_by_age(chexnet, by, cause):
+    for check in (fairtest.tpr_gap, fairtest.fpr_gap)[by == "view" :]:
+        assert check("candidate", chexnet, label="effusion", by=by).diagnosis.cause == cause
 
 
 def test_tpr_and_fpr_show_what_j_misses(chexnet):
