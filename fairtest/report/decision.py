@@ -124,24 +124,25 @@ class Decision:
         """What follows the headline, with at most so many findings of each kind."""
         failed, waived = self._in.get("fail", []), self._in.get("waived", [])
         undecided = [f for f in self.gated if f.blocks and f.state != "fail"]
-        numbered = [*failed[:most], *undecided[:most]]
+        fewer = most - bool(failed)  # leaves room for what to do
+        numbered = [*failed[:most], *undecided[:fewer]]
         numbers = {id(finding): number for number, finding in enumerate(numbered, 1)}
 
-        def part(title: str, findings: list[Finding], *others: Point) -> Part:
+        def part(title: str, findings: list[Finding], room: int = fewer) -> Part:
             points = [
                 Point(self.in_short(each), each, numbers.get(id(each)), self._note(each))
-                for each in findings[:most]
+                for each in findings[:room]
             ]
-            rest = findings[most:]
-            return Part(title, [*points, *others], f"Also: {tally_sentence(rest)}." if rest else "")
+            rest = findings[room:]
+            return Part(title, points, f"Also: {tally_sentence(rest)}." if rest else "")
 
         problems = [Point(text) for text in self.problems]
         more = f"Also: {len(problems) - 2 * most} more." if problems[2 * most :] else ""
         ungated = [f for f in self._in.get("reported", []) if sentences.surely_beyond(f)]
         made = [
             Part("What is wrong with the audit", problems[: 2 * most], more),
-            part("Who is harmed", failed),
-            part("What the data cannot tell", undecided),
+            part("Who is harmed", failed, most),
+            part("What is not settled", undecided),
             part("Waived: accepted for now, not resolved", waived),
             part("Beyond the limit, but only reported", ungated),
             part("Bounded only loosely", self.bounded),
@@ -151,7 +152,12 @@ class Decision:
         return [each for each in made if each.points]
 
     def _note(self, finding: Finding) -> str:
+        """Its name and its limit, in cases where its sentence is."""
         limit, bound = sentences.limit_of(finding), sentences.bound_of(finding)
+        metric = self.catalogue.metric_of(finding)
+        is_in_cases = metric and (metric.in_cases or metric.parts) and finding.form != "floor"
+        if is_in_cases and finding.limit is not None:
+            limit += f" ({100 * finding.limit:g} in 100)"
         return f"{self.name(finding)} · limit {limit}" + (f", bound {bound}" if bound else "")
 
     def _to_do(self, numbered: Sequence[Finding]) -> list[Point]:

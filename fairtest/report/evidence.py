@@ -129,7 +129,7 @@ def notes(evidence: Sequence[Evidence]) -> list[tuple[str, str]]:
 def harm_records(found: Measurement, catalogue: Catalogue, limit: float | None) -> list[Record]:
     """A row for each comparison, with the one interval that its sentence gives too."""
     metric, form = catalogue.metric_of(found), catalogue[found.check].form
-    own, other = (metric.title if metric else "Value"), "Compared with"
+    own, other = (metric.title if metric else "Value"), "The other's"
     own, other = (f"{own} now", "Before") if form == "decline" else (own, other)
     quantity = form if form in ("gap", "decline") else "estimate"
     records: list[dict[str, Cell]] = []
@@ -160,7 +160,7 @@ def harm_sheet(
     records = harm_records(found, catalogue, limit) if found.measured else []
     is_long = len(records) > LONGEST_OPEN_TABLE
     title = "Each comparison, surest first"
-    return Sheet(title, columns_of(records), folded or is_long, "harms.csv" * is_long)
+    return Sheet(title, columns_of(records), folded or is_long, "harms.csv" * (folded or is_long))
 
 
 def focused(chart: Chart, chief: Sequence[str]) -> Chart:

@@ -102,10 +102,10 @@ class Comparison:
     def filled(self, words: str, **more: str) -> str:
         """Not str.format, since a user's own words may hold any braces."""
         harm, found = self.harm, self.found
-        label = harm.of_class or found.of_class or found.label
+        label = harm.of_class or found.of_class or quoted(found.label or "")
         names = more | {
             "model": found.model or "The model",
-            "label": quoted(label) if label else "the condition",
+            "label": label or "the condition",
             "by": found.by or "patient",
             "group": quoted(harm.group) if found.by else harm.group,
             "against": quoted(harm.against or ""),

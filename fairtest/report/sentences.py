@@ -162,7 +162,7 @@ def waiver_of(finding: Finding) -> str:
 def waiver_terms(waiver: WaiverRecord) -> str:
     group = f"only for {listed([quoted(name) for name in waiver.group])}" if waiver.group else ""
     limit = "" if waiver.limit is None else f"only as far as {format_limit(waiver.limit)}"
-    classes = f"only for class {listed(waiver.of_class)}" if waiver.of_class else ""
+    classes = f"only for {listed(waiver.of_class)}" if waiver.of_class else ""
     return "; ".join(filter(None, [group, classes, limit]))
 
 

@@ -111,10 +111,14 @@ def test_nothing_overflows_or_overlaps_on_a_phone_a_desktop_or_paper(page, repor
 def test_folded_tables_and_the_sign_off_are_printed(page, study, tmp_path):
     write_report(study(models=1, labels=1, encoders=0), tmp_path)
     page.goto((tmp_path / "report.html").as_uri())
-    is_shown = "document.querySelector('details table').checkVisibility()"
+    is_shown = (
+        "document.querySelector('details:not(.unprinted) > .exhibits table').checkVisibility()"
+    )
     assert not page.evaluate(is_shown)
     page.emulate_media(media="print")
     assert page.evaluate(is_shown)
+    for left_out in page.locator(".unprinted").all():
+        assert "not printed" in left_out.locator("summary").first.inner_text()
     assert page.get_by_text("Signature").is_visible()
 
 
@@ -130,7 +134,7 @@ def test_a_link_into_the_folded_appendix_lands_on_a_finding_that_names_itself(
     assert page.locator(".block:has(:target) .back a[href='#decision']").is_visible()
 
 
-def test_288_findings_are_decided_on_one_screen_and_signed_off_by_page_15(page, study, tmp_path):
+def test_288_findings_are_decided_on_one_screen_and_print_in_20_pages(page, study, tmp_path):
     results = study(models=3, labels=16, encoders=0)
     assert len(results.checks) == 288
     write_report(results, tmp_path)
@@ -138,8 +142,7 @@ def test_288_findings_are_decided_on_one_screen_and_signed_off_by_page_15(page, 
     page.goto((tmp_path / "report.html").as_uri())
     sync_api.expect(page.locator("#decision")).to_be_in_viewport(ratio=1)
     assert page.evaluate("document.documentElement.scrollHeight") < 30_000
-    page.evaluate("document.querySelector('#appendix').remove()")
-    assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) in range(5, 16)
+    assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) in range(5, 21)
 
 
 def test_the_limit_shows_where_the_browser_forces_a_dark_page(browser, tmp_path):

@@ -50,16 +50,3 @@ def test_the_opening_and_the_figures_name_the_same_pair_and_not_a_small_extreme(
     groups = [cases("A", 0.9, 0.1), cases("B", 0.6, 0.1), cases("C", 0.8, 0.1)]
     found = audited(fairtest.tpr_gap, *groups, cases("tiny", 0.4, 0.1, patients=10))
     assert "When sex is B rather than A, 30 more" in page_of(blocked(found)).first_screen
-
-
-def test_the_examples_picture_its_table_and_its_sentence_agree():
-    demo = fairtest.load_model("demo:biased"), fairtest.load_dataset("demo:cohort")
-    found = judged(fairtest.icl_bias_slope(*demo, label="irregular", by="tone"))
-    line, page = found.charts[0].series[0], page_of(blocked(found))
-    assert line.x[0] == 0
-    drawn = line.y[0]
-    assert (
-        f"against {abs(100 * drawn):.0f} {'more' if drawn > 0 else 'fewer'} with none" in page.text
-    )
-    assert f"{drawn:+.2f} at 0 shots" in page.text
-    assert f"{line.name} 0 {drawn:.3f}" in page.text

@@ -1,15 +1,17 @@
-from itertools import pairwise
+import re
+from itertools import combinations, pairwise
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fairtest.core.charts import Chart, Series, histogram, threshold_charts
+from fairtest.report import spreadsheets
 from fairtest.report.axes import axis_for
 from fairtest.report.palette import palette
 from fairtest.report.plots import plot
 from tests.report.pages import page_of
-from tests.report.samples import blocked, failure, finding
+from tests.report.samples import blocked, failure, finding, harm
 
 numbers = st.floats(-1e6, 1e6).map(lambda value: round(value, 6))
 
@@ -104,3 +106,26 @@ def test_periods_are_named_on_their_axis_and_a_level_is_drawn_to_scale():
     )
     assert [name for _, name in drawn.x_ticks] == ["2026-04", "2026-08", "2026-12"]
     assert drawn.traces[0].points[-1] == (drawn.x_ticks[-1][0], drawn.levels[0][0])
+
+
+def test_of_many_lines_the_pair_that_matters_is_drawn_and_the_rest_are_in_a_file():
+    names = [f"site {n}" for n in range(12)]
+    lines = [
+        Series(name=f"{a} minus {b}", groups=[a, b], x=[0, 8], y=[0, 0.1])
+        for a, b in combinations(names, 2)
+    ]
+    chart = Chart(kind="response", title="Gap", x_label="Shots", y_label="Gap", series=lines)
+    harms = [harm("site 7", "site 3", 0.17, 0.13, 0.21)]
+    results = blocked(failure("icl_bias_slope", groups=names, harms=harms, charts=[chart]))
+    text = page_of(results).text
+    assert "Gap (1 of 66 drawn)" in text
+    assert set(re.findall(r"site \d+ minus site \d+", text)) == {"site 3 minus site 7"}
+    assert len(spreadsheets.files(results)["curves.csv"].splitlines()) == 1 + 2 * 66
+
+
+def test_of_many_groups_the_dots_keep_the_pair_and_the_extremes():
+    names = [f"site {n}" for n in range(40)]
+    harms = [harm("site 21", "site 20", 0.17, 0.13, 0.21)]
+    page = page_of(blocked(failure("tpr_gap", groups=names, harms=harms)))
+    assert "Sensitivity (TPR) (10 of 40 groups drawn)" in page.text
+    assert len(page.find("span", "chief")) == 2
