@@ -24,6 +24,8 @@ class PowerEstimate:
     """Why the finding blocks under any bound, however fair the model is."""
     assumption: str = ""
     """What was taken for granted of a model that was not called: "a sensitivity of 0.8"."""
+    answers: int = 0
+    """The most that a prompted model must give, besides one for each row."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,3 +38,5 @@ class PowerStudy:
     """Why the others have no power estimate."""
     empty_columns: Mapping[str, Sequence[str]]
     """By model, the columns of scores that are yet to be filled."""
+    answers: Mapping[str, Mapping[str, int]]
+    """By costly model and check, the most that it must give. Checks on rows share the key ""."""

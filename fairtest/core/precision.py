@@ -95,7 +95,8 @@ class Precision(Stored):
     """Where the check never uses more than so many of a group."""
     stopped_for: float | None = None
     """The limit at which an adaptive study stopped early."""
-    other_classes: list["Precision"] = []
+    others: list["Precision"] = []
+    """What else must pass, and in which the model is taken to be fair: the other classes."""
 
     @classmethod
     def of_groups(
@@ -147,7 +148,7 @@ class Precision(Stored):
     def of_classes(cls, each: Sequence["Precision | None"]) -> "Precision | None":
         """For a finding that needs every class to pass. Its patients are the hardest class's."""
         known = sorted(filter(None, each), key=lambda one: -one.null - one.arrays.width.max())
-        return known[0].model_copy(update={"other_classes": known[1:]}) if known else None
+        return known[0].model_copy(update={"others": known[1:]}) if known else None
 
     @property
     def patients_in_all(self) -> int:
@@ -161,14 +162,14 @@ class Precision(Stored):
         """The chance of an interval within `bound`, for a model `truth` worse than a fair one."""
         ends = self.arrays.grown(growth).upper_ends(self.statistic, truth)
         own = float(np.mean(ends <= bound - self.null - self.irreducible))
-        return own * math.prod(each.power(bound, 0, growth) for each in self.other_classes)
+        return own * math.prod(each.power(bound, 0, growth) for each in self.others)
 
     def detectable(self, bound: float) -> float:
         """The least true value that `bound` blocks 80% of the time, whichever group has it."""
         return max(
             each.null
             + detectable(each.arrays, each.statistic, bound - each.null - each.irreducible)
-            for each in (self, *self.other_classes)
+            for each in (self, *self.others)
         )
 
     def required_sample(

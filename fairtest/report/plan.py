@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from fairtest.core.collate import distinct, grouped
 from fairtest.core.measurement import Scope, format_limit
+from fairtest.core.model_info import Usage
 from fairtest.core.phrases import counted, listed, quoted
 from fairtest.gate.power.gate import FindingPower, GatePower
 from fairtest.gate.power.study_plan import StudyPlan
@@ -39,6 +40,9 @@ def findings(plan: StudyPlan) -> list[str]:
     for what, scopes in assumed.items():
         models = listed(distinct(each.model or "the model" for each in scopes))
         lines += [f"Assumed of {models}: {what}."] * bool(what)
+    for model, counts in study.answers.items():
+        parts = [f"{n:,} for {check or 'the checks on rows'}" for check, n in counts.items()]
+        lines.append(f"{model} must give up to {sum(counts.values()):,} answers: {listed(parts)}.")
     if gate.findings:
         lines += ["", *_table(gate), "", *_KEY, ""]
     small = (each for each in gate.findings if each.estimate.insufficient)
@@ -82,6 +86,24 @@ def sizing(plan: StudyPlan, needed: int | None) -> list[str]:
     return _caveats(plan) + passes + _to_certify(plan.now, needed, every=True)
 
 
+def cost_lines(by_check: Mapping[str, Sequence[Usage]]) -> list[str]:
+    """In the order in which the checks ran."""
+    lines = []
+    for check, usages in by_check.items():
+        for each in (each for each in usages if each.requests or each.most_requests):
+            requests = _span(f"{each.requests:,}", f"{max(each.most_requests, each.requests):,}")
+            cost = "price unknown"
+            if each.cost is not None:
+                cost = _span(f"${each.cost:,.2f}", f"${max(each.most_cost or 0, each.cost):,.2f}")
+            lines.append(f"  {check}, {each.model}: requests {requests}, {cost}")
+    heading = "The cost of each check. A request that several need counts under the first:"
+    return [heading, *lines] if lines else []
+
+
+def _span(least: str, most: str) -> str:
+    return least if least == most else f"{least} to {most}"
+
+
 def signature(role: str, up_to: float | None) -> str:
     """How the reason of each of the plan's rules starts."""
     return f"The plan set {f'the role {role}' if up_to is None else format_limit(up_to)},"
@@ -89,10 +111,8 @@ def signature(role: str, up_to: float | None) -> str:
 
 def reason_for(finding: FindingPower) -> str:
     """Follows the signature. It holds for every finding that has the same one."""
-    if (
-        finding.requirement.role == "certify"
-        or (finding.check.form == "decline"
-        and not finding.requirement.no_claim)
+    if finding.requirement.role == "certify" or (
+        finding.check.form == "decline" and not finding.requirement.no_claim
     ):
         return "which this data allows."
     if not finding.requirement.no_claim:

@@ -1,13 +1,13 @@
 """The power of an embedding shift."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
-from fairtest.checks.embeddings.modes import CONSTANT, modes_of
+from fairtest.checks.embeddings.modes import CONSTANT, GroupSizes, modes_of
 from fairtest.checks.power.context import PowerContext
 from fairtest.checks.power.null_models import FEATURE_CORRELATION
-from fairtest.core.insufficient import InsufficientSample
 from fairtest.core.power import PowerEstimate
 from fairtest.core.precision import Precision, Term
 from fairtest.stats.distributions import distributions
@@ -29,21 +29,13 @@ def shift_power(context: PowerContext) -> PowerEstimate:
     assert context.by is not None
     null = context.null()
     dataset, config = null.dataset, null.dataset.config
-    attribute, needed = dataset.attribute(context.by), config.statistics.min_patients
-    modes = modes_of(null, config.embedding_shift.modes)
-    if not np.ptp(modes.values, axis=0).any():
+    attribute, modes = dataset.attribute(context.by), modes_of(null, config.embedding_shift.modes)
+    if modes.is_constant:
         return PowerEstimate(obstacle=f"{CONSTANT.capitalize()}.")
-    counts = {
-        name: len(np.unique(dataset.patients[attribute.codes == code]))
-        for code, name in enumerate(attribute.groups)
-    }
-    small = [
-        InsufficientSample(group=name, patients=count, needed=needed)
-        for name, count in counts.items()
-        if count < needed
-    ]
-    if len(counts) - len(small) < 2:
-        return PowerEstimate(insufficient=small, obstacle="Fewer than two groups can be compared.")
+    sizes, needed = GroupSizes.of(dataset, attribute), config.statistics.min_patients
+    obstacle = " ".join([*modes.unmeasured, *modes.caveats][:1])
+    if obstacle or len(sizes.patients) - len(sizes.insufficient) < 2:
+        return PowerEstimate(insufficient=sizes.insufficient, obstacle=obstacle)
 
     groups = distributions(modes.values, attribute.codes, dataset.patients)
     band = shift_band(groups, resamples=RESAMPLES, seed=config.statistics.seed, min_patients=needed)
@@ -51,12 +43,20 @@ def shift_power(context: PowerContext) -> PowerEstimate:
     names = [attribute.groups[code] for code in groups.codes]
     return PowerEstimate(
         Replicates.of_few(np.column_stack([estimates, 0 * highs, highs]), context.rng),
-        _precision(terms, {name: counts[name] for name in names}, dataset.info.patients),
-        small,
+        _precision(terms, {name: sizes.patients[name] for name in names}, sizes.total),
+        sizes.insufficient,
         assumption=context.assumed("modes that are well apart", "features", FEATURE_CORRELATION),
     )
 
 
 def _precision(terms: Terms, patients: Mapping[str, int], total: int) -> Precision:
-    own = Term.of_arrays(terms)
-    return Precision(statistic="gap", terms=own, patients={**patients}, total=total, by_group=True)
+    """A real shift stands out at one place, so that only about half of the bias adds to it."""
+    real = replace(terms, bias_below=terms.bias_below / 2, bias_above=terms.bias_above / 2)
+    null = Precision(
+        statistic="gap",
+        terms=Term.of_arrays(terms),
+        patients={**patients},
+        total=total,
+        by_group=True,
+    )
+    return null.model_copy(update={"terms": Term.of_arrays(real), "others": [null]})

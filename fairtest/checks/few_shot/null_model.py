@@ -20,6 +20,7 @@ class NullPromptedModel(Model):
     """Says yes where a case's leaning is under the rate for its class, in every group alike."""
 
     gives_answers = sends_demonstrations = True
+    asked = 0
 
     def __init__(self, context: PowerContext) -> None:
         super().__init__(context.model.name)
@@ -48,6 +49,7 @@ class NullPromptedModel(Model):
         self._leanings = self._random.random(self._patients.max() + 1)[self._patients]
 
     def answers(self, prompts: Sequence[Prompt]) -> list[list[Answer]]:
+        self.asked += sum(len(prompt.queries) for prompt in prompts)
         return [self._answer(prompt) for prompt in prompts]
 
     def _answer(self, prompt: Prompt) -> list[Answer]:

@@ -1,5 +1,7 @@
 """The power of a check on prompts, from the check itself run on a null model."""
 
+from dataclasses import replace
+
 from fairtest.checks.few_shot.null_model import SAMPLING_NOISE, SEED_NOISE, NullPromptedModel
 from fairtest.checks.power.context import PowerContext
 from fairtest.checks.power.simulation import power_of_results
@@ -23,4 +25,5 @@ def prompt_power(context: PowerContext) -> PowerEstimate:
             model.meet_new_patients()
     except InputError as error:
         return PowerEstimate(obstacle=str(error))
-    return power_of_results(context, results, ASSUMPTION)
+    estimate = power_of_results(context, results, ASSUMPTION)
+    return replace(estimate, answers=model.asked // SIMULATIONS)

@@ -1,12 +1,13 @@
 """Asks each planned finding's check for its power. No model is called."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
 from fairtest.checks.power.context import PowerContext
-from fairtest.checks.power.null_models import Expected, known_model
+from fairtest.checks.power.null_models import Expected, KnownModel, known_model
 from fairtest.config import Config
 from fairtest.core.check import CHECKS
 from fairtest.core.collate import grouped
@@ -72,7 +73,21 @@ def estimate_power(
             except NoPowerEstimateError as error:
                 unknown[scope] = str(error)
     empty = {each.name: each.empty_columns for each in models.values() if each.empty_columns}
-    return PowerStudy(dataset.info.patients, estimates, unknown, empty)
+    return PowerStudy(dataset.info.patients, estimates, unknown, empty, _answers(estimates, models))
+
+
+def _answers(
+    estimates: Mapping[Scope, PowerEstimate], models: Mapping[str | None, KnownModel]
+) -> dict[str, Counter[str]]:
+    counts: dict[str, Counter[str]] = {}
+    for name, scopes in grouped(estimates, lambda each: each.model).items():
+        if name and models[name].capabilities.costly and models[name].only_answers:
+            # One answer for each row and label serves all the other checks.
+            labels = {each.label for each in scopes if not estimates[each].answers}
+            counts[name] = Counter({"": len(models[name].rows) * len(labels)})
+            for scope in scopes:
+                counts[name][scope.check] += estimates[scope].answers
+    return {name: +each for name, each in counts.items()}
 
 
 def _estimate(context: PowerContext) -> PowerEstimate:

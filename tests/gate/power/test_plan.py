@@ -9,7 +9,9 @@ from scipy.stats import norm
 import fairtest
 from fairtest.checks.power.simulation import simulated_power
 from fairtest.core.check import CHECKS
+from fairtest.core.model_info import Usage
 from fairtest.gate.power.gate import GatePower
+from fairtest.report.plan import cost_lines
 from fairtest.stats.permutation import donors
 from tests.gate.power.conftest import MODEL, STUDY, synthetic_table
 
@@ -203,6 +205,18 @@ def test_a_study_of_prompts_that_cannot_decide_is_bounded(planner):
     assert "under [few_shot]" in row[0]
     screened = [check for rule in planner.rules for check in np.ravel(rule["check"])]
     assert "icl_bias_slope" in screened
+    assert re.search(
+        r"vlm must give up to [\d,]+ answers: 600 for the checks on rows", planner.output
+    )
+
+
+def test_the_cost_of_each_check_is_a_range_where_it_may_stop_early():
+    adaptive = Usage(model="m", requests=60, cost=0.5, most_requests=320, most_cost=2.5)
+    shared, unpriced = Usage(model="m"), Usage(model="n", requests=7, cost=None)
+    assert cost_lines({"tpr_gap": [adaptive], "fpr_gap": [shared, unpriced]})[1:] == [
+        "  tpr_gap, m: requests 60 to 320, $0.50 to $2.50",
+        "  fpr_gap, n: requests 7, price unknown",
+    ]
 
 
 KINDS = """\
