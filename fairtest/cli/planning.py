@@ -31,7 +31,7 @@ def study_plan(
     limits = {
         each.scope: each.limit
         for each in plan.findings
-        if each.limit is not None and each.gates and each.can_apply
+        if each.limit is not None and each.gates and (each.can_apply or table is not None)
     }
     return StudyPlan.of(
         estimate_power(config, limits, expected or Expected(), table), plan, config, users
