@@ -202,7 +202,7 @@ class Dataset:
         """Some rows, repeats allowed. Groups keep their codes; the rest is counted in `info`."""
         rows = np.asarray(rows)
         chosen = self._rows[rows if rows.dtype == bool else rows.astype(np.intp)]
-        lost = len(np.unique(self._rows)) - len(np.unique(chosen))
+        lost = np.count_nonzero(np.bincount(self._rows)) - np.count_nonzero(np.bincount(chosen))
         left_out = (*self._left_out, LeftOut(reason=reason, rows=lost)) if lost else self._left_out
         return replace(
             self, _rows=chosen, _left_out=left_out, _before_resampling=None, _taken_from=self.whole

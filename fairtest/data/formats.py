@@ -64,7 +64,7 @@ def read_file(path: Path) -> Content:
     if data.startswith(b"version https://git-lfs"):
         raise InputError(f"{name} is only a Git LFS pointer. Fetch it with `git lfs pull`.")
     if re.match(rb'\s*((//|```).*\s+)?(\[\s*)?\{\s*"', data):
-        return Content(_read_json(data, name), notes)
+        return _read_json(data, name, notes)
     frame, passed_over, delimiter = read_delimited(data, name)
     return Content(frame, notes + passed_over, delimiter)
 
@@ -211,8 +211,8 @@ def _text_rows(grid: list[list[Any]]) -> list[list[str]]:
     return [row for row in rows if not is_empty(row)]
 
 
-def _read_json(data: bytes, name: str) -> pd.DataFrame:
-    """JSON Lines, or one array of objects. Numbers stay text, so that long ids keep every digit."""
+def _read_json(data: bytes, name: str, notes: list[str]) -> Content:
+    """JSON Lines, or an array of objects. Numbers stay text, so that long ids keep every digit."""
 
     def record(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(dict(pairs)) < len(pairs):
@@ -223,6 +223,9 @@ def _read_json(data: bytes, name: str) -> pd.DataFrame:
         data = b"[" + re.sub(rb"\}(?=\s*\n\s*\{)", b"},", data.rstrip(b", \n")) + b"]"
     try:
         rows = json.loads(data, parse_float=str, parse_int=str, object_pairs_hook=record)
+        if len(rows) == 1 and (lists := dict(_object_lists(rows[0]))):  # a log around its rows
+            key = max(lists, key=lambda key: len(json.dumps(lists[key][:ROWS_SAMPLED])))
+            rows, notes = lists[key], [*notes, f"The rows are those of the list {key!r}."]
         by_column = len(rows) == 1 and all(isinstance(v, dict | list) for v in rows[0].values())
         if by_column or not all(isinstance(row, dict) for row in rows):
             raise InputError(
@@ -234,7 +237,7 @@ def _read_json(data: bytes, name: str) -> pd.DataFrame:
         refuse_size(len(data), len(rows) * keys * _BYTES_PER_CELL, name)
         frame = pd.DataFrame(rows, dtype=object)
         nested = {key for key in frame if any(isinstance(cell, dict | list) for cell in frame[key])}
-        return frame.astype({key: TEXT for key in frame if key not in nested})
+        return Content(frame.astype({key: TEXT for key in frame if key not in nested}), notes)
     except json.JSONDecodeError as error:
         raise InputError(
             f"In {name}, line {error.lineno} is not valid JSON ({error.msg}). Write one object "
@@ -242,6 +245,14 @@ def _read_json(data: bytes, name: str) -> pd.DataFrame:
         ) from None
     except (RecursionError, UnicodeError):
         raise _damaged(name, "JSON") from None
+
+
+def _object_lists(value: Any, key: str = "") -> Iterator[tuple[str, list[Any]]]:
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from _object_lists(item, f"{key}.{name}" if key else name)
+    elif isinstance(value, list) and value[1:] and isinstance(value[0], dict):
+        yield key, value
 
 
 def _damaged(name: str, kind: str) -> InputError:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtest.config.models import CaseFigure
+from fairtest.config.models import CaseColumn
 from fairtest.core.errors import InputError
 from fairtest.core.metrics.per_case import is_overlap
 from fairtest.core.phrases import counted
@@ -15,16 +15,16 @@ from fairtest.data.predictions import ROUNDING, read_scores
 
 
 def read_per_case(
-    dataset: Dataset, name: str, figure: CaseFigure, *, table: Any = None, id: str | None = None
+    dataset: Dataset, name: str, keys: CaseColumn, *, table: Any = None, id: str | None = None
 ) -> tuple[NDArray[np.float64], tuple[str, ...]]:
     """One value a row, and notes on them. NaN is a case left out; an infinity is a miss."""
-    values = read_scores(dataset, figure.column, table=table, id=id, blanks=True).astype(np.float64)
-    worst = -np.inf if figure.higher_is_better else np.inf
+    values = read_scores(dataset, keys.column, table=table, id=id, blanks=True).astype(np.float64)
+    worst = -np.inf if keys.higher_is_better else np.inf
     missed, notes = values == worst, []
     values[np.isinf(values)] = np.nan
     blank = np.isnan(values)
-    if blank.any() and figure.blank is None:
-        column = f'"{figure.column}"' if isinstance(figure.column, str) else "..."
+    if blank.any() and keys.blank is None:
+        column = f'"{keys.column}"' if isinstance(keys.column, str) else "..."
         direction = "" if is_overlap(name) else ", higher_is_better = ..."
         raise InputError(
             f"The metric {name} is blank, infinite or text for "
@@ -36,13 +36,13 @@ def read_per_case(
     if is_overlap(name) and (values > 0).any() and np.median(values[values > 0]) > 1 + ROUNDING:
         values /= 100
         notes.append(f"The metric {name} is in percent. It is judged as a share, from 0 to 1.")
-    if blank.any() and isinstance(figure.blank, float):
+    if blank.any() and isinstance(keys.blank, float):
         # The number for a blank stands for a miss too, unless it would make the miss look good.
         usual = np.median(values[~blank]) if not blank.all() else -worst
-        missed &= (figure.blank >= usual) if figure.higher_is_better else (figure.blank <= usual)
-        values[blank] = figure.blank
+        missed &= (keys.blank >= usual) if keys.higher_is_better else (keys.blank <= usual)
+        values[blank] = keys.blank
         if count := (blank & ~missed).sum():
-            notes.append(f"A blank {name} counts as {figure.blank:g}, in {counted(count, 'row')}.")
+            notes.append(f"A blank {name} counts as {keys.blank:g}, in {counted(count, 'row')}.")
     if is_overlap(name):
         if (outside := (values < -ROUNDING) | (values > 1 + ROUNDING)).any():
             raise InputError(

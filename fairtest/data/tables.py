@@ -18,6 +18,8 @@ from fairtest.data.formats import read_file
 from fairtest.data.limits import MOST_BYTES, refuse_shape, refuse_size
 from fairtest.data.spelling import fits, header_spelling
 
+MOST_LISTED_OBJECTS = 4
+"""Of a list of objects in a cell, only the first few become columns."""
 # What pandas, R and spreadsheets leave of a saved index.
 _UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)*|\.\.\.\d+|__index_level_\d+__)?")
 _WRAPPED = r"(?:tensor\(|\[)\[* *(-?[0-9][-+.0-9e]*) *\]*(?:, [a-z_]+=[^)]*)?[\])]"
@@ -151,7 +153,9 @@ def _with_dotted_names(frame: pd.DataFrame, name: str) -> pd.DataFrame:
 
     def fields(cell: Any) -> dict[Any, Any] | None:
         if isinstance(cell, list | np.ndarray) and len(cell):
-            return dict(enumerate(cell)) if isinstance(cell[0], dict) else None
+            return (
+                dict(enumerate(cell[:MOST_LISTED_OBJECTS])) if isinstance(cell[0], dict) else None
+            )
         return cell if isinstance(cell, dict) else None
 
     parts, nested = [], False

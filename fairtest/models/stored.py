@@ -23,7 +23,7 @@ from fairtest.data import (
 )
 from fairtest.data.per_case import read_per_case
 from fairtest.data.spelling import toml_key
-from fairtest.models.base import CaseFigures, Embeddings, Model, Scores
+from fairtest.models.base import CaseValues, Embeddings, Model, Scores
 from fairtest.models.by_label import deployed, scores_for
 
 OUTPUT_KEYS = (
@@ -89,15 +89,15 @@ class StoredModel(Model):
             )
         return super().validation_scores(dataset, label)
 
-    def per_case(self, dataset: Dataset, name: str) -> CaseFigures:
+    def per_case(self, dataset: Dataset, name: str) -> CaseValues:
         if name not in self.keys.per_case:
             return super().per_case(dataset, name)
-        keys, figure = self.keys, self.keys.per_case[name]
+        keys, column = self.keys, self.keys.per_case[name]
         values, notes = dataset.remember(
             (self, "per case", name),
-            lambda: read_per_case(dataset, name, figure, table=keys.table, id=keys.id),
+            lambda: read_per_case(dataset, name, column, table=keys.table, id=keys.id),
         )
-        return CaseFigures(values, figure.higher_is_better, notes)
+        return CaseValues(values, column.higher_is_better, notes)
 
     def embeddings(self, dataset: Dataset) -> Embeddings:
         keys = self.keys

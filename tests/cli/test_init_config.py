@@ -116,14 +116,13 @@ def test_scores_find_their_labels(init, tmp_path, columns, scores):
 def test_a_score_without_a_name_goes_with_the_one_label_that_it_predicts(init):
     config, printed = init({"edema": TRUTH[::-1]} | USUAL)
     assert config["models"]["candidate"]["scores"] == {"effusion": "score"}
-    assert "edema: to audit these" in printed
+    assert "unused   edema" in printed
 
 
 def test_the_deployed_threshold_is_asked_for_and_stops_nothing(init, tmp_path):
-    config, printed = init(USUAL)
+    _, printed = init(USUAL)
     assert "At which threshold is the model candidate deployed?" in printed
     assert "fairtest plan" in printed
-    assert config["few_shot"] == {"design": "adaptive"}
     assert audit(tmp_path).measured
 
 
@@ -140,7 +139,7 @@ def test_a_terminal_gives_the_threshold(init, replies, typed, threshold):
 
 def test_decisions_are_judged_as_they_stand(init):
     config, _ = init({"sex": SEX, "label": TRUTH, "prediction": SCORE.round()})
-    assert config["models"]["candidate"]["threshold"] == 0.5
+    assert config["models"]["candidate"] == {"decisions": {"label": "prediction"}}
 
 
 @pytest.mark.parametrize(("ages", "edges"), [((18, 90), [40, 60]), ((0, 18), [6, 12])])
@@ -188,7 +187,11 @@ UNKNOWNS = {
         ["positive", "negative"],
     ),
     "label": (USUAL | {"edema": TRUTH}, "effusion (AUC 0.83), edema", ["effusion"]),
-    "groups": ({"arm": np.resize([*"ab"], ROWS), "ill": TRUTH, "score": SCORE}, "arm", ["arm"]),
+    "groups": (
+        {"bmi": RNG.normal(25, 4, ROWS), "ill": TRUTH, "score": SCORE},
+        "groups",
+        ["", "bmi"],
+    ),
     "patient": (USUAL | {"case_id": np.arange(ROWS) // 2}, "case_id", ["case_id"]),
     "scores": ({"sex": SEX, "effusion": TRUTH, "resnet": SCORE}, "resnet", ["resnet"]),
     "no test": (USUAL | {"set": np.repeat(["train", "val"], 60)}, "train, val or all", ["val"]),
@@ -258,7 +261,7 @@ def test_dicom_ages_and_decisions_in_words_are_drafted(init, tmp_path):
     ages = [f"{18 + row % 72:03d}Y" for row in range(ROWS)]
     config, _ = init({"sex": SEX, "age": ages, "ill": TRUTH, "predicted": SCORE > 0.5})
     assert config["dataset"]["bands"] == {"age": [40, 60]}
-    assert config["models"]["candidate"] == {"scores": {"ill": "predicted"}, "threshold": 0.5}
+    assert config["models"]["candidate"] == {"decisions": {"ill": "predicted"}}
     assert audit(tmp_path).measured
 
 
@@ -298,7 +301,8 @@ def test_columns_that_only_describe_the_rows_raise_no_question(init):
 )
 def test_the_confidence_in_the_predicted_class_is_no_score(init, name, values, chosen):
     config, _ = init({"sex": SEX, "ill": TRUTH, "prediction": (SCORE > 0.5) * 1, name: values})
-    assert config["models"]["candidate"]["scores"] == {"ill": chosen}
+    model = config["models"]["candidate"]
+    assert model.get("scores", model["decisions"]) == {"ill": chosen}
 
 
 @pytest.mark.parametrize("others", [{}, {"prediction": np.where(SCORE > 0.5, "ill", "well")}])

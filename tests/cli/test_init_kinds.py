@@ -53,7 +53,8 @@ def read(folder):
     """The one label, and what the one model said of it."""
     dataset = fairtest.load_dataset(folder / "fairtest.toml")
     (name,), (model,) = dataset.labels, dataset.config.models.values()
-    return dataset, dataset.label(name), read_outputs(dataset, model.scores[name], name).values
+    source = (model.scores or model.decisions)[name]
+    return dataset, dataset.label(name), read_outputs(dataset, source, name).values
 
 
 WORDS, ONE_HOT = {"dx": LESIONS[TRUE]}, np.eye(5)[TRUE]
@@ -204,7 +205,7 @@ def test_a_regression_s_truth_is_no_group_and_its_limit_is_asked_for(tmp_path, c
 
 
 @pytest.mark.parametrize(
-    ("columns", "figures"),
+    ("columns", "metrics"),
     [
         ({"dice_score": DICE}, {"dice": "dice_score"}),
         ({"DSC": DICE, "IoU": DICE / (2 - DICE)}, {"dice": "DSC", "iou": "IoU"}),
@@ -220,15 +221,15 @@ def test_a_regression_s_truth_is_no_group_and_its_limit_is_asked_for(tmp_path, c
         ({"HD95": 9 / DICE}, {"hausdorff": {"column": "HD95", "higher_is_better": False}}),
     ],
 )
-def test_figures_for_each_case_need_no_label(tmp_path, columns, figures):
+def test_metrics_for_each_case_need_no_label(tmp_path, columns, metrics):
     draft, config = drafted(tmp_path, columns, ["0.05"] * 2)
     assert (draft.questions, draft.problem) == ([], None)
     assert "labels" not in config
-    assert config["models"] == {"candidate": {"per_case": figures}}
+    assert config["models"] == {"candidate": {"per_case": metrics}}
 
 
 @pytest.mark.parametrize(("reply", "blank"), [("", "ANSWER ME"), ("ex", "exclude"), ("0", 0)])
-def test_a_case_without_its_figure_is_asked_about(tmp_path, reply, blank):
+def test_a_case_without_its_metric_is_asked_about(tmp_path, reply, blank):
     draft, config = drafted(tmp_path, {"dice": [None, *DICE[1:]]}, [reply, "0.02"])
     assert config["models"]["candidate"]["per_case"]["dice"]["blank"] == blank
     assert (len(draft.questions), draft.problem) == (not reply, None)
@@ -259,7 +260,7 @@ def test_several_structures_are_not_pooled_unasked(tmp_path, name):
 @pytest.mark.parametrize(
     ("columns", "replies", "metric"),
     [
-        ({"mean": DICE}, ["none", "mean", "higher", "0.02"], "figure"),
+        ({"mean": DICE}, ["none", "mean", "higher", "0.02"], "metric"),
         ({"score": DICE}, ["none", "0.90001", "0.1"], "selection_rate"),
         ({"prediction": DICE > 0.9}, ["none", "0.1"], "selection_rate"),
     ],
@@ -268,7 +269,7 @@ def test_the_user_may_say_that_there_is_no_truth(tmp_path, columns, replies, met
     draft, config = drafted(tmp_path, columns, replies)
     assert (draft.questions, draft.problem, list(config["limits"])) == ([], None, [f"{metric}_gap"])
     gap = fairtest.gap("candidate", tmp_path / "fairtest.toml", metric=metric, by="sex")
-    means = pd.Series(DICE if metric == "figure" else DICE > 0.9).groupby(SEX).mean()
+    means = pd.Series(DICE if metric == "metric" else DICE > 0.9).groupby(SEX).mean()
     assert gap.estimate == pytest.approx(np.ptp(means))
 
 
@@ -287,7 +288,7 @@ def test_a_file_for_each_group_is_one_table(tmp_path):
     draft = draft_config(tmp_path, paths[0], lambda _: "0.02", paths[1:])
     (tmp_path / "fairtest.toml").write_text(draft.text, "utf-8")
     gap = fairtest.gap("candidate", tmp_path / "fairtest.toml", metric="dice", by="source_file")
-    means = {group: figures["dice"] for group, figures in gap.groups.items()}
+    means = {group: metrics["dice"] for group, metrics in gap.groups.items()}
     assert means == pytest.approx(pd.Series(DICE).groupby(SEX).mean().to_dict())
     paths[1].write_text("Dice Lungs\n0.9\n0.8\n", "utf-8")
     with pytest.raises(fairtest.InputError, match=r"Only one of .* Dice Heart"):

@@ -310,3 +310,10 @@ def test_nested_objects_get_dotted_names(save, saved):
     assert table.column("who.home.zip").texts.tolist() == ["", "12"]
     assert table.column("choices.0.text").texts.tolist() == ["", "yes"]
     assert table.column("p").vectors.tolist() == [[0.5, 0.5], [0.25, 0.75]]
+
+
+def test_the_rows_of_a_log_are_its_largest_list_of_objects(saved):
+    samples = '[{"id": 1, "output": {"text": "yes"}}, {"id": 2, "output": {"text": "no"}}]'
+    table = read_table(saved(f'{{"steps": [{{}}, {{}}, {{}}], "run": {{"samples": {samples}}}}}'))
+    assert (table.names, len(table)) == (["id", "output.text"], 2)
+    assert "'run.samples'" in table.notes[0]

@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from fairtest.cli.init.draft import draft_config
 from fairtest.cli.init.files import write_new, write_starter_files
 
 CONFIG = "fairtest.toml"
@@ -21,11 +22,9 @@ def init(folder: Path, table: Path | None = None, *more: Path) -> list[str]:
         return [
             *write_starter_files(folder),
             "",
-            "Next: pytest suites/",
-            "That audits a synthetic demonstration. For your own data: fairtest init TABLE",
+            "Next, draft a config from your data: fairtest init TABLE",
+            "Or audit a synthetic demonstration: pytest suites/ --model=demo:biased",
         ]
-
-    from fairtest.cli.init.draft import draft_config
 
     # First, so that a table that cannot be read leaves the folder as it was.
     ask = _ask if _on_terminal() else lambda question: ""

@@ -1,323 +1,234 @@
-"""Pairs columns of true classes or grades with a model's outputs for them."""
+"""Pairs true classes or grades with a model's outputs: a class a row, or a number a class."""
 
 import re
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtest.cli.init import guess
-from fairtest.cli.init.families import Family, class_names, one_hot_families, output_families
-from fairtest.cli.init.guess import Roles, any_of
-from fairtest.cli.init.pair import Fit, Pair, Truth
-from fairtest.data.classes import best_order, members_in
+from fairtest.cli.init import columns as col
+from fairtest.cli.init.columns import any_of, said
+from fairtest.cli.init.pair import Columns, Pair, Truth
+from fairtest.data.classes import best_order, members_in, own_words
 from fairtest.data.column import InputColumn
 from fairtest.data.labels import MOST_CLASSES, from_one_hot
-from fairtest.data.spelling import NO_VALUE, as_number, in_order, spelling
+from fairtest.data.predictions import as_probabilities
+from fairtest.data.spelling import as_number, in_order, spelling, words
 
-Codes = NDArray[np.intp]
+Matrix = NDArray[np.floating]
 
 LEAST_KAPPA = 0.1
-GRADE_WORDS = any_of(
-    "grade grading level stage severity kl birads rads isup gleason dr icdr retinopathy density"
+ROUNDING = 0.03
+FEWEST_FAR_ERRORS = 10
+GRADE = any_of("grade grading level stage severity kl birads rads isup gleason dr density")
+SCALES = (
+    "no|none|normal|healthy|absent doubtful|minimal mild|low|early moderate|intermediate|medium "
+    "severe|high|advanced|late proliferative|proliferate|pdr",
+    "0 i ii iii iv v vi",
+    "a b c d e",
 )
-STEPS = (
-    any_of("no none normal healthy absent"),
-    any_of("doubtful minimal"),
-    any_of("mild low early"),
-    any_of("moderate intermediate medium"),
-    any_of("severe high advanced late"),
-    any_of("proliferative proliferate pdr"),
-)
-NUMERALS = ("0", "i", "ii", "iii", "iv", "v", "vi")
-LETTERS = ("a", "b", "c", "d", "e")
 BAND = re.compile(r"(?i)(?:(<|under)|>=?|over|more than)? ?([\d.]*\d)(?: ?(?:-|to|,) ?[\d.]+|\+)?")
 """Such as 20-29, <20 or 70+."""
-FEWEST_FAR_ERRORS = 10
 
 
-@dataclass(frozen=True, eq=False)
-class _Match:
-    pair: Pair
-    calls: Codes
-    """Per row, the place of the predicted class among the truth's values."""
-    is_guessed: bool
-    """Whether only the rows say which output is which class."""
+def class_pairs(truths: list[Truth], output: Columns) -> list[Pair]:
+    """The outputs with each truth whose classes they could be of."""
+    decided = not (output[1:] or output[0].holds_lists)
+    if decided and not col.is_prediction(output[0]):
+        return []
+    names, matrix = _read(output)
+    found = (_pair(t, output, names, matrix) for t in truths if 2 < len(names) <= MOST_CLASSES)
+    return [replace(pair, decided=decided) for pair in found if pair]
 
 
-def class_pairs(roles: Roles) -> list[Pair]:
-    """Each model's outputs once, with the truth that they are likeliest to be of."""
-    truths = [_one_hot(family) for family in one_hot_families(roles)]
-    truths += [Truth(from_one_hot([c])) for c in roles.lists if _is_one_hot_list(c)]
-    truths += [Truth(column) for column in roles.candidates if _may_be_truth(column)]
-    families = [
-        family
-        for family in output_families(roles, [truth.column for truth in truths])
-        if not _is_one_hot_list(family.columns[0])
+def is_measurement(pair: Pair) -> bool:
+    """Whether whole numbers that were paired as many classes are rather ages or the like."""
+    truth, output = pair.truth.column, pair.outputs[0]
+    if len(truth.texts) <= col.FEW or not truth.is_numeric:
+        return False
+    wrong = np.where(truth.numbers == output.numbers, np.nan, truth.numbers)
+    is_near = col.correlation(wrong, output.numbers) > 0.5
+    return bool(said(truth) & col.AGE) or (is_near and not said(truth) & GRADE)
+
+
+def true_classes(free: list[InputColumn], lists: list[InputColumn]) -> list[Truth]:
+    """Those in a column for each class first."""
+    flags = [
+        c for c in free if len(c.texts) <= 2 and col.is_decision(c) and np.isfinite(c.scores).all()
     ]
-    options = [[_of_family(truth, family) for truth in truths] for family in families]
-    options += [
-        [_of_column(truth, column) for truth in truths]
-        for column in roles.candidates
-        if guess.is_named_as_prediction(column) and _has_classes(column, fewest=3)
+    flags = [c for c in flags if not (col.is_output(c) or col.is_known_group(c))]
+    truths = [
+        Truth(from_one_hot(family), one_hot=family)
+        for family in _summing_to(1, flags)
+        if sum(len(column.texts) == 2 for column in family) > 2
+        and (np.sum([column.scores for column in family], axis=0) == 1).all()
     ]
-    chosen: list[_Match] = []
-    for matches in options:
-        best = max(filter(None, matches), key=_rank, default=None)
-        if best and not any(_repeats(best, other) for other in chosen):
-            chosen.append(best)
-    # What was not plainly meant for its truth must at least predict it.
-    return _one_truth_a_column([m.pair for m in chosen if not m.pair.fit.fails or _is_meant(m)])
+    one_hot_lists = [c for c in lists if c.holds_one_hot_lists and not col.is_output(c)]
+    truths += [Truth(from_one_hot([column])) for column in one_hot_lists]
+    plain = [c for c in free if not col.is_output(c) and not said(c) & col.BOOKKEEPING - {"id"}]
+    return truths + [Truth(c) for c in plain if classes_of(c)[1:] and not col.is_yes_or_no(c)]
 
 
-def chosen_truth(column: InputColumn, roles: Roles) -> Truth:
-    """Classes, unless it has two or the table may hold one score for some of them."""
-    has_score = roles.scores or any(map(guess.may_be_score, roles.rest))
-    is_binary = has_score or not _has_classes(column, fewest=3)
-    return Truth(column) if is_binary else as_classes(Truth(column))
+def softmax_in(free: list[InputColumn]) -> Columns:
+    """The first probabilities of three or more classes."""
+    shares = [column for column in free if col.is_share(column)]
+    return next((each for each in _summing_to(1, shares) if _is_for_classes(each)), ())
 
 
-def lone_truths(roles: Roles) -> list[Truth]:
-    """The classes or grades of a table that has no outputs."""
-    named = [
-        column
-        for column in roles.candidates
-        if _is_named(column)
-        and _has_classes(column, fewest=3)
-        # Beside a finding, a level or a density rather describes the patient.
-        and (guess.said(column) & guess.LABEL_WORDS or not roles.labels)
-        and not guess.said(column) & {"type", "source", "method"}
-    ]
-    truths = [*map(_one_hot, one_hot_families(roles)), *map(Truth, named)]
-    return [as_classes(truth) for truth in truths[:1]]
+def classes_of(column: InputColumn) -> list[str]:
+    """Its values in order; none if they are too many to be classes."""
+    if len(column.texts) > min(MOST_CLASSES, len(column.codes) // 2) or col.has_fractions(column):
+        return []
+    return in_order(text for text in column.texts if spelling(text) not in col.UNCERTAIN)
 
 
 def as_classes(truth: Truth, classes: list[str] | None = None, *, near: bool = False) -> Truth:
-    """With its kind and keys. `classes` are the model's, in its order."""
-    found = _classes(truth.column)
+    """With its kind and keys. `near` says that a model's errors fall on neighbours."""
+    found = classes_of(truth.column)
     classes = classes or found
-    known = set(map(spelling, classes))
-    keys = {"exclude": [text for text in truth.column.texts if spelling(text) not in known]}
-    steps = _steps(classes)
-    in_words = np.isnan([as_number(name) for name in classes]).any()
-    in_letters = all(len(name) == 1 for name in classes)
-    is_scale = bool(steps) and (
-        in_words > in_letters or near or bool(GRADE_WORDS & guess.said(truth.column))
-    )
-    if is_scale and steps != sorted(steps):
+    steps = [_step(name) for name in classes]
+    in_words = any(np.isnan(as_number(name)) for name in classes)
+    spells_order = in_words and any(len(name) > 1 for name in classes)
+    is_scale = np.isfinite(steps).all() and len(set(steps)) == len(steps)
+    if is_scale := bool(is_scale and (spells_order or near or GRADE & said(truth.column))):
         classes = [name for _, name in sorted(zip(steps, classes, strict=True))]
-    if classes != found or (is_scale and in_words):
-        keys = {"classes": classes} | keys
-    keys = {key: values for key, values in keys.items() if values}
+    keys = {"classes": classes} if classes != found or (is_scale and in_words) else {}
+    if unknown := [text for text in truth.column.texts if spelling(text) in col.UNCERTAIN]:
+        keys["exclude"] = unknown
     return replace(truth, kind="grades" if is_scale else "classes", keys=keys)
 
 
-def _one_hot(family: tuple[InputColumn, ...]) -> Truth:
-    return Truth(from_one_hot(family), one_hot=family)
+def families(
+    free: list[InputColumn], lists: list[InputColumn], truths: list[Truth]
+) -> list[Columns]:
+    """Lists, and columns that sum to one, are named alike, or are named after classes."""
+    numbers = [c for c in free if col.has_numbers(c) and col.has_fractions(c)]
+    # A column of zeros is a class that is never predicted, if it is named as the others are.
+    starts = {words(c.name)[0] for c in numbers if words(c.name)[1:]}
+    zeros = [c for c in free if list(c.texts) in (["0"], ["0.0"]) and starts & said(c)]
+    numbers = [column for column in free if column in numbers or column in zeros]
+    alike: defaultdict[tuple[int, str], list[InputColumn]] = defaultdict(list)
+    for column in numbers:
+        named = words(column.name)
+        for cut in range(1, len(named)):
+            alike[0, " ".join(named[:cut])].append(column)
+            alike[-1, " ".join(named[cut:])].append(column)
+    found = [*_summing_to(1, numbers), *_summing_to(100, numbers), *map(tuple, alike.values())]
+    for classes in (col.values_of(truth.column) for truth in truths):
+        found.append(tuple(column for column in numbers if spelling(column.name) in classes))
+    lists = [c for c in lists if 2 < col.width(c) <= MOST_CLASSES]
+    in_cells = [(c,) for c in lists if col.is_output(c) or not c.holds_one_hot_lists]
+    return in_cells + [family for family in dict.fromkeys(found) if _is_for_classes(family)]
 
 
-def _is_one_hot_list(column: InputColumn) -> bool:
-    return _is_named(column) and column.holds_one_hot_lists
+def _is_for_classes(family: Columns) -> bool:
+    """The probabilities of the three likeliest classes are not those of three classes."""
+    rising = (a.numbers < b.numbers for a, b in pairwise(family))
+    return 2 < len(family) <= MOST_CLASSES and any(rows.any() for rows in rising)
 
 
-def _classes(column: InputColumn) -> list[str]:
-    # "None" is a grade, where a blank is not.
-    absent = (NO_VALUE | guess.UNCERTAIN) - {"none"}
-    return in_order(text for text in column.texts if spelling(text) not in absent)
+def _summing_to(total: int, columns: list[InputColumn]) -> Iterator[Columns]:
+    """Runs of neighbouring columns."""
+    samples = [column.scores[:: len(column.cells) // col.SAMPLE + 1] / total for column in columns]
+    start = 0
+    while start < len(columns):
+        sums, end, least = np.zeros_like(samples[0]), start, ROUNDING
+        for place in range(start, min(len(columns), start + MOST_CLASSES)):
+            sums = sums + samples[place]
+            known = sums[np.isfinite(sums)]
+            if not len(known) or known.max() > 1 + ROUNDING or (samples[place] < 0).any():
+                break
+            # A rare class adds next to nothing, and belongs all the same.
+            if (miss := np.abs(known - 1).mean()) <= least:
+                end, least = place + 1, miss
+        if end > start + 1:
+            yield tuple(columns[start:end])
+        start = max(end, start + 1)
 
 
-def _has_classes(column: InputColumn, fewest: int) -> bool:
-    if len(column.texts) > min(MOST_CLASSES, len(column.codes) // 2) or guess.may_be_score(column):
-        return False
-    return len(_classes(column)) >= fewest
-
-
-def _may_be_truth(column: InputColumn) -> bool:
-    if guess.is_named_as_prediction(column) or guess.BOOKKEEPING_WORDS & guess.said(column):
-        return _is_named(column) and _has_classes(column, fewest=2)
-    return _has_classes(column, fewest=2)
-
-
-def _is_named(column: InputColumn) -> bool:
-    said = guess.said(column)
-    is_label = said & (guess.LABEL_WORDS | GRADE_WORDS) and not guess.is_named_as_group(column)
-    return bool(is_label) and not guess.is_named_as_prediction(column)
-
-
-def _of_family(truth: Truth, family: Family) -> _Match | None:
-    found, names = _classes(truth.column), family.names
-    width = family.probabilities.shape[1]
-    if len(found) > width or (len(found) == 2 and guess.is_decision(truth.column)):
-        return None
-    places = members_in(names, found)
-    if sorted(place for place in places if place is not None) == list(range(len(found))):
-        if len(found) < width and not _covers_all_classes(family):
-            return None
-        own = zip(places, class_names(names), strict=True)
-        classes = [name if place is None else found[place] for place, name in own]
-        is_sorted = len(found) == width  # names match in any order
-        listed = found if is_sorted else in_order(classes)
-        return _match(truth, family.columns, classes, family.probabilities.argmax(axis=1), listed)
-    if width == 2 or (not family.is_plain and len(found) < width):
-        return None
-    own_names = class_names(names)
-    numbers = [as_number(name) for name in own_names]
-    if np.isnan(numbers).any():
-        if not _covers_all_classes(family):
-            return None
-        return _by_rows(truth, family.columns, family.probabilities, own_names)
-    ordered = family.probabilities[:, np.argsort(numbers)] if names else family.probabilities
-    for first in (0, 1):
-        classes = [str(number) for number in range(first, first + width)]
-        if set(found) <= set(classes) and (family.is_plain or classes == found):
-            return _match(truth, family.columns, classes, ordered.argmax(axis=1), classes)
-    return _by_rows(truth, family.columns, ordered, None)
-
-
-def _covers_all_classes(family: Family) -> bool:
-    """Whether it is a softmax or its logits, and not scores of findings that occur together."""
-    return family.is_plain and bool(np.isclose(np.median(family.probabilities.sum(1)), 1, 0.03))
-
-
-def _of_column(truth: Truth, column: InputColumn) -> _Match | None:
-    found, said = _classes(truth.column), _classes(column)
-    if len(found) < 3 or column is truth.column:
-        return None
-    classes = in_order([*found, *said])
-    places = _places(column, said)
-    if 2 * (len(classes) - len(found)) <= len(said) and len(classes) <= MOST_CLASSES:
-        match = _match(truth, (column,), said, places, classes, decided=True)
-        if len(said) != len(found) or len(classes) == len(found):
-            return match
-        # As many classes, but not the same: 0 to 3 for 1 to 4, or "70+" for "more than 70".
-        chosen = (places[:, None] == np.arange(len(found))).astype(np.float32)
-        renamed = _by_rows(truth, (column,), chosen, said, decided=True)
-        return renamed if renamed and renamed.pair.fit.value > match.pair.fit.value else match
-    if set(said) <= set(map(str, range(len(found)))):
-        chosen = column.numbers[:, None] == np.arange(len(found))
-        return _by_rows(truth, (column,), chosen.astype(np.float32), None, decided=True)
-    if len(said) == len(found) and np.isnan(as_number(said[0])):
-        chosen = places[:, None] == np.arange(len(found))
-        return _by_rows(truth, (column,), chosen.astype(np.float32), said, decided=True)
-    return None
-
-
-def _by_rows(
-    truth: Truth,
-    outputs: tuple[InputColumn, ...],
-    probabilities: NDArray[np.floating],
-    names: list[str] | None,
-    *,
-    decided: bool = False,
-) -> _Match | None:
-    """The outputs call the classes otherwise, so each is taken for the class that it predicts."""
-    found = _classes(truth.column)
-    if len(found) != probabilities.shape[1]:
-        return None
-    if not names:  # a scale's own order is likelier than the alphabet's
-        found = as_classes(truth).keys.get("classes", found)
-    classes = [found[place] for place in best_order(probabilities, _places(truth.column, found))]
-    match = _match(truth, outputs, classes, probabilities.argmax(axis=1), classes, decided=decided)
-    drafted = match.pair.truth
-    listed = drafted.keys.get("classes", classes)
-    if names:
-        choices = [names[classes.index(name)] for name in listed]
-        drafted = replace(drafted, keys=drafted.keys | {"classes": listed, "choices": choices})
-    elif listed != classes:  # `classes` cannot be in the order of both the grades and the outputs
-        drafted = replace(drafted, kind="classes", keys=drafted.keys | {"classes": classes})
+def _read(output: Columns) -> tuple[list[str], Matrix]:
+    """The model's names for its classes, and each row's probability of each."""
+    if output[1:]:
+        names = [" ".join(own) for own in own_words([column.name for column in output])]
+        matrix: Matrix = np.column_stack([column.numbers for column in output])
+    elif output[0].holds_lists:
+        matrix = output[0].vectors
+        names = list(map(str, range(matrix.shape[1])))
     else:
-        drafted = replace(drafted, keys=drafted.keys | {"classes": classes})
-    return _Match(replace(match.pair, truth=drafted), match.calls, is_guessed=True)
+        names = classes_of(output[0])
+        return names, (_places(output[0], names)[:, None] == np.arange(len(names))).astype("f4")
+    with np.errstate(all="ignore"):
+        return names, np.nan_to_num(as_probabilities(matrix))
 
 
-def _match(
-    truth: Truth,
-    outputs: tuple[InputColumn, ...],
-    named: list[str],
-    calls: Codes,
-    classes: list[str],
-    *,
-    decided: bool = False,
-) -> _Match:
-    """`calls` are places in `named`, which are among the label's `classes`."""
-    spelt = list(map(spelling, classes))
-    calls = np.array([*(spelt.index(spelling(name)) for name in named), -1])[calls]
+def _pair(truth: Truth, output: Columns, names: list[str], matrix: Matrix) -> Pair | None:
+    """By the classes' names, unless the rows show another match: 0 to 3 for 1 to 4."""
+    found, decided = classes_of(truth.column), not (output[1:] or output[0].holds_lists)
+    if output[1:]:
+        places = members_in([column.name for column in output], found)
+        named = [name if at is None else found[at] for name, at in zip(names, places, strict=True)]
+    else:
+        spelt = {spelling(name): name for name in found}
+        named = [spelt.get(spelling(name), name) for name in names]
+    extra = len(set(named) - set(found))
+    # Scores of findings that occur together do not sum to one.
+    is_whole = set(found) <= set(named) and (not extra or np.median(matrix.sum(1)) > 1 - ROUNDING)
+    options = []
+    if 2 * extra <= len(names) if decided else is_whole and len(set(named)) == len(named):
+        options.append(_fitted(truth, output, named, matrix, in_order([*found, *named])))
+    if len(names) == len(found) and (extra or not options):
+        found = as_classes(truth).keys.get("classes", found)  # a scale's own order is likeliest
+        order = [found[at] for at in best_order(matrix, _places(truth.column, found))]
+        pair = _fitted(truth, output, order, matrix, found)
+        listed = pair.truth.keys.get("classes", found)
+        if names != list(map(str, range(len(names)))) or (decided and names[0].isdigit()):
+            pair.truth.keys |= {
+                "classes": listed,
+                "choices": [names[order.index(c)] for c in listed],
+            }
+        else:  # `classes` cannot follow both the grades and the outputs
+            pair.truth.kind = pair.truth.kind if listed == order else "classes"
+            pair.truth.keys["classes"] = order
+        options.append(replace(pair, is_guessed=True))
+    return max(options, key=lambda pair: pair.fit, default=None)
+
+
+def _fitted(
+    truth: Truth, output: Columns, named: list[str], matrix: Matrix, classes: list[str]
+) -> Pair:
+    """`named` is the class of each column of `matrix`."""
+    called = np.array([classes.index(name) for name in named])[matrix.argmax(axis=1)]
     true = _places(truth.column, classes)
-    both = (true >= 0) & (calls >= 0)
+    both = (true >= 0) & matrix.any(axis=1)
     counts = np.zeros((len(classes), len(classes)))
-    np.add.at(counts, (true[both], calls[both]), 1)
-    if len(classes) > 2:
-        truth = as_classes(truth, classes, near=_errs_by_one_step(counts))
-    fit = Fit("kappa", _kappa(counts), LEAST_KAPPA)
-    in_truth = _places_of(classes, _classes(truth.column))[calls]
-    return _Match(Pair(truth, outputs, fit, decided), in_truth, is_guessed=False)
-
-
-def _places(column: InputColumn, classes: list[str]) -> Codes:
-    return _places_of(column.texts.tolist(), classes)[column.codes]
-
-
-def _places_of(names: list[str], classes: list[str]) -> Codes:
-    """With a last entry for the code -1."""
-    places = {spelling(name): place for place, name in enumerate(classes)}
-    return np.array([*(places.get(spelling(name), -1) for name in names), -1])
-
-
-def _kappa(counts: NDArray[np.float64]) -> float:
-    shares = counts / max(counts.sum(), 1)
-    chance = shares.sum(axis=0) @ shares.sum(axis=1)
-    return float((shares.trace() - chance) / (1 - chance)) if chance < 1 else 0.0
-
-
-def _errs_by_one_step(counts: NDArray[np.float64]) -> bool:
-    """Whether errors fall on neighbours, as those between grades do."""
+    np.add.at(counts, (true[both], called[both]), 1)
+    by_chance = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / max(counts.sum(), 1)
     steps = np.abs(np.subtract.outer(*[np.arange(len(counts))] * 2))
-    by_chance = np.outer(counts.sum(axis=1), counts.sum(axis=0))
-    far = counts[steps > 0].sum() * by_chance[steps > 1].sum() / max(by_chance[steps > 0].sum(), 1)
-    return bool(far >= FEWEST_FAR_ERRORS and counts[steps > 1].sum() < far / 2)
+    errors, chance_errors = counts[steps > 0].sum(), max(by_chance[steps > 0].sum(), 1e-9)
+    far = errors * by_chance[steps > 1].sum() / chance_errors
+    near = far >= FEWEST_FAR_ERRORS and counts[steps > 1].sum() < far / 2
+    kappa = float(1 - errors / chance_errors)
+    drafted = as_classes(truth, classes, near=near)
+    return Pair(
+        drafted, output, called.astype(np.float64), "kappa", kappa, LEAST_KAPPA, LEAST_KAPPA
+    )
 
 
-def _steps(classes: list[str]) -> list[float]:
-    """Each class's place on a scale; none if their names show no order."""
-
-    def step(name: str) -> float:
-        said = [word for word in guess.words(name) if word not in GRADE_WORDS]
-        steps = [place for place, words in enumerate(STEPS) if words & set(said)]
-        if band := BAND.fullmatch(name.strip("([])")):
-            return as_number(band[2]) + (-0.5 if band[1] else 0.5)
-        if steps or len(said) != 1:
-            return steps[0] if steps else np.nan
-        scale = next((scale for scale in (NUMERALS, LETTERS) if said[0] in scale), None)
-        return scale.index(said[0]) if scale else as_number(said[0])
-
-    steps = [step(name) if np.isnan(as_number(name)) else as_number(name) for name in classes]
-    return steps if np.isfinite(steps).all() and len(set(steps)) == len(steps) else []
+def _places(column: InputColumn, classes: list[str]) -> NDArray[np.intp]:
+    places = {spelling(name): place for place, name in enumerate(classes)}
+    return np.array([places.get(spelling(text), -1) for text in column.texts])[column.codes]
 
 
-def _is_meant(match: _Match) -> bool:
-    pair = match.pair
-    about = set(guess.topic(pair.truth.column.name))
-    named = _is_named(pair.truth.column) or bool(pair.truth.one_hot)
-    spelt_out = bool(about) and about <= guess.said(pair.outputs[0])
-    same_words = not match.is_guessed and np.isnan(as_number(_classes(pair.truth.column)[0]))
-    return named or spelt_out or bool(same_words)
-
-
-def _rank(match: _Match) -> tuple[bool, bool, bool, bool, float]:
-    pair = match.pair
-    # A column that never differs from the outputs was made from them.
-    is_echo = pair.fit.value > 0.999 and not _is_named(pair.truth.column)
-    return not is_echo, not pair.fit.fails, _is_meant(match), not match.is_guessed, pair.fit.value
-
-
-def _repeats(match: _Match, other: _Match) -> bool:
-    """Whether both are one model's: its probabilities, its logits or its predicted class."""
-    if set(match.pair.outputs) & set(other.pair.outputs):
-        return not other.pair.fit.fails or match.pair.fit.fails
-    same_truth = match.pair.truth.column is other.pair.truth.column
-    return same_truth and bool((match.calls == other.calls).mean() > 0.98)
-
-
-def _one_truth_a_column(pairs: list[Pair]) -> list[Pair]:
-    first: dict[InputColumn, Truth] = {}
-    return [replace(p, truth=first.setdefault(p.truth.column, p.truth)) for p in pairs]
+def _step(name: str) -> float:
+    """A class's place on a scale, or NaN if its name shows none."""
+    if band := BAND.fullmatch(name.strip("([])")):
+        return as_number(band[2]) - bool(band[1])
+    own = [word for word in words(name) if word not in GRADE]
+    for scale in SCALES if len(own) == 1 else SCALES[:1]:
+        for place, step in enumerate(scale.split()):
+            if set(step.split("|")) & set(own):
+                return place
+    return as_number(own[0] if len(own) == 1 and name[0] != "-" else name)

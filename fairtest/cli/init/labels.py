@@ -1,96 +1,132 @@
 """Drafts the config's [labels]: what is true of each row."""
 
 import re
-from dataclasses import replace
+from collections import defaultdict
 
-from fairtest.cli.init import guess
-from fairtest.cli.init.binary import side_of
-from fairtest.cli.init.pair import Truth
-from fairtest.cli.init.writer import Draft, toml
+from fairtest.cli.init import columns as col
+from fairtest.cli.init.columns import any_of, said
+from fairtest.cli.init.pair import Truth, binary_pair
+from fairtest.cli.init.subjects import Subjects
+from fairtest.cli.init.tables import Study
+from fairtest.cli.init.writer import OPEN, Draft, names_of, toml
 from fairtest.config.dataset import LabelConfig
 from fairtest.core.errors import InputError
-from fairtest.core.phrases import listed
 from fairtest.data.column import MOST_VALUES_LISTED, InputColumn
 from fairtest.data.labels import read_label
-from fairtest.data.spelling import spelling, yes_or_no
+from fairtest.data.spelling import spelling, words
 
 MEANINGS = ("positive", "negative", "exclude")
 KINDS = {"binary": "", "classes": "classes: ", "grades": "ordered grades: ", "number": "a number: "}
+FOLLOW_UP = any_of("survival surv followup follow fu futime tte os pfs dfs rfs")
+TIME = FOLLOW_UP | any_of("time t days weeks months years duration")
+EVENT = any_of("event e status censor censored censoring censorship death dead died fustat")
 
 
-def label_names(truths: list[Truth]) -> dict[InputColumn, str]:
-    """Names that are easy to type after -k, unless two would then be the same."""
-    columns = [truth.column for truth in truths]
-    short = ["_".join(guess.words(column.name)) or column.name for column in columns]
-    return {
-        column: name if short.count(name) == 1 else column.name
-        for column, name in zip(columns, short, strict=True)
-    }
+def draft_labels(draft: Draft, study: Study, subjects: Subjects) -> None:
+    truths = subjects.truths
+    # Names that are easy to type after -k, unless two would then be the same.
+    short = ["_".join(words(truth.column.name)) or truth.column.name for truth in truths]
+    for truth, name in zip(truths, short, strict=True):
+        column = truth.column
+        truth.name = name if short.count(name) == 1 else column.name
+        draft.table("labels", truth.name)
+        draft.guess("label", f"{column.name}: {KINDS[truth.kind]}{column.listing()}")
+        if _is_censored(draft, study, truth):
+            draft.set("column", OPEN)
+        elif truth.one_hot:
+            draft.set("column", [each.name for each in truth.one_hot])
+        elif truth.name != column.name:
+            draft.set("column", column.name)
+        if truth.kind in ("classes", "grades"):
+            draft.comment('"grades" have an order, and "classes" have none.')
+        if truth.kind != "binary":
+            draft.set("kind", truth.kind)
+    _sort_values(draft, subjects)
+    for truth in truths:
+        draft.table("labels", name := truth.name)
+        for key, values in truth.keys.items():
+            draft.set(key, values if key == "choices" else [*map(_typed, values)])
+        if "classes" in truth.keys:
+            draft.guess("classes", f"see their order under [labels.{name}]")
+        if truth.kind != "binary" and "exclude" in truth.keys:
+            draft.guess("left out", f"rows where {truth.column.name} is {truth.keys['exclude']}")
+        if truth.kind == "binary" and (study.images or study.texts):
+            draft.comment("What a model that takes prompts is asked. Word it as you would in use.")
+            draft.suggest("question", f"Is there {name.replace('_', ' ')}?")
+    subjects.pairs = [
+        binary_pair(pair.truth, pair.outputs) if pair.truth.kind == "binary" else pair
+        for pair in subjects.pairs
+    ]
 
 
-def draft_label(draft: Draft, name: str, truth: Truth, *, prompted: bool) -> Truth:
-    """Returns the truth with what the user said of its values."""
-    column = truth.column
-    draft.table("labels", name)
-    if truth.one_hot:
-        draft.set("column", [each.name for each in truth.one_hot])
-    elif name != column.name:
-        draft.set("column", column.name)
-    draft.guess("label", f"{column.name}: {KINDS[truth.kind]}{column.listing()}")
-    if truth.kind != "binary":
-        _kind(draft, truth)
-        return truth
-    try:
-        read_label(name, column, LabelConfig(), "")
-    except InputError:
-        truth = replace(truth, keys=_meanings(draft, column))
-    if prompted:
-        draft.comment("What a model that takes prompts is asked. Word it as you would in use.")
-        draft.suggest("question", f"Is there {name.replace('_', ' ')}?")
-    return truth
+def _is_censored(draft: Draft, study: Study, truth: Truth) -> bool:
+    """Whether the truth may be a time to an event, or the event, and the user has not denied it."""
+
+    def is_time(time: InputColumn, event: InputColumn) -> bool:
+        if not said(time) & TIME or said(time) & col.AGE or not col.has_numbers(time):
+            return False
+        # Those who have the event are followed for less long.
+        is_sooner = col.auc(time.measurements, col.sides_in(event)) < 0.35
+        is_named = said(time) & FOLLOW_UP or said(event) & EVENT
+        return len(time.texts) > col.FEW and bool(is_named or is_sooner)
+
+    if truth.kind == "binary":
+        found = [(c, truth.column) for c in study.free if is_time(c, truth.column)]
+    else:
+        events = [c for c in study.free if said(c) & EVENT and len(c.texts) == 2]
+        found = [(truth.column, c) for c in events if is_time(truth.column, c)]
+    if not found:
+        return False
+    time, event = found[0]
+    question = (
+        f"{time.name} and {event.name} look like a time to an event, and censored times are not "
+        "supported. Was every patient followed to the event or to one fixed horizon?"
+    )
+    if draft.choose(question, ["yes", "no"]) == "yes":
+        return False
+    draft.leave_open(
+        question,
+        f'If so, put {toml(truth.column.name)} in place of "{OPEN}". If not, add a column for the '
+        "event by a fixed horizon, blank for those who were lost before it, and put that.",
+    )
+    return True
 
 
-def _kind(draft: Draft, truth: Truth) -> None:
-    if truth.kind != "number":
-        draft.comment('"grades" have an order, and "classes" have none.')
-    draft.set("kind", truth.kind)
-    for key, values in truth.keys.items():
-        draft.set(key, values if key == "choices" else [*map(_typed, values)])
-    if "classes" in truth.keys:
-        classes = truth.keys["classes"]
-        if others := truth.keys.get("choices"):
-            classes = [f"{name} ({other})" for name, other in zip(classes, others, strict=True)]
-        draft.guess("classes", f"in this order: {listed(classes)}")
-    if left_out := truth.keys.get("exclude"):
-        shown = listed([repr(value) if value else "blank" for value in left_out])
-        draft.guess("left out", f"rows where {truth.column.name} is {shown}")
-
-
-def _meanings(draft: Draft, column: InputColumn) -> dict[str, list[str]]:
-    """Sort the label's values. One that is left unsorted stops the audit."""
-    values = list({spelling(text): text for text in column.texts[:MOST_VALUES_LISTED]}.values())
-    # Beside a 2 or a 3, a 1 is a class's number and need not be a yes.
-    plain = all(side_of(v) is not None or spelling(v) in guess.UNCERTAIN for v in values)
-    if not plain and len(values) > 2:
-        draft.comment('For a model that tells all these apart, write kind = "classes" instead.')
-    sorted_values: dict[str, list[str]] = {meaning: [] for meaning in MEANINGS}
-    for value in values:
-        if plain and (said := side_of(value)) is not None:
-            meaning: str | None = "positive" if said else "negative"
-            if said and yes_or_no(value) is None:
-                draft.guess("positive", repr(value))
+def _sort_values(draft: Draft, subjects: Subjects) -> None:
+    """Gives each value of the binary labels its side. One that is left unsorted stops the audit."""
+    unclear: defaultdict[str, dict[Truth, str]] = defaultdict(dict)
+    for truth in (truth for truth in subjects.truths if truth.kind == "binary"):
+        column = truth.column
+        try:
+            read_label(column.name, column, LabelConfig(), "")
+        except InputError:
+            truth.keys |= {meaning: [] for meaning in MEANINGS}
         else:
-            shown = repr(_typed(value)) if value else "a blank"
-            meaning = draft.choose(
-                f"In {column.name}, is {shown} positive, negative or to exclude?",
-                MEANINGS,
-                f"Add {toml(_typed(value))} to a list below.",
-            )
-        if meaning:
-            sorted_values[meaning].append(value)
-    for meaning, those in sorted_values.items():
-        draft.set(meaning, [*map(_typed, those)])
-    return sorted_values
+            continue
+        # A stray cell is left for the audit to point out by its row.
+        texts = column.texts.tolist() if len(column.texts) <= MOST_VALUES_LISTED else []
+        shown = column.anonymous(texts, column.codes) if texts else []
+        values = {spelling(text): text for text in texts if text in shown}
+        # Beside a 2 or a 3, a 1 is a class's number and need not be a yes.
+        is_plain = None not in map(col.side_of, values.keys() - col.UNCERTAIN - {"-1"})
+        for value, text in values.items():
+            if is_plain and (side := col.side_of(value)) is not None:
+                truth.keys["positive" if side else "negative"].append(text)
+            else:
+                unclear[value][truth] = text
+    for value, texts_of in unclear.items():
+        columns = [truth.column for truth in texts_of]
+        draft.table("labels", next(iter(texts_of)).name)
+        typed = _typed(next(iter(texts_of.values())))
+        how = f"Add {toml(typed)} to a list of each such label."
+        if not value and columns[1:] and len({(c.codes == 0).tobytes() for c in columns}) == 1:
+            keep = toml({columns[0].name: ["*"]})
+            how += f" Or leave the rows out: under [dataset], keep = {keep}."
+        what = repr(typed) if value else "a blank"
+        question = f"In {names_of(columns)}, is {what} positive, negative or to exclude?"
+        if meaning := draft.choose(question, MEANINGS, how):
+            for truth, text in texts_of.items():
+                truth.keys[meaning].append(text)
 
 
 def _typed(value: str) -> int | str:

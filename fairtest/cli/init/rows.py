@@ -2,129 +2,78 @@
 
 import numpy as np
 
-from fairtest.cli.init import guess
-from fairtest.cli.init.guess import Roles, any_of
+from fairtest.cli.init import columns as col
+from fairtest.cli.init.columns import any_of
+from fairtest.cli.init.tables import Study
 from fairtest.cli.init.writer import OPEN, Draft
 from fairtest.core.phrases import listed
-from fairtest.data.column import MOST_VALUES_LISTED, InputColumn
+from fairtest.data.column import InputColumn
 from fairtest.data.groups import MOST_GROUPS, joint_codes
 from fairtest.data.patients import looks_like_id
+from fairtest.data.spelling import words
 
 PARTS = {
     "test": any_of("test testing holdout heldout"),
     "training": any_of("train training"),
     "validation": any_of("val valid validate validation dev tune tuning"),
 }
-PART_WORDS = frozenset().union(*PARTS.values())
-SPLIT_WORDS = any_of("split fold partition subset")
-MODEL_WORDS = any_of(
-    "model classifier algorithm method arch architecture backbone checkpoint version run seed epoch"
-)
-FINDING_WORDS = any_of("finding task pathology disease condition abnormality class label target")
-ANATOMY_WORDS = any_of("structure organ region roi anatomy tissue mask label class")
-FILLER_WORDS = any_of("name id type no number is in set data dataset cv k strat")
-EVERY_ROW = "all"
-FEWEST_STACKED_ROWS = 12
+SPLITS = any_of("split fold partition subset").union(*PARTS.values())
+MODELS = any_of("model classifier algorithm method arch backbone checkpoint version run seed epoch")
+STRUCTURES = any_of("structure organ region roi anatomy tissue mask label class")
+FINDINGS = any_of("finding task pathology disease condition abnormality class label target")
+FILLER = any_of("name id type no number is in set data dataset cv k strat")
 
 
-def draft_rows(draft: Draft, roles: Roles, *, has_figures: bool) -> None:
-    """Set `split` or `keep`, and take the columns that choose rows out of `roles`."""
-    keep = {}
-    has_split = False
-    for column in [*roles.groups, *roles.labels, *roles.rest]:
-        if not 2 <= len(column.texts) <= MOST_GROUPS:
-            continue
-        parts = _parts(column)
-        if not has_split and _is_plain_split(column, parts):
-            has_split = True
-            _split(draft, column, parts)
-        elif content := _mixture(column, parts, roles, has_figures):
-            chosen = _ask(draft, column, content)
-            if chosen is None:
-                continue
-            keep[column.name] = [chosen]
+def draft_rows(draft: Draft, study: Study, *, has_metrics: bool) -> None:
+    """Sets `split` or `keep`."""
+    keep, split = {}, None
+    for column in [c for c in study.free if 1 < len(c.texts) <= MOST_GROUPS]:
+        values = [text for text in column.anonymous([*column.texts], column.codes) if text]
+        parts = {key: [v for v in values if set(words(v)) & said] for key, said in PARTS.items()}
+        parts = {key: found for key, found in parts.items() if found}
+        is_plain = sum(map(len, parts.values())) == len(column.texts)
+        if is_plain and not split and len(test := parts.get("test", [])) == 1:
+            split = {"column": column.name} | (parts if "training" in parts else {"test": test})
+            draft.set("split", split)
+            draft.guess("split", f"{column.name}: {column.listing()}; only {test[0]!r} is audited")
+        elif content := _mixture(column, set(parts), study, has_metrics):
+            every = "every row" if "all" in values else "all"
+            chosen = draft.choose(
+                f"{column.name} seems to tell apart {content}. Which rows are to be audited: "
+                f"{listed(values)} or {every}?",
+                [*values, every],
+                f'Put the value in place of "{OPEN}", or take the column out to pool all rows.',
+            )
+            keep |= {column.name: [chosen or OPEN]} if chosen != every else {}
         else:
             continue
-        roles.take([column])
+        study.take([column])
     if keep:
         draft.set("keep", keep)
 
 
-def _parts(column: InputColumn) -> dict[str, list[str]]:
-    """The column's values that say test, training or validation."""
-    said = {text: set(guess.words(text)) for text in column.texts}
-    parts = {part: [text for text in said if said[text] & names] for part, names in PARTS.items()}
-    return {part: values for part, values in parts.items() if values}
-
-
-def _is_plain_split(column: InputColumn, parts: dict[str, list[str]]) -> bool:
-    """Whether one value says test, and each of the others says training or validation."""
-    values = sorted(value for values in parts.values() for value in values)
-    return len(parts.get("test", ())) == 1 and values == sorted(column.texts)
-
-
-def _split(draft: Draft, column: InputColumn, parts: dict[str, list[str]]) -> None:
-    test = parts["test"][0]
-    draft.comment("Only the test rows are audited.")
-    draft.set("split", {"column": column.name} | (parts if "training" in parts else {"test": test}))
-    draft.guess("split", f"{column.name}: {column.listing()}; only {test!r} is audited")
-
-
-def _mixture(
-    column: InputColumn, parts: dict[str, list[str]], roles: Roles, has_figures: bool
-) -> str | None:
+def _mixture(column: InputColumn, parts: set[str], study: Study, has_metrics: bool) -> str | None:
     """What the column seems to tell apart, if that should not be pooled."""
-    said = {word for word in guess.words(column.name) if not word.isdigit()} - FILLER_WORDS
-    named_as_split = said and said <= SPLIT_WORDS | PART_WORDS
+    said = {word for word in col.said(column) if not word.isdigit()} - FILLER or {""}
     # A lone "test" is as likely a laboratory's.
-    if len(parts) > 1 or "training" in parts or (named_as_split and column.name.lower() != "test"):
+    if len(parts) > 1 or "training" in parts or (said <= SPLITS and column.name.lower() != "test"):
         return "test rows and other rows"
-    if column in roles.groups:
+    if col.is_known_group(column) or col.is_yes_or_no(column) or col.is_output(column):
         return None
-    if said and said <= MODEL_WORDS:
-        return "several models"
-    if has_figures and said and said <= ANATOMY_WORDS and not guess.is_decision(column):
-        return "several structures"
-    if said and said <= FINDING_WORDS and _names_findings(column, roles):
-        return "several findings"
-    return "several models or findings" if _repeats_rows(column, roles) else None
-
-
-def _names_findings(column: InputColumn, roles: Roles) -> bool:
-    """Whether a label such as y_true is of the finding in `column`, and no mere summary of it."""
-    if guess.is_decision(column):
-        return False
-    plain = [c for c in roles.labels if c is not column and not guess.topic(c.name)]
-    return any(
-        joint_codes([column.codes, label.codes]).max() + 1 > len(column.texts)
-        for label in plain
-        if len(label.texts) <= 4
-    )
-
-
-def _repeats_rows(column: InputColumn, roles: Roles) -> bool:
-    """Whether the same cases, with the same labels, come once for each of the column's values."""
-    if column in roles.labels or np.ptp(column.counts) or len(column.texts) > MOST_VALUES_LISTED:
-        return False
-    ids = [other for other in roles.rest if looks_like_id(other.name) and other is not column]
-    traits = [*roles.patients, *roles.images, *ids, *roles.groups, *roles.labels]
-    if not traits:
-        return False
+    if said <= MODELS or (has_metrics and said <= STRUCTURES):
+        return "several models" if said <= MODELS else "several structures"
+    others = [other for other in study.free if other is not column]
+    # A label such as y_true is then of that finding, and no mere summary of the column.
+    for label in filter(col.is_yes_or_no, others) if said <= FINDINGS else ():
+        is_plain = col.is_possible_label(label) and not col.topic(label)
+        if is_plain and joint_codes([column.codes, label.codes]).max() >= len(column.texts):
+            return "several findings"
+    # The same cases may come once for each of its values.
+    traits = [c for c in others if col.is_known_group(c) or looks_like_id(c.name)]
+    traits += [*filter(col.is_possible_label, others), *study.patients, *study.images]
+    if not traits or np.ptp(column.counts):
+        return None
     cases = joint_codes([trait.codes for trait in traits])
     blocks = cases[np.lexsort((cases, column.codes))].reshape(len(column.texts), -1)
-    return bool(cases.max() >= FEWEST_STACKED_ROWS and (blocks == blocks[0]).all())
-
-
-def _ask(draft: Draft, column: InputColumn, content: str) -> str | None:
-    """The value to keep, OPEN if there is no answer yet, or None for every row."""
-    values = [text for text in column.texts if text]
-    every = EVERY_ROW if EVERY_ROW not in values else "every row"
-    chosen = draft.choose(
-        f"{column.name} seems to tell apart {content}. Which rows are to be audited: "
-        f"{listed(values)} or {every}?",
-        [*values, every],
-        f'Put the value in place of "{OPEN}", or take the column out of `keep` to pool all rows.',
-    )
-    if chosen and chosen != every:
-        draft.guess("rows", f"those where {column.name} is {chosen!r}")
-    return None if chosen == every else chosen or OPEN
+    is_stacked = cases.max() >= col.FEW and (blocks == blocks[0]).all()
+    return "several models or findings" if is_stacked else None

@@ -10,17 +10,22 @@ import tomlkit
 
 from fairtest.config.section import OPEN as OPEN
 from fairtest.core.phrases import listed
+from fairtest.data.column import InputColumn
 from fairtest.data.spelling import as_number
 from fairtest.data.spelling import toml_key as key
 
 WIDTH = 98
+HEADING = "Drafted by `fairtest init`. Paths are relative to this file."
 
 
 @dataclass
 class Draft:
     ask: Callable[[str], str]
     """Puts a question to the user. The reply is "" if there is no user, or no answer yet."""
+    tables: dict[str, list[str]] = field(default_factory=dict)
+    """The lines under each heading."""
     lines: list[str] = field(default_factory=list)
+    """Those of the table that is being written."""
     guesses: list[str] = field(default_factory=list)
     questions: list[str] = field(default_factory=list)
     """Those that stop the audit until they are answered."""
@@ -33,10 +38,11 @@ class Draft:
 
     @property
     def text(self) -> str:
-        return "\n".join(self.lines) + "\n"
+        tables = ("\n".join([f"[{name}]", *lines]) for name, lines in self.tables.items())
+        return f"# {HEADING}\n\n" + "\n\n".join(tables) + "\n"
 
     def table(self, *names: str) -> None:
-        self.lines += ["", f"[{'.'.join(map(key, names))}]"]
+        self.lines = self.tables.setdefault(".".join(map(key, names)), [])
 
     def set(self, name: str, value: object) -> None:
         self.lines.append(f"{key(name)} = {toml(value)}")
@@ -50,6 +56,10 @@ class Draft:
 
     def guess(self, role: str, text: str) -> None:
         self.guesses.append(f"{role:<9}{_printable(text)}")
+
+    def unused(self, columns: Sequence[InputColumn], reason: str) -> None:
+        if columns:
+            self.guess("unused", f"{names_of(columns, most=60)}: {reason}")
 
     def doubt(self, text: str) -> None:
         self.doubts.append(_printable(text))
@@ -69,12 +79,19 @@ class Draft:
             asked = f"Type a number from {span[0]:g} to {span[1]:g}, with a decimal point{several}."
         return []
 
+    def number(self, question: str, span: tuple[float, float]) -> float | str:
+        """The user's number, or the mark that stops the audit."""
+        given = self.numbers(question, {1}, span)
+        if not given:
+            self.leave_open(question, f'Put a number, without quotes, in place of "{OPEN}".')
+        return given[0] if given else OPEN
+
     def leave_open(self, question: str, how: str) -> None:
         self.questions.append(_printable(question))
         self.comment(f"QUESTION: {question} {how}")
 
-    def choose(self, question: str, choices: Sequence[str], how: str) -> str | None:
-        """The user's choice. Without one, the config gets the question and `how` to answer."""
+    def choose(self, question: str, choices: Sequence[str], how: str = "") -> str | None:
+        """The user's choice. Without one, the config gets the question and any `how` to answer."""
         asked = question
         while reply := self.ask(_printable(asked)):
             exact = [choice for choice in choices if choice.casefold() == reply.casefold()]
@@ -82,14 +99,21 @@ class Draft:
             if len(exact or begun) == 1 or reply in choices:
                 return reply if reply in choices else (exact or begun)[0]
             asked = f"Type one of: {listed(choices)}."
-        self.leave_open(question, how)
+        if how:
+            self.leave_open(question, how)
         return None
+
+
+def names_of(columns: Sequence[InputColumn], most: int = 12) -> str:
+    return listed([column.name for column in columns], most)
 
 
 def toml(value: Any) -> str:
     """On one line, where tomlkit would make a table of its own."""
     if isinstance(value, Mapping):
         return f"{{ {', '.join(f'{key(name)} = {toml(item)}' for name, item in value.items())} }}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(toml, value))}]"
     return str(tomlkit.item(value).as_string())
 
 
