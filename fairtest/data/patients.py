@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from fairtest.core.phrases import counted
 from fairtest.data.groups import FILE_NAME, joint_codes
 from fairtest.data.ids import Ids
-from fairtest.data.items import Items
+from fairtest.data.items import Items, ViewItems
 from fairtest.data.spelling import header_spelling
 from fairtest.data.tables import InputTable
 
@@ -22,7 +22,7 @@ _ID_HEADER = re.compile(r"(?i)(.*[_ .-])?(u?ids?|index|idx|key|files?|filenames?
 
 
 def number_patients(
-    table: InputTable, ids: Ids | None, items: Items | None
+    table: InputTable, ids: Ids | None, items: Items | ViewItems | None
 ) -> tuple[NDArray[np.intp] | None, list[str]]:
     """Per row a patient's number, in the order of the ids, or None; and notes for the report.
 

@@ -111,7 +111,7 @@ def kept(
     idle = unmatched(values, cells.texts.iloc[np.unique(cells.codes[rows])])
     shown = ", ".join(map(repr, idle))
     # Ids and paths must stay out of the report.
-    private = [table.find(name) for name in (keys.patient, keys.image, keys.text) if name]
+    private = [table.find(name) for name in (keys.patient, *keys.images, keys.text) if name]
     if cells.name in private or looks_like_id(column) or len(cells.texts) > MOST_VALUES_LISTED:
         wanted, shown = "among the values to keep", counted(len(idle), "value")
     if idle:

@@ -37,7 +37,7 @@ OUTPUT_KEYS = (
     "id",
     "version",
 )
-HEAD_KEYS = ("heads", "training_embeddings", "validation_embeddings")
+HEAD_KEYS = ("heads", "balance_by", "training_embeddings", "validation_embeddings")
 BLOCK_ROWS = 1024
 
 

@@ -61,9 +61,9 @@ def fair_table(folder):
     return folder / "predictions.csv"
 
 
-def test_an_empty_folder_passes_on_the_demo(pytester):
-    scaffold.init(pytester.path, None)
-    run = pytester.runpytest_inprocess("suites/", "-k", "youden_gap")
+def test_an_empty_folder_is_told_how_to_run_the_demo(pytester):
+    *_, suites, model = scaffold.init(pytester.path, None)[-1].split()
+    run = pytester.runpytest_inprocess(suites, model, "-k", "youden_gap", "--fairtest-partial")
     assert run.ret == 0
     run.stdout.fnmatch_lines(["*DEMONSTRATION*"])
 

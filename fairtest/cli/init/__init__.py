@@ -23,7 +23,7 @@ def init(folder: Path, table: Path | None = None, *more: Path) -> list[str]:
             *write_starter_files(folder),
             "",
             "Next, draft a config from your data: fairtest init TABLE",
-            "Or audit a synthetic demonstration: pytest suites/ --model=demo:biased",
+            "Or audit a synthetic demonstration: pytest suites/ --model=demo:fair",
         ]
 
     # First, so that a table that cannot be read leaves the folder as it was.

@@ -92,7 +92,7 @@ class Study:
     def draft_joins(self) -> None:
         """All files but those that only gave a model its outputs."""
         idle = self._read_apart | {column.name for column in self.free + self.lists}
-        idle -= {part.join.on for part in self.parts}
+        idle = (idle | {p.join.id for p in self.parts}) - {p.join.on for p in self.parts}
         joins = [
             part.join.model_dump()
             for part in self.parts
