@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from fairtest.core.collate import distinct
+from fairtest.core.collate import distinct, grouped
 from fairtest.core.errors import FairtestError, InputError
 from fairtest.gate.decision import decide
 from fairtest.gate.merging import merge_models, total_usage
@@ -16,6 +16,7 @@ from fairtest.plugin.output import add_gate_to_junit
 from fairtest.plugin.phase_record import PhaseRecord
 from fairtest.plugin.run_log import RunLog
 from fairtest.report.formatting import one_line
+from fairtest.report.plan import cost_lines
 from fairtest.report.reasons import describe_baseline, explained
 from fairtest.report.terminal import Line, plan_lines, publish
 
@@ -42,7 +43,7 @@ def finish(run: RunLog, session: pytest.Session) -> list[Line]:
     is_verbose = session.config.get_verbosity() > 0
     if options.plan:
         try:
-            return _plan_summary(run, is_verbose) + plan_lines(
+            return _plan_summary(run, heard, is_verbose) + plan_lines(
                 usage, run.audit.config.hosted.budget
             )
         except InputError as error:
@@ -72,7 +73,7 @@ def finish(run: RunLog, session: pytest.Session) -> list[Line]:
     return [(stop.text, {"red": True})] if stop and is_mistake else lines
 
 
-def _plan_summary(run: RunLog, is_verbose: bool) -> list[Line]:
+def _plan_summary(run: RunLog, heard: list[PhaseRecord], is_verbose: bool) -> list[Line]:
     """What the audit could decide and, if asked, what each model would be sent."""
     from fairtest.cli.planning import power_lines
 
@@ -81,7 +82,11 @@ def _plan_summary(run: RunLog, is_verbose: bool) -> list[Line]:
     texts = [*power_lines(config, run.audit.models_to_plan), ""] if config.dataset.table else []
     for name, request in run.audit.sample_requests().items() if is_verbose else ():
         texts += [f"One request to {name}:", *(f"  {line}" for line in request.splitlines()), ""]
-    return [(one_line(text), {}) for text in texts]
+    by_check = {
+        check: total_usage(entry for record in records for entry in record.usage)
+        for check, records in grouped(heard, lambda record: record.check).items()
+    }
+    return [(one_line(text), {}) for text in texts + cost_lines(by_check)]
 
 
 def _mistake(session: pytest.Session, error: InputError) -> list[Line]:

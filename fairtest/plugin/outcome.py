@@ -54,6 +54,7 @@ def conclude(
     datasets = [r.dataset_info or audit.dataset_in_use for r in results]
     models = [r.model_info or audit.model_in_use(scope_of(item).model) for r in results]
     record = PhaseRecord(
+        check=scope_of(item).check,
         ending=ending,
         findings=_findings(recorded),
         not_applicable=[

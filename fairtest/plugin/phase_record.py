@@ -32,6 +32,8 @@ class Ending(Stored):
 
 
 class PhaseRecord(Stored):
+    check: str = ""
+    """As the test's parameters or its name say."""
     ending: Ending = Ending()
     findings: list[Finding] = []
     not_applicable: list[Inapplicable] = []

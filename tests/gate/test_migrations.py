@@ -26,6 +26,8 @@ def opened(values, folder):
 @pytest.mark.parametrize("version", [1, 2])
 def test_every_finding_keeps_its_values_and_its_outcome(version, tmp_path):
     then = stored(version)
+    for finding in then["checks"]:
+        finding["test"] = finding.get("test") or "suites/"  # which the sample's waiver names
     now = opened(then, tmp_path)
     findings = {(each.check, each.model): each.model_dump() for each in now.checks}
     for old in then["checks"]:
