@@ -16,10 +16,12 @@ from fairtest.config.few_shot import FewShotConfig, Swap
 from fairtest.config.gate import GateConfig, Limit, Limits, ProductConfig, Rule, Waiver
 from fairtest.config.hosted import HostedConfig
 from fairtest.config.models import ModelConfig
+from fairtest.config.monitor import MonitorConfig
 from fairtest.config.performance import PerformanceConfig
 from fairtest.config.section import OPEN, Section, parse, texts_in
 from fairtest.core.check import CHECKS
 from fairtest.core.errors import InputError, unknown
+from fairtest.core.tuning import Tuned
 
 
 class StatisticsConfig(Section):
@@ -45,6 +47,8 @@ class Config(Section):
     rules: list[Rule] = []
     product: ProductConfig = ProductConfig()
     waivers: list[Waiver] = []
+    tuned: list[Tuned] = []
+    monitor: MonitorConfig | None = None
 
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
     _source: str = PrivateAttr(default="the arguments")

@@ -1,0 +1,1 @@
+"""`fairtest monitor`: the config's gaps and floors, on a dated table of production outputs."""
