@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from importlib.metadata import version
 from io import TextIOWrapper
 from pathlib import Path
@@ -12,6 +13,8 @@ from fairtest.cli import plan as plan_command
 from fairtest.core.errors import InputError
 
 PASSED, BLOCKED, INTERRUPTED, MISTAKE = 0, 1, 2, 4
+REPORT = Path("fairtest-report")
+_DEFAULT = "default: %(default)s"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -33,15 +36,29 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     report = commands.add_parser("report", help="render one report, and exit as its gate does")
     report.add_argument("results", nargs="+", type=Path, help="results.json, or several to merge")
-    report.add_argument(
-        "--output",
-        type=Path,
-        default=Path("fairtest-report"),
-        metavar="DIR",
-        help="the report's folder (default: fairtest-report)",
-    )
-
     report.add_argument("-v", "--verbose", action="store_true", help="print each group's figures")
+
+    mend = commands.add_parser("mend", help="try changes that may turn a blocked gate green")
+    mend.add_argument(
+        "--write", action="store_true", help="make the change, if the gate accepts it"
+    )
+    mend.add_argument("pytest", nargs="*", help="pytest's arguments, after -- (default: suites/)")
+
+    monitor = commands.add_parser("monitor", help="check a dated table of production outputs")
+    monitor.add_argument("table", nargs="*", type=Path, help="default: the config's")
+
+    history = commands.add_parser("history", help="show each group's values over releases")
+    history.add_argument("results", nargs="+", type=Path, help="results.json files, oldest first")
+
+    for command in (mend, monitor):
+        command.add_argument(
+            "--config", type=Path, default="fairtest.toml", metavar="FILE", help=_DEFAULT
+        )
+        command.add_argument(
+            "--model", action="append", default=[], metavar="NAME", help="default: every model"
+        )
+    for command, folder in ((report, REPORT), (history, REPORT), (monitor, REPORT / "monitor")):
+        command.add_argument("--output", type=Path, default=folder, metavar="DIR", help=_DEFAULT)
 
     options = parser.parse_args(arguments)
     if isinstance(sys.stdout, TextIOWrapper):  # a column's name may not fit the console's encoding
@@ -49,9 +66,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if options.command == "init":
             return _init(options.table)
-        if options.command == "plan":
-            return plan_command.run(options)
-        return _report(options.results, options.output, options.verbose)
+        if options.command == "report":
+            return _report(options.results, options.output, options.verbose)
+        code: int = import_module(f"fairtest.cli.{options.command}").run(options)
+        return code
     except KeyboardInterrupt:
         return INTERRUPTED
     except InputError as error:
