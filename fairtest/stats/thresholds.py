@@ -7,6 +7,8 @@ from fairtest.stats.intervals import Floats
 from fairtest.stats.resampling import Indices
 from fairtest.stats.score_tallies import Cases
 
+Steps = NDArray[np.integer]
+
 QUANTILES_A_CLASS = 30
 FEWEST_IN_A_STEP = 3
 
@@ -23,7 +25,7 @@ def spread_thresholds(scores: Floats, positive: NDArray[np.bool_]) -> Floats:
     return rounded
 
 
-def flagged_counts(cases: Cases, steps: Indices, size: int, rows: NDArray[np.bool_]) -> Floats:
+def flagged_counts(cases: Cases, steps: Steps, size: int, rows: NDArray[np.bool_]) -> Floats:
     """Of `rows`, by class and group: how many there are, then how many each threshold flags.
 
     `steps` says how many of the `size` rising thresholds flag each row.
@@ -35,7 +37,7 @@ def flagged_counts(cases: Cases, steps: Indices, size: int, rows: NDArray[np.boo
     return counts.reshape(2, -1, size + 1)[..., ::-1].cumsum(axis=2, dtype=np.float64)[..., ::-1]
 
 
-def discreet_points(cases: Cases, steps: Indices, size: int, start: int) -> NDArray[np.bool_]:
+def discreet_points(cases: Cases, steps: Steps, size: int, start: int) -> NDArray[np.bool_]:
     """By group, the thresholds whose rates may be shown, going outwards from `start`.
 
     Between any two, and beyond the last, lie several patients of each class. So knowing a

@@ -67,7 +67,7 @@ def result_of(
         named = {"against_the_rest": values.of_class}
         details = Details(facts=named, tables=[_table(by_class)]) + details
     intervals = [own.interval for own in by_class if own.interval]
-    worst = Interval(*np.max(intervals or [[np.nan] * 3], axis=0))
+    worst = Interval(*np.max(intervals or [Interval(np.nan, np.nan, np.nan)], axis=0))
     caveats = [
         f"For {own.values.of_class}: {text}" if values.of_class else text
         for own in by_class

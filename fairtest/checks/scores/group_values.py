@@ -121,12 +121,10 @@ class GroupValues:
         own, (lowest, highest) = self.derived(lambda each: each), self.metric.range
         small = np.full_like(own.value, lowest), np.full_like(own.value, highest)
         if self.metric.is_bounded_mean and not self.reliable.all():
-            shares = (own.value - own.bias_below, own.value + own.bias_above)
-            low, high = binomial_bounds(
-                *((share - lowest) / (highest - lowest) for share in shares),
-                self.tallies.effective(*self.needs),
-                critical * self.widening,
-            )
+            least = (own.value - own.bias_below - lowest) / (highest - lowest)
+            most = (own.value + own.bias_above - lowest) / (highest - lowest)
+            patients = self.tallies.effective(*self.needs)
+            low, high = binomial_bounds(least, most, patients, critical * self.widening)
             small = lowest + low * (highest - lowest), lowest + high * (highest - lowest)
         low, high = np.where(self.reliable, own.bounds(critical), small)
         return low, high
