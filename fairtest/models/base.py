@@ -128,6 +128,8 @@ class Model:
     """The user's own prompt, if it is asked under one."""
     examples: Path | Retriever | None = None
     """Its own table of examples, or the function that picks them, over those of [dataset]."""
+    remarks: tuple[str, ...] = ()
+    """What every result of this model must say."""
     image_limit: int | None = None
     """The most images in one request, demonstrations included."""
 

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from fairtest.config.models import ModelConfig
 from fairtest.core.errors import FairtestError, InputError, ModelError
 from fairtest.core.progress import say
-from fairtest.data import Item, Picture, PictureWithText
+from fairtest.data import Item, Picture
 from fairtest.models.hub.checkpoint import Checkpoint
 from fairtest.models.hub.conversation import Conversation
 from fairtest.models.output_cache import OutputCache
@@ -133,7 +133,8 @@ class NextToken:
     def _try_quick_way(self, prompt: Prompt, query: Item) -> bool:
         if not self._is_templated:  # a template may count on its number of examples
             query = SHORT_TEXT if isinstance(query, str) else query
-            query = replace(query, text=SHORT_TEXT) if isinstance(query, PictureWithText) else query
+            if not isinstance(query, str | Picture) and query.text:
+                query = replace(query, text=SHORT_TEXT)
             prompt = replace(prompt, demonstrations=(Demonstration(query, 0),))
         try:
             with self._in_float32():
