@@ -189,9 +189,6 @@ class Model:
     def may_ask(self, prompts: Iterable[Prompt]) -> None:
         """Prompts that a check may go on to ask. A plan counts them toward the most cost."""
 
-    def foresee(self, prompts: Iterable[Prompt]) -> None:
-        self.may_ask(prompts)
-
     def reads_text(self, dataset: Dataset) -> bool:
         """Whether its scores are computed from the rows' texts, so that other texts give others."""
         return False

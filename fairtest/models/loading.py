@@ -12,7 +12,7 @@ from fairtest.config.models import ModelArguments
 from fairtest.config.section import parse
 from fairtest.core.errors import InputError
 from fairtest.data import Dataset, build_dataset
-from fairtest.models.backends import BACK_ENDS, STORED, resolve
+from fairtest.models.backends import BACK_ENDS
 from fairtest.models.base import Model, Run
 from fairtest.models.demo import DEMO_CONFIG, cohort
 from fairtest.models.families import audited_names as audited_names
@@ -28,7 +28,6 @@ ModelLike: TypeAlias = object
 """A model, its name, a column of scores, an array, or an object that scores, embeds or answers."""
 
 DEMO_COHORT = "demo:cohort"
-DEMO_MODELS = ("demo:fair", "demo:biased")
 
 
 def load_dataset(
@@ -97,11 +96,6 @@ def dataset_of(config: Config) -> Dataset:
     if config.dataset.table == DEMO_COHORT:
         return build_dataset(config, cohort(), synthetic=True)
     return build_dataset(config)
-
-
-def target_of(name: str, config: Config) -> str | None:
-    back_end, target = resolve(name, config)
-    return None if back_end is STORED else target
 
 
 def _table_config(labels: Sequence[str] | Mapping[str, Any], keys: dict[str, Any]) -> Config:

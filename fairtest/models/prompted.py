@@ -156,7 +156,7 @@ class PromptedModel(Model):
         raise NotImplementedError
 
 
-def reading_keys(keys: ModelConfig) -> tuple[str, ...]:
+def reply_keys(keys: ModelConfig) -> tuple[str, ...]:
     """The keys that say how a reply is read. A `threshold` needs a score to apply to."""
     threshold = ["threshold"] if keys.score_field else []
     return ("answer_field", "score_field", "parser", "judge", *threshold)

@@ -6,7 +6,7 @@ from fairtest.core.cache import content_key
 from fairtest.core.errors import NotApplicableError
 from fairtest.core.model_info import ModelInfo
 from fairtest.data import Dataset, read_texts
-from fairtest.models.prompted import PromptedModel, reading_keys
+from fairtest.models.prompted import PromptedModel, reply_keys
 from fairtest.models.prompts.prompt import Prompt, Response
 
 
@@ -18,7 +18,7 @@ class ReplyLog(PromptedModel):
 
     def __init__(self, name: str, keys: ModelConfig, config: Config) -> None:
         super().__init__(name)
-        allowed = ("replies", "table", "id", "version", *reading_keys(keys))
+        allowed = ("replies", "table", "id", "version", *reply_keys(keys))
         keys.allow_only(allowed, name, "a log of replies")
         self.configure(keys, config)
         self._columns = keys.replies or {}

@@ -18,7 +18,7 @@ from fairtest.models.batched import BatchedModel, Input, load
 from fairtest.models.by_label import deployed, picked_outputs
 from fairtest.models.fingerprint import fingerprint
 from fairtest.models.output_cache import OutputCache, message_key, prompt_key
-from fairtest.models.prompted import PromptedModel, reading_keys
+from fairtest.models.prompted import PromptedModel, reply_keys
 from fairtest.models.prompts.parsing import parse_answer
 from fairtest.models.prompts.prompt import Prompt, Response
 from fairtest.models.user_code import discreetly
@@ -92,7 +92,7 @@ class UserObject(PythonModel, PromptedModel):
         allowed += ["threshold"] if "score" in methods else []
         allowed += ["heads", "balance_by"] if "embed" in methods else []
         allowed += ["template"] if "reply" in methods else []
-        allowed += ["examples", *reading_keys(keys)] if self.gives_answers else []
+        allowed += ["examples", *reply_keys(keys)] if self.gives_answers else []
         keys.allow_only(dict.fromkeys(allowed), name, f"an object with {' and '.join(methods)}")
         self.configure(keys, config)
 
