@@ -15,7 +15,7 @@ from fairtest.config import Config
 from fairtest.config.hosted import HostedOptions
 from fairtest.core.cache import content_key
 from fairtest.core.errors import InputError, NotApplicableError, unknown
-from fairtest.data import Item, Picture, parts_of
+from fairtest.data import Item, Picture, Views, parts_of
 from fairtest.models.prompts.messages import Part
 from fairtest.models.prompts.prompt import Prompt
 
@@ -162,7 +162,10 @@ class Template:
 def _shown(at: int, item: Item) -> ShownInput:
     parts = parts_of(item)
     marks = (f"{MARK}{at:06}{n:03}" for n, part in enumerate(parts) if isinstance(part, Picture))
-    images = {"image": next(marks, "")}
+    views = item.pictures if isinstance(item, Views) else {"image": parts[0]}
+    images = {
+        name: next(marks) if isinstance(each, Picture) else "" for name, each in views.items()
+    }
     return ShownInput(images, "".join(part for part in parts if isinstance(part, str)))
 
 

@@ -149,7 +149,16 @@ def test_a_resumed_run_does_not_pass_other_weights(project, server, audit):
 
 
 def test_a_report_that_cannot_be_written_does_not_cost_the_replies(project, server, audit):
-    (project.path / "taken" / "results.json").mkdir(parents=True)
+    # The folder can be written when the run starts, and not when it ends.
+    page = project.path / "taken" / "report.html"
+
+    def take_its_place(seen):
+        if not page.is_dir():
+            page.unlink(missing_ok=True)
+            page.mkdir(parents=True)
+        return judging()(seen)
+
+    server.model = take_its_place
     assert audit("--fairtest-report=taken").ret != 0
     assert audit().ret == 0
     assert len(server.answered) == PATIENTS / 10 + 2
