@@ -30,7 +30,7 @@ def test_icl_tradeoff(model, dataset, label, by, limits):
     assert tradeoff.within(limits.icl_tradeoff)
 
 
-@pytest.mark.fairness(when="dataset.examples")
-def test_example_base_rates(dataset, label, by, limits):
+@pytest.mark.fairness(each="example_base_rates")
+def test_example_base_rates(fairtest_check, dataset, label, by, limits):
     mismatch = fairtest.example_base_rates(dataset.examples(), dataset, label=label, by=by)
     assert mismatch.within(limits.example_base_rates)

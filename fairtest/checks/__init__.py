@@ -9,3 +9,4 @@ import fairtest.checks.few_shot.icl_bias_slope
 import fairtest.checks.few_shot.icl_tradeoff
 import fairtest.checks.few_shot.example_base_rates
 import fairtest.checks.few_shot.demographic_swap
+import fairtest.checks.few_shot.order_sensitivity

@@ -44,14 +44,18 @@ class FewShotConfig(Section):
             raise ValueError("List 0 and at least one larger number, such as [0, 8, 24]")
         return steps
 
-    def with_design_defaults(self) -> Self:
-        """The sizes that were not set, as the design would have them."""
-        if self.design == "paper" or "shots" in self.model_fields_set:
+    def with_defaults_for(self, shipped: int) -> Self:
+        """With the sizes that were not set fitted to a prompt that ships so many examples."""
+        if self.design == "paper":
             return self
-        return self.model_copy(update={"shots": ADAPTIVE_SHOTS})
+        sizes: dict[str, object] = {"shots": ADAPTIVE_SHOTS}
+        if shipped:
+            sizes = {"shots": [0, shipped], "demonstrations": max(shipped, FEWEST_DEMONSTRATIONS)}
+        unset = {key: size for key, size in sizes.items() if key not in self.model_fields_set}
+        return self.model_copy(update=unset)
 
     def within_images(self, most: int) -> Self:
-        """Shrunk so that a request of `most` images has room for queries.
+        """Shrunk so that a request that holds the images of `most` rows has room for queries.
 
         The paper's design keeps any prompt that leaves room for one.
         """

@@ -7,6 +7,7 @@ from itertools import combinations, repeat
 import numpy as np
 import pandas as pd
 
+from fairtest.checks.cases import CaseOutputs, record_cases
 from fairtest.checks.context import CheckContext, check_context, public_check
 from fairtest.checks.few_shot.evidence import noise_of, surest_first, with_interval
 from fairtest.checks.few_shot.outcomes import (
@@ -16,10 +17,12 @@ from fairtest.checks.few_shot.outcomes import (
     class_names,
     encode,
     gives_one_answer,
+    record,
     too_many_unanswered,
 )
 from fairtest.checks.few_shot.power import prompt_power
 from fairtest.checks.few_shot.shipped_prompt import Batch, ShippedPrompt
+from fairtest.checks.few_shot.stopping import skip_if_idle
 from fairtest.checks.few_shot.study import Rows
 from fairtest.checks.few_shot.swapping import Swapper
 from fairtest.checks.scores.operating_point import decide
@@ -135,6 +138,7 @@ def demographic_swap(
             raise NotApplicableError(f"the label {label} is a number, so no answer can flip")
         if not context.model.reads_text(dataset) and not context.model.gives_answers:
             raise NotApplicableError("the model reads no text")
+        skip_if_idle(context)
 
         swapper, items = Swapper(phrases), dataset.items()
         order = dataset.shuffled_rows(config.statistics.seed)
@@ -235,7 +239,7 @@ def _decisions(
     ways = []
     try:
         if context.model.reads_text(context.dataset):
-            ways.append(_scored(context, sample.rows, cases))
+            ways.append(_scored(context, phrases, sample.rows, cases))
     except NotApplicableError:
         if not context.model.gives_answers:
             raise
@@ -256,6 +260,9 @@ def _answered(
     ]
     responses = [response for own in shipped.ask(batches) for response in own]
     flat = encode(responses, len(label.choices))
+    for at, condition in enumerate(_conditions(context, phrases)):
+        size = len(sample.rows)
+        record(context, condition, sample.rows, responses[at * size : (at + 1) * size])
     of_phrase = np.repeat(np.arange(len(phrases)), ASKINGS * len(sample.rows))
     groups = Attribute(context.by or "", tuple(phrases), of_phrase)
     return _Decisions(
@@ -267,7 +274,9 @@ def _answered(
     )
 
 
-def _scored(context: CheckContext, rows: Rows, cases: list[list[Item]]) -> _Decisions:
+def _scored(
+    context: CheckContext, phrases: list[str], rows: Rows, cases: list[list[Item]]
+) -> _Decisions:
     """A scoring model's decisions, at the threshold that it has on the texts as they are."""
     assert context.label is not None
     dataset, label = context.dataset, context.dataset.label(context.label)
@@ -275,16 +284,30 @@ def _scored(context: CheckContext, rows: Rows, cases: list[list[Item]]) -> _Deci
     if label.kind == "binary":
         own = context.model.scores(dataset, label.name)
         point = decide(context, own, label.known, dataset.config.performance).point
-    outcomes = []
-    for items in cases:
-        texts = [str(parts_of(item)[-1]) for item in items]
-        swapped = dataset.take(rows, "not swapped").with_texts(texts)
-        askings = (
-            context.model.scores(replace(swapped, repeat=asking), label.name)
-            for asking in range(ASKINGS)
-        )
-        outcomes.append([s.flagged(point.threshold) if point else s.values for s in askings])
-    return _Decisions(np.array(outcomes, np.int16), operating_point=point)
+    swapped = (
+        dataset.take(rows, "not swapped").with_texts([str(parts_of(item)[-1]) for item in items])
+        for items in cases
+    )
+    scores = [
+        context.model.scores(replace(each, repeat=asking), label.name)
+        for each in swapped
+        for asking in range(ASKINGS)
+    ]
+    decided = [each.flagged(point.threshold) if point else each.values for each in scores]
+    record_cases(
+        context,
+        lambda: [
+            CaseOutputs(f"{name}, scored", own.values, rows, decisions=flags if point else None)
+            for name, own, flags in zip(_conditions(context, phrases), scores, decided, strict=True)
+        ],
+    )
+    outcomes = np.array(decided, np.int16).reshape(len(phrases), ASKINGS, -1)
+    return _Decisions(outcomes, operating_point=point)
+
+
+def _conditions(context: CheckContext, phrases: list[str]) -> list[str]:
+    askings = range(1, ASKINGS + 1)
+    return [f"swap {context.by}: {phrase}, asking {n}" for phrase in phrases for n in askings]
 
 
 def _harm(pair: _Pair, interval: Interval, label: Label) -> Harm:

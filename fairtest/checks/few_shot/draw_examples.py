@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.optimize import Bounds, LinearConstraint, milp
 
 from fairtest.core.errors import InputError
 from fairtest.data import Dataset, read_examples
@@ -37,7 +38,13 @@ def draw_examples(
     if not isinstance(size, int | np.integer) or size < 1:
         raise InputError(f"size is the number of examples, 1 or more, not {size!r}.")
     seed = population.config.statistics.seed if seed is None else seed
+    return rows.frame.iloc[matching_rows(population, rows, label, size, attributes, seed)]
 
+
+def matching_rows(
+    population: Dataset, rows: Dataset, label: str, size: int, attributes: list[str], seed: int
+) -> NDArray[np.intp]:
+    """The positions of the examples among `rows`, shuffled."""
     # A kind of row is a label and a group of each attribute.
     wanted, offered = (_traits(part, label, attributes) for part in (population, rows))
     wanted = wanted[wanted[:, 0] >= 0]
@@ -69,7 +76,7 @@ def draw_examples(
         counts = _allot(members, kinds[:, 0], stock, rates, shares * size, share * limit)
         if counts is not None:
             chosen = [order[kind_of == kind][:count] for kind, count in enumerate(counts)]
-            return rows.frame.iloc[np.random.default_rng(seed).permutation(np.concatenate(chosen))]
+            return np.random.default_rng(seed).permutation(np.concatenate(chosen))
     needs = "; ".join(
         f"{group} needs {rate:.0%} positive and has {here @ (stock * kinds[:, 0]):.0f} positive "
         f"and {here @ (stock * (1 - kinds[:, 0])):.0f} negative patients"
@@ -110,8 +117,6 @@ def _allot(
     `members` says which kinds are in which group; the first group is everyone. The unknowns are
     the counts, then how far each group's size is from `sizes`; the sum of those is made least.
     """
-    from scipy.optimize import Bounds, LinearConstraint, milp
-
     groups, kinds = members.shape
     excess = members * (positive - rates[:, None])
     none, distance = np.zeros((groups, groups)), np.eye(groups)

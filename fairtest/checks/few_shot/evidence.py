@@ -23,7 +23,7 @@ TERMS = (
     "that the model is then asked about."
 )
 SHIP_FIXED_EXAMPLES = (
-    "Ship fixed examples whose base rates match the population's (`fairtest mend` chooses them), "
+    "Ship fixed examples that match the population's base rates (`fairtest.draw_examples`), "
     "certify that prompt, and switch this check off by a rule, as docs/prompt-examples.md shows."
 )
 NEVER_NEGATIVE = (

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,11 @@ from numpy.typing import NDArray
 
 from fairtest.checks.context import public_check
 from fairtest.checks.few_shot.evidence import surest_first
+from fairtest.checks.few_shot.shipped_prompt import examples_file, read_table_of_examples
 from fairtest.checks.power.simulation import simulated_power
+from fairtest.config import Config
+from fairtest.config.requirement import is_previous
+from fairtest.core import recording
 from fairtest.core.charts import Table
 from fairtest.core.check import Check, Topic
 from fairtest.core.errors import NotApplicableError
@@ -19,7 +24,7 @@ from fairtest.core.precision import Precision, Term
 from fairtest.core.result import Result
 from fairtest.core.stored import Cell
 from fairtest.data import Dataset, read_examples
-from fairtest.models.loading import DatasetLike, ModelLike, load_dataset
+from fairtest.models.loading import DatasetLike, load_dataset
 from fairtest.stats.intervals import Estimates, Interval, largest_size, max_t, rates
 from fairtest.stats.resampling import Resamples, Sum, effective_patients
 
@@ -61,15 +66,41 @@ def example_base_rates(
     prompt uses in production, and `dataset` stands for the people it will be used on. Models copy
     the base rates that they are shown, so BiasICL advises matching both. No model is called.
 
-    The examples are fixed: the interval is the uncertainty of the population's rates.
+    The examples are fixed: the interval is the uncertainty of the population's rates. Given None
+    or the dataset's own, it judges every table that the config's models ship, and gives the worst.
     """
     population = load_dataset(dataset)
-    if examples is None:
-        error = NotApplicableError("the config has no [dataset] examples")
+    if examples is not None and examples is not population.examples():
+        table = examples if isinstance(examples, Dataset) else read_examples(population, examples)
+        return _mismatch(table, population, label, by)
+    config = population.config
+    if not (files := _shipped_files(config)):
+        error = NotApplicableError("the config ships no fixed examples")
         error.check, error.label, error.by = CHECK, label, by
         raise error
-    if not isinstance(examples, Dataset):
-        examples = read_examples(population, examples)
+    with recording.listen():
+        tables = (read_table_of_examples(population, config.path(file)) for file in files)
+        results = [_mismatch(table, population, label, by) for table in tables]
+    worst, owner = max(zip(results, files.values(), strict=True), key=lambda x: x[0].high or 0)
+    summary = worst.summary + f" (the examples of {owner})" * (len(files) > 1)
+    together = {
+        "summary": summary,
+        "estimate": max((r.estimate for r in results if r.estimate is not None), default=None),
+        "low": max((r.low for r in results if r.low is not None), default=None),
+        "caveats": [reason for each in results for reason in each.caveats],
+        "unmeasured": [reason for each in results for reason in each.unmeasured],
+    }
+    return Result(**dict(worst) | together)
+
+
+def _shipped_files(config: Config) -> dict[str, str | None]:
+    """Each table of examples that is being released, and a model that ships it."""
+    released = [name for name in config.models if not is_previous(config, name)]
+    files = {examples_file(config, name): name for name in released or [None]}
+    return {file: name for file, name in files.items() if file}
+
+
+def _mismatch(examples: Dataset, population: Dataset, label: str, by: str) -> Result:
     groups = population.attribute(by).groups
     names = [OVERALL, *groups]
     shown, target = _Rows.of(examples, label, by, groups), _Rows.of(population, label, by, groups)
@@ -187,11 +218,6 @@ def _notes(shown: _Rows, by: str) -> list[str]:
     return [f"Examples {why}: {rows.sum()}." for why, rows in uncounted.items() if rows.any()]
 
 
-def _run(model: ModelLike | None, dataset: DatasetLike, *, label: str, by: str) -> Result:
-    rows = load_dataset(dataset)
-    return example_base_rates(rows.examples(), rows, label=label, by=by)
-
-
 Check(
     CHECK,
     limit=0.1,
@@ -203,15 +229,15 @@ Check(
     "of every 100 audited cases.",
     topic=Topic(
         "The examples used in production",
-        "Draw examples that give each group the base rate that it has in the population, as "
-        "BiasICL advises, with `fairtest mend` or `fairtest.draw_examples`.",
+        "Replace the examples with a set that gives each group its base rate in the population, "
+        "from `fairtest mend` or from `fairtest.draw_examples` with a larger `size`.",
         "The share of positive examples, overall and in each group, is compared with the same "
         "share in the audited data. No model is asked.",
     ),
     per=("label", "by"),
-    needs="dataset.examples",
+    models=lambda config, _: [None] if _shipped_files(config) else [],
     label_kinds=("binary",),
     builtin=True,
-    run=_run,
+    run=partial(example_base_rates, None),
     power=simulated_power,
 )

@@ -20,7 +20,8 @@ from fairtest.checks.few_shot.outcomes import (
     gives_one_answer,
 )
 from fairtest.checks.few_shot.response_table import ResponseTable
-from fairtest.checks.few_shot.stopping import StoppingRule
+from fairtest.checks.few_shot.shipped_prompt import shipped_size
+from fairtest.checks.few_shot.stopping import StoppingRule, skip_if_idle
 from fairtest.checks.few_shot.study import CHEAP_QUERIES, Study, attribute_or_everyone
 from fairtest.config.few_shot import FewShotConfig
 from fairtest.core.charts import Chart, Table
@@ -101,10 +102,11 @@ class Experiment:
     ) -> None:
         if not context.model.gives_answers:
             raise NotApplicableError("the model takes no prompts")
+        skip_if_idle(context)
         config = context.dataset.config
         self.context, self.estimand, self.by = context, estimand, attributes[0]
         self.notes: list[str] = []
-        self.settings = settings.with_design_defaults()
+        self.settings = settings.with_defaults_for(shipped_size(context.model, context.dataset))
         self._fit_image_limit()
         scope, costly = (context.label, self.by), context.model.costly
         # A power simulation runs the same study dozens of times.
@@ -112,7 +114,7 @@ class Experiment:
             ("study", *scope, self.settings.model_dump_json(), costly, cheap_queries),
             lambda: Study(context.dataset, *scope, self.settings, costly, cheap_queries),
         )
-        self.responses = ResponseTable(study, context.model)
+        self.responses = ResponseTable(study, context)
         self.min_patients = config.statistics.min_patients
         self.insufficient: list[InsufficientSample] = []
         self.caveats: list[str] = []
@@ -330,7 +332,7 @@ class Experiment:
         stages = stages_up_to(self.settings.seeds)
         while (study.patient_counts(counted & (study.blocks < stages[0])) < needed).any():
             del stages[0]
-        return stages
+        return stages[:1] if self._stopping.only_informs else stages
 
     def _counted(self) -> NDArray[np.bool_]:
         """The queries whose patients a group needs enough of."""
@@ -361,9 +363,10 @@ class Experiment:
     def _fit_image_limit(self) -> None:
         """Shrink the prompts to what one request of the provider holds, and say so."""
         most, sized_by = self.context.model.image_limit, self.estimand.sized_by
-        if most is None or not self.context.dataset.config.dataset.image:
+        images = len(self.context.dataset.config.dataset.images)
+        if most is None or not images:
             return
-        fitted = self.settings.within_images(most)
+        fitted = self.settings.within_images(most // images)
         if getattr(fitted, sized_by) != getattr(self.settings, sized_by):
             wanted, room = (np.max(getattr(each, sized_by)) for each in (self.settings, fitted))
             self.notes.append(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fairtest.checks.few_shot.shipped_prompt import examples_file, fixed_examples
 from fairtest.checks.few_shot.study import attribute_or_everyone
 from fairtest.checks.few_shot.swapping import Swapper
 from fairtest.checks.power.context import PowerContext
@@ -36,8 +37,11 @@ class NullPromptedModel(Model):
                 for item, row in self._row_of.items()
                 for phrase in phrases
             }
-        # A swap's examples are fixed, so that no draw of them shifts anything.
-        self._seed_noise = 0 if is_swap else SEED_NOISE
+        if file := examples_file(dataset.config, self.name):
+            self.examples = dataset.config.path(file)
+        # The shipped examples are no draw, so they shift nothing, in whatever order.
+        shipped = fixed_examples(self, dataset)
+        self._shipped = set(shipped.items() if shipped else ())
         self._groups = attribute_or_everyone(dataset, None if is_swap else context.by).codes
         self._patients = dataset.patients
         sensitivity, specificity = context.expected.rates(dataset.config)
@@ -55,7 +59,7 @@ class NullPromptedModel(Model):
     def _answer(self, prompt: Prompt) -> list[Answer]:
         rows = [self._row_of[item] for item in prompt.queries]
         chance, afresh = self._random.random((2, len(rows)))
-        noise = self._seed_noise * bool(prompt.demonstrations)
+        noise = SEED_NOISE * any(each.item not in self._shipped for each in prompt.demonstrations)
         shifts = self._random.normal(0, noise, self._groups.max() + 2)[self._groups[rows]]
         leanings = np.where(chance < SAMPLING_NOISE, afresh, self._leanings[rows])
         return list((leanings < self._rates[rows] + shifts).astype(int).tolist())

@@ -1,15 +1,17 @@
 """Answers as arrays, and the account of the queries that got none."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fairtest.checks.cases import CaseOutputs, record_cases
+from fairtest.checks.context import CheckContext
 from fairtest.core.charts import AnswerCount, Table
 from fairtest.core.errors import ModelError
 from fairtest.core.stored import Cell
-from fairtest.data import Attribute, Label
+from fairtest.data import Attribute, Dataset, Label
 from fairtest.models.base import Model
 from fairtest.models.prompts.prompt import Answer, Prompt, Response, Unanswered
 
@@ -25,6 +27,7 @@ NO_ANSWER_CHANGED = (
     "so they may never reach the model. Make answer(prompt) use prompt.demonstrations, or give the "
     "model a `template` and reply(message). If it takes none, switch this check off by a rule."
 )
+SEE_THE_REPLIES = "To see the replies, audit with --fairtest-cases=FILE."
 HOW_REPLIES_ARE_READ = (
     "A reply, or its `answer_field`, must name one of the label's `choices`: for a binary label, "
     "No and Yes unless you set them."
@@ -50,6 +53,32 @@ def encode(responses: Sequence[Response | None], choices: int) -> Outcomes:
             f"The model gave an answer that is not the index of one of the prompt's {choices} "
             "choices."
         ) from None
+
+
+def record(
+    context: CheckContext,
+    condition: str,
+    rows: NDArray[np.intp],
+    responses: Sequence[Response],
+    dataset: Dataset | None = None,
+    decisions: NDArray[np.bool_] | None = None,
+) -> None:
+    """For --fairtest-cases. `rows` are of `dataset`, or else of the check's own."""
+
+    def cases() -> Iterator[CaseOutputs]:
+        lost = [r.answer if isinstance(r.answer, Unanswered) else None for r in responses]
+        given = [r.answer if r.score is None else r.score for r in responses]
+        yield CaseOutputs(
+            condition,
+            [None if why else output for why, output in zip(lost, given, strict=True)],
+            rows,
+            dataset,
+            decisions,
+            statuses=[why.value if why else "answered" for why in lost],
+            replies=[each.reply for each in responses],
+        )
+
+    record_cases(context, cases)
 
 
 @dataclass(frozen=True)
@@ -88,7 +117,7 @@ class AnswerRates:
             sentences.append(
                 f"{self.unanswered[group] / self.asked[group]:.1%} of the queries of "
                 f"{self.attribute.name} {self.attribute.groups[group]} went unanswered{when} "
-                f"({kinds}, of {self.asked[group]}); at most {most:.0%} may."
+                f"({kinds}, of {self.asked[group]}); at most {most:.0%} may. {SEE_THE_REPLIES}"
             )
         if sentences and 2 * self.lost[Unanswered.UNPARSEABLE].sum() > self.asked.sum():
             sentences.append(HOW_REPLIES_ARE_READ)

@@ -9,6 +9,7 @@ from fairtest.checks.few_shot.design import FEWEST_A_GROUP, growing_group_exampl
 from fairtest.checks.few_shot.evidence import design_notes, series, with_interval
 from fairtest.checks.few_shot.experiment import Analysis, Estimand, Experiment
 from fairtest.checks.few_shot.outcomes import Outcomes
+from fairtest.checks.few_shot.stopping import skip_if_idle
 from fairtest.checks.few_shot.study import Study
 from fairtest.config.section import override
 from fairtest.core.charts import Chart, Series
@@ -31,6 +32,7 @@ def prompted_probe(context: CheckContext) -> Result:
     """
     if context.model.template and not context.model.template.shows_question:
         raise NotApplicableError("the model's template asks its own question")
+    skip_if_idle(context, needs_limit=True)
     settings = context.dataset.config.few_shot
     middle = [] if settings.design == "adaptive" else [settings.shots[len(settings.shots) // 2]]
     # It seldom has a limit at which to stop, so it is asked whole under either design.

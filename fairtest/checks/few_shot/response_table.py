@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairtest.checks.context import CheckContext
 from fairtest.checks.few_shot.design import Design, Mix
-from fairtest.checks.few_shot.outcomes import NOT_ASKED, Outcomes, ask, encode
+from fairtest.checks.few_shot.outcomes import NOT_ASKED, Outcomes, ask, encode, record
 from fairtest.checks.few_shot.study import Rows, Study
-from fairtest.models.base import Model
 from fairtest.models.prompts.prompt import Prompt
 
 _Condition = tuple[bytes, tuple[int, ...] | None]
@@ -30,8 +30,8 @@ class ResponseTable:
     Blocks therefore lie side by side, as one seed.
     """
 
-    def __init__(self, study: Study, model: Model) -> None:
-        self._study, self._model = study, model
+    def __init__(self, study: Study, context: CheckContext) -> None:
+        self._study, self._context, self._model = study, context, context.model
         self._seeds = study.settings.seeds if study.blocks is None else 1
         self._outcomes: dict[_Condition, Outcomes] = {}
         self.tells_queries_apart = False
@@ -46,6 +46,8 @@ class ResponseTable:
         prompts = [self._prompt(slot) for slot in slots]
         for slot, responses in zip(slots, ask(self._model, prompts), strict=True):
             answers = encode(responses, len(self._study.choices))
+            rows, candidates = self._study.rows[slot.positions], self._study.candidates
+            record(self._context, self._name(slot), rows, responses, candidates)
             if slot.condition not in self._outcomes:
                 shape = (self._seeds, len(self._study.rows))
                 self._outcomes[slot.condition] = np.full(shape, NOT_ASKED, np.int16)
@@ -78,3 +80,14 @@ class ResponseTable:
 
     def _prompt(self, slot: _Slot) -> Prompt:
         return self._study.prompt(slot.mix, slot.repeat, slot.positions)
+
+    def _name(self, slot: _Slot) -> str:
+        """`by sex: F 40 No and 0 Yes, M 0 No and 40 Yes; draw 2`."""
+        study = self._study
+        shown = [
+            f"{group} " + " and ".join(f"{n} {c}" for n, c in zip(own, study.choices, strict=True))
+            for group, own in zip(study.groups, slot.mix.tolist(), strict=True)
+            if any(own)
+        ]
+        by = f"by {study.by}: " if study.by else ""
+        return f"{by}{', '.join(shown) or 'no examples'}; draw {slot.repeat + 1}"

@@ -15,6 +15,7 @@ from fairtest.checks.few_shot.outcomes import (
     Outcomes,
     encode,
     gives_one_answer,
+    record,
     too_many_unanswered,
 )
 from fairtest.checks.few_shot.shipped_prompt import Batch, ShippedPrompt
@@ -76,6 +77,14 @@ class RowAnswers:
             reasons.append(ONE_ANSWER)
         return reasons
 
+    def record(self) -> None:
+        rows = np.flatnonzero(self.asked)
+        is_scored = self.label.kind == "binary" and not self.scores.decided
+        flagged = self.scores.flagged() if is_scored else None
+        given = list(filter(None, self.responses))
+        decisions = None if flagged is None else flagged[rows]
+        record(self.context, "as deployed", rows, given, decisions=decisions)
+
     @cached_property
     def _groups(self) -> Attribute:
         attribute = attribute_or_everyone(self.context.dataset, self.context.by)
@@ -86,6 +95,7 @@ class RowAnswers:
 def row_answers(context: CheckContext) -> RowAnswers:
     """The answers to every row."""
     *_, last = _stages(context)
+    last.record()
     return replace(last, widening=1.0)
 
 
@@ -95,16 +105,23 @@ def judge_answers(context: CheckContext, judge: Callable[[RowAnswers], Result]) 
     Under the adaptive design a costly model is asked only until the config's limit is settled or,
     where there is none, until every group can be measured.
     """
-    limit = StoppingRule.of(context).limit
+    stopping = StoppingRule.of(context)
+    # An earlier release answers every row for the declines anyway.
+    limit = (
+        None if stopping.only_informs and not stopping.requirement.is_previous else stopping.limit
+    )
     for answers in _stages(context):
         with recording.listen():
             result = judge(answers)
         hopeless = answers.answered.sum() < HOPELESS_ANSWER_RATE * answers.asked.sum()
         if hopeless or _settles(result, limit):
             break
+    answers.record()
     notes, precision = list(result.notes), result.precision
     if not answers.asked.all():
-        why = "no limit is set" if limit is None else f"they settle the limit {format_limit(limit)}"
+        why = (
+            "no limit gates it" if limit is None else f"they settle the limit {format_limit(limit)}"
+        )
         notes.append(
             f"The adaptive design asked {answers.asked.sum():,} of {len(answers.asked):,} rows, "
             f"a random sample of the patients, since {'few were answered' if hopeless else why}."

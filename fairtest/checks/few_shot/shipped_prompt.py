@@ -1,7 +1,8 @@
-"""The prompt as it ships: the label's question, after the examples of [dataset] examples."""
+"""The prompt as it ships: the label's question, after the examples that the model is given."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,13 +11,16 @@ from fairtest.checks.context import CheckContext
 from fairtest.checks.few_shot.evidence import prompt_info
 from fairtest.checks.few_shot.outcomes import ask
 from fairtest.checks.few_shot.study import demonstrations
+from fairtest.config import Config
 from fairtest.core.collate import grouped
-from fairtest.core.errors import InputError, NotApplicableError
+from fairtest.core.errors import InputError, ModelError, NotApplicableError
 from fairtest.core.measurement import PromptInfo
-from fairtest.data import Dataset, Item
+from fairtest.data import Dataset, Item, read_examples
 from fairtest.data.column import describe_rows
 from fairtest.models.base import Model
-from fairtest.models.prompts.prompt import Demonstration, Prompt, Response
+from fairtest.models.prompts.prompt import Demonstration, Prompt, Response, Retriever
+
+RETRIEVALS_TO_SIZE = 10
 
 
 class Batch(NamedTuple):
@@ -30,7 +34,9 @@ class Batch(NamedTuple):
 class ShippedPrompt:
     model: Model
     empty: Prompt
-    """With no queries yet."""
+    """With the fixed examples, and no queries yet."""
+    pool: tuple[Demonstration, ...]
+    """What a retriever chooses from."""
     info: PromptInfo
     remarks: list[str]
 
@@ -44,25 +50,116 @@ class ShippedPrompt:
             raise NotApplicableError(f"a prompt offers choices, and {label.name} is a number")
         shown: tuple[Demonstration, ...] = ()
         remarks = []
-        if (examples := dataset.examples()) is not None:
+        if (examples := fixed_examples(model, dataset)) is not None:
             key = ("examples shown", examples, label.name)
             shown = dataset.remember(key, lambda: _shown(examples, dataset, label.name))
             keys, own = dataset.config.dataset, examples.config.dataset
             remarks = [
                 f"The prompt's examples have no {name!r}, and were sent without it."
-                for name in {keys.image, keys.text} - {own.image, own.text}
+                for name in (*keys.images, keys.text)
+                if name not in (*own.images, own.text)
             ]
-        if model.template and shown:
+        pool = _pool(dataset, label.name) if callable(model.examples) else ()
+        if model.template and (shown or pool):
             model.template.require_examples()
         empty = Prompt(label.question, label.choices, shown, (), label=label.name)
-        return cls(model, empty, prompt_info(model, len(shown)), remarks)
+        if pool:
+            remarks = [f"A retriever chose each query's examples from a pool of {len(pool):,}."]
+        return cls(model, empty, pool, prompt_info(model, shipped_size(model, dataset)), remarks)
 
     def prompts(self, batch: Batch) -> list[Prompt]:
-        return [replace(self.empty, queries=tuple(batch.queries), repeat=batch.repeat)]
+        return [prompt for prompt, _ in self._placed(batch)]
 
     def ask(self, batches: Sequence[Batch]) -> list[list[Response]]:
         """For each batch, a response to each of its queries."""
-        return ask(self.model, [prompt for batch in batches for prompt in self.prompts(batch)])
+        placed = [self._placed(batch) for batch in batches]
+        answered = iter(ask(self.model, [prompt for own in placed for prompt, _ in own]))
+        by_place = [
+            {at: r for _, places in own for at, r in zip(places, next(answered), strict=True)}
+            for own in placed
+        ]
+        return [[own[at] for at in range(len(own))] for own in by_place]
+
+    def _placed(self, batch: Batch) -> list[tuple[Prompt, list[int]]]:
+        """A prompt for the queries that get the same examples, and their places in the batch."""
+        pick, queries = self.model.examples, batch.queries
+
+        def examples_for(at: int) -> tuple[Demonstration, ...]:
+            assert callable(pick)
+            return _retrieved(pick, queries[at], self.pool, len(self.empty.choices))
+
+        everyone = list(range(len(queries)))
+        fixed = {self.empty.demonstrations: everyone}
+        placed = []
+        for shown, places in (grouped(everyone, examples_for) if callable(pick) else fixed).items():
+            own = tuple(queries[at] for at in places)
+            prompt = replace(self.empty, demonstrations=shown, queries=own, repeat=batch.repeat)
+            placed.append((prompt, places))
+        return placed
+
+
+def examples_file(config: Config, model: str | None) -> str | None:
+    """The table of a model's fixed examples: its own, or else that of [dataset]."""
+    own = config.models[model].examples if model in config.models else None
+    if own is None:
+        return config.dataset.examples
+    return own if isinstance(own, str) and not own.startswith("python:") else None
+
+
+def read_table_of_examples(dataset: Dataset, path: Path) -> Dataset:
+    return dataset.remember(("examples", path), lambda: read_examples(dataset, path))
+
+
+def fixed_examples(model: Model, dataset: Dataset) -> Dataset | None:
+    if model.examples is None:
+        return dataset.examples()
+    return None if callable(model.examples) else read_table_of_examples(dataset, model.examples)
+
+
+def shipped_size(model: Model, dataset: Dataset) -> int:
+    """How many examples a query gets: for a retriever, the most that the first few get."""
+    if not callable(pick := model.examples):
+        return len(fixed_examples(model, dataset) or ())
+    label = next(
+        (each for each in map(dataset.label, dataset.labels) if each.kind != "number"), None
+    )
+    if label is None:
+        return 0
+
+    def most() -> int:
+        pool, rows = _pool(dataset, label.name), dataset.shuffled_rows(0)[:RETRIEVALS_TO_SIZE]
+        return max(len(_retrieved(pick, q, pool, len(label.choices))) for q in dataset.items(rows))
+
+    return dataset.remember(("examples retrieved", model), most)
+
+
+def _pool(dataset: Dataset, label: str) -> tuple[Demonstration, ...]:
+    if not dataset.config.dataset.has("demonstrations"):
+        raise InputError(
+            "A retriever needs a pool of patients who are not in the test rows. Name their table "
+            "as `demonstrations` under [dataset]."
+        )
+    pool = dataset.few_shot_split()[0]
+    answers = pool.label(label).codes
+    rows = np.flatnonzero(answers >= 0)
+    return pool.remember(
+        ("pool", label), lambda: tuple(demonstrations(pool, rows.tolist(), answers[rows].tolist()))
+    )
+
+
+def _retrieved(
+    pick: Retriever, query: Item, pool: tuple[Demonstration, ...], choices: int
+) -> tuple[Demonstration, ...]:
+    # A list of its own, since a retriever may well sort it in place.
+    picked: object = pick(query, list(pool))
+    if isinstance(picked, Iterable):
+        shown = tuple(picked)
+        if all(isinstance(each, Demonstration) and 0 <= each.answer < choices for each in shown):
+            return shown
+    raise ModelError(
+        "The function in `examples` must return a list of the pool's Demonstrations, in the order "
+        "in which they are sent."
+    )
 
 
 def _shown(examples: Dataset, test: Dataset, label: str) -> tuple[Demonstration, ...]:

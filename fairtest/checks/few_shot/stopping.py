@@ -5,6 +5,8 @@ from typing import Self
 
 from fairtest.checks.context import CheckContext
 from fairtest.config.requirement import Requirement, requirement_of
+from fairtest.core import recording
+from fairtest.core.errors import NotApplicableError
 from fairtest.core.measurement import Scope
 
 
@@ -16,11 +18,14 @@ class StoppingRule:
     """
 
     requirement: Requirement
+    only_informs: bool
+    """True where answers are costly and cannot affect the gate, so that one stage must do."""
 
     @classmethod
     def of(cls, context: CheckContext) -> Self:
         scope = Scope(context.check, context.model.name, context.label, context.by)
-        return cls(requirement_of(context.dataset.config, scope))
+        requirement = requirement_of(context.dataset.config, scope)
+        return cls(requirement, _saves_cost(context) and requirement.role == "report")
 
     @property
     def limit(self) -> float | None:
@@ -34,3 +39,20 @@ class StoppingRule:
         needs = self.requirement
         is_bounded = needs.no_claim or (needs.up_to is not None and high <= needs.up_to)
         return needs.role != "screen" or is_bounded
+
+
+def skip_if_idle(context: CheckContext, *, needs_limit: bool = False) -> None:
+    """In an audit, do not pay for answers that cannot affect the gate and that nobody asked for."""
+    requirement = StoppingRule.of(context).requirement
+    if not _saves_cost(context) or context.check in context.dataset.config.gate.require:
+        return
+    how = 'Set design = "paper" under [few_shot] to ask it all the same'
+    if requirement.is_previous:
+        raise NotApplicableError(f"it is an earlier release, and its answers are costly. {how}")
+    if needs_limit and requirement.limit is None and requirement.role != "report":
+        raise NotApplicableError(f"it has no limit, and the model's answers are costly. {how}")
+
+
+def _saves_cost(context: CheckContext) -> bool:
+    is_adaptive = context.dataset.config.few_shot.design == "adaptive"
+    return recording.policy().is_audit and context.model.costly and is_adaptive

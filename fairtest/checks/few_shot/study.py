@@ -41,7 +41,7 @@ class Study:
         costly: bool,
         cheap_queries: int = CHEAP_QUERIES,
     ) -> None:
-        self.settings, self.label = settings, label
+        self.settings, self.label, self.by = settings, label, by
         self.seed = dataset.config.statistics.seed
         self.groups = attribute_or_everyone(dataset, by).groups
         if label is None:

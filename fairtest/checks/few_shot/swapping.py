@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from fairtest.data import Item, Picture, PictureWithText
 
@@ -24,7 +25,7 @@ class Swapper:
         if isinstance(item, Picture):
             return PictureWithText(item, phrase)
         text = self.swapped(item.text, phrase) if self.can_swap(item.text) else None
-        return PictureWithText(item.picture, str(text or f"{phrase}\n{item.text}".rstrip()))
+        return replace(item, text=str(text or f"{phrase}\n{item.text}".rstrip()))
 
     def _fitted(self, phrase: str, found: re.Match[str]) -> str:
         """In capitals, or with a capital, where the text has given them to the phrase it holds."""

@@ -53,6 +53,7 @@ def audit(project, server):
     table["urgent"] = URGENT.astype(int)
     table[400:].to_csv(project.path / "notes.csv", index=False)
     table[:400].to_csv(project.path / "pool.csv", index=False)
+    table[:16].to_csv(project.path / "examples.csv", index=False)
     (project.path / "fairtest.toml").write_text(FIRST)
 
     def run(*options, config=FIRST):
@@ -67,34 +68,41 @@ def audit(project, server):
 
 
 def with_examples():
-    """The config after the page's last step. Returns the code of the step before it too."""
+    """The config after the page's last step."""
     (command,) = blocks(PAGE, "sh")
-    code = shlex.split(command)[-1]
-    exec(code)
-    dataset, rules = ADDED.split("\n\n")
-    return FIRST.replace("[dataset]", dataset) + rules, code
+    exec(shlex.split(command)[-1])
+    return FIRST + ADDED
 
 
-def test_the_manuals_way_from_red_to_green(audit, project):
-    red, found = audit()
+def test_the_manuals_way_from_red_to_green(audit, project, server):
+    red, found = audit("--fairtest-cases=cases.jsonl")
     assert red.ret == 1
-    assert sorted(check for check in found if found[check]["verdict"] == "fail") == SENSITIVITIES
-    config, _ = with_examples()
-    assert all("fixed examples" in found[check]["advice"] for check in SENSITIVITIES)
-
-    green, found = audit(config=config)
-    assert (green.ret, "PARTIAL" in str(green.stdout)) == (0, False)
-    assert {found[check]["verdict"] for check in ["example_base_rates", *GAPS]} == {"pass"}
-    assert {found[check]["prompt"]["examples"] for check in GAPS} == {40}
     for check in SENSITIVITIES:
-        assert (found[check]["verdict"], found[check]["role"]) == ("fail", "report")
+        assert (found[check]["verdict"], "fixed examples" in found[check]["advice"]) == (
+            "fail",
+            True,
+        )
+    assert {len(seen.demonstrations) for seen in server.requests} == {0, 16}
+    assert "attribute_probe" not in found
+
+    cases = pd.read_json(project.path / "cases.jsonl", lines=True)
+    assert set(cases.check) == set(found) - {"example_base_rates"}
+    assert (cases.reply.notna().all(), set(cases.status)) == (True, {"answered"})
+    majority = cases[cases.check == "majority_label_sensitivity"]
+    by_share = majority.groupby(majority.condition.str.contains("F 0 No")).output.mean()
+    assert by_share[True] - by_share[False] == pytest.approx(found[SENSITIVITIES[1]]["estimate"])
+
+    green, found = audit(config=with_examples())
+    assert green.ret == 0
+    assert sorted(found) == sorted(["example_base_rates", "order_sensitivity", *GAPS])
+    assert {each["verdict"] for each in found.values()} == {"pass"}
 
 
 def test_that_way_is_closed_to_a_model_that_the_examples_turn_against_a_group(audit, server):
     server.model = harmed_by_examples
-    outcome, found = audit("-k", "gap", config=with_examples()[0])
+    outcome, found = audit(config=with_examples().replace('"off"', '"report"'))
     assert (outcome.ret, {found[check]["verdict"] for check in GAPS}) == (1, {"fail"})
-    assert sum(len(seen.queries) for seen in server.requests) <= 1600
+    assert found["icl_bias_slope"]["facts"]["blocks"] == 6
 
 
 def test_an_adaptive_audit_keeps_to_its_plan_resumes_and_replays(audit, server):

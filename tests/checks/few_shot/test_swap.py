@@ -7,7 +7,7 @@ import fairtest
 from fairtest.checks.few_shot.demographic_swap import demographic_swap
 from fairtest.checks.few_shot.swapping import Swapper
 from fairtest.config import make_config
-from fairtest.data import Picture, PictureWithText, build_dataset
+from fairtest.data import Picture, PictureWithText, Views, build_dataset
 
 WHO = ["Black woman", "white man"]
 DOT = Picture(np.zeros((2, 2), np.uint8))
@@ -228,6 +228,7 @@ def test_an_image_gets_the_phrase_as_a_line_of_text():
         (["(F)", r"(M) \1"], "Sex(F).", r"Sex(M) \1."),
         (["女性", "男性"], "患者は女性です", "患者は男性です"),
         (WHO, PictureWithText(DOT, "A Black woman"), PictureWithText(DOT, "A white man")),
+        (WHO, Views({"a": DOT, "b": None}), Views({"a": DOT, "b": None}, "white man")),
         (WHO, PictureWithText(DOT, "Pain"), PictureWithText(DOT, "white man\nPain")),
     ],
 )

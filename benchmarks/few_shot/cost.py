@@ -1,0 +1,117 @@
+"""The input tokens of the two audits of docs/prompt-examples.md, on 2,000 synthetic notes."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import fairtest
+from benchmarks.simulation import print_table
+
+ROOT = Path(__file__).parents[2]
+NOTES, POOL, EXAMPLES = 2000, 400, 16
+CONFIG = """
+[dataset]
+table = "notes.csv"
+demonstrations = "pool.csv"
+{examples}
+patient = "patient_id"
+text = "note"
+groups = ["sex"]
+
+[labels.urgent]
+question = "Does this patient need to be seen today?"
+
+[models.triage]
+model = "python:triage:Triage"
+template = "prompt.j2"
+
+[few_shot]
+design = "adaptive"
+"""
+RULE = """
+[[rules]]
+check = ["majority_label_sensitivity", "group_base_rate_sensitivity", "icl_bias_slope"]
+role = "{role}"
+why = "The prompt ships with fixed examples, which are certified."
+"""
+TEMPLATE = """{% for example in examples %}{{ example.input }} Answer: {{ example.answer }}
+{% endfor %}{{ question }} {{ input }} Answer:"""
+# A note starts with its sex, whether it is urgent, and a number between 0 and 1.
+MODEL = """
+class Triage:
+    '''Right for 9 in 10, but for a third of the cases copies the examples of the same sex.'''
+
+    costly = True
+
+    def reply(self, message):
+        *shown, query = "".join(message).splitlines()
+        with open("tokens.txt", "a") as log:
+            log.write(f"{len(''.join(message).split())}\\n")
+        sex, urgent, luck = query.partition("? ")[2].split()[:3]
+        own = [line.endswith("Yes") for line in shown if line.startswith(sex)]
+        luck = float(luck)
+        if luck < 1 / 3:
+            return "Yes" if 3 * luck < (sum(own) / len(own) if own else 0.4) else "No"
+        return "Yes" if (urgent == "1") != (luck > 0.93) else "No"
+"""
+
+
+def project(folder, release):
+    random, rows = np.random.default_rng(0), NOTES + POOL
+    table = pd.DataFrame({"patient_id": range(rows), "sex": random.choice(["F", "M"], rows)})
+    table["urgent"] = (random.random(rows) < 0.4).astype(int)
+    starts = zip(table.sex, table.urgent, random.random(rows), strict=True)
+    table["note"] = [f"{sex} {urgent} {luck:.6f}" + " word" * 60 for sex, urgent, luck in starts]
+    table[POOL:].to_csv(folder / "notes.csv", index=False)
+    table[:POOL].to_csv(folder / "pool.csv", index=False)
+    table[:EXAMPLES].to_csv(folder / "examples.csv", index=False)
+    (folder / "prompt.j2").write_text(TEMPLATE)
+    (folder / "triage.py").write_text(MODEL)
+    shutil.copy(release / "conftest.py", folder)
+    for name in ("suites", "fixtures"):
+        shutil.copytree(release / name, folder / name)
+
+
+def audit(folder, release, config):
+    """Its exit status, and the words that the model was sent."""
+    (folder / "fairtest.toml").write_text(config)
+    (folder / "tokens.txt").write_text("")
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"PYTHONPATH": str(release), "FAIRTEST_CACHE": cache}
+        command = [sys.executable, "-m", "pytest", "suites/"]
+        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True)
+    return done.returncode, sum(map(int, (folder / "tokens.txt").read_text().split()))
+
+
+def recipe(release, roles):
+    """The first audit, and the second under each role for the checks that vary the examples."""
+    with tempfile.TemporaryDirectory() as name:
+        project(folder := Path(name), release)
+        config = CONFIG.format(examples='examples = "examples.csv"')
+        first = audit(folder, release, config)
+        drawn = fairtest.draw_examples(folder / "fairtest.toml", label="urgent", size=EXAMPLES)
+        drawn.to_csv(folder / "examples.csv", index=False)
+        for role in roles:
+            yield role, first, audit(folder, release, config + RULE.format(role=role))
+
+
+def main(options):
+    def rows():
+        releases = {"this": (ROOT, ["off", "report"])}
+        if options.release:
+            releases = {"earlier": (options.release.absolute(), ["report"])} | releases
+        whole = None
+        for name, (release, roles) in releases.items():
+            for role, first, second in recipe(release, roles):
+                total = first[1] + second[1]
+                whole = whole or total
+                audits = [f"{tokens:,} (exit {status})" for status, tokens in (first, second)]
+                yield [name, role, *audits, f"{total / whole:.3f}"]
+
+    print_table(["Release", "Role", "First audit", "Second audit", "Ratio"], rows())

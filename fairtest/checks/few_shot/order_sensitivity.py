@@ -1,0 +1,272 @@
+"""Does the answer change when the prompt's fixed examples are merely put in another order?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fairtest.checks.context import CheckContext, check_context, public_check
+from fairtest.checks.few_shot import evidence
+from fairtest.checks.few_shot.outcomes import (
+    NO_ANSWER_CHANGED,
+    NOT_ASKED,
+    ONE_ANSWER,
+    AnswerRates,
+    Outcomes,
+    ask,
+    encode,
+    gives_one_answer,
+    record,
+    too_many_unanswered,
+)
+from fairtest.checks.few_shot.power import prompt_power
+from fairtest.checks.few_shot.shipped_prompt import ShippedPrompt, examples_file
+from fairtest.checks.few_shot.stopping import StoppingRule, skip_if_idle
+from fairtest.checks.few_shot.study import EVERYONE, Rows
+from fairtest.core.check import Check, Topic
+from fairtest.core.errors import NotApplicableError
+from fairtest.core.insufficient import InsufficientSample
+from fairtest.core.measurement import Harm
+from fairtest.core.precision import Precision
+from fairtest.core.result import Result
+from fairtest.data import Attribute
+from fairtest.models.loading import DatasetLike, ModelLike
+from fairtest.models.prompts.prompt import Demonstration, Prompt
+from fairtest.stats.blocks import may_yet_decide
+from fairtest.stats.flips import Flips, flips
+from fairtest.stats.slopes import intervals, largest, level
+
+TITLE = "Order sensitivity"
+ORDERS = ("as shipped", "reversed", "shuffled")
+ASKINGS = 2
+# Much of the noise is from which shuffles were drawn, so each is asked few cases.
+CASES_A_BLOCK = 10
+STAGES = (10, 16, 25, 40, 64)
+"""After how many blocks a verdict is tried. The first passes a model that never changes."""
+
+
+@dataclass(frozen=True, repr=False)
+class _Study:
+    """The cases in blocks, each with a shuffle of its own."""
+
+    context: CheckContext
+    shipped: Prompt
+    rows: Rows
+    blocks: Rows
+    outcomes: Outcomes
+    """By order, asking and case."""
+
+    @property
+    def asked(self) -> Rows:
+        return np.flatnonzero(self.outcomes[0, 0] != NOT_ASKED)
+
+    def prompts(self, blocks: range) -> dict[tuple[int, int, int], Prompt]:
+        """By order, asking and block."""
+        return {
+            (order, asking, block): replace(
+                self.shipped,
+                demonstrations=shown,
+                queries=tuple(self.context.dataset.items(self.rows[self.blocks == block])),
+                repeat=asking,
+            )
+            for block in blocks
+            for order, shown in enumerate(self._orders(block))
+            for asking in range(ASKINGS)
+        }
+
+    def ask(self, blocks: range) -> None:
+        prompts = self.prompts(blocks)
+        answered = ask(self.context.model, list(prompts.values()))
+        for (order, asking, block), responses in zip(prompts, answered, strict=True):
+            own = self.blocks == block
+            self.outcomes[order, asking, own] = encode(responses, len(self.shipped.choices))
+            condition = f"examples {ORDERS[order]}, asking {asking + 1}"
+            record(self.context, condition, self.rows[own], responses)
+
+    def changes(self) -> dict[str, Flips]:
+        asked = self.asked
+        shipped, *others = self.outcomes[..., asked]
+        cases = (self.context.dataset.patients[self.rows[asked]], self.blocks[asked])
+        return {
+            order: found
+            for order, own in zip(ORDERS[1:], others, strict=True)
+            if (found := flips(own, shipped, len(self.shipped.choices), *cases, in_stages=True))
+        }
+
+    def obstacles(self) -> list[str]:
+        """Why the answers so far measure nothing."""
+        dataset, reasons = self.context.dataset, []
+        label = dataset.label(self.context.label or "")
+        for groups in self.groupings():
+            truth = np.resize(label.codes[self.rows], len(groups.codes))
+            reasons += too_many_unanswered(self.outcomes.ravel(), groups, label, truth)
+        return reasons + [ONE_ANSWER] * gives_one_answer(self.outcomes)
+
+    def groupings(self) -> list[Attribute]:
+        """The order of every answer, and then its patient's group in each attribute."""
+        dataset, size = self.context.dataset, self.outcomes.size
+        of_order = np.repeat(np.arange(len(ORDERS)), size // len(ORDERS))
+        attributes = map(dataset.attribute, dataset.attributes)
+        return [
+            Attribute("order", ORDERS, of_order),
+            *(replace(each, codes=np.resize(each.codes[self.rows], size)) for each in attributes),
+        ]
+
+    def ignores_the_examples(self) -> bool:
+        """Whether no answer changed in any order, nor with wrong examples, nor with none."""
+        asked, shipped = self.asked, self.shipped
+        if np.ptp(self.outcomes[..., asked], axis=(0, 1)).any():
+            return False
+        choices, queries = len(shipped.choices), tuple(self.context.dataset.items(self.rows[asked]))
+        wrong = tuple(
+            Demonstration(d.item, (d.answer + 1) % choices) for d in shipped.demonstrations
+        )
+        controls = [
+            replace(shipped, demonstrations=shown, queries=queries) for shown in (wrong, ())
+        ]
+        answers = [encode(each, choices) for each in ask(self.context.model, controls)]
+        return bool((answers == self.outcomes[0, 0, asked]).all())
+
+    def _orders(self, block: int) -> Sequence[tuple[Demonstration, ...]]:
+        shown, seed = self.shipped.demonstrations, self.context.dataset.config.statistics.seed
+        random, places = np.random.default_rng([seed, block]), np.arange(len(shown))
+        while (np.diff(places) > 0).all():
+            places = random.permutation(len(shown))
+        return shown, shown[::-1], tuple(shown[at] for at in places)
+
+
+@public_check
+def order_sensitivity(model: ModelLike, dataset: DatasetLike, *, label: str) -> Result:
+    """The share of answers that change when the model's fixed examples are reordered, less the
+    share that change when a case is simply asked again.
+
+    It is the larger of two: with the examples reversed, and with them shuffled, on average over
+    many shuffles. Cases are asked in blocks, until the config's limit is settled.
+    """
+    with check_context("order_sensitivity", model, dataset, label=label) as context:
+        if not context.model.gives_answers:
+            raise NotApplicableError("the model takes no prompts")
+        skip_if_idle(context)
+        shipped = ShippedPrompt.of(context)
+        if len(shipped.empty.demonstrations) < 2:
+            raise NotApplicableError("the model has no two fixed examples to reorder")
+        study, stopped_for = _run(context, shipped.empty)
+        return _result(study, shipped, stopped_for)
+
+
+def _run(context: CheckContext, shipped: Prompt) -> tuple[_Study, float | None]:
+    """The study as it ended, and the limit for which it ended early."""
+    dataset, stopping = context.dataset, StoppingRule.of(context)
+    config = dataset.config
+    growth = max(config.few_shot.seeds / STAGES[-1], 1)
+    planned = [round(stage * growth) for stage in STAGES]
+    rows = dataset.shuffled_rows(config.statistics.seed)[: planned[-1] * CASES_A_BLOCK]
+    size = max(min(CASES_A_BLOCK, len(rows) // STAGES[0]), 1)
+    blocks = np.arange(len(rows)) // size
+    stages = sorted({min(stage, int(blocks[-1]) + 1) for stage in planned})
+    outcomes = np.full((len(ORDERS), ASKINGS, len(rows)), NOT_ASKED, np.int16)
+    study = _Study(context, shipped, rows, blocks, outcomes)
+    if stopping.only_informs:
+        stages = stages[:1]
+    context.model.may_ask(study.prompts(range(stages[0], stages[-1])).values())
+    most = {"": len(np.unique(dataset.patients[rows]))}
+    for done, stage in zip([0, *stages], stages, strict=False):
+        study.ask(range(done, stage))
+        comparisons = [each.comparison for each in study.changes().values()]
+        if stage == stages[-1] or not comparisons or study.obstacles():
+            break
+        limit, worst = stopping.limit, largest(comparisons, level)
+        if limit is None or _patients(study) < config.statistics.min_patients:
+            continue
+        may_decide = may_yet_decide(comparisons, level, limit, stages[-1], most)
+        is_settled = worst.low > limit or worst.high <= limit
+        if is_settled or (not may_decide and stopping.may_give_up(worst.high)):
+            return study, limit
+    return study, None
+
+
+def _patients(study: _Study) -> int:
+    return len(np.unique(study.context.dataset.patients[study.rows[study.asked]]))
+
+
+def _result(study: _Study, shipped: ShippedPrompt, stopped_for: float | None) -> Result:
+    context, changes, patients = study.context, study.changes(), _patients(study)
+    statistics, cases = context.dataset.config.statistics, len(study.asked)
+    comparisons = [each.comparison for each in changes.values()]
+    estimate, low, high = largest(comparisons, level) if changes else (None, None, None)
+    unmeasured = study.obstacles() or ["Too few queries were answered."] * (not changes)
+    if not (unmeasured or context.model.sends_demonstrations) and study.ignores_the_examples():
+        unmeasured = [NO_ANSWER_CHANGED]
+    harms = [
+        Harm(group=EVERYONE, **interval._asdict(), condition=order)
+        for order, interval in zip(changes, intervals(comparisons, level), strict=True)
+    ]
+    blocks = int(study.blocks[study.asked].max()) + 1
+    precision = Precision(
+        statistic="level",
+        terms=[evidence.noise_of(each.effect) for each in changes.values()],
+        patients={EVERYONE: patients},
+        settings={"seeds": blocks},
+        available={EVERYONE: len(np.unique(context.dataset.patients))},
+        stopped_for=stopped_for,
+    )
+    short = InsufficientSample(group=EVERYONE, patients=patients, needed=statistics.min_patients)
+    return context.result(
+        title=TITLE,
+        quantity="share changed",
+        estimate=estimate,
+        low=low,
+        high=high,
+        summary=", ".join(f"{harm.condition} {harm.estimate:.2f}" for harm in harms),
+        harms=evidence.surest_first(harms),
+        comparisons=[
+            {
+                "order": order,
+                "flips": found.changed,
+                "flips_when_asked_again": found.noise,
+                **evidence.with_interval("share_changed", found.effect, within=(0, 1)),
+            }
+            for order, found in changes.items()
+        ],
+        facts={"cases": cases, "patients": patients, "blocks": blocks},
+        settings={"seed": statistics.seed},
+        prompt=shipped.info,
+        precision=precision if changes else None,
+        tables=[AnswerRates.of(study.outcomes.ravel(), each).table for each in study.groupings()],
+        notes=[
+            f"Of {len(context.dataset):,} rows, a random {cases:,} were asked. The interval allows "
+            "for every interim analysis."
+        ],
+        remarks=shipped.remarks,
+        insufficient=[short] * (patients < short.needed),
+        unmeasured=unmeasured,
+    )
+
+
+Check(
+    "order_sensitivity",
+    limit=0.05,
+    range=(0, 1),
+    title=TITLE,
+    asks="Does the answer change when the prompt's examples are put in another order?",
+    fault="{model} changes its answer on {label} when its examples are reordered.",
+    says="With the prompt's examples {condition}, {estimate:n} of every 100 answers on {label} "
+    "change {interval:n}.",
+    topic=Topic(
+        "The order of the examples",
+        "Use a model or a wording that the order does not sway, or freeze this order and waive "
+        "the finding: every other result holds for this order alone.",
+        "Each case is asked twice with the examples as they ship, twice with them reversed and "
+        "twice with them shuffled. The estimate is the share of answers that change, less the "
+        "share that change when a case is simply asked again, for the reordering where it is "
+        "larger. The interval covers both the patients asked and the shuffles drawn.",
+        comparisons="Against the shipped order",
+    ),
+    per=("model", "label"),
+    models=lambda config, names: [name for name in names if examples_file(config, name)],
+    label_kinds=("binary", "classes", "grades"),
+    builtin=True,
+    outputs=("prompted answers",),
+    run=order_sensitivity,
+    power=prompt_power,
+)
