@@ -41,6 +41,7 @@ def merge(parts: Sequence[Results]) -> Results:
         "own_checks": distinct(check for part in parts for check in part.own_checks),
         "policy": parts[0].policy.model_copy(update=lists),
         "waivers": distinct(waivers),
+        "tuned": distinct(each for part in parts for each in part.tuned),
         "baseline": _merge_baselines([part.baseline for part in parts if part.baseline]),
         "datasets": distinct(info for part in parts for info in part.datasets),
         "models": merge_models(info for part in parts for info in part.models),

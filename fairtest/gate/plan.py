@@ -64,6 +64,7 @@ def blank_results(config: Config, plan: Plan) -> Results:
             for check in CHECKS.values()
             if not check.builtin
         ],
+        tuned=config.tuned,
         product=Product(**config.product.model_dump()),
     )
 

@@ -10,6 +10,7 @@ from fairtest.core.dataset_info import DatasetInfo
 from fairtest.core.measurement import Harm, Measurement, Scope, Status
 from fairtest.core.model_info import ModelInfo, Usage
 from fairtest.core.stored import Number, Stored
+from fairtest.core.tuning import Tuned
 
 FORMAT: Final = 3
 
@@ -284,6 +285,8 @@ class Results(Stored):
     product: Product = Product()
     policy: Policy = Policy()
     waivers: list[WaiverRecord] = []
+    tuned: list[Tuned] = []
+    """What `fairtest mend` chose, and on which rows."""
     baseline: Baseline | None = None
     datasets: list[DatasetInfo] = []
     models: list[ModelInfo] = []

@@ -9,6 +9,7 @@ from uuid import uuid4
 
 import pytest
 
+from fairtest.core.case_file import CaseFile
 from fairtest.core.errors import InputError, PlannedError
 from fairtest.plugin.options import CONFIG_NAME, find_config, read_options
 
@@ -30,6 +31,8 @@ class Audit:
         self.options = read_options(pytest_config, pytest_config.option)
         self._pytest_config = pytest_config
         self.run_id: str = getattr(pytest_config, "workerinput", {}).get("fairtest") or uuid4().hex
+        cases = None if self.options.plan else self.options.cases
+        self.case_file = CaseFile(cases, self.run_id) if cases else None
         self._models: dict[str, Model] = {}
 
     def __repr__(self) -> str:

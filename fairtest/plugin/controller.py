@@ -6,6 +6,7 @@ from typing import Any
 
 import pytest
 
+from fairtest.core.errors import InputError
 from fairtest.plugin.audit import Audit
 from fairtest.plugin.run_log import RunLog
 from fairtest.plugin.selection import LeftOutTests, Selection
@@ -23,6 +24,11 @@ class Controller:
         self._root = session.config.rootpath
         if self._log.audit.options.any_given:
             self._begin()
+        if case_file := self._log.audit.case_file:
+            try:
+                case_file.begin(self._log.audit.options.report)
+            except InputError as error:
+                raise pytest.UsageError(str(error)) from None
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.passed:

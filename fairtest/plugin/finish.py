@@ -62,6 +62,8 @@ def finish(run: RunLog, session: pytest.Session) -> list[Line]:
         session.exitstatus = pytest.ExitCode.OK  # more shards than tests
     try:
         lines = publish(results, options.report, verbose=is_verbose)
+        if run.audit.case_file:
+            run.audit.case_file.finish()
     except InputError as error:
         return _mistake(session, error)
     is_whole = not info.problems and not results.tests_with("unfinished")

@@ -43,6 +43,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="store_true",
         help="let a run that was narrowed, as by -k or a file's name, pass on what it ran",
     )
+    add(
+        "--fairtest-cases",
+        metavar="FILE",
+        help="write every case's output as JSON Lines; it may hold patients' data",
+    )
     add("--fairtest-offline", action="store_true", help="replay cached replies; call no provider")
     add(
         "--fairtest-shard",
@@ -58,6 +63,7 @@ class Options:
     config: Path | None
     report: Path
     baseline: Path | None
+    cases: Path | None
     plan: bool
     partial: bool
     offline: bool
@@ -76,6 +82,7 @@ def read_options(config: pytest.Config, option: Namespace) -> Options:
         config=None if option.fairtest_config is None else here / option.fairtest_config,
         report=here / (option.fairtest_report or REPORT_FOLDER),
         baseline=None if option.fairtest_baseline is None else here / option.fairtest_baseline,
+        cases=here / option.fairtest_cases if option.fairtest_cases else None,
         plan=option.fairtest_plan,
         partial=option.fairtest_partial,
         offline=option.fairtest_offline,

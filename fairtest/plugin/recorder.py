@@ -10,6 +10,7 @@ from warnings import WarningMessage
 import pytest
 
 from fairtest.core import progress, recording
+from fairtest.core.case_file import writing_cases
 from fairtest.core.errors import FairtestError, ModelError
 from fairtest.plugin.audit import Audit
 from fairtest.plugin.selection import Selection, has_gate_tests, is_gate_test, scope_of
@@ -73,7 +74,7 @@ class Recorder:
 
             with suppress(FairtestError):  # the first gate test reports it
                 policy = AuditPolicy(self._audit, item.nodeid, scope_of(item))
-        with recording.listen(policy) as self._events:
+        with recording.listen(policy) as self._events, writing_cases(self._audit.case_file):
             return (yield)
 
     # First in, last out: it has the last word over xfail.
