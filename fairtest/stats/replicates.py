@@ -5,6 +5,7 @@ that move together. Values are signed so that more is worse.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -73,6 +74,19 @@ def common_multiple(
         needed = np.maximum(needed, np.where(own > limit, scores, 0))
     share = min(aim / max(others.mean(), aim), (1 + aim) / 2)
     return float(np.quantile(needed[others] if others.any() else needed, share, method="higher"))
+
+
+def with_own_reach(pairs: Estimates, groups: int) -> Estimates:
+    """`differences_both_ways`, each reaching as far as its pair's interval does past its size.
+
+    A rate's interval leans towards 1/2, so it reaches less far in the direction of the gap that
+    was found. Taking the longer way every time would overstate a fair model's upper end.
+    """
+    highs, apart = pairs.bounds()[1], ~np.eye(groups, dtype=bool)
+    ends = np.zeros((groups, groups))
+    ends[apart] = highs
+    reach = np.maximum(ends, ends.T)[apart] - np.abs(pairs.value)
+    return replace(pairs, bias_above=pairs.bias_above + reach - (highs - pairs.value))
 
 
 def pooled(parts: Sequence[Estimates]) -> Estimates:

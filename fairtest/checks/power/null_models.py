@@ -163,6 +163,7 @@ class Assumed(Model):
         self._known, self._expected, self._draw = known, expected, draw
         # As for answers, scores near chance are then no sign of a mistake in the table.
         self.gives_answers = known.only_answers
+        self.can_refuse = known.capabilities.can_refuse is not False
 
     def scores(self, dataset: Dataset, label: str) -> Scores:
         scores_for(self.name, keys_of(self.name, dataset.config), dataset, label)

@@ -15,7 +15,10 @@ from fairtest.core.metrics import METRICS, Metric
 from fairtest.core.power import PowerEstimate
 from fairtest.core.precision import Precision
 from fairtest.stats.intervals import Estimates, differences_both_ways
-from fairtest.stats.replicates import Replicates, pooled
+from fairtest.stats.replicates import Replicates, pooled, with_own_reach
+
+_ENOUGH_FOR_BOTH_WAYS = 4
+"""With so many null models, each pair's gap is likely to be seen in both directions."""
 
 _Draw = tuple[GroupValues, ...]
 """One null model's values and, for a decline, those of the previous release's."""
@@ -23,7 +26,7 @@ _Draw = tuple[GroupValues, ...]
 
 def metric_power(context: PowerContext) -> PowerEstimate:
     """A pass needs every class that is taken against the rest."""
-    name = context.check.metric or context.model.rows.config.worst_group_metric
+    name = context.check.metric or context.model.rows.config.performance.worst_group_metric
     draws = [_measure(context, METRICS[name], draw) for draw in range(context.draws)]
     classes = [_of_class(context, each) for each in zip(*draws, strict=True)]
     return PowerEstimate(
@@ -31,7 +34,7 @@ def metric_power(context: PowerContext) -> PowerEstimate:
         Precision.of_classes([each.precision for each in classes]),
         distinct(small for each in classes for small in each.insufficient),
         next((each.obstacle for each in classes if each.obstacle), ""),
-        context.assumed_of_scores,
+        "an answer to every query" if METRICS[name].counts_answers else context.assumed_of_scores,
     )
 
 
@@ -62,7 +65,7 @@ def _of_class(context: PowerContext, draws: Sequence[_Draw]) -> PowerEstimate:
         overall = f"Over all groups, {first.metric.title} {verb} {sign * null:.3g}"
         estimate = replace(estimate, obstacle=f"{overall}: no better than the limit.")
     if first.has_estimate:
-        parts = [_replicates(form, d[0], v, null) for d, v in zip(draws, own, strict=True)]
+        parts = [_replicates(context, d[0], v, null) for d, v in zip(draws, own, strict=True)]
         estimate = replace(estimate, replicates=Replicates.joined(parts))
     return replace(estimate, precision=precision and precision.model_copy(update={"null": null}))
 
@@ -87,11 +90,15 @@ def _overall(draws: Sequence[GroupValues]) -> float:
     return -value if first.metric.low_is_bad else value
 
 
-def _replicates(form: str | None, values: GroupValues, own: Estimates, null: float) -> Replicates:
+def _replicates(
+    context: PowerContext, values: GroupValues, own: Estimates, null: float
+) -> Replicates:
     """Each resample of one null model stands for an audit of new patients."""
-    reliable, judged = values.reliable, own
+    reliable, judged, form = values.reliable, own, context.check.form
     if form == "gap":
         judged = values.derived(differences_both_ways)
+        if context.draws >= _ENOUGH_FOR_BOTH_WAYS:
+            judged = with_own_reach(judged, len(reliable))
         reliable = np.outer(reliable, reliable)[~np.eye(len(reliable), dtype=bool)]
     elif form == "floor":
         judged = values.derived(values.badness)

@@ -76,14 +76,16 @@ def test_it_is_blind_to_which_group_has_which_score(planner, patient):
         lowest_first = fair.sort_values([label, columns[0]])[columns].to_numpy()
         biased.loc[fair.sort_values([label, "sex"]).index, columns] = lowest_first
     more = '[models.v1]\nscores = { common = "before" }\n[gate]\nprevious = "v1"\n'
-    more += "[limits]\nworst_tpr = 0.6\nppv_gap = 0.2\nfpr_gap = 0.15"
+    more += "[limits]\nworst_tpr = 0.6\nworst_group = 0.7\nppv_gap = 0.2\nfpr_gap = 0.15"
     seen = []
     for table in (fair, biased):
         planner.set_up(more, table, STUDY.replace("groups", patient + "groups") + MODEL)
         assert planner.run("--write") == 0
         seen.append((planner.output, planner.config.read_text()))
     assert seen[0] == seen[1]
-    assert all(check in planner.output for check in ("worst_tpr", "ppv_gap", "auc_decline"))
+    assert all(
+        check in planner.output for check in ("worst_tpr", "worst_group", "ppv_gap", "auc_decline")
+    )
 
 
 def test_it_counts_patients_and_not_rows(planner):
