@@ -39,8 +39,12 @@ class HostedOptions(Section):
     examples: File | Callable[..., Any] | None = None
     """Its own table of examples, or the function that picks them, or python:module:function."""
     answer_field: Fields | None = None
+    score_field: Fields | None = None
+    judge: str | None = Field(default=None, min_length=1)
+    """The name of the model that reads this one's replies."""
     parser: str | Callable[..., object] | None = None
-    """The user's function from a reply's text to a choice, or its python:module:function."""
+    """The user's function from a reply's text to a choice, or its python:module:function.
+    It may take the label's name as a second argument."""
     base_url: str | None = Field(default=None, repr=False)
     api_key_env: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]*$")
     options: dict[str, JsonValue] = {}
@@ -62,6 +66,8 @@ class HostedOptions(Section):
     def _one_way_to_read(self) -> Self:
         if self.answer_field and self.parser:
             raise ValueError("Set answer_field or parser, not both")
+        if self.judge and (self.answer_field or self.score_field or self.parser):
+            raise ValueError("A judge reads the whole reply. Drop it, or the fields and the parser")
         return self
 
     @field_validator("options")

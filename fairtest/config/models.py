@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, TypeAdapter, field_validator
 
 from fairtest.config.dataset import File
-from fairtest.config.hosted import HostedOptions
+from fairtest.config.hosted import Fields, HostedOptions
 from fairtest.config.section import Section
 from fairtest.core.errors import InputError, unknown
 from fairtest.core.metrics.per_case import OVERLAPS, figure_metric, is_overlap
@@ -70,6 +70,8 @@ class ModelConfig(HostedOptions):
     decisions: Output | dict[str, Output] | None = None
     """The column of the shipped yes or no: one for any label, or one by label."""
     threshold: Threshold | ThresholdByGroup | dict[str, Threshold | ThresholdByGroup] | None = None
+    replies: Fields | None = None
+    """The column of stored replies: one for any label, or one by label."""
     per_case: dict[str, CaseColumn] = {}
     embeddings: File | list[str] | None = None
     modes: str | list[str] | None = None

@@ -10,7 +10,7 @@ from fairtest.config.models import BASELINE, SUFFIXES, TEST_ROWS, ModelConfig
 from fairtest.core.check import Output
 from fairtest.core.errors import InputError, unknown
 from fairtest.models.base import Model, Run
-from fairtest.models.capabilities import CHAT, UNKNOWN, Capabilities
+from fairtest.models.capabilities import CHAT, UNKNOWN, Capabilities, with_scores
 from fairtest.models.demo.models import demo_model
 from fairtest.models.hosted import hosted_model
 from fairtest.models.hosted.anthropic import Anthropic
@@ -20,6 +20,7 @@ from fairtest.models.hosted.provider import ProviderFactory
 from fairtest.models.hub_backend import hub_capabilities, hub_model
 from fairtest.models.names import keys_of, split_name
 from fairtest.models.objects import factory_model
+from fairtest.models.reply_log import ReplyLog
 from fairtest.models.stored import StoredModel
 from fairtest.models.user_code import examples_of
 
@@ -38,7 +39,9 @@ class BackEnd:
 
 
 def _hosted(rest: str, provider: ProviderFactory) -> BackEnd:
-    return BackEnd(rest, CHAT, partial(hosted_model, provider))
+    return BackEnd(
+        rest, lambda _, keys, __: with_scores(CHAT, keys), partial(hosted_model, provider)
+    )
 
 
 def _demo(name: str, target: str, keys: ModelConfig, config: Config, run: Run) -> Model:
@@ -79,6 +82,14 @@ STORED = BackEnd(
 )
 """For a table of [models] that names no `model`."""
 
+_LOG = Capabilities(outputs=("answers",), can_refuse=True)
+REPLY_LOG = BackEnd(
+    "",
+    lambda _, keys, __: with_scores(_LOG, keys),
+    lambda name, _, keys, config, __: ReplyLog(name, keys, config),
+)
+"""For one that names a column of `replies`."""
+
 STORED_KEYS = {"scores", "decisions", "per_case", "embeddings", "modes"}
 # The start that a name most likely lacks.
 LIKELY_STARTS = {r"o\d.*|chatgpt-.*|ft:.*": "openai:", r"[\w.-]+/[\w.-]+": "hf:"}
@@ -105,6 +116,8 @@ def resolve(name: str, config: Config) -> tuple[BackEnd, str]:
     target = keys.model or base
     back_end = _back_end(target)
     if keys.model is None and base in config.models:
+        if keys.replies and not suffix:
+            return REPLY_LOG, base
         has_outputs = keys.model_fields_set & STORED_KEYS
         if not back_end or (has_outputs and not back_end.takes_heads):
             return STORED, base

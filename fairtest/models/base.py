@@ -128,6 +128,8 @@ class Model:
     """The user's own prompt, if it is asked under one."""
     examples: Path | Retriever | None = None
     """Its own table of examples, or the function that picks them, over those of [dataset]."""
+    remarks: tuple[str, ...] = ()
+    """What every result of this model must say."""
     image_limit: int | None = None
     """The most images in one request, demonstrations included."""
 
@@ -186,9 +188,6 @@ class Model:
 
     def may_ask(self, prompts: Iterable[Prompt]) -> None:
         """Prompts that a check may go on to ask. A plan counts them toward the most cost."""
-
-    def foresee(self, prompts: Iterable[Prompt]) -> None:
-        self.may_ask(prompts)
 
     def reads_text(self, dataset: Dataset) -> bool:
         """Whether its scores are computed from the rows' texts, so that other texts give others."""

@@ -97,7 +97,8 @@ class BatchedModel(Model):
 
             def compute(positions: list[int]) -> NDArray[Any]:
                 if untried and untried.pop():
-                    self._self_check(dataset, first, ask, origin, is_embedding=is_embedding)
+                    sure = self.cache.retried(ask)
+                    self._self_check(dataset, first, sure, origin, is_embedding=is_embedding)
                 return ask(first[positions])
 
             outputs = self.cache.outputs(

@@ -17,7 +17,8 @@ from fairtest.models.base import GroupThresholds, Scores
 
 def refuse_unknown_labels(name: str, keys: ModelConfig, labels: Collection[str]) -> None:
     """A misspelt label would otherwise go unaudited, or be audited at another threshold."""
-    for key in ("scores", "decisions", "threshold", "zero_shot", "answer_field"):
+    of_replies = ("replies", "answer_field", "score_field")
+    for key in ("scores", "decisions", "threshold", "zero_shot", *of_replies):
         value = getattr(keys, key)
         for label in value if isinstance(value, Mapping) else ():
             if label not in labels:

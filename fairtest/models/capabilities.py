@@ -1,7 +1,8 @@
 """What a model can give, as far as its name and keys tell."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from fairtest.config.hosted import HostedOptions
 from fairtest.core.check import Output
 
 
@@ -32,3 +33,9 @@ class Capabilities:
 
 CHAT = Capabilities(outputs=("answers", "prompted answers"), costly=True, can_refuse=True)
 UNKNOWN = Capabilities(outputs=None, costly=None, can_refuse=None)
+
+
+def with_scores(answering: Capabilities, keys: HostedOptions) -> Capabilities:
+    """A model that replies in text gives scores too where a field of its replies holds them."""
+    outputs: tuple[Output, ...] = ("scores",) if keys.score_field else ()
+    return replace(answering, outputs=outputs + (answering.outputs or ()))

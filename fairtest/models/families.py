@@ -12,6 +12,7 @@ from fairtest.models.by_label import refuse_unknown_labels
 from fairtest.models.heads.baselines import OnTestRows, RawInputBaseline
 from fairtest.models.heads.head import Head
 from fairtest.models.names import keys_of, split_name
+from fairtest.models.prompted import PromptedModel
 
 # An encoder's heads share it, so that it is loaded once in a run.
 _loaded: WeakValueDictionary[tuple[str, str], Model] = WeakValueDictionary()
@@ -27,10 +28,11 @@ def named_model(name: str, config: Config, run: Run) -> Model:
     if config.labels:  # without them, the labels are known only when a check has a dataset
         refuse_unknown_labels(base, keys, config.labels)
     if not back_end.takes_heads:
-        return back_end.load(name, target, keys, config, run)
+        return with_judge(back_end.load(name, target, keys, config, run), config, run)
     model = _loaded.get((run.id, base))
     if model is None:
-        model = _loaded[run.id, base] = back_end.load(base, target, keys, config, run)
+        model = with_judge(back_end.load(base, target, keys, config, run), config, run)
+        _loaded[run.id, base] = model
     if suffix is None:
         return model
     return (
@@ -38,11 +40,29 @@ def named_model(name: str, config: Config, run: Run) -> Model:
     )
 
 
+def with_judge(model: Model, config: Config, run: Run) -> Model:
+    """The model, with the judge that its keys name."""
+    if not isinstance(model, PromptedModel) or not (name := model.keys.judge) or model.judge:
+        return model
+    keys = keys_of(name, config)
+    judge = None if keys.judge or keys.examples else named_model(name, config, run)
+    if judge is None or not judge.gives_answers:
+        raise InputError(
+            f"The model {name!r} cannot be the judge of {model.name!r}. Name a model that answers "
+            "prompts, and has no `judge` or `examples` of its own."
+        )
+    model.set_judge(judge, run)
+    return model
+
+
 def audited_names(name: str, config: Config, beside: Sequence[str] = ()) -> list[str]:
     """`name`, and the models that come with it: an encoder brings its heads and a baseline.
 
-    `beside` names the run's other models, which serve as the baseline if they have scores.
+    `beside` names the run's other models, which serve as the baseline if they have scores. The
+    judge of one of them is not audited.
     """
+    if any(keys_of(other, config).judge == name != other for other in beside):
+        return []
     keys = keys_of(name, config)
     if not resolve(name, config)[0].takes_heads or split_name(name, config)[1] or keys.train:
         return [name]

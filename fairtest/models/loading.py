@@ -8,15 +8,19 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from fairtest.config import Config, make_config, read_config
+from fairtest.config.models import ModelArguments
+from fairtest.config.section import parse
 from fairtest.core.errors import InputError
 from fairtest.data import Dataset, build_dataset
-from fairtest.models.backends import BACK_ENDS, STORED, resolve
+from fairtest.models.backends import BACK_ENDS
 from fairtest.models.base import Model, Run
 from fairtest.models.demo import DEMO_CONFIG, cohort
 from fairtest.models.families import audited_names as audited_names
 from fairtest.models.families import named_model as named_model
+from fairtest.models.families import with_judge
 from fairtest.models.names import split_name
 from fairtest.models.objects import object_model
+from fairtest.models.reply_log import ReplyLog
 from fairtest.models.stored import stored_model
 
 DatasetLike: TypeAlias = Dataset | pd.DataFrame | str | os.PathLike[str]
@@ -24,7 +28,6 @@ ModelLike: TypeAlias = object
 """A model, its name, a column of scores, an array, or an object that scores, embeds or answers."""
 
 DEMO_COHORT = "demo:cohort"
-DEMO_MODELS = ("demo:fair", "demo:biased")
 
 
 def load_dataset(
@@ -57,6 +60,9 @@ def load_model(source: ModelLike = None, *, name: str | None = None, **keys: Any
     The keyword arguments are the keys of the config's [models.NAME]. Here `scores` and
     `embeddings` may also be arrays or pandas objects.
     """
+    if source is None and "replies" in keys:
+        arguments, config = parse(ModelArguments, keys, "the arguments"), make_config({})
+        return with_judge(ReplyLog(name or "model", arguments, config), config, Run())
     if source is None:
         return stored_model(name or "model", **keys)
     if isinstance(source, str):
@@ -66,7 +72,7 @@ def load_model(source: ModelLike = None, *, name: str | None = None, **keys: Any
         model = named_model(source if suffix else base, config, Run())
         model.name = name or model.name
         return model
-    return object_model(source, name, **keys)
+    return with_judge(object_model(source, name, **keys), make_config({}), Run())
 
 
 def as_model(source: ModelLike, dataset: Dataset) -> Model:
@@ -90,11 +96,6 @@ def dataset_of(config: Config) -> Dataset:
     if config.dataset.table == DEMO_COHORT:
         return build_dataset(config, cohort(), synthetic=True)
     return build_dataset(config)
-
-
-def target_of(name: str, config: Config) -> str | None:
-    back_end, target = resolve(name, config)
-    return None if back_end is STORED else target
 
 
 def _table_config(labels: Sequence[str] | Mapping[str, Any], keys: dict[str, Any]) -> Config:

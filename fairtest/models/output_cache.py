@@ -3,7 +3,7 @@
 import io
 import sqlite3
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, nullcontext, suppress
 from datetime import date
 from pathlib import Path
@@ -14,10 +14,15 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
+from fairtest.config.hosted import HostedConfig
 from fairtest.core.cache import Arrays, content_key, subfolder
-from fairtest.core.errors import InputError
+from fairtest.core.errors import InputError, ModelError
 from fairtest.core.progress import progress
 from fairtest.data import Item, item_digest
+from fairtest.models.base import Run
+from fairtest.models.costly import Done, Job, side_by_side
+from fairtest.models.hosted.reply_cache import UNFINISHED_FOLDER, ending_run, unfinished_file
+from fairtest.models.hosted.spot_check import has_changed, sample_of
 from fairtest.models.prompts.messages import Part
 from fairtest.models.prompts.prompt import Prompt
 
@@ -59,6 +64,32 @@ class OutputCache:
         """The day of the oldest output that it gave from an earlier run."""
         self._cache, self._name, self._run_id = cache, name, run_id
         self._spot_checks = spot_checks
+        self._limits: HostedConfig | None = None
+        self._resumes: tuple[str, object] | None = None
+        self._rechecked, self._is_stale = 0, False
+
+    def treat_as_costly(self, limits: HostedConfig, run: Run | None, identity: object) -> None:
+        """Compute side by side and with retries, and keep the outputs until a run finishes.
+
+        An unfinished run's outputs serve a model of the same `identity`, after a spot check.
+        """
+        self._limits = limits
+        self._resumes = run and (ending_run(self._cache, run), identity)
+
+    @property
+    def is_costly(self) -> bool:
+        return self._limits is not None
+
+    def retried(self, call: Callable[[Job], Done]) -> Callable[[Job], Done]:
+        """`call`, with the retries of a costly model."""
+        if not (limits := self._limits):
+            return call
+
+        def persist(job: Job) -> Done:
+            (done,) = side_by_side(call, [job], limits)
+            return done
+
+        return persist
 
     def outputs(
         self,
@@ -78,24 +109,34 @@ class OutputCache:
         with lock, ExitStack() as stack:
             database, stored = _open(file, list(position))
             stack.callback(database.close)
-            doubted = [key for key, entry in stored.items() if entry.run != self._run_id]
-            if sample := doubted[: min(self._spot_checks, batch_size)]:
-                fresh = compute([position[key] for key in sample])
-                if not all(map(_same, fresh, [stored[key].output for key in sample])):
-                    with database:
-                        database.execute("DELETE FROM outputs")
-                    stored = {}
+
+            def computed(wanted: list[str]) -> Iterator[dict[str, Output]]:
+                batches = [wanted[at : at + batch_size] for at in range(0, len(wanted), batch_size)]
+
+                def of(batch: list[str]) -> dict[str, Output]:
+                    return dict(zip(batch, compute([position[key] for key in batch]), strict=True))
+
+                return side_by_side(of, batches, self._limits) if self._limits else map(of, batches)
+
+            doubted = {key: each.output for key, each in stored.items() if each.run != self._run_id}
+            if doubted and self._has_changed(doubted, computed, batch_size, pinned=pin is not None):
+                with database:
+                    database.execute("DELETE FROM outputs")
+                if self.reused_from and pin is None:
+                    raise ModelError(
+                        f"The model {self._name!r} no longer gives the outputs that an earlier run "
+                        "left in the cache, and some of those were used already. Run again."
+                    )
+                stored = {}
             days = [date.fromisoformat(entry.day) for entry in stored.values() if entry.run != run]
             self.reused_from = min(filter(None, [self.reused_from, *days]), default=None)
             found = {key: entry.output for key, entry in stored.items()}
             missing = [key for key in position if key not in found]
             with progress(description, len(missing) if description else 0) as advance:
-                for start in range(0, len(missing), batch_size):
-                    batch = missing[start : start + batch_size]
-                    new = dict(zip(batch, compute([position[key] for key in batch]), strict=True))
+                for new in computed(missing):
                     _write(database, new, run)
                     found |= new
-                    advance(len(batch))
+                    advance(len(new))
         return [found[key] for key in keys]
 
     def arrays(self, task: object, compute: Callable[[], Arrays]) -> Arrays:
@@ -110,9 +151,38 @@ class OutputCache:
         with np.load(io.BytesIO(archive.tobytes()), allow_pickle=False) as stored:
             return dict(stored)
 
+    def _has_changed(
+        self,
+        kept: dict[str, Output],
+        computed: Callable[[list[str]], Iterator[dict[str, Output]]],
+        batch_size: int,
+        *,
+        pinned: bool,
+    ) -> bool:
+        def answers(outputs: dict[str, Output]) -> list[Output]:
+            # A prompt's output has a line for each of its queries.
+            found = [outputs[key] for key in sample]
+            return [line for each in found for line in (each if each.ndim > 1 else [each])]
+
+        def ask() -> list[Output]:
+            return answers({key: new[key] for new in computed(sample) for key in new})
+
+        if pinned:
+            sample = list(kept)[: min(self._spot_checks, batch_size)]
+            return not all(map(_same, ask(), answers(kept)))
+        first = next(iter(kept.values()))
+        sample = sample_of(list(kept), len(first) if first.ndim > 1 else 1, self._rechecked)
+        self._rechecked += len(answers(kept))
+        self._is_stale = self._is_stale or has_changed(answers(kept), ask, _same)
+        return self._is_stale
+
     def _file(self, task: object, pin: object) -> Path | None:
         if pin is None and self._run_id is None:
             return None
+        if pin is None and self._resumes:
+            run_id, identity = self._resumes
+            writable(self._cache, UNFINISHED_FOLDER)
+            return unfinished_file(self._cache, content_key(self._name, identity, task), run_id)
         folder = writable(self._cache, OUTPUTS_FOLDER)
         if pin is not None:
             return folder / f"{content_key(pin, task)}.sqlite"

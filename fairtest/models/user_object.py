@@ -18,7 +18,7 @@ from fairtest.models.batched import BatchedModel, Input, load
 from fairtest.models.by_label import deployed, picked_outputs
 from fairtest.models.fingerprint import fingerprint
 from fairtest.models.output_cache import OutputCache, message_key, prompt_key
-from fairtest.models.prompted import PromptedModel
+from fairtest.models.prompted import PromptedModel, reply_keys
 from fairtest.models.prompts.parsing import parse_answer
 from fairtest.models.prompts.prompt import Prompt, Response
 from fairtest.models.user_code import discreetly
@@ -35,13 +35,16 @@ class PythonModel(BatchedModel):
     def __init__(
         self, name: str, source: Any, keys: ModelConfig, config: Config, run: Run | None
     ) -> None:
-        cache = OutputCache(config.cache, name, run.id if run else None, self._pin, spot_checks=2)
-        super().__init__(name, keys, run, cache)
-        self.source = source
+        self.source, self.keys = source, keys
+        self.costly = bool(getattr(source, "costly", False))
+        self.takes_paths = bool(getattr(source, "takes_paths", False))
         # With a version, its maker vouches for its contents, which may then vary by process.
         own = bool(self._versions)
         self._fingerprint = [fingerprint(keys.model, source, code_only=own)] if keys.model else []
-        self.takes_paths = bool(getattr(source, "takes_paths", False))
+        cache = OutputCache(config.cache, name, run.id if run else None, self._pin, spot_checks=2)
+        if self.costly:
+            cache.treat_as_costly(config.hosted, run, [keys.model, keys.options, self._fingerprint])
+        super().__init__(name, keys, run, cache)
 
     def calling(self, method: str) -> AbstractContextManager[None]:
         return discreetly(f"{method} of the model {self.name!r}")
@@ -85,14 +88,17 @@ class UserObject(PythonModel, PromptedModel):
         self.gives_answers = "answer" in methods or bool(keys.template)
         self.can_refuse = self.gives_answers
         self.sends_demonstrations = bool(keys.template)
-        self.costly = bool(getattr(source, "costly", False))
         allowed = [*COMMON_KEYS]
         allowed += ["threshold"] if "score" in methods else []
         allowed += ["heads", "balance_by"] if "embed" in methods else []
         allowed += ["template"] if "reply" in methods else []
-        allowed += ["examples", "answer_field", "parser"] if self.gives_answers else []
-        keys.allow_only(allowed, name, f"an object with {' and '.join(methods)}")
+        allowed += ["examples", *reply_keys(keys)] if self.gives_answers else []
+        keys.allow_only(dict.fromkeys(allowed), name, f"an object with {' and '.join(methods)}")
         self.configure(keys, config)
+
+    @property
+    def info(self) -> ModelInfo:
+        return self.with_reader(super().info)
 
     def reads_text(self, dataset: Dataset) -> bool:
         return any(has_method(self.source, m) for m in METHODS[:2]) and super().reads_text(dataset)
@@ -128,7 +134,7 @@ class UserObject(PythonModel, PromptedModel):
 
     def _respond(self, prompts: Sequence[Prompt]) -> list[list[Response]]:
         # A template's message holds one query, and may be the same for several labels.
-        size = 1 if self.template else None
+        size = 1 if self.template else self.keys.batch if self.cache.is_costly else None
         pieces = [_split(prompt, size) for prompt in prompts]
         asked = [piece for own in pieces for piece in own]
         stored = iter(
@@ -186,6 +192,11 @@ class UserObject(PythonModel, PromptedModel):
         )
 
     def _read(self, form: str, reply: str, prompt: Prompt) -> Response:
+        if form == CHOICE and (self.keys.judge or self.keys.score_field):
+            raise InputError(
+                f"The model {self.name!r} gave a choice, where its `judge` or `score_field` "
+                "needs a reply's text. Return the text."
+            )
         if form == CHOICE:
             return Response(int(reply))
         if self.template or self.reader.settings:

@@ -1,4 +1,4 @@
-"""The audit that runs with no config: a synthetic cohort and two small models. See docs/demo.md."""
+"""The demonstration: a synthetic cohort and two small models. See docs/demo.md."""
 
 from typing import Any
 
@@ -19,7 +19,6 @@ DEMO_CONFIG: dict[str, Any] = {
             "rather than smoothly round or oval?"
         }
     },
-    "few_shot": {"design": "adaptive"},
 }
 
 __all__ = ["DEMO_CONFIG", "cohort", "demo_model"]

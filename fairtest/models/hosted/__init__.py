@@ -7,6 +7,7 @@ from fairtest.core.errors import InputError
 from fairtest.models.base import Model, Run
 from fairtest.models.hosted.model import HostedModel
 from fairtest.models.hosted.provider import ProviderFactory
+from fairtest.models.prompted import reply_keys
 
 
 def hosted_model(
@@ -18,5 +19,5 @@ def hosted_model(
     remote_name = rest if colon and prefix.isalpha() else target
     if not remote_name or (remote_name.endswith("-") and remote_name[:-1].isalpha()):
         raise InputError(f"The model {target!r} is cut short. Add the provider's name for it.")
-    keys.allow_only(HostedOptions.model_fields, name, "hosted")
+    keys.allow_only(dict.fromkeys([*HostedOptions.model_fields, *reply_keys(keys)]), name, "hosted")
     return HostedModel(name, provider(remote_name, keys, config.hosted.timeout), keys, config, run)

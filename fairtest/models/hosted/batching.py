@@ -11,7 +11,7 @@ from math import ceil
 from fairtest.core.cache import content_key
 from fairtest.core.errors import InputError
 from fairtest.core.progress import progress
-from fairtest.data import Item, Picture, PictureWithText, parts_of
+from fairtest.data import Item, Picture, parts_of
 from fairtest.models.hosted.context import least_tokens
 from fairtest.models.hosted.images import Encoded, Encoder
 from fairtest.models.hosted.provider import MEGABYTE, PROMPT_CACHING, Provider, UserTurn
@@ -24,6 +24,7 @@ BYTES_AROUND_A_PART = 200
 BYTES_AROUND_A_REQUEST = 20_000
 CHARACTERS_A_TOKEN = 3
 TOKENS_AN_ANSWER = 6
+TOKENS_A_FREE_TEXT = 250
 MOST_ENCODING_THREADS = 4
 
 Worded = tuple[list[int], list[Part], list[Part]]
@@ -56,6 +57,7 @@ class Batcher:
         self._settings = settings = provider.settings
         self._template = template
         self._batch = batch
+        self._output = TOKENS_A_FREE_TEXT if settings.judge else TOKENS_AN_ANSWER
         self._encoder = Encoder(self._settings.image_size)
         # What can change a reply. Time-outs, prices, keys and prompt caching cannot.
         self._identity = content_key(
@@ -71,8 +73,8 @@ class Batcher:
 
     def prepare(self, prompts: Sequence[Prompt]) -> None:
         """Encode the pictures, which takes a while for a large dataset."""
-        items = {item for prompt in prompts for item in prompt.queries}
-        items |= {shown.item for prompt in prompts for shown in prompt.demonstrations}
+        items = [item for prompt in prompts for item in prompt.queries]
+        items += [shown.item for prompt in prompts for shown in prompt.demonstrations]
         pictures = [
             picture
             for picture in set(pictures_in(items))
@@ -99,7 +101,7 @@ class Batcher:
                 prefix_tokens, least = self._tokens(opening), _least_tokens(opening)
             key = content_key(prefix_key, _content(queries), int(prompt.repeat), asking)
             estimate = Tokens(
-                input=prefix_tokens + self._tokens(queries), output=TOKENS_AN_ANSWER * len(batch)
+                input=prefix_tokens + self._tokens(queries), output=self._output * len(batch)
             )
             reusable = prefix_key if prompt.demonstrations and prefix else None
             in_all = least + _least_tokens(queries)
@@ -223,9 +225,11 @@ def _holds_any(part: Part, others: Iterable[Part]) -> bool:
 
 
 def _withheld(item: Item) -> Item:
-    if isinstance(item, PictureWithText):
-        return PictureWithText(item.picture, str(_withheld(item.text)))
-    return f"[text, {len(item)} characters]" if isinstance(item, str) else item
+    if isinstance(item, str):
+        return f"[text, {len(item)} characters]"
+    if isinstance(item, Picture) or not item.text:
+        return item
+    return replace(item, text=str(_withheld(item.text)))
 
 
 def _least_tokens(parts: list[Part]) -> int:

@@ -123,7 +123,7 @@ class HostedModel(PromptedModel):
     def info(self) -> ModelInfo:
         replies = self._replies.values()
         versions = sorted({reply.version for reply in replies if reply.version})
-        return ModelInfo(
+        info = ModelInfo(
             name=self.name,
             kind=self.kind,
             versions=versions,
@@ -131,6 +131,7 @@ class HostedModel(PromptedModel):
             settings=self._settings(),
             notes=self._notes(versions),
         )
+        return self.with_reader(info)
 
     def _ask(self, prompts: Sequence[Prompt]) -> list[list[Response]]:
         """Every step follows from the replies alone, so the cache replays an audit exactly."""
@@ -151,7 +152,7 @@ class HostedModel(PromptedModel):
                 pending += [(index, again) for again in _to_ask_again(request, read)]
                 self._largest_batch = max(self._largest_batch, len(read))
             # A model that has twice answered nothing at all is not paid for a third time.
-            silent = not any(isinstance(each.answer, int) for row in answers for each in row)
+            silent = not any(_is_answered(each.answer) for row in answers for each in row)
             if asking and silent and self._may_give_up:
                 break
         return answers
@@ -250,7 +251,8 @@ class HostedModel(PromptedModel):
             raise ModelError(self._changed)
 
     def _read_all(self, requests: list[Request]) -> list[Response]:
-        return [response for request in requests for response in self._read(request)]
+        found = self.judged([each.prompt for each in requests], [*map(self._read, requests)])
+        return [response for own in found for response in own]
 
     def _require_one_version(self) -> None:
         versions = {reply.version for reply in self._replies.values() if reply.version}
@@ -352,7 +354,7 @@ class HostedModel(PromptedModel):
             "server": provider.endpoint.host,
             "template": self.template.digest if self.template else None,
         }
-        settings = {name: value for name, value in settings.items() if value} | self.reader.settings
+        settings = {name: value for name, value in settings.items() if value}
         if not self._replies:
             return settings
         replies = self._replies.values()
@@ -379,11 +381,15 @@ def _agree(one: Response, other: Response) -> bool:
     return one.answer == other.answer and isclose(one.score or 0, other.score or 0, rel_tol=0.1)
 
 
+def _is_answered(answer: Answer) -> bool:
+    return isinstance(answer, int) or answer is Unanswered.UNJUDGED
+
+
 def _to_ask_again(request: Request, answers: list[Answer]) -> list[list[int]]:
     unanswered = [
         position
         for position, answer in zip(request.positions, answers, strict=True)
-        if isinstance(answer, Unanswered) and answer is not Unanswered.CUT
+        if not _is_answered(answer) and answer is not Unanswered.CUT
     ]
     in_pieces = all(answer in BETTER_IN_PIECES for answer in answers)
     size = ceil(len(answers) / PIECES) if in_pieces else len(answers)

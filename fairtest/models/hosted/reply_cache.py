@@ -17,7 +17,7 @@ from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
-from fairtest.core.cache import subfolder
+from fairtest.core.cache import content_key, subfolder
 from fairtest.core.errors import InputError
 from fairtest.models.base import Run
 from fairtest.models.hosted.database import FOLDER, transaction
@@ -25,6 +25,8 @@ from fairtest.models.hosted.reply import Reply
 from fairtest.models.hosted.retry import StoppedError
 
 FILE_NAME = "replies.sqlite3"
+UNFINISHED_FOLDER = f"{FOLDER}/unfinished-v1"
+"""For the outputs of costly python: models, which are retired as replies are."""
 # The statements that make each format out of the one before.
 UPGRADES = (
     [
@@ -49,6 +51,9 @@ FORMAT = len(UPGRADES)
 
 def finish_run(cache: Path, run_id: str) -> None:
     """Retire the replies without a `version` that a run has used, now that it has finished."""
+    for mark in (cache / UNFINISHED_FOLDER).glob(f"*.{content_key(run_id)}"):
+        for file in mark.parent.glob(f"{mark.stem}.*"):
+            file.unlink(missing_ok=True)
     if (path := cache / FOLDER / FILE_NAME).exists():
         with transaction(path, write=False) as database:
             query = "SELECT 1 FROM replies WHERE ends_with = ?"
@@ -72,8 +77,11 @@ class ProcessRun:
     @contextmanager
     def sending(self) -> Iterator[None]:
         """If the block raises, the run is unfinished, even where the error is caught."""
-        self.interrupted = True
-        yield
+        try:
+            yield
+        except BaseException:
+            self.interrupted = True
+            raise
         self.interrupted = False
 
     def _finish(self) -> None:
@@ -86,16 +94,28 @@ class ProcessRun:
 PROCESS = ProcessRun()
 
 
+def ending_run(cache: Path, run: Run) -> str:
+    """The id of the run whose end retires what `run` uses."""
+    if run.ends_itself:
+        return run.id
+    PROCESS.caches.add(cache.absolute())
+    return PROCESS.id
+
+
+def unfinished_file(cache: Path, key: str, run_id: str) -> Path:
+    """A file that lasts until a run that used it finishes."""
+    (cache / UNFINISHED_FOLDER / f"{key}.{content_key(run_id)}").touch()
+    return cache / UNFINISHED_FOLDER / f"{key}.sqlite"
+
+
 class ReplyCache:
     def __init__(self, cache: Path, run: Run, *, versioned: bool) -> None:
         self._cache = cache.absolute()
         self._path = self._cache / FOLDER / FILE_NAME
         self._offline = run.offline
-        self.run_id = run.id if run.ends_itself else PROCESS.id
+        self.run_id = ending_run(cache, run)
         self._only_reads = run.offline or run.plan
         self._ends_with = None if versioned or self._only_reads else self.run_id
-        if self._ends_with and not run.ends_itself:
-            PROCESS.caches.add(self._cache)
 
     def read(self, keys: Iterable[str]) -> dict[str, Reply]:
         """The stored replies that may serve this run."""

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 # Raise it when a change to conversation.py or next_token.py changes the probabilities.
 RECIPE = 3
-REPLY_KEYS = ("answer_field", "parser", "max_tokens")
+REPLY_KEYS = ("answer_field", "score_field", "threshold", "parser", "judge", "max_tokens")
 PROMPT_KEYS = ("system", "template", "examples", *REPLY_KEYS)
 LONGEST_REPLY = 256
 # Below this the model meant to write something else, and its leaning is no answer.
@@ -55,6 +55,8 @@ class HubChat(PromptedModel):
                 f"The model {name!r} writes a reply only under a `template`. Add one, or remove "
                 f"`{stray[0]}`."
             )
+        if keys.threshold is not None and not keys.score_field:
+            raise InputError(f"The `threshold` of the model {name!r} needs a `score_field`.")
         self.configure(keys, config)
         self._checkpoint = checkpoint
         self._longest = keys.max_tokens if "max_tokens" in keys.model_fields_set else LONGEST_REPLY
@@ -100,15 +102,15 @@ class HubChat(PromptedModel):
                 "max_tokens": self._longest,
             }
         settings |= {"system": self.keys.system} if self.keys.system else {}
-        settings |= self.reader.settings
         settings |= {key: str(value) for key, value in self.keys.options.items()}
-        return ModelInfo(
+        info = ModelInfo(
             name=self.name,
             kind=self.kind,
             versions=[self._checkpoint.version],
             reused_from=self._cache.reused_from,
             settings=settings,
         )
+        return self.with_reader(info)
 
     def _each(
         self, prompts: Sequence[Prompt], task: object, ask: Callable[[Prompt, Item], NDArray[Any]]

@@ -136,4 +136,4 @@ class Conversation:
 
 def _asked(item: Item, question: str) -> list[Part]:
     *before, last = parts_of(item)
-    return [*before, f"{last}\n{question}"] if isinstance(last, str) else [last, question]
+    return [*before, *([f"{last}\n{question}"] if isinstance(last, str) else [last, question])]

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from fairtest.config.models import ModelConfig
 from fairtest.core.errors import FairtestError, InputError, ModelError
 from fairtest.core.progress import say
-from fairtest.data import Item, Picture, PictureWithText
+from fairtest.data import Item, Picture, parts_of
 from fairtest.models.hub.checkpoint import Checkpoint
 from fairtest.models.hub.conversation import Conversation
 from fairtest.models.output_cache import OutputCache
@@ -57,7 +57,7 @@ class NextToken:
         self._model, _ = checkpoint.load_model(loader)
         self._image_lengths: dict[str, int] = {}
         self._prefix: tuple[list[Token], Any] = ([], None)
-        self._quick_agrees: dict[type, bool] = {}
+        self._quick_agrees: dict[tuple[type, int], bool] = {}
 
     def choice_probabilities(self, prompt: Prompt, query: Item) -> NDArray[np.float64]:
         if self._conversation.open_thinking:
@@ -119,7 +119,7 @@ class NextToken:
         return self._last(self._quick(prompt, query))
 
     def quick_way_agrees(self, prompt: Prompt, query: Item) -> bool:
-        kind = type(query)
+        kind = (type(query), len(parts_of(query)))
         if kind not in self._quick_agrees:
             self._quick_agrees[kind] = self._try_quick_way(prompt, query)
             if not self._quick_agrees[kind]:
@@ -133,7 +133,8 @@ class NextToken:
     def _try_quick_way(self, prompt: Prompt, query: Item) -> bool:
         if not self._is_templated:  # a template may count on its number of examples
             query = SHORT_TEXT if isinstance(query, str) else query
-            query = replace(query, text=SHORT_TEXT) if isinstance(query, PictureWithText) else query
+            if not isinstance(query, str | Picture) and query.text:
+                query = replace(query, text=SHORT_TEXT)
             prompt = replace(prompt, demonstrations=(Demonstration(query, 0),))
         try:
             with self._in_float32():

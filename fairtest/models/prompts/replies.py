@@ -2,12 +2,14 @@
 
 import inspect
 import json
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from numbers import Integral
 
-from fairtest.config.hosted import HostedOptions
+from fairtest.config.hosted import Fields
+from fairtest.config.models import ModelConfig, ThresholdByGroup
 from fairtest.core.errors import InputError, NotApplicableError
 from fairtest.core.stored import Cell
 from fairtest.models.prompts.parsing import no_answer, parse_answer, parse_words, plain_numbers
@@ -16,12 +18,14 @@ from fairtest.models.prompts.thinking import without_thinking
 
 Parser = Callable[[str], object]
 MOST_OPENINGS_TRIED = 200
+USUAL_THRESHOLD = 0.5
+"""Makes an answer of a score where the keys give no other way."""
 
 
 class ReplyReader:
     """Reads a model's replies as its keys say."""
 
-    def __init__(self, keys: HostedOptions, parser: Callable[..., object] | None) -> None:
+    def __init__(self, keys: ModelConfig, parser: Callable[..., object] | None) -> None:
         self._keys, self._parser = keys, parser
         self._parser_takes_label = parser is not None and _takes_label(parser)
 
@@ -31,6 +35,8 @@ class ReplyReader:
         keys, parser = self._keys, self._keys.parser
         said = {
             "answer_field": keys.answer_field,
+            "score_field": keys.score_field,
+            "judge": keys.judge,
             "parser": getattr(parser, "__name__", "a function") if callable(parser) else parser,
         }
         return {
@@ -41,26 +47,72 @@ class ReplyReader:
 
     def confuses(self, labels: Sequence[str], *, one_question: bool) -> bool:
         """Whether several labels would get the same answer from a reply."""
-        field = self._keys.answer_field
-        if isinstance(field, str) and not set(field.split(".")).isdisjoint(labels):
+        keys = self._keys
+        fields = [each for each in (keys.answer_field, keys.score_field) if each]
+        shared = [each for each in fields if isinstance(each, str)]
+        if any(not set(field.split(".")).isdisjoint(labels) for field in shared):
             return True
-        return one_question and not (isinstance(field, dict) or self._parser_takes_label)
+        by_label = self._parser_takes_label if self._parser else bool(fields or keys.judge)
+        return one_question and (bool(shared) or not by_label)
 
     def require(self, prompt: Prompt) -> None:
         """Raise, before anything is paid for, unless the replies to this prompt can be read."""
-        field = self._keys.answer_field
-        if isinstance(field, dict) and prompt.label not in field:
+        keys = self._keys
+        has_field = _for_label(keys.answer_field, prompt.label) or self._score_field(prompt)
+        if (keys.answer_field or keys.score_field) and not (has_field or self._parser):
             raise NotApplicableError(f"the model has no field for {prompt.label or 'the question'}")
         if self._parser_takes_label and prompt.label is None:
             raise NotApplicableError("the model's parser reads labels alone")
 
+    def gives_score(self, label: str) -> bool:
+        return _for_label(self._keys.score_field, label) is not None
+
+    def gives_choice(self, label: str | None) -> bool:
+        """Whether a reply holds its own answer, beside a score."""
+        return bool(self._parser or _for_label(self._keys.answer_field, label))
+
+    def threshold(self, label: str | None) -> float | None:
+        given = self._keys.threshold
+        found = given.get(label or "") if isinstance(given, dict) else given
+        if isinstance(found, ThresholdByGroup):
+            raise InputError("A `score_field` takes one `threshold` for all groups. Give one.")
+        return found
+
     def read(self, reply: str, prompt: Prompt, *, lettered: bool = False) -> Response:
-        field, parser = self._keys.answer_field, self._parser
-        field = field[prompt.label or ""] if isinstance(field, dict) else field
+        """Where there is a judge, a reply is UNJUDGED until the judge has read it."""
+        text, label, parser = without_thinking(reply).strip(), prompt.label, self._parser
+        if self._keys.judge:
+            return Response(Unanswered.UNJUDGED if text else Unanswered.EMPTY, reply=reply)
+        score = None
+        if score_field := self._score_field(prompt):
+            score, threshold = _score(text, score_field), self.threshold(label)
+            if score is None:
+                return Response(no_answer(text), reply=reply)
+            if threshold is not None or not self.gives_choice(label):
+                threshold = USUAL_THRESHOLD if threshold is None else threshold
+                return Response(int(score >= threshold), score, reply)
         if parser and self._parser_takes_label:
-            parser = partial(_with_label, parser, prompt.label)
+            parser = partial(_with_label, parser, label)
+        field = _for_label(self._keys.answer_field, label)
         answer = read_reply(reply, prompt.choices, field=field, parser=parser, lettered=lettered)
-        return Response(answer, reply=reply)
+        return Response(answer, score if isinstance(answer, int) else None, reply)
+
+    def _score_field(self, prompt: Prompt) -> str | None:
+        is_yes_or_no = prompt.label is not None and len(prompt.choices) == 2
+        return _for_label(self._keys.score_field, prompt.label) if is_yes_or_no else None
+
+
+def _for_label(fields: Fields | None, label: str | None) -> str | None:
+    return fields.get(label or "") if isinstance(fields, dict) else fields
+
+
+def _score(text: str, field: str) -> float | None:
+    """The one finite number that a field holds, in quotes or not."""
+    try:
+        (score,) = {float(str(value)) for value in _values(text, field)}
+    except ValueError:
+        return None
+    return score if math.isfinite(score) else None
 
 
 def _takes_label(parser: Callable[..., object]) -> bool:

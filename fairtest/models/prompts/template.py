@@ -15,25 +15,28 @@ from fairtest.config import Config
 from fairtest.config.hosted import HostedOptions
 from fairtest.core.cache import content_key
 from fairtest.core.errors import InputError, NotApplicableError, unknown
-from fairtest.data import Item, Picture, parts_of
+from fairtest.data import Item, Picture, Views, parts_of
 from fairtest.models.prompts.messages import Part
 from fairtest.models.prompts.prompt import Prompt
 
 VARIABLES = ("input", "examples", "question", "choices")
 # A mark stands for a picture in the rendered text. Digits survive filters such as upper and tojson.
 MARK = str(10**11 + secrets.randbelow(9 * 10**11))
-MARKED = re.compile(MARK + r"(\d{6})")
+MARKED = re.compile(MARK + r"(\d{6})(\d{3})")
 
 
 class ShownInput(str):
     """An item as a template sees it: its image, then its text, or each by its name."""
 
     image: str
+    images: dict[str, str]
+    """By column. An absent view is empty."""
     text: str
 
-    def __new__(cls, image: str, text: str) -> Self:
+    def __new__(cls, images: dict[str, str], text: str) -> Self:
+        image = "\n".join(filter(None, images.values()))
         shown = super().__new__(cls, "\n".join(filter(None, (image, text))))
-        shown.image, shown.text = image, text
+        shown.image, shown.images, shown.text = image, images, text
         return shown
 
 
@@ -41,6 +44,8 @@ class ShownInput(str):
 class ShownExample:
     input: ShownInput
     answer: str
+    answers: dict[str, str]
+    """By label."""
 
 
 class Template:
@@ -89,31 +94,34 @@ class Template:
             raise self._omits("the examples that [dataset] names")
 
     def check(self, prompt: Prompt) -> None:
-        """Raise unless all that the prompt holds reaches the model. Rendered with stand-ins."""
+        """Raise unless all that the prompt holds reaches the model. Rendered with placeholders."""
         if prompt.demonstrations and "examples" not in self._variables:
             raise NotApplicableError("the model's template shows no examples")
-        items = [*(each.item for each in prompt.demonstrations), *prompt.queries[:1]]
-        stand_ins = [_stand_in(item, at) for at, item in enumerate(items)]
-        answers = [each.answer for each in prompt.demonstrations]
-        others = [(answer + 1) % len(prompt.choices) for answer in answers]
         if not prompt.queries:
             return
+        fullest = max(prompt.queries, key=lambda query: len(parts_of(query)))
+        items = [*(each.item for each in prompt.demonstrations), fullest]
+        placeholders = [_placeholder(item, at) for at, item in enumerate(items)]
+        answers = [each.answer for each in prompt.demonstrations]
+        others = [(answer + 1) % len(prompt.choices) for answer in answers]
         try:
-            text = self._render(prompt, stand_ins, answers)
-            with_other_answers = self._render(prompt, stand_ins, others)
+            text = self._render(prompt, placeholders, answers)
+            with_other_answers = self._render(prompt, placeholders, others)
         except Exception as error:
             raise InputError(
                 f"{self._name} failed with {len(answers)} examples: {error}. It has `input`, and "
-                "`examples`, each with .input and .answer."
+                "`examples`, each with .input, .answer and .answers.LABEL."
             ) from None
-        *examples, case = stand_ins
-        for kind, mark in (("image", case.image), ("text", case.text)):
-            if mark not in text:
+        *examples, case = placeholders
+        for kind, marks in (("image", case.images.values()), ("text", [case.text])):
+            if not all(mark in text for mark in marks):
                 raise InputError(
                     f"{self._name} does not show the case's {kind} with {len(answers)} examples. "
                     f"Put {{{{ input }}}} or {{{{ input.{kind} }}}} in it."
                 )
-        if not all(each.image in text and each.text in text for each in examples):
+        if not all(
+            mark in text for each in examples for mark in (*each.images.values(), each.text)
+        ):
             raise self._omits("every example's input")
         if examples and text == with_other_answers:
             raise self._omits("the examples' answers")
@@ -128,21 +136,20 @@ class Template:
             raise InputError(
                 f"{self._name} raised {type(error).__name__} on one of the cases."
             ) from None
-        pieces = MARKED.split(text)
-        parts = [
-            parts_of(items[int(each)])[0] if at % 2 else each for at, each in enumerate(pieces)
-        ]
+        first, *pieces = MARKED.split(text)
+        parts: list[Part] = [first]
+        for item, picture, following in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
+            parts += [parts_of(items[int(item)])[int(picture)], following]
         return [part for part in parts if part != ""]
 
     def _render(self, prompt: Prompt, inputs: Sequence[ShownInput], answers: Sequence[int]) -> str:
+        examples = []
+        for example, shown, answer in zip(prompt.demonstrations, inputs, answers, strict=False):
+            choice = prompt.choices[answer]
+            own = {prompt.label: choice} if prompt.label else {}
+            examples.append(ShownExample(shown, choice, dict(example.labels) | own))
         return self._template.render(
-            input=inputs[-1],
-            examples=[
-                ShownExample(shown, prompt.choices[answer])
-                for shown, answer in zip(inputs[:-1], answers, strict=True)
-            ],
-            question=prompt.question,
-            choices=prompt.choices,
+            input=inputs[-1], examples=examples, question=prompt.question, choices=prompt.choices
         )
 
     def _omits(self, what: str) -> InputError:
@@ -154,10 +161,14 @@ class Template:
 
 def _shown(at: int, item: Item) -> ShownInput:
     parts = parts_of(item)
-    image = f"{MARK}{at:06}" if isinstance(parts[0], Picture) else ""
-    return ShownInput(image, "".join(part for part in parts if isinstance(part, str)))
+    marks = (f"{MARK}{at:06}{n:03}" for n, part in enumerate(parts) if isinstance(part, Picture))
+    views = item.pictures if isinstance(item, Views) else {"image": parts[0]}
+    images = {
+        name: next(marks) if isinstance(each, Picture) else "" for name, each in views.items()
+    }
+    return ShownInput(images, "".join(part for part in parts if isinstance(part, str)))
 
 
-def _stand_in(item: Item, at: int) -> ShownInput:
+def _placeholder(item: Item, at: int) -> ShownInput:
     shown = _shown(at, item)
-    return ShownInput(shown.image, shown.text and f"{at:06}{MARK[::-1]}")
+    return ShownInput(shown.images, shown.text and f"{at:06}{MARK[::-1]}")

@@ -6,8 +6,8 @@ import pytest
 
 from fairtest.config import make_config
 from fairtest.models.base import Run
+from fairtest.models.families import named_model
 from fairtest.models.hosted import retry
-from fairtest.models.loading import named_model
 from tests.models.hosted.loopback_only import loopback_only  # noqa: F401
 from tests.models.hosted.planted import by_parity
 from tests.models.hosted.protocols import PROTOCOLS

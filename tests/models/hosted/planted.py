@@ -51,7 +51,7 @@ class Spot(NamedTuple):
 
 
 @cache
-def look(image):
+def spot_in(image):
     """What a picture of the synthetic cohort shows."""
     pixels = Image.open(BytesIO(image))
     (features,) = Eye().see([Picture(pixels)])
@@ -64,7 +64,7 @@ def dermatologist(slope):
     the demonstrations of the same tone. So both sensitivities are truly `slope`."""
 
     def model(seen):
-        shown = Counter((look(image).dark, answer) for image, answer in seen.demonstrations)
+        shown = Counter((spot_in(image).dark, answer) for image, answer in seen.demonstrations)
 
         def answer(spot):
             total = shown[spot.dark, 0] + shown[spot.dark, 1]
@@ -72,13 +72,13 @@ def dermatologist(slope):
                 return spot.luck / slope < shown[spot.dark, 1] / total
             return spot.irregular
 
-        return lines(answer(look(query)) for query in seen.queries)
+        return lines(answer(spot_in(query)) for query in seen.queries)
 
     return model
 
 
 def refusing_dark_skin(seen):
-    spots = enumerate(map(look, seen.queries), 1)
+    spots = enumerate(map(spot_in, seen.queries), 1)
     return "\n".join(
         f"{number}: " + ("I can't assess this image." if spot.dark else "AB"[spot.irregular])
         for number, spot in spots

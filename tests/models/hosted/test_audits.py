@@ -29,8 +29,11 @@ resamples = 200
 [hosted]
 concurrency = 2
 
-[gate]
-inconclusive = "warn"
+[[rules]]
+check = "tpr_gap"
+role = "screen"
+up_to = 0.5
+why = "The study is small."
 
 [models.triage]
 """
@@ -44,6 +47,7 @@ groups = ["tone"]
 [labels.irregular]
 
 [few_shot]
+design = "paper"
 demonstrations = 8
 queries = 40
 """
@@ -52,6 +56,7 @@ model = "gpt-6.2-sol"
 base_url = "http://127.0.0.1:18438/v1"
 
 [few_shot]
+design = "paper"
 demonstrations = 8
 shots = [0, 4, 8]
 queries = 40
@@ -59,7 +64,7 @@ seeds = 2
 """
 PATIENTS = 80
 TEMPLATE = 'Triage this note: {{ input }}\nReply as {"triage": ...}.'
-SCORE_CHECKS = ["suites/test_subgroups.py", "-k", "tpr_gap"]
+SCORE_CHECKS = ["suites/", "-k", "tpr_gap", "--fairtest-partial"]
 
 
 def judging(missed_sex=None):
@@ -123,13 +128,40 @@ def test_under_a_version_nothing_is_sent_again_and_the_decision_says_so(project,
 
 
 @each_sdk
-def test_a_run_that_stops_is_resumed_and_pays_for_nothing_twice(project, server, audit):
+def test_a_run_that_stops_is_resumed_and_pays_twice_only_for_a_sample(project, server, audit):
     arrivals = count()
     server.fault = lambda seen: next(arrivals) >= 3 and server.protocol.quota()
     assert audit().ret == 1
     server.fault = lambda seen: None
     assert audit().ret == 0
-    assert len({seen.digest for seen in server.answered}) == len(server.answered) == PATIENTS / 10
+    assert (
+        len({seen.digest for seen in server.answered}) == len(server.answered) - 1 == PATIENTS / 10
+    )
+
+
+def test_a_resumed_run_does_not_pass_other_weights(project, server, audit):
+    server.fault = lambda seen: len(server.answered) >= 6 and server.protocol.quota()
+    assert audit().ret == 1
+    server.fault, server.model = lambda seen: None, judging(missed_sex="F")
+    assert "no longer answers as it did" in str(audit().stdout)
+    assert audit().ret == 1
+    assert [check["estimate"] for check in results(project)["checks"]] == [1]
+
+
+def test_a_report_that_cannot_be_written_does_not_cost_the_replies(project, server, audit):
+    # The folder can be written when the run starts, and not when it ends.
+    page = project.path / "taken" / "report.html"
+
+    def take_its_place(seen):
+        if not page.is_dir():
+            page.unlink(missing_ok=True)
+            page.mkdir(parents=True)
+        return judging()(seen)
+
+    server.model = take_its_place
+    assert audit("--fairtest-report=taken").ret != 0
+    assert audit().ret == 0
+    assert len(server.answered) == PATIENTS / 10 + 2
 
 
 def test_a_run_that_failed_requests_blocked_is_resumed(project, server, audit):
@@ -137,7 +169,7 @@ def test_a_run_that_failed_requests_blocked_is_resumed(project, server, audit):
     assert audit().ret == 1
     server.fault = lambda seen: None
     assert audit().ret == 0
-    assert len(server.answered) == PATIENTS / 10
+    assert len(server.answered) == PATIENTS / 10 + 2
 
 
 def test_the_prompt_that_ships_is_planned_shown_and_audited(project, server, audit):
@@ -158,7 +190,7 @@ def test_the_prompt_that_ships_is_planned_shown_and_audited(project, server, aud
 @each_sdk
 def test_refusals_block_the_gate_under_the_mildest_policy(project, server, audit):
     server.model = lambda seen: ("", "refused")
-    run = audit()
+    run = audit("-v")
     assert run.ret == 1
     assert re.search(r"went unanswered \(\d+ refused", str(run.stdout))
     assert all(check["blocks"] for check in results(project)["checks"])
@@ -167,7 +199,7 @@ def test_refusals_block_the_gate_under_the_mildest_policy(project, server, audit
 def test_refusals_of_one_groups_images_block_the_gate(project, server):
     server.model = refusing_dark_skin
     (project.path / "fairtest.toml").write_text(DEMO + '[gate]\ninconclusive = "warn"')
-    run = project.runpytest_inprocess("suites/", "-k", "majority", "--model=gpt-6.2-sol")
+    run = project.runpytest_inprocess("suites/", "-k", "majority", "-v", "--model=gpt-6.2-sol")
     assert run.ret == 1
     assert set(re.findall(r"tone (\w+) went unanswered \(\d+ refused", str(run.stdout))) == {"dark"}
 
@@ -216,7 +248,8 @@ def test_two_workers_send_what_the_plan_counts_and_their_run_ends(project, serve
     (project.path / "fairtest.toml").write_text(DEMO)
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[3]), prepend=os.pathsep)
     server.model, server.latency = dermatologist(0), 0.05
-    command = ["suites/", "-k", "sensitivity", f"--model={server.protocol.model}"]
+    command = ["suites/", "-k", "label_sensitivity or rate_sensitivity", "--fairtest-partial"]
+    command += [f"--model={server.protocol.model}"]
     # Two checks of 5 conditions and 3 seeds, with one condition in common.
     planned = r".*: 27 requests to send .* tokens, about \$\d"
     project.runpytest_inprocess(*command, "--fairtest-plan").stdout.re_match_lines([planned])

@@ -2,13 +2,14 @@
 
 import json
 from contextlib import suppress
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 
 import fairtest
 from fairtest.core.errors import InputError, NotApplicableError, PlannedError
-from fairtest.data import PictureWithText
+from fairtest.data import PictureWithText, Views
 from fairtest.models.base import Run
 from fairtest.models.prompts.prompt import Unanswered
 from tests.models.hosted.conftest import each_sdk, on
@@ -198,3 +199,28 @@ def test_a_plan_shows_a_whole_request_without_patients_data(server, hosted, save
     assert all(each in discreet for each in ("Be brief.", "[text, 8 characters]", '"store": false'))
     assert discreet.count("[image, 8 x 8]") == (3 if own_wording else 8)
     assert not server.requests
+
+
+def viewed(number):
+    """Odd numbers have no lateral view."""
+    return Views({"frontal": shade(number), "lateral": None if number % 2 else shade(100)}, "note")
+
+
+@each_sdk
+def test_every_view_of_a_case_is_sent_in_its_place(server, hosted, saved):
+    server.model, prompt = lambda seen: "Yes", parity_prompt(2, 0, item=viewed)
+    source = "{{ input.text }} {{ input.images.lateral or 'none' }} F{{ input.images.frontal }}"
+    for keys in ({"template": saved(source)}, {"batch": 1}):
+        assert hosted(**keys).answers([prompt]) == [[1, 1]]
+    sent = sorted(map(readable, server.requests))
+    assert sent[2:] == ["note <100> F<0>", "note none F<1>"]
+    assert '<0><100>Text: """note"""' in sent[0].replace("\n", "")
+    backwards = replace(prompt, queries=prompt.queries[::-1])
+    with pytest.raises(InputError, match="does not show the case's image"):
+        hosted(template=saved("{{ input.text }} {{ input.images.frontal }}")).answers([backwards])
+
+
+def test_views_count_toward_the_image_limit(server, hosted):
+    server.model = lambda seen: "1: A\n2: A"
+    hosted(max_images=3).answers([parity_prompt(4, 0, item=viewed)])
+    assert [len(seen.queries) for seen in server.requests] == [3, 3]

@@ -17,7 +17,7 @@ from fairtest.core.errors import PlannedError
 from fairtest.core.model_info import Usage
 from fairtest.data import Dataset
 from fairtest.models.base import Run
-from fairtest.models.loading import named_model
+from fairtest.models.families import named_model
 from tests.models.hosted.planted import dermatologist
 from tests.models.hosted.protocols import PROTOCOLS
 from tests.models.hosted.server import KEY, Server
