@@ -50,9 +50,6 @@ class CaseColumn(Section):
     """What a cell with no finite number stands for. Unless this is set, it is an error."""
 
 
-CaseFigure = CaseColumn
-
-
 class Training(Section):
     """How `train` fits a backbone, end to end."""
 

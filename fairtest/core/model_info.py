@@ -2,6 +2,7 @@
 
 from datetime import date
 
+from fairtest.core.check import Output
 from fairtest.core.stored import Cell, Number, Stored
 
 
@@ -13,6 +14,8 @@ class ModelInfo(Stored):
     synthetic: bool = False
     reference: bool = False
     """A baseline that is shown for comparison. It is not being released, so it gets no verdict."""
+    outputs: list[Output] | None = None
+    """What the loaded model gives. None if that was not recorded."""
     versions: list[str] = []
     """What really answered: a provider's version string, a revision, a hash of the outputs."""
     reused_from: date | None = None
@@ -34,5 +37,5 @@ class Usage(Stored):
     output_tokens: int = 0
     cost: Number = 0.0
     most_requests: int = 0
-    """Under a plan, if every adaptive check runs to its last look. `requests` is then the least."""
+    """Under a plan, if no adaptive check stops early. `requests` is then the least."""
     most_cost: Number = 0.0

@@ -9,6 +9,7 @@ from uuid import uuid4
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fairtest.core.check import Output
 from fairtest.core.errors import InputError, NotApplicableError
 from fairtest.core.model_info import ModelInfo
 from fairtest.data import Dataset
@@ -90,9 +91,6 @@ class CaseValues:
     notes: tuple[str, ...] = ()
 
 
-CaseFigures = CaseValues
-
-
 @dataclass(frozen=True, repr=False)
 class Embeddings:
     """`matrix[rows[i]]` belongs to row i. The matrix may be memory-mapped: read it in blocks."""
@@ -114,7 +112,7 @@ class Model:
     gives_answers = False
     """Whether `answers` is implemented."""
     costly = False
-    """Whether each query costs money or seconds, so that designs keep to the paper's sizes."""
+    """Whether each query costs money or seconds, so that checks ask as few as they can."""
     can_refuse = False
     """Whether a case may get no answer."""
     sends_demonstrations = False
@@ -128,6 +126,7 @@ class Model:
     """The user's own prompt, if it is asked under one."""
     examples: Path | Retriever | None = None
     """Its own table of examples, or the function that picks them, over those of [dataset]."""
+    declared_outputs: tuple[Output, ...] | None = None
     remarks: tuple[str, ...] = ()
     """What every result of this model must say."""
     image_limit: int | None = None
@@ -202,6 +201,25 @@ class Model:
     def info(self) -> ModelInfo:
         """Read after a check has run, so it can say what really answered."""
         return ModelInfo(name=self.name, kind=self.kind, reference=self.reference)
+
+    @property
+    def outputs(self) -> tuple[Output, ...]:
+        """What it gives: as its back end declared, or else as it implements."""
+        given: dict[Output, bool] = {
+            "scores": self._implements("scores"),
+            "answers": self.gives_answers or self.is_log,
+            "prompted answers": self.gives_answers,
+            "embeddings": self._implements("embeddings"),
+            "per-case values": self._implements("per_case"),
+        }
+        return self.declared_outputs or tuple(each for each in given if given[each])
+
+    def record(self) -> ModelInfo:
+        """What the results keep of it: `info`, with its outputs."""
+        return self.info.model_copy(update={"outputs": list(self.outputs)})
+
+    def _implements(self, method: str) -> bool:
+        return getattr(type(self), method) is not getattr(Model, method)
 
     def __repr__(self) -> str:
         return f"<model {self.name}>"

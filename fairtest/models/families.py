@@ -20,6 +20,12 @@ _loaded: WeakValueDictionary[tuple[str, str], Model] = WeakValueDictionary()
 
 def named_model(name: str, config: Config, run: Run) -> Model:
     """The model that --model=NAME stands for. Weights are loaded only when it is asked."""
+    model = _load(name, config, run)
+    model.declared_outputs = capabilities_of(name, config).outputs
+    return model
+
+
+def _load(name: str, config: Config, run: Run) -> Model:
     back_end, target = resolve(name, config)
     base, suffix = split_name(name, config)
     if suffix == BASELINE:

@@ -74,7 +74,7 @@ class OutputCache:
         An unfinished run's outputs serve a model of the same `identity`, after a spot check.
         """
         self._limits = limits
-        self._resumes = run and (ending_run(self._cache, run), identity)
+        self._resumes = (ending_run(self._cache, run), identity) if run else None
 
     @property
     def is_costly(self) -> bool:

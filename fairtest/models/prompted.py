@@ -147,6 +147,9 @@ class PromptedModel(Model):
             }
         )
 
+    def _implements(self, method: str) -> bool:
+        return (method == "scores" and bool(self.keys.score_field)) or super()._implements(method)
+
     def _require_askable(self, prompt: Prompt) -> None:
         self.reader.require(prompt)
         if self.template:

@@ -146,9 +146,14 @@ class UserObject(PythonModel, PromptedModel):
             )
         )
         return [
-            [self._read(*kept, piece) for piece in own for kept in next(stored).tolist()]
+            [self._read(form, text, one) for one in own for form, text in next(stored).tolist()]
             for own in pieces
         ]
+
+    def _implements(self, method: str) -> bool:
+        if method == "scores":
+            return has_method(self.source, "score") or bool(self.keys.score_field)
+        return method == "embeddings" and has_method(self.source, "embed")
 
     def _key(self, prompt: Prompt) -> str:
         if self.template:

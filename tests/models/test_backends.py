@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -50,3 +52,11 @@ def test_a_new_scoring_back_end_is_one_entry(monkeypatch):
     assert found.gives("scores")
     assert not any([found.gives("answers", "prompted answers"), found.costly, found.can_refuse])
     assert isinstance(fairtest.load_model("onnx:net.onnx"), Constant)
+
+
+@pytest.mark.parametrize(
+    ("method", "outputs"),
+    [("score", ["scores"]), ("embed", ["embeddings"]), ("answer", list(CHAT.outputs))],
+)
+def test_a_loaded_object_records_what_it_gives(method, outputs):
+    assert fairtest.load_model(SimpleNamespace(**{method: list})).record().outputs == outputs
