@@ -86,6 +86,8 @@ class Effect:
     """How far the value would move if the missing answers had gone the worst way."""
     slack: float = 0.0
     """For a study to come, room for its estimate to stray. Negative to hope for the best."""
+    weight: float = 1.0
+    """Its part of the error that several comparisons share, relative to theirs."""
 
     def __neg__(self) -> Self:
         return replace(self, value=-self.value)

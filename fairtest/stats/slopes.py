@@ -1,7 +1,7 @@
 """What is read off response curves, and the one estimate that a check makes of several.
 
-A fail may come from any comparison, so `low` holds for all of them at once (Bonferroni). A pass
-needs every comparison, so `high` is the largest of their own upper ends.
+A fail may come from any comparison, so `low` holds for all of them at once (weighted
+Bonferroni). A pass needs every comparison, so `high` is the largest of their own upper ends.
 """
 
 from collections.abc import Callable, Sequence
@@ -37,7 +37,8 @@ def changes_and_sums(curve: Curve, conditions: int) -> list[Comparison]:
 
 def intervals(comparisons: Sequence[Comparison], rule: Rule) -> list[Interval]:
     """Each comparison's own, with a `low` that allows for the others."""
-    return [rule(each, 1 - 0.05 / len(comparisons)) for each in comparisons]
+    total = sum(each[0].weight for each in comparisons)
+    return [rule(each, 1 - 0.05 * each[0].weight / total) for each in comparisons]
 
 
 def largest(comparisons: Sequence[Comparison], rule: Rule) -> Interval:

@@ -30,6 +30,8 @@ from fairtest.stats.slopes import (
 )
 
 GROWTH = Estimand("ICL bias", "growth", growth, sized_by="shots")
+WEIGHT_BETWEEN = 0.25
+"""In the adaptive design, the most shots keep most of the error that a fail may spend."""
 
 
 @dataclass(frozen=True)
@@ -135,9 +137,14 @@ def icl_bias_slope(
                 if first and second
             }
 
+        def steps(design: Design, curve: Curve) -> list[Comparison]:
+            weight = 1 if design.most_shots == whole.most_shots else WEIGHT_BETWEEN
+            own = changes_and_sums(curve, len(design.x))
+            return [[replace(effect, weight=weight) for effect in each] for each in own]
+
         def compare(design: Design, outcomes: Outcomes) -> Sequence[Comparison]:
             own = curves(outcomes).values()
-            return [step for curve in own for step in changes_and_sums(curve, len(design.x))]
+            return [step for curve in own for step in steps(design, curve)]
 
         whole = growing_shots(study.available, shown, shots, study.base_rate)
         (trials,) = experiment.run([whole], compare)
@@ -151,7 +158,7 @@ def icl_bias_slope(
                 )
                 start, *points = curve.points()
                 for count, point, each in zip(
-                    x[1:], points, changes_and_sums(curve, len(x)), strict=True
+                    x[1:], points, steps(trial.design, curve), strict=True
                 ):
                     gap.steps.append(_Step(int(count), start, point, each))
         if not found:

@@ -113,11 +113,13 @@ def test_an_adaptive_audit_keeps_to_its_plan_resumes_and_replays(audit, server):
     assert audit()[0].ret == 1
     server.fault = lambda seen: None
     _, resumed = audit()
+    # A resumed run asks a few requests again, to see that the model is the same.
     paid = len(server.answered)
     assert least < paid <= most
 
     offline, replayed = audit("--fairtest-offline")
-    assert f"0 requests sent ({paid} cached)" in str(offline.stdout)
+    cached = int(re.search(r"\b0 requests sent \((\d+) cached\)", str(offline.stdout))[1])
+    assert (cached <= paid, server.requests) == (True, [])
     assert [(each["low"], each["high"]) for each in replayed.values()] == [
         (each["low"], each["high"]) for each in resumed.values()
     ]

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,7 +10,7 @@ from sklearn.metrics import f1_score
 from fairtest.stats.blocks import BlockCurve
 from fairtest.stats.interim import stages_for
 from fairtest.stats.responses import CrossedCurve, Effect, QueryNoise, f1_scores, fill_unanswered
-from fairtest.stats.slopes import growth, largest, size, slope_weights
+from fairtest.stats.slopes import growth, intervals, largest, size, slope_weights
 
 X = np.array([0, 8, 24, 40, 48.0])
 WEIGHTS = slope_weights(X) * 48
@@ -125,6 +127,12 @@ def test_the_stages_of_a_table_spend_one_analysis_error_between_them(rows):
     tails = [stats.norm.sf(stage.widening * stats.norm.isf(0.025)) for stage in stages]
     assert sum(tails) == pytest.approx(0.025)
     assert [stage.rows for stage in stages] == sorted({stage.rows for stage in stages} | {rows})
+
+
+def test_comparisons_share_the_error_of_a_fail_by_their_weights():
+    first, second = intervals([[replace(effect(0.2), weight=w)] for w in (4, 1)], size)
+    tails = [stats.t.sf((0.2 - each.low) / 0.02, 49) for each in (first, second)]
+    assert tails == pytest.approx([0.02, 0.005])
 
 
 def test_more_pairs_lower_the_low_end_only():

@@ -71,7 +71,7 @@ def test_a_small_population_is_inconclusive_however_often_its_rows_repeat():
     assert often.high == pytest.approx(once.high)
     verdict = often.within(0.1)
     assert verdict.status == "inconclusive"
-    assert often.advise(0.1).fair.groups["a"] > 20
+    assert often.precision.required_sample(0.1).groups["a"] > 20
 
 
 def test_row_order_does_not_matter_without_patient_ids():
