@@ -14,9 +14,9 @@ from benchmarks.few_shot.shipped import (
     with_examples,
 )
 from benchmarks.simulation import generator, print_table
+from fairtest.checks.asking.shipped_prompt import ShippedPrompt
 from fairtest.checks.context import check_context
 from fairtest.checks.few_shot.choose_examples import propose
-from fairtest.checks.few_shot.shipped_prompt import ShippedPrompt
 from fairtest.core.measurement import Scope
 
 LIMIT, PATIENTS, POOL = 0.10, 6000, [(200, 200)] * 2

@@ -12,12 +12,11 @@ from pathlib import PurePosixPath
 import numpy as np
 import pandas as pd
 
+from fairtest.checks.asking.outcomes import Outcomes, Rows, ask, encode
+from fairtest.checks.asking.shipped_prompt import demonstrations, shipped_size
 from fairtest.checks.few_shot.draw_examples import matching_rows
 from fairtest.checks.few_shot.group_base_rate_sensitivity import group_base_rate_sensitivity
 from fairtest.checks.few_shot.majority_label_sensitivity import majority_label_sensitivity
-from fairtest.checks.few_shot.outcomes import Outcomes, ask, encode
-from fairtest.checks.few_shot.shipped_prompt import shipped_size
-from fairtest.checks.few_shot.study import Rows, demonstrations
 from fairtest.config.dataset import DatasetConfig
 from fairtest.core.cache import content_key
 from fairtest.core.check import CHECKS

@@ -7,23 +7,23 @@ from itertools import combinations, repeat
 import numpy as np
 import pandas as pd
 
-from fairtest.checks.cases import CaseOutputs, record_cases
-from fairtest.checks.context import CheckContext, check_context, public_check
-from fairtest.checks.few_shot.evidence import noise_of, surest_first, with_interval
-from fairtest.checks.few_shot.outcomes import (
+from fairtest.checks.asking.outcomes import (
     ONE_ANSWER,
     AnswerRates,
     Outcomes,
+    Rows,
     class_names,
     encode,
     gives_one_answer,
     record,
     too_many_unanswered,
 )
+from fairtest.checks.asking.shipped_prompt import Batch, ShippedPrompt
+from fairtest.checks.asking.stopping import skip_if_idle
+from fairtest.checks.cases import CaseOutputs, record_cases
+from fairtest.checks.context import CheckContext, check_context, public_check
+from fairtest.checks.few_shot.evidence import noise_of, surest_first, with_interval
 from fairtest.checks.few_shot.power import prompt_power
-from fairtest.checks.few_shot.shipped_prompt import Batch, ShippedPrompt
-from fairtest.checks.few_shot.stopping import skip_if_idle
-from fairtest.checks.few_shot.study import Rows
 from fairtest.checks.few_shot.swapping import Swapper
 from fairtest.checks.scores.operating_point import decide
 from fairtest.config.few_shot import swap_phrases

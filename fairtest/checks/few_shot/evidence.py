@@ -10,10 +10,9 @@ from scipy.special import ndtri
 from fairtest.checks.few_shot.design import Design
 from fairtest.checks.few_shot.study import Study
 from fairtest.core.charts import Series
-from fairtest.core.measurement import Harm, PromptInfo, format_limit
+from fairtest.core.measurement import Harm, format_limit
 from fairtest.core.precision import Term
 from fairtest.core.stored import Cell
-from fairtest.models.base import Model
 from fairtest.stats.blocks import BlockEffect
 from fairtest.stats.responses import Effect, Floats
 
@@ -59,13 +58,6 @@ def stop_note(
     return (
         f"The adaptive design asked {blocks} of at most {most} blocks{why}. "
         "The interval allows for every interim analysis."
-    )
-
-
-def prompt_info(model: Model, examples: int | None = None) -> PromptInfo:
-    digest = model.template and model.template.digest
-    return PromptInfo(
-        template=digest, examples=examples, own_pipeline=not model.sends_demonstrations
     )
 
 

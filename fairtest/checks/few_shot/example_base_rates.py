@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairtest.checks.asking.shipped_prompt import examples_file, read_table_of_examples
 from fairtest.checks.context import public_check
 from fairtest.checks.few_shot.evidence import surest_first
-from fairtest.checks.few_shot.shipped_prompt import examples_file, read_table_of_examples
 from fairtest.checks.power.simulation import simulated_power
 from fairtest.config import Config
 from fairtest.config.requirement import is_previous

@@ -8,21 +8,22 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtest.checks.context import CheckContext
-from fairtest.checks.few_shot import evidence
-from fairtest.checks.few_shot.design import Design
-from fairtest.checks.few_shot.outcomes import (
+from fairtest.checks.asking.outcomes import (
     NO_ANSWER_CHANGED,
     NOT_ASKED,
     ONE_ANSWER,
     AnswerRates,
     Outcomes,
+    attribute_or_everyone,
     gives_one_answer,
 )
+from fairtest.checks.asking.shipped_prompt import prompt_info, shipped_size
+from fairtest.checks.asking.stopping import StoppingRule, skip_if_idle
+from fairtest.checks.context import CheckContext
+from fairtest.checks.few_shot import evidence
+from fairtest.checks.few_shot.design import Design
 from fairtest.checks.few_shot.response_table import ResponseTable
-from fairtest.checks.few_shot.shipped_prompt import shipped_size
-from fairtest.checks.few_shot.stopping import StoppingRule, skip_if_idle
-from fairtest.checks.few_shot.study import CHEAP_QUERIES, Study, attribute_or_everyone
+from fairtest.checks.few_shot.study import CHEAP_QUERIES, Study
 from fairtest.config.few_shot import FewShotConfig
 from fairtest.core.charts import Chart, Table
 from fairtest.core.errors import NotApplicableError, unknown
@@ -256,7 +257,7 @@ class Experiment:
             comparisons=found.table,
             facts=facts,
             settings=self._recorded_settings(),
-            prompt=evidence.prompt_info(context.model),
+            prompt=prompt_info(context.model),
             precision=self._precision(effects, withheld) if effects else None,
             tables=self.tables,
             charts=found.charts,

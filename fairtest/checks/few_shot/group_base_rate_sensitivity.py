@@ -1,5 +1,6 @@
 """Group majority label bias: does the model learn each group's base rate from its prompt?"""
 
+from fairtest.checks.asking.outcomes import Outcomes
 from fairtest.checks.context import check_context, public_check
 from fairtest.checks.few_shot.design import Design, even_share, groups_for_shares, opposed_shares
 from fairtest.checks.few_shot.evidence import (
@@ -10,7 +11,6 @@ from fairtest.checks.few_shot.evidence import (
     with_interval,
 )
 from fairtest.checks.few_shot.experiment import Analysis, Estimand, Experiment
-from fairtest.checks.few_shot.outcomes import Outcomes
 from fairtest.checks.few_shot.power import prompt_power
 from fairtest.config.few_shot import DesignName
 from fairtest.config.section import override

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fairtest.checks.asking.outcomes import Outcomes
 from fairtest.checks.context import check_context, public_check
 from fairtest.checks.few_shot.design import Design, groups_for_shots, growing_shots
 from fairtest.checks.few_shot.evidence import BIASICL, TERMS, series, with_interval
 from fairtest.checks.few_shot.experiment import ALL_GROUPS, Analysis, Estimand, Experiment, Trial
-from fairtest.checks.few_shot.outcomes import Outcomes
 from fairtest.checks.few_shot.power import prompt_power
 from fairtest.config.few_shot import DesignName
 from fairtest.config.section import override

@@ -1,5 +1,6 @@
 """Majority label bias: does the model echo the label that its demonstrations show most?"""
 
+from fairtest.checks.asking.outcomes import Outcomes
 from fairtest.checks.context import check_context, public_check
 from fairtest.checks.few_shot.design import Design, even_share, groups_for_shares, label_shares
 from fairtest.checks.few_shot.evidence import (
@@ -10,7 +11,6 @@ from fairtest.checks.few_shot.evidence import (
     with_interval,
 )
 from fairtest.checks.few_shot.experiment import ALL_GROUPS, Analysis, Estimand, Experiment
-from fairtest.checks.few_shot.outcomes import Outcomes
 from fairtest.checks.few_shot.power import prompt_power
 from fairtest.config.few_shot import DesignName
 from fairtest.config.section import override

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fairtest.checks.few_shot.shipped_prompt import examples_file, fixed_examples
-from fairtest.checks.few_shot.study import attribute_or_everyone
+from fairtest.checks.asking.outcomes import attribute_or_everyone
+from fairtest.checks.asking.shipped_prompt import examples_file, fixed_examples
 from fairtest.checks.few_shot.swapping import Swapper
 from fairtest.checks.power.context import PowerContext
 from fairtest.models.base import Model

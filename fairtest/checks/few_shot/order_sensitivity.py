@@ -5,24 +5,25 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fairtest.checks.context import CheckContext, check_context, public_check
-from fairtest.checks.few_shot import evidence
-from fairtest.checks.few_shot.outcomes import (
+from fairtest.checks.asking.outcomes import (
+    EVERYONE,
     NO_ANSWER_CHANGED,
     NOT_ASKED,
     ONE_ANSWER,
     AnswerRates,
     Outcomes,
+    Rows,
     ask,
     encode,
     gives_one_answer,
     record,
     too_many_unanswered,
 )
+from fairtest.checks.asking.shipped_prompt import ShippedPrompt, examples_file
+from fairtest.checks.asking.stopping import StoppingRule, skip_if_idle
+from fairtest.checks.context import CheckContext, check_context, public_check
+from fairtest.checks.few_shot import evidence
 from fairtest.checks.few_shot.power import prompt_power
-from fairtest.checks.few_shot.shipped_prompt import ShippedPrompt, examples_file
-from fairtest.checks.few_shot.stopping import StoppingRule, skip_if_idle
-from fairtest.checks.few_shot.study import EVERYONE, Rows
 from fairtest.core.check import Check, Topic
 from fairtest.core.errors import NotApplicableError
 from fairtest.core.insufficient import InsufficientSample

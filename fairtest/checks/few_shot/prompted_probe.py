@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from fairtest.checks.asking.outcomes import Outcomes
+from fairtest.checks.asking.stopping import skip_if_idle
 from fairtest.checks.context import CheckContext
 from fairtest.checks.few_shot.design import FEWEST_A_GROUP, growing_group_examples
 from fairtest.checks.few_shot.evidence import design_notes, series, with_interval
 from fairtest.checks.few_shot.experiment import Analysis, Estimand, Experiment
-from fairtest.checks.few_shot.outcomes import Outcomes
-from fairtest.checks.few_shot.stopping import skip_if_idle
 from fairtest.checks.few_shot.study import Study
 from fairtest.config.section import override
 from fairtest.core.charts import Chart, Series

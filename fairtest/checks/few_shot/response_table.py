@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairtest.checks.asking.outcomes import NOT_ASKED, Outcomes, Rows, ask, encode, record
 from fairtest.checks.context import CheckContext
 from fairtest.checks.few_shot.design import Design, Mix
-from fairtest.checks.few_shot.outcomes import NOT_ASKED, Outcomes, ask, encode, record
-from fairtest.checks.few_shot.study import Rows, Study
+from fairtest.checks.few_shot.study import Study
 from fairtest.models.prompts.prompt import Prompt
 
 _Condition = tuple[bytes, tuple[int, ...] | None]

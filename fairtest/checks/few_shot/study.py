@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairtest.checks.asking.outcomes import Rows, attribute_or_everyone
+from fairtest.checks.asking.shipped_prompt import demonstrations
 from fairtest.checks.few_shot.design import Mix
 from fairtest.config.few_shot import FewShotConfig
-from fairtest.data import Attribute, Dataset
+from fairtest.data import Dataset
 from fairtest.models.prompts.prompt import Demonstration, Prompt
 from fairtest.stats.blocks import stages_up_to
-
-Rows = NDArray[np.intp]
 
 COSTLY_QUERIES_A_GROUP = 50
 CHEAP_QUERIES = 2000
@@ -22,7 +22,6 @@ BLOCK_A_GROUP = 25
 # A default is not worth leaving a few rows out for: a test table of 104 is asked whole.
 DEFAULT_SLACK = 1.25
 AMPLE_A_GROUP = 400
-EVERYONE = "all"
 
 
 class Study:
@@ -140,18 +139,6 @@ class Study:
         return rows, codes[rows], truth[rows]
 
 
-def demonstrations(
-    dataset: Dataset, rows: Sequence[int], answers: Sequence[int]
-) -> list[Demonstration]:
-    """Those rows with those answers, and with every label of theirs for a template to show."""
-    labels = [label for label in map(dataset.label, dataset.labels) if label.kind != "number"]
-
-    def labels_of(row: int) -> tuple[tuple[str, str], ...]:
-        return tuple((own.name, own.choices[own.codes[row]]) for own in labels if own.known[row])
-
-    return list(map(Demonstration, dataset.items(rows), answers, map(labels_of, rows)))
-
-
 def choose_queries(codes: Rows, count: int, ample: int) -> Rows:
     """The positions of `count` of the shuffled rows, a simple random sample within each group.
 
@@ -177,9 +164,3 @@ def assign_blocks(codes: Rows, each: int, blocks: int) -> tuple[Rows, Rows]:
     turns = [np.resize(own, (blocks, min(each, len(own)))) for own in members]
     assigned = np.sort(np.hstack([np.empty((blocks, 0), np.intp), *turns]), axis=1)
     return assigned.ravel(), np.repeat(np.arange(blocks), assigned.shape[1])
-
-
-def attribute_or_everyone(dataset: Dataset, by: str | None) -> Attribute:
-    if by is None:
-        return Attribute(EVERYONE, (EVERYONE,), np.zeros(len(dataset), dtype=np.intp))
-    return dataset.attribute(by)

@@ -15,11 +15,13 @@ from fairtest.data import Attribute, Dataset, Label
 from fairtest.models.base import Model
 from fairtest.models.prompts.prompt import Answer, Prompt, Response, Unanswered
 
+Rows = NDArray[np.intp]
 Outcomes = NDArray[np.int16]
 """The last axis is the queries. A choice is its index; what is not a choice is negative."""
 
 CODES = {kind: -1 - place for place, kind in enumerate(Unanswered)}
 NOT_ASKED = -1 - len(CODES)
+EVERYONE = "all"
 MOST_UNANSWERED = 0.10
 ONE_ANSWER = "The model gave the same answer to every query."
 NO_ANSWER_CHANGED = (
@@ -166,3 +168,9 @@ def gives_one_answer(outcomes: Outcomes) -> bool:
     """Whether there are answers, and all are the same."""
     given = outcomes[outcomes >= 0]
     return bool(given.size and given.min() == given.max())
+
+
+def attribute_or_everyone(dataset: Dataset, by: str | None) -> Attribute:
+    if by is None:
+        return Attribute(EVERYONE, (EVERYONE,), np.zeros(len(dataset), dtype=np.intp))
+    return dataset.attribute(by)

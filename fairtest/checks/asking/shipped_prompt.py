@@ -7,10 +7,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from fairtest.checks.asking.outcomes import ask
 from fairtest.checks.context import CheckContext
-from fairtest.checks.few_shot.evidence import prompt_info
-from fairtest.checks.few_shot.outcomes import ask
-from fairtest.checks.few_shot.study import demonstrations
 from fairtest.config import Config
 from fairtest.core.collate import grouped
 from fairtest.core.errors import InputError, ModelError, NotApplicableError
@@ -96,6 +94,25 @@ class ShippedPrompt:
             prompt = replace(self.empty, demonstrations=shown, queries=own, repeat=batch.repeat)
             placed.append((prompt, places))
         return placed
+
+
+def prompt_info(model: Model, examples: int | None = None) -> PromptInfo:
+    digest = model.template and model.template.digest
+    return PromptInfo(
+        template=digest, examples=examples, own_pipeline=not model.sends_demonstrations
+    )
+
+
+def demonstrations(
+    dataset: Dataset, rows: Sequence[int], answers: Sequence[int]
+) -> list[Demonstration]:
+    """Those rows with those answers, and with every label of theirs for a template to show."""
+    labels = [label for label in map(dataset.label, dataset.labels) if label.kind != "number"]
+
+    def labels_of(row: int) -> tuple[tuple[str, str], ...]:
+        return tuple((own.name, own.choices[own.codes[row]]) for own in labels if own.known[row])
+
+    return list(map(Demonstration, dataset.items(rows), answers, map(labels_of, rows)))
 
 
 def examples_file(config: Config, model: str | None) -> str | None:

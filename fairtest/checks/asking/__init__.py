@@ -1,0 +1,1 @@
+"""Asking a prompted model: what the checks on scores and the checks on prompts share."""
