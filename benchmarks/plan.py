@@ -162,13 +162,14 @@ def with_cut(rng: np.random.Generator, table: pd.DataFrame, cut: float) -> pd.Da
 
 
 def bounds(runs: int) -> Rows:
-    """CheXNet's patients in random groups, with 18 findings. Each model is planned on its own."""
+    """CheXNet's patients in random groups, with 18 findings."""
     yield (
         [
             "Patients",
             "Promised",
             "A fair model passes",
-            "A cut of 0.20 is blocked",
+            "A later cut of 0.20 is blocked",
+            "The same, if it was there at planning",
             "A gap at its bound passes",
             "Widest bound",
         ],
@@ -188,14 +189,19 @@ def bounds(runs: int) -> Rows:
                 (
                     plan.proposed.power(),
                     not any(blocking(config, table, scopes)),
+                    any(blocking(config, biased, scopes)),
                     any(blocking(planned(CHEXNET, biased)[0], biased, scopes)),
                     not any(blocking(config, at_bound, [CUT])),
-                    max(rule.up_to for rule in config.rules),
+                    max(rule.up_to for rule in config.rules if rule.up_to < 1),
                 )
             )
-        *shares, _ = _, passes, blocked, wrong, _ = np.mean(found, axis=0)
+        *shares, _ = _, passes, later, at_once, wrong, _ = np.mean(found, axis=0)
         cells = [*(f"{share:.0%}" for share in shares), f"{np.median(found, axis=0)[-1]:.2f}"]
-        meets = passes >= POWER and blocked >= aim and wrong <= 0.05 + simulation_error(runs)
+        meets = (
+            passes >= POWER
+            and min(later, at_once) >= aim
+            and wrong <= 0.05 + simulation_error(runs)
+        )
         yield [f"{patients:,}", *cells], meets
 
 
