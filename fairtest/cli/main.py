@@ -37,6 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     report = commands.add_parser("report", help="render one report, and exit as its gate does")
     report.add_argument("results", nargs="+", type=Path, help="results.json, or several to merge")
     report.add_argument("-v", "--verbose", action="store_true", help="print each group's figures")
+    report.add_argument("--model-card", action="store_true", help="also write model-card.md")
 
     mend = commands.add_parser("mend", help="try changes that may turn a blocked gate green")
     mend.add_argument(
@@ -67,7 +68,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if options.command == "init":
             return _init(options.table)
         if options.command == "report":
-            return _report(options.results, options.output, options.verbose)
+            return _report(options.results, options.output, options.verbose, options.model_card)
         code: int = import_module(f"fairtest.cli.{options.command}").run(options)
         return code
     except KeyboardInterrupt:
@@ -86,9 +87,10 @@ def _init(tables: list[Path]) -> int:
     return PASSED
 
 
-def _report(paths: list[Path], folder: Path, verbose: bool) -> int:
+def _report(paths: list[Path], folder: Path, verbose: bool, model_card: bool) -> int:
     from fairtest.gate.loading import read_results
     from fairtest.gate.merging import merge
+    from fairtest.report.files import write_model_card
     from fairtest.report.reasons import explained
     from fairtest.report.terminal import is_report_of, publish, withdraw
 
@@ -101,4 +103,6 @@ def _report(paths: list[Path], folder: Path, verbose: bool) -> int:
         )
     results = explained(merge([read_results(path) for path in paths]))
     print(*(text for text, _ in publish(results, folder.absolute(), verbose=verbose)), sep="\n")
+    if model_card:
+        print(f"Model card: {write_model_card(results, folder.absolute())}")
     return PASSED if results.gate == "passed" else BLOCKED

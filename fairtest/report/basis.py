@@ -3,8 +3,14 @@
 from fairtest.core.collate import distinct, grouped
 from fairtest.core.measurement import OperatingPoint, PromptInfo
 from fairtest.core.phrases import counted, listed, quoted
+from fairtest.core.tuning import Tuned
 from fairtest.gate.results import Results
 from fairtest.report.reasons import exceptions
+
+BY_GROUP = (
+    "A threshold for each group needs the attribute whenever the model is used, and treating "
+    "groups differently may not be lawful where you deploy it."
+)
 
 
 def demonstration(results: Results) -> str:
@@ -19,7 +25,7 @@ def demonstration(results: Results) -> str:
 
 
 def basis(results: Results) -> list[str]:
-    sentences = [
+    sentences = [*map(_tuned, results.tuned)] + [
         f"The findings of {model.name} rest on outputs that were reused from the cache, the oldest "
         f"from {model.reused_from}."
         for model in results.models
@@ -46,6 +52,13 @@ def basis(results: Results) -> list[str]:
     ]
 
 
+def _tuned(tuned: Tuned) -> str:
+    subject = f"`{tuned.key}` of {tuned.model}" + (f" for {tuned.label}" if tuned.label else "")
+    rows = "pool of examples" if tuned.rows == "demonstrations" else f"{tuned.rows} rows"
+    text = f"`fairtest mend` set the {subject} on {tuned.date}, from the {rows}."
+    return text + " New patients would be stronger evidence than those." * (tuned.rows == "test")
+
+
 def _thresholds(model: str, points: list[tuple[str | None, OperatingPoint]]) -> list[str]:
     def shown(point: OperatingPoint) -> str:
         if point.by_group:
@@ -57,7 +70,8 @@ def _thresholds(model: str, points: list[tuple[str | None, OperatingPoint]]) -> 
         return []
     values = listed(distinct(f"{label or ''} {shown(point)}".strip() for label, point in points), 4)
     if first.source == "deployed":
-        return [f"{model} was judged at the deployed threshold ({values})."]
+        by_group = [BY_GROUP] * any(point.by_group for _, point in points)
+        return [" ".join([f"{model} was judged at the deployed threshold ({values}).", *by_group])]
     aim = "false alarm rate" if first.source == "target_fpr" else "sensitivity"
     return [
         f"{model} was judged at an automatic threshold ({values}), found on the "
@@ -68,6 +82,7 @@ def _thresholds(model: str, points: list[tuple[str | None, OperatingPoint]]) -> 
 
 def _prompt(model: str, prompt: PromptInfo) -> str:
     words = f"its template ({prompt.template})" if prompt.template else "fairtest's own wording"
+    words = "a prompt that its own code writes" if prompt.own_pipeline else words
     if prompt.examples is None:
         return f"{model} was asked in {words}."
     examples = counted(prompt.examples, "example") if prompt.examples else "no examples"

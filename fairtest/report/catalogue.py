@@ -97,6 +97,11 @@ class Catalogue:
     def metric(self, key: str) -> MetricWords:
         return self._metrics.get(key) or MetricWords(key, heading(key), key)
 
+    @property
+    def error_rates(self) -> set[str]:
+        """The metrics that others are made of: misses and false alarms."""
+        return {part for metric in self._metrics.values() for part in metric.parts}
+
     def metric_of(self, found: Measurement) -> MetricWords | None:
         key = found.metric or self[found.check].metric
         return self.metric(key) if key else None

@@ -68,7 +68,8 @@ class Decision:
 
     def in_short(self, finding: Finding) -> str:
         """Its opening, and what else a reader must know to decide."""
-        said = [self.opening(finding), sentences.others_harmed(finding)]
+        said = [self.opening(finding), self._others(finding)]
+        said += [self._classifiers(finding)] if finding.verdict == "fail" else []
         said += sentences.obstacles(finding)[: finding.state == "inconclusive"]
         return " ".join(filter(None, [*said, sentences.waiver_of(finding)]))
 
@@ -76,15 +77,24 @@ class Decision:
         """All that follows its opening where it is shown in full."""
         prompt = prompt_of(finding)
         said = [
-            sentences.others_harmed(finding),
+            self._others(finding),
             sentences.doubt(finding),
             *sentences.obstacles(finding),
             sentences.waiver_of(finding),
+            *(explanations.causes(finding) if finding.verdict != "pass" else []),
+            self._classifiers(finding) if finding.verdict != "pass" else "",
             explanations.adjusted(finding),
             prompt and f"Prompt: {prompt}.",
             *finding.remarks,
         ]
         return [sentence for sentence in said if sentence]
+
+    def _others(self, finding: Finding) -> str:
+        """Where one group accounts for a shift, every other differs from it, and is not named."""
+        return explanations.odd_group(finding) or sentences.others_harmed(finding)
+
+    def _classifiers(self, finding: Finding) -> str:
+        return explanations.errors_behind(finding, self.results, self.catalogue)
 
     def needs_attention(self, finding: Finding) -> bool:
         """Whether it blocks, or would have but for a waiver or a rule."""
@@ -120,12 +130,12 @@ class Decision:
             said.append(f"Widest bound: {bound}, where the limit is {limit} ({self.name(widest)}).")
         return " ".join(reversed(said))
 
-    def parts(self, most: int) -> list[Part]:
+    def parts(self, most: int, *, with_steps: bool = True) -> list[Part]:
         """What follows the headline, with at most so many findings of each kind."""
         failed, waived = self._in.get("fail", []), self._in.get("waived", [])
         undecided = [f for f in self.gated if f.blocks and f.state != "fail"]
         fewer = most - bool(failed)  # leaves room for what to do
-        numbered = [*failed[:most], *undecided[:fewer]]
+        numbered = [*failed[:most], *undecided[:fewer]] * with_steps
         numbers = {id(finding): number for number, finding in enumerate(numbered, 1)}
 
         def part(title: str, findings: list[Finding], room: int = fewer) -> Part:
@@ -147,7 +157,7 @@ class Decision:
             part("Beyond the limit, but only reported", ungated),
             part("Bounded only loosely", self.bounded),
             Part("Not judged", self._not_judged()),
-            Part("What to do", self._to_do(numbered)),
+            Part("What to do", self._to_do(numbered) * with_steps),
         ]
         return [each for each in made if each.points]
 

@@ -8,9 +8,11 @@ from fairtest.core.errors import InputError
 from fairtest.gate.loading import RESULTS
 from fairtest.gate.results import Results
 from fairtest.report import markdown, page, spreadsheets
+from fairtest.report.model_card import model_card
 
 PAGE = "report.html"
 SUMMARY = "summary.md"
+MODEL_CARD = "model-card.md"
 TABLES = "report-tables"
 
 
@@ -25,9 +27,20 @@ def write_report(results: Results, folder: Path) -> None:
         ) from None
 
 
+def write_model_card(results: Results, folder: Path) -> Path:
+    """Add it to the report in `folder`. The next report there removes it."""
+    _write(folder / MODEL_CARD, model_card(results))
+    return folder / MODEL_CARD
+
+
 def _replace(results: Results, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for earlier in [folder / PAGE, folder / SUMMARY, *(folder / TABLES).glob("*.csv")]:
+    for earlier in [
+        folder / PAGE,
+        folder / SUMMARY,
+        folder / MODEL_CARD,
+        *(folder / TABLES).glob("*.csv"),
+    ]:
         earlier.unlink(missing_ok=True)
     try:
         stored = as_json(results)

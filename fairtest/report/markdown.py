@@ -23,7 +23,7 @@ def summary(results: Results) -> str:
     parts = [f"## {sign} fairtest: {decision.headline}", *standing(decision)]
     for part in decision.parts(MOST_POINTS):
         rest = [f"{part.rest} report.html has them all."] if part.rest else []
-        parts += listing(part.title, [*map(_point, part.points), *rest])
+        parts += listing(part.title, [*map(point, part.points), *rest])
     parts += listing("What was judged", [*map(prose, decision.basis[: 2 * MOST_POINTS])])
     if results.checks:
         parts += ["### Findings, worst first", findings_table(results.checks[:MOST_ROWS], decision)]
@@ -81,9 +81,9 @@ def findings_table(findings: Sequence[Finding], decision: Decision) -> str:
     return table(rows, numeric=("Estimate", "95% interval", "Limit", "Bound"))
 
 
-def _point(point: Point) -> str:
-    number = f"**{point.number}.** " if point.number else ""
-    return f"{number}{prose(point.text)}{point.note and f' *{escape(point.note)}*'}"
+def point(each: Point) -> str:
+    number = f"**{each.number}.** " if each.number else ""
+    return f"{number}{prose(each.text)}{each.note and f' *{escape(each.note)}*'}"
 
 
 def _row(finding: Finding, decision: Decision) -> dict[str, str]:

@@ -70,8 +70,18 @@ def surely_beyond(finding: Finding) -> list[Harm]:
 
 def others_harmed(finding: Finding) -> str:
     """Every group and class that is surely beyond the limit, besides the one that it opens with."""
-    first, *rest = distinct(map(_subject, surely_beyond(finding))) or [""]
-    return f"Also beyond the limit: {_some(rest)}." if first and rest else ""
+    harmed = surely_beyond(finding)
+    if not harmed:
+        return ""
+    first = harmed[0]
+    # A shift between two groups is stored for each of them.
+    others = (
+        h
+        for h in harmed
+        if (h.against, h.group, h.of_class) != (first.group, first.against, first.of_class)
+    )
+    rest = distinct(map(_subject, others))[1:]
+    return f"Also beyond the limit: {_some(rest)}." if rest else ""
 
 
 def in_doubt(finding: Finding) -> list[str]:
