@@ -35,8 +35,8 @@ class CheckContext:
             label=self.label,
             by=self.by,
             dataset_info=self.dataset.info,
-            model_info=self.model.info,
-            **found,
+            model_info=self.model.record(),
+            **found | {"remarks": [*self.model.remarks, *found.get("remarks", ())]},
         )
 
 

@@ -30,6 +30,7 @@ class Coverage:
     def __init__(self, results: Results) -> None:
         self._results, self._plan = results, results.plan
         self._shown_only = {model.name for model in results.models if model.reference}
+        self._outputs = {model.name: model.outputs for model in results.models}
         self._planned = [each for each in self._plan.findings if self._is_released(each.model)]
         self._asked = [each for each in self._planned if each.role != "off"]
         self._judged = [f for f in results.checks if f.verdict and self._is_released(f.model)]
@@ -71,12 +72,17 @@ class Coverage:
         return [
             each
             for each in self._asked
-            if each.gates and each.can_apply and each.limit is not None
+            if each.gates and self._can_apply(each) and each.limit is not None
             if not self._was_judged(each)
             if each.previous == BASELINE or not self._refusals[each.scope]
             if each.check not in own
             or not any(s._replace(check=each.check).meets(each.scope) for s in unnamed)
         ]
+
+    def _can_apply(self, planned: Planned) -> bool:
+        gives = self._outputs.get(planned.model or "")
+        is_unknown = gives is None or not planned.outputs
+        return planned.can_apply and (is_unknown or not {*planned.outputs}.isdisjoint(gives or ()))
 
     def _is_released(self, model: str | None) -> bool:
         family = self._plan.family_of(model)

@@ -97,6 +97,7 @@ def _planned(config: Config, check: Check, scope: Scope, is_owed: bool = True) -
         **dict(requirement_of(config, scope)),
         form=check.form,
         metric=check.metric,
+        outputs=list(check.outputs),
         can_apply=is_owed and _can_take(config, scope.model, check),
     )
 

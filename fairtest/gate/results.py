@@ -5,7 +5,7 @@ from typing import Final, Literal
 
 from fairtest.config.models import encoder_of
 from fairtest.config.requirement import Requirement
-from fairtest.core.check import Form
+from fairtest.core.check import Form, Output
 from fairtest.core.dataset_info import DatasetInfo
 from fairtest.core.measurement import Harm, Measurement, Scope, Status
 from fairtest.core.model_info import ModelInfo, Usage
@@ -140,6 +140,8 @@ class Planned(Subject, Requirement):
 
     form: Form | None = None
     metric: str | None = None
+    outputs: list[Output] = []
+    """It applies to a model that gives one of these, which some tell only once loaded."""
     can_apply: bool = True
     """False if it is known beforehand that there is nothing to measure, so no test is missed."""
 

@@ -67,7 +67,7 @@ class Audit:
 
     @cached_property
     def model_names(self) -> list[str]:
-        from fairtest.models.loading import audited_names
+        from fairtest.models.families import audited_names
 
         names = self.options.models or list(self.config.models)
         if not names and self._config_path:
@@ -80,7 +80,7 @@ class Audit:
 
     def model(self, name: str) -> Model:
         from fairtest.models.base import Run
-        from fairtest.models.loading import named_model
+        from fairtest.models.families import named_model
 
         if name not in self._models:
             run = Run(self.run_id, self.options.offline, self.options.plan, ends_itself=True)
@@ -94,7 +94,7 @@ class Audit:
         return self.dataset.info if "dataset" in vars(self) else None
 
     def model_in_use(self, name: str | None) -> ModelInfo | None:
-        return self._models[name].info if name in self._models else None
+        return self._models[name].record() if name in self._models else None
 
     def sample_requests(self) -> dict[str, str]:
         from fairtest.models.hosted.model import HostedModel

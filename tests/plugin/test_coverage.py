@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from fairtest.cli.main import main
+from tests.plugin.conftest import STUDY
 from tests.plugin.test_gate_rules import gate_test
 
 RELEASED = Path(__file__).parents[1] / "released"
@@ -361,3 +362,11 @@ def test_the_starter_files_of_the_last_release_give_the_same_findings(study):
     for source in (RELEASED / "starter-7ae98c8" / "suites").iterdir():
         study.add(f"suites/{source.stem}", source.read_text())
     assert findings() == today
+
+
+def test_a_check_that_a_loaded_model_cannot_take_is_not_missed(released_study):
+    source = "class Model:\n    def score(self, inputs, label): return [*map(float, inputs)]"
+    released_study.add("net.py", source)
+    config = released_study.pytester.path / "fairtest.toml"
+    config.write_text(STUDY.replace("[labels", 'text = "score"\n[labels'))
+    released_study.assert_passed(released_study.run("--model=python:net:Model"))
