@@ -10,6 +10,7 @@ from PIL import Image
 import fairtest
 from fairtest import InputError, ModelError, NotApplicableError
 from fairtest.models import device
+from fairtest.models.batched import TRIAL_INPUTS
 
 from .conftest import ROWS
 
@@ -119,7 +120,10 @@ def test_an_unpooled_output_is_refused(study):
 
 
 def test_outputs_outlive_a_module_only_under_a_version(study):
-    for keys, seen_again in [({}, ROWS + 1), ({"version": "1"}, 2 + 1)]:
+    for keys, seen_again in [
+        ({}, ROWS + 1 + 2 * TRIAL_INPUTS),
+        ({"version": "1"}, 2 + 1 + 2 * TRIAL_INPUTS),
+    ]:
         first = scores(study, Net(1), **keys)
         SEEN.clear()
         assert np.array_equal(scores(study, Net(1), **keys), first)
