@@ -62,7 +62,8 @@ class BatchedModel(Model):
         """What the model is given of some rows."""
         if not self.takes_paths:
             return [load(item) for item in dataset.items(rows)]
-        paths, texts = dataset.paths(rows), dataset.texts(rows)
+        paths: Sequence[Shown] = dataset.paths(rows)
+        texts = dataset.texts(rows)
         return [*zip(paths, texts, strict=True)] if texts else [*paths]
 
     def _digests(self, dataset: Dataset) -> list[str]:
@@ -187,7 +188,7 @@ def checked(
 
 def load(item: Item) -> Input:
     if isinstance(item, Views):
-        views = [picture and picture.load() for picture in item.pictures.values()]
+        views = [picture.load() if picture else None for picture in item.pictures.values()]
         return (views, item.text) if item.text else views
     if isinstance(item, PictureWithText):
         return item.picture.load(), item.text

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
@@ -104,7 +103,9 @@ class Estimator(PythonModel):
         """With the threshold that gives predict()'s decisions or, failing that, with those."""
         if self._has_threshold:
             middle = 0.5 if self._method == "predict_proba" else 0.0
-            own = getattr(self._final, "best_threshold_", getattr(self._final, "threshold", None))
+            own: Any = getattr(
+                self._final, "best_threshold_", getattr(self._final, "threshold", None)
+            )
             own = middle if isinstance(own, str) else float(own)  # "auto"
             # Its threshold may be for the class that is negative here.
             for threshold in (own, float(np.nextafter(2 * middle - own, np.inf))):
@@ -209,7 +210,7 @@ class Estimator(PythonModel):
             returned = getattr(self.source, method)(inputs)
         if method == "predict_proba" and isinstance(returned, list):  # one array a target
             return np.hstack(returned)
-        return returned.toarray() if issparse(returned) else returned
+        return returned.toarray() if hasattr(returned, "toarray") else returned  # sparse targets
 
 
 def _final_step(estimator: Any) -> Any:

@@ -15,7 +15,7 @@ def propose(model: Model, dataset: Dataset, blocked: Sequence[Scope]) -> list[Pr
     names = [scope.by for scope in blocked if scope.by and scope.by in dataset.attributes]
     if not isinstance(model, Head) or model.reference or not names:
         return []
-    names.sort(key=names.count, reverse=True)
+    names = sorted(names, key=names.count, reverse=True)
     present = _parts(model.balance_by or "")
     choices = [_parts(*present, *names), *(_parts(*present, name) for name in names)]
     values = dict.fromkeys("*".join(choice) for choice in choices if choice != present)

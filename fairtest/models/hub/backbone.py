@@ -59,7 +59,7 @@ class Backbone:
         texts = [text for text in texts if isinstance(text, str)]
         takes_both = self.takes_both
         if images and (takes_both or model.main_input_name == "pixel_values"):
-            batch = self._image_processor(images=images, return_tensors="pt").to(model.dtype)
+            batch: Any = self._image_processor(images=images, return_tensors="pt").to(model.dtype)
         elif texts and (takes_both or model.main_input_name == "input_ids"):
             if self._options:
                 raise InputError(f"The model {self._name!r} reads texts, so it takes no `options`.")

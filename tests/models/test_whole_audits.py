@@ -12,7 +12,7 @@ pytest.importorskip("transformers", reason="needs the torch extra")
 
 import torch
 
-from . import tiny
+from tests.models import tiny
 
 CONFIG = """
 [statistics]

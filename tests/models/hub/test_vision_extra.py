@@ -13,7 +13,7 @@ import torch
 import transformers as hf
 from timm.models._hub import save_for_hf
 
-from . import tiny
+from tests.models import tiny
 
 NET = 'model = "hf:net"\n'
 CLASSES = ["nv", "mel", "bcc"]

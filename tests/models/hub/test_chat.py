@@ -13,8 +13,7 @@ import torch
 
 from fairtest.models.hub.conversation import Conversation
 from fairtest.models.hub.next_token import NextToken
-
-from . import tiny
+from tests.models import tiny
 
 NET = 'model = "hf:net"\n'
 pytestmark = pytest.mark.filterwarnings("error:.*gives other logits")

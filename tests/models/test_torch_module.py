@@ -11,8 +11,7 @@ import fairtest
 from fairtest import InputError, ModelError, NotApplicableError
 from fairtest.models import device
 from fairtest.models.batched import TRIAL_INPUTS
-
-from .conftest import ROWS
+from tests.models.conftest import ROWS
 
 torch = pytest.importorskip("torch", reason="needs the torch extra")
 nn = torch.nn

@@ -19,8 +19,7 @@ import torch
 from fairtest.models.hub import backbone, encoder
 from fairtest.models.hub.backbone import Backbone
 from fairtest.models.hub.checkpoint import Checkpoint
-
-from . import tiny
+from tests.models import tiny
 
 NET = 'model = "hf:net"\n'
 CLASSES = {"id2label": {0: "Old", 1: "Sick", 2: "Other"}}

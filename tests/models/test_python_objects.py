@@ -11,8 +11,7 @@ import fairtest
 from fairtest import Demonstration, InputError, ModelError, NotApplicableError, Prompt
 from fairtest.models.base import Run
 from fairtest.models.prompts.prompt import Unanswered
-
-from .conftest import CONFIG, ROWS
+from tests.models.conftest import CONFIG, ROWS
 
 BRIGHTNESS = """
 import pathlib

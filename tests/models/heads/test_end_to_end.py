@@ -14,8 +14,7 @@ import torch
 
 from fairtest.models.heads.fine_tuning import FineTuning
 from fairtest.models.hub.checkpoint import Checkpoint
-
-from . import tiny
+from tests.models import tiny
 
 NET = 'model = "hf:net"\nbatch = 24\n'
 TRAIN = "train = {epochs = 4, learning_rate = 0.03}\n"

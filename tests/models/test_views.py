@@ -96,7 +96,7 @@ def test_bad_views_and_cases_without_any_are_listed_at_once(study):
 @pytest.mark.parametrize("kind", ["vit", "classifier"])
 def test_a_checkpoint_gives_the_mean_over_a_cases_views(study, kind):
     pytest.importorskip("transformers", reason="needs the torch extra")
-    from . import tiny
+    from tests.models import tiny
 
     tiny.save(kind, study.folder)
     model, dataset = study.load('model = "hf:net"', dataset=COLUMNS)

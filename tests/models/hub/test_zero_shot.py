@@ -7,8 +7,7 @@ pytest.importorskip("transformers", reason="needs the torch extra")
 import torch
 
 from fairtest.models.hub.checkpoint import Checkpoint
-
-from . import tiny
+from tests.models import tiny
 
 TEXTS = {"sick": ["no fever 1", "fever 2"], "lesion": ["A 3", "B 4", "calm calm 5"]}
 NET = 'model = "hf:net"\n'
