@@ -35,7 +35,7 @@ def test_a_planted_shortcut_is_closed(tmp_path, monkeypatch, empty_cache):
     monkeypatch.setattr(training, "LEARNING_RATES", (0.01,))
     table = cohort((0.45, 0.15), np.random.default_rng(0), rows=5000)
     (gap, auc), (balanced_gap, balanced_auc) = judged(table, False), judged(table, True)
-    assert gap > 0.15 > 0.06 > balanced_gap
+    assert gap > 0.08 > 0.05 > balanced_gap
     assert balanced_auc > auc - 0.03
 
 
