@@ -11,6 +11,7 @@ from .checks.few_shot.icl_tradeoff import icl_tradeoff as icl_tradeoff
 from .checks.few_shot.majority_label_sensitivity import (
     majority_label_sensitivity as majority_label_sensitivity,
 )
+from .checks.few_shot.order_sensitivity import order_sensitivity as order_sensitivity
 from .checks.scores.decline import decline as decline
 from .checks.scores.floor import worst_group as worst_group
 from .checks.scores.gap import answer_rate_gap as answer_rate_gap

@@ -32,7 +32,8 @@ Metric(
         models=_that_can_refuse,
         topic=Topic(
             "Answers in each group",
-            "Change the prompt, the parser or the model, so that this group's cases are answered.",
+            "Read this group's replies in the file that `--fairtest-cases=cases.jsonl` writes, and "
+            "change the prompt or the parser so that they are answered.",
             "A case is unanswered if the model refuses it, its reply cannot be read, or its "
             "request fails. A gap is the largest difference between two groups. Its interval "
             "comes from resampling patients, and allows for the number of pairs compared.",

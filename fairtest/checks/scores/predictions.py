@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from fairtest.checks.asking.row_answers import RowAnswers, judge_answers, row_answers
+from fairtest.checks.cases import CaseOutputs, record_cases
 from fairtest.checks.context import CheckContext
-from fairtest.checks.few_shot.row_answers import RowAnswers, judge_answers, row_answers
 from fairtest.checks.scores.details import Details
 from fairtest.checks.scores.operating_point import Decisions, decide, own_decisions
 from fairtest.config.performance import PerformanceConfig
@@ -90,8 +91,9 @@ def predict(
     context: CheckContext, metric: Metric | None = None, config: PerformanceConfig | None = None
 ) -> Predictions:
     """For every row. Without a label, the metric says which outputs are meant."""
-    found = _scored(context, metric) or _answered(context, row_answers(context))
-    return _prepared(context, found, metric, config)
+    if scored := _scored(context, metric):
+        return _recorded(context, _prepared(context, scored, metric, config))
+    return _prepared(context, _answered(context, row_answers(context)), metric, config)
 
 
 def judge_predictions(
@@ -102,7 +104,7 @@ def judge_predictions(
 ) -> Result:
     """What `judge` makes of the rows. Of a prompted model's, it may be shown more and more."""
     if scored := _scored(context, metric):
-        return judge(_prepared(context, scored, metric, config))
+        return judge(_recorded(context, _prepared(context, scored, metric, config)))
     return judge_answers(
         context,
         lambda answers: judge(_prepared(context, _answered(context, answers), metric, config)),
@@ -197,9 +199,21 @@ def _prepared(
     """With the decisions that the metric may need."""
     if metric and metric.counts_answers:  # Missing answers are what it measures.
         return replace(found, details=replace(found.details, unmeasured=()))
+    if metric and metric.is_per_case:
+        return found
     if not found.label:
         return replace(found, decisions=own_decisions(found.scores, found.answered))
     if found.label.kind != "binary":
         return found
     config, used = config or context.dataset.config.performance, found.answered & found.labelled
     return replace(found, decisions=decide(context, found.scores, used, config))
+
+
+def _recorded(context: CheckContext, found: Predictions) -> Predictions:
+    """Answers to prompts are recorded where they are asked, with their replies."""
+    condition, decisions = "as deployed", found.decisions
+    if decisions and (point := decisions.point).target is not None:
+        condition = f"at {point.source} {point.target:g}"
+    flagged = decisions.flagged if decisions else None
+    record_cases(context, lambda: [CaseOutputs(condition, found.scores.values, decisions=flagged)])
+    return found

@@ -6,7 +6,7 @@ of the skill that they would have on the scale that suits them best.
 """
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from fairtest.checks.scores.operating_point import Decisions
 from fairtest.data import Label
@@ -117,7 +117,7 @@ def of_classes(confusion: Indices, label: Label, are_answers: bool) -> list[str]
         recoded = [np.roll(confusion, step, axis=1) for step in (-1, 1)]
         fault = "are off by one. Check whether one is numbered from 0 and the other from 1"
     else:
-        recoded = [confusion[:, linear_sum_assignment(confusion, maximize=True)[1]]]
+        recoded = [confusion[:, scipy.optimize.linear_sum_assignment(confusion, maximize=True)[1]]]
         fault = "fit other classes better than their own. Check the order of the classes"
     as_given, *others = (agreement(each, ordered=False) for each in (confusion, *recoded))
     is_sound = max(others) < CHANCE_UNDER_AGREEMENT or _is_on_scale(as_given, max(others))
