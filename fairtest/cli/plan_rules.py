@@ -26,7 +26,9 @@ _UNBOUNDED = re.compile(
     r"This data cannot measure it\..*|.*, a fair model would pass .* of the time.*"
     r"|The smallest slices seldom let it be certified\."
 )
-_TABLE = re.compile(r"^(?=[ \t]*\[\[?[^\[\]\n=,]+\]\]?[ \t]*(?:#.*)?\r?$)", re.MULTILINE)
+# tomlkit would gather the rules in one place, so the text is cut where its tables start.
+_KEY = r"""(?:[\w. \t-]|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')+"""
+_TABLE = re.compile(rf"^(?=[ \t]*\[\[?{_KEY}\]\]?[ \t]*(?:#.*)?\r?$)", re.MULTILINE)
 _BEFORE_NEXT_TABLE = re.compile(r"(?:^[ \t]*(?:#.*)?\r?\n)*\Z", re.MULTILINE)
 
 
@@ -58,9 +60,8 @@ def planned_rules(plan: StudyPlan, config: Config, models: Collection[str]) -> l
     users, new = users_config(config), list[Rule]()
     wanted = {each.scope: (each.requirement, reason_for(each)) for each in plan.proposed.findings}
     # A rule that names an encoder holds for its heads too, so theirs come after it.
-    for _, own in sorted(
-        grouped((s for s in plan.scopes if s in plan.free), lambda each: each.model or "").items()
-    ):
+    free = [each for each in plan.scopes if each in plan.free]
+    for _, own in sorted(grouped(free, lambda each: each.model or "").items()):
         so_far = config.model_copy(update={"rules": kept + new})
         changes: dict[tuple[Scope, Role, float | None, str], list[Scope]] = {}
         for scope in own:
@@ -72,18 +73,17 @@ def planned_rules(plan: StudyPlan, config: Config, models: Collection[str]) -> l
             terms = {"role": role, "up_to": up_to, "why": f"{signature(role, up_to)} {reason}"}
             new.append(Rule.model_validate(_keys(alike) | terms))
     # Later rules win, so these go before any of the user's that they would override.
-    ruled = [
-        s
-        for s in plan.scopes
-        if s not in plan.free and any(matches(config, rule, s) for rule in new)
-    ]
+    ruled = [each for each in plan.scopes if each not in plan.free]
+    ruled = [each for each in ruled if any(matches(config, rule, each) for rule in new)]
     theirs = (
         n
         for n, rule in enumerate(kept)
         if rule.role and not is_the_plans(rule) and any(matches(config, rule, s) for s in ruled)
     )
     place = next(theirs, len(kept))
-    return [*kept[:place], *new, *kept[place:]]
+    rules = [*kept[:place], *new, *kept[place:]]
+    # A plan for one model would otherwise move its rules behind those of another.
+    return config.rules if sorted(map(repr, rules)) == sorted(map(repr, config.rules)) else rules
 
 
 def write_rules(path: Path, old: Sequence[Rule], rules: Sequence[Rule]) -> None:
@@ -131,10 +131,8 @@ def _holds(written: str, before: str, rules: Sequence[Rule]) -> bool:
 
 
 def _terms(required: Requirement) -> tuple[Role, float | None]:
-    return (
-        required.role,
-        math.inf if required.no_claim and required.up_to is None else required.up_to,
-    )
+    is_infinite = required.no_claim and required.up_to is None
+    return required.role, math.inf if is_infinite else required.up_to
 
 
 def _keys(alike: Sequence[Scope]) -> dict[str, object]:

@@ -53,9 +53,7 @@ def write_plan(
     """What was done, and whether a fair model is now likely to pass."""
     plan = study_plan(config, models, expected)
     rules = planned_rules(plan, config, _audited(config, models))
-    # In any order: a plan for one model moves its rules behind those of another.
-    changes = sorted(map(repr, rules)) != sorted(map(repr, config.rules))
-    if changes:
+    if changes := rules != config.rules:
         write_rules(path, config.rules, rules)
     can_pass = bool(plan.proposed.findings) and plan.proposed.power() >= POWER
     lines = words.findings(plan) + words.written(plan, path.name, changes=changes)

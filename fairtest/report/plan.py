@@ -83,7 +83,7 @@ def written(plan: StudyPlan, file: str, *, changes: bool) -> list[str]:
 
 def sizing(plan: StudyPlan, needed: int | None) -> list[str]:
     passes = [f"With these patients, {_passes(plan, plan.now)}."] * bool(plan.now.findings)
-    return _caveats(plan) + passes + _to_certify(plan.now, needed, every=True)
+    return _caveats(plan) + passes + _to_certify(plan.now, needed)
 
 
 def cost_lines(by_check: Mapping[str, Sequence[Usage]]) -> list[str]:
@@ -188,11 +188,13 @@ def _promise(plan: StudyPlan, then: str) -> list[str]:
     return lines
 
 
-def _to_certify(gate: GatePower, patients: int | None, *, every: bool = False) -> list[str]:
+def _to_certify(gate: GatePower, patients: int | None) -> list[str]:
     if not patients:
         return []
-    count = "them" if every else counted(len(gate.to_size), "finding")
-    return [f"It takes about {patients:,} patients in all to certify {count} 80% of the time."]
+    which = "every finding"
+    if len(gate.to_size) < len(gate.findings):
+        which = f"{listed(distinct(each.scope.check for each in gate.to_size), 6)} together"
+    return [f"It takes about {patients:,} patients in all to certify {which} 80% of the time."]
 
 
 def _table(gate: GatePower) -> list[str]:

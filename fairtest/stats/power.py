@@ -34,14 +34,18 @@ class Terms:
     bias_above: Floats
 
     def grown(self, growth: Floats | float) -> Self:
-        """From so many times the patients. What resampling cannot see fades fastest."""
+        """From so many times the patients. What resampling cannot see adds a reach of order 1/n."""
         root = np.sqrt(growth)
-        fading = growth * np.maximum(root, 1)
+
+        def faded(unseen: Floats) -> Floats:
+            extra = (np.sqrt(self.error**2 + unseen) - self.error) / growth
+            return extra * (extra + 2 * self.error / root)
+
         return replace(
             self,
             error=self.error / root,
-            unseen_below=self.unseen_below / fading,
-            unseen_above=self.unseen_above / fading,
+            unseen_below=faded(self.unseen_below),
+            unseen_above=faded(self.unseen_above),
             bias_below=self.bias_below / root,
             bias_above=self.bias_above / root,
         )
@@ -87,11 +91,12 @@ def independent_errors(noise: Floats) -> Floats:
     groups = noise.shape[1]
     covariance = noise.T @ noise / len(noise)
     own = np.diag(covariance)
-    if groups < 3:
-        return np.sqrt(np.maximum(own - covariance[0, -1] * (groups - 1), 0))
-    # The least-squares solution of variance(i - j) = error(i)^2 + error(j)^2.
-    sums = (own[:, None] + own - 2 * covariance).sum(axis=1)
-    return np.sqrt(np.maximum((sums - sums.sum() / (2 * groups - 2)) / (groups - 2), 0))
+    variances: Floats = own - covariance[0, -1] * (groups - 1)
+    if groups > 2:
+        # The least-squares solution of variance(i - j) = error(i)^2 + error(j)^2.
+        sums = (own[:, None] + own - 2 * covariance).sum(axis=1)
+        variances = (sums - sums.sum() / (2 * groups - 2)) / (groups - 2)
+    return np.sqrt(variances.clip(0))
 
 
 def required_growth(power_at: Callable[[float], float]) -> float | None:

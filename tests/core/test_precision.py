@@ -82,3 +82,11 @@ def test_the_size_that_is_found_is_the_least_with_80_percent_power(errors, limit
     found = Precision.model_validate_json(found.model_dump_json())
     growth = found.required_sample(limit).growth
     assert found.power(limit, 0, growth) >= 0.8 > found.power(limit, 0, growth / 1.03)
+
+
+@pytest.mark.parametrize("patients", [20, 1000])
+def test_a_rate_of_zero_needs_the_patients_that_wilson_gives(patients):
+    """No resample moves it, and its interval narrows as 1/n."""
+    terms = [Term.of_margin(Z**2 / patients, error=0.0)]
+    found = Precision(statistic="level", terms=terms, patients={"all": patients})
+    assert found.required_sample(0.05).total == pytest.approx(Z**2 / 0.05, rel=0.04)

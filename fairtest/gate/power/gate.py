@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import NormalDist
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from fairtest.stats.replicates import REPLICATES, Mask, common_multiple
 
 AIM = 0.87
 """Above the promised 80%, since bounds that fit one sample's noise fit the next a little less."""
+_POWER_Z = NormalDist().inv_cdf(POWER)
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,16 +60,10 @@ class FindingPower:
     def bounded(self, bound: float) -> "FindingPower":
         """Screened up to `bound`, or to the end of the check's range, which is no claim."""
         end = self.sign * self.check.range[self.sign > 0]
-        terms = {"role": "certify", "up_to": None, "no_claim": False}
-        if bound > self.limit:
-            terms = {
-                "role": "screen",
-                "up_to": self.sign * min(bound, end) + 0.0,
-                "no_claim": bound >= end,
-            }
-        required = Requirement.model_validate(
-            dict(self.requirement) | terms | {"estimate_must_pass": False}
-        )
+        limit, up_to = self.requirement.limit, self.sign * min(bound, end) + 0.0
+        required = Requirement(limit=limit, role="screen", up_to=up_to, no_claim=bound >= end)
+        if bound <= self.limit:
+            required = Requirement(limit=limit, role="certify")
         return replace(self, requirement=required)
 
 
@@ -104,10 +100,8 @@ class GatePower:
             return None
         if precision:
             return precision.detectable(self.bound(finding))
-        reach = np.median(found.highs - found.estimates)
-        return float(
-            self.bound(finding) - reach + np.quantile(found.highs, POWER) - found.highs.mean()
-        )
+        reach = float(np.median(found.highs - found.estimates))
+        return self.bound(finding) - reach * (1 - _POWER_Z / Z)
 
     def with_bounds(self, free: Collection[Scope]) -> "GatePower":
         """With the `free` findings screened, each as far as its noise needs.
@@ -229,4 +223,4 @@ def _ranks(finding: FindingPower) -> Floats:
 def _rounded(bound: float, limit: float) -> float:
     """Upwards, to one more digit than the limit's first."""
     decimals = 1 - math.floor(math.log10(abs(limit or bound) or 1))
-    return round(math.ceil(bound * 10**decimals - 1e-9) / 10**decimals, decimals)
+    return round(math.ceil(bound * 10.0**decimals - 1e-9) / 10.0**decimals, decimals)

@@ -204,3 +204,14 @@ def test_a_floors_chance_is_that_of_a_later_release_with_its_own_mean():
     # Each group strays alone. Its bound is 1.96 errors down, and 0.24 more for an unseen tail.
     expected = norm.cdf(room / (spread / rows**0.5) - 2.2) ** 2
     assert floor.chance_to_certify == pytest.approx(expected, abs=0.03)
+
+
+def test_a_measure_with_no_end_to_its_range_gets_an_infinite_bound_for_no_claim(planner):
+    table = synthetic_table(600).assign(age=50, sex=["X"] * 4 + ["F", "M"] * 298)
+    table["age"] += table.index % 31
+    table["estimated"] = table.age + table.common_score
+    config = STUDY.partition("[labels")[0] + '[labels.age]\nkind = "number"\n'
+    planner.set_up('[models.candidate]\nscores = "estimated"\n[limits]\nmae_gap = 1', table, config)
+    assert planner.run("--write") == planner.run("--write") == 0
+    assert "Nothing was written" in planner.output
+    assert [rule["up_to"] for rule in planner.rules] == [np.inf]
