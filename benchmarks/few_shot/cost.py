@@ -19,7 +19,7 @@ CONFIG = """
 [dataset]
 table = "notes.csv"
 demonstrations = "pool.csv"
-{examples}
+examples = "examples.csv"
 patient = "patient_id"
 text = "note"
 groups = ["sex"]
@@ -37,7 +37,7 @@ design = "adaptive"
 RULE = """
 [[rules]]
 check = ["majority_label_sensitivity", "group_base_rate_sensitivity", "icl_bias_slope"]
-role = "{role}"
+role = "report"
 why = "The prompt ships with fixed examples, which are certified."
 """
 TEMPLATE = """{% for example in examples %}{{ example.input }} Answer: {{ example.answer }}
@@ -89,29 +89,21 @@ def audit(folder, release, config):
     return done.returncode, sum(map(int, (folder / "tokens.txt").read_text().split()))
 
 
-def recipe(release, roles):
-    """The first audit, and the second under each role for the checks that vary the examples."""
+def recipe(release):
     with tempfile.TemporaryDirectory() as name:
         project(folder := Path(name), release)
-        config = CONFIG.format(examples='examples = "examples.csv"')
-        first = audit(folder, release, config)
+        first = audit(folder, release, CONFIG)
         drawn = fairtest.draw_examples(folder / "fairtest.toml", label="urgent", size=EXAMPLES)
         drawn.to_csv(folder / "examples.csv", index=False)
-        for role in roles:
-            yield role, first, audit(folder, release, config + RULE.format(role=role))
+        return first, audit(folder, release, CONFIG + RULE)
 
 
 def main(options):
     def rows():
-        releases = {"this": (ROOT, ["off", "report"])}
-        if options.release:
-            releases = {"earlier": (options.release.absolute(), ["report"])} | releases
-        whole = None
-        for name, (release, roles) in releases.items():
-            for role, first, second in recipe(release, roles):
-                total = first[1] + second[1]
-                whole = whole or total
-                audits = [f"{tokens:,} (exit {status})" for status, tokens in (first, second)]
-                yield [name, role, *audits, f"{total / whole:.3f}"]
+        releases = {"Earlier": options.release.absolute()} if options.release else {}
+        for name, release in (releases | {"This": ROOT}).items():
+            audits = recipe(release)
+            cells = [f"{tokens:,} (exit {status})" for status, tokens in audits]
+            yield [name, *cells, f"{sum(tokens for _, tokens in audits):,}"]
 
-    print_table(["Release", "Role", "First audit", "Second audit", "Ratio"], rows())
+    print_table(["Release", "First audit", "Second audit", "Both"], rows())

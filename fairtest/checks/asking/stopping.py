@@ -19,7 +19,7 @@ class StoppingRule:
 
     requirement: Requirement
     only_informs: bool
-    """True where answers are costly and cannot affect the gate, so that one stage must do."""
+    """True where answers are costly and cannot affect the gate."""
 
     @classmethod
     def of(cls, context: CheckContext) -> Self:
@@ -42,15 +42,14 @@ class StoppingRule:
 
 
 def skip_if_idle(context: CheckContext, *, needs_limit: bool = False) -> None:
-    """In an audit, do not pay for answers that cannot affect the gate and that nobody asked for."""
-    requirement = StoppingRule.of(context).requirement
-    if not _saves_cost(context) or context.check in context.dataset.config.gate.require:
-        return
-    how = 'Set design = "paper" under [few_shot] to ask it all the same'
-    if requirement.is_previous:
-        raise NotApplicableError(f"it is an earlier release, and its answers are costly. {how}")
-    if needs_limit and requirement.limit is None and requirement.role != "report":
-        raise NotApplicableError(f"it has no limit, and the model's answers are costly. {how}")
+    """In an audit, do not pay for answers that cannot affect the gate, unless the config asks."""
+    stopping, config = StoppingRule.of(context), context.dataset.config
+    has_no_limit = needs_limit and _saves_cost(context) and stopping.limit is None
+    if (stopping.only_informs or has_no_limit) and context.check not in config.gate.require:
+        raise NotApplicableError(
+            "it cannot affect the gate, and the model's answers are costly. To ask it all the "
+            'same, set design = "paper" under [few_shot]'
+        )
 
 
 def _saves_cost(context: CheckContext) -> bool:

@@ -72,7 +72,7 @@ def _label_to_mend(model: Model, dataset: Dataset, blocked: Sequence[Scope]) -> 
         if CHECKS[check].run in own_examples:
             raise NotApplicableError(
                 f"{check} tries the worst examples, so no choice of them mends it. If the prompt "
-                'ships fixed examples, switch it off by a rule with role = "off", and mend again'
+                'ships fixed examples, give it role = "report" in a rule, and mend again'
             )
     if callable(model.examples):
         raise NotApplicableError("the model retrieves its examples, so change its retriever")

@@ -333,7 +333,7 @@ class Experiment:
         stages = stages_up_to(self.settings.seeds)
         while (study.patient_counts(counted & (study.blocks < stages[0])) < needed).any():
             del stages[0]
-        return stages[:1] if self._stopping.only_informs else stages
+        return stages
 
     def _counted(self) -> NDArray[np.bool_]:
         """The queries whose patients a group needs enough of."""

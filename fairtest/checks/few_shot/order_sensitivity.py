@@ -1,6 +1,6 @@
 """Does the answer change when the prompt's fixed examples are merely put in another order?"""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -61,10 +61,10 @@ class _Study:
     def asked(self) -> Rows:
         return np.flatnonzero(self.outcomes[0, 0] != NOT_ASKED)
 
-    def prompts(self, blocks: range) -> dict[tuple[int, int, int], Prompt]:
-        """By order, asking and block."""
+    def prompts(self, blocks: Iterable[int], asking: int) -> dict[tuple[int, int], Prompt]:
+        """By order and block."""
         return {
-            (order, asking, block): replace(
+            (order, block): replace(
                 self.shipped,
                 demonstrations=shown,
                 queries=tuple(self.context.dataset.items(self.rows[self.blocks == block])),
@@ -72,21 +72,30 @@ class _Study:
             )
             for block in blocks
             for order, shown in enumerate(self._orders(block))
-            for asking in range(ASKINGS)
         }
 
-    def ask(self, blocks: range) -> None:
-        prompts = self.prompts(blocks)
-        answered = ask(self.context.model, list(prompts.values()))
-        for (order, asking, block), responses in zip(prompts, answered, strict=True):
-            own = self.blocks == block
-            self.outcomes[order, asking, own] = encode(responses, len(self.shipped.choices))
-            condition = f"examples {ORDERS[order]}, asking {asking + 1}"
-            record(self.context, condition, self.rows[own], responses)
+    def ask(self, blocks: int) -> None:
+        """Up to so many blocks. While no answer has changed there is no noise to subtract, so
+        nothing is asked again."""
+        for asking in range(ASKINGS):
+            if asking and not self._has_changed:
+                return
+            waiting = (self.blocks < blocks) & (self.outcomes[0, asking] == NOT_ASKED)
+            prompts = self.prompts(np.unique(self.blocks[waiting]).tolist(), asking)
+            answered = ask(self.context.model, list(prompts.values()))
+            for (order, block), responses in zip(prompts, answered, strict=True):
+                own = self.blocks == block
+                self.outcomes[order, asking, own] = encode(responses, len(self.shipped.choices))
+                condition = f"examples {ORDERS[order]}, asking {asking + 1}"
+                record(self.context, condition, self.rows[own], responses)
+
+    @property
+    def _has_changed(self) -> bool:
+        return bool(np.ptp(self.outcomes[:, 0], axis=0).any())
 
     def changes(self) -> dict[str, Flips]:
         asked = self.asked
-        shipped, *others = self.outcomes[..., asked]
+        shipped, *others = self.outcomes[:, : ASKINGS if self._has_changed else 1, asked]
         cases = (self.context.dataset.patients[self.rows[asked]], self.blocks[asked])
         return {
             order: found
@@ -116,7 +125,7 @@ class _Study:
     def ignores_the_examples(self) -> bool:
         """Whether no answer changed in any order, nor with wrong examples, nor with none."""
         asked, shipped = self.asked, self.shipped
-        if np.ptp(self.outcomes[..., asked], axis=(0, 1)).any():
+        if self._has_changed:
             return False
         choices, queries = len(shipped.choices), tuple(self.context.dataset.items(self.rows[asked]))
         wrong = tuple(
@@ -167,12 +176,11 @@ def _run(context: CheckContext, shipped: Prompt) -> tuple[_Study, float | None]:
     stages = sorted({min(stage, int(blocks[-1]) + 1) for stage in planned})
     outcomes = np.full((len(ORDERS), ASKINGS, len(rows)), NOT_ASKED, np.int16)
     study = _Study(context, shipped, rows, blocks, outcomes)
-    if stopping.only_informs:
-        stages = stages[:1]
-    context.model.may_ask(study.prompts(range(stages[0], stages[-1])).values())
+    later = (study.prompts(range(stages[0], stages[-1]), 0), study.prompts(range(stages[-1]), 1))
+    context.model.may_ask(prompt for each in later for prompt in each.values())
     most = {"": len(np.unique(dataset.patients[rows]))}
-    for done, stage in zip([0, *stages], stages, strict=False):
-        study.ask(range(done, stage))
+    for stage in stages:
+        study.ask(stage)
         comparisons = [each.comparison for each in study.changes().values()]
         if stage == stages[-1] or not comparisons or study.obstacles():
             break
@@ -257,10 +265,10 @@ Check(
         "The order of the examples",
         "Use a model or a wording that the order does not sway, or freeze this order and waive "
         "the finding: every other result holds for this order alone.",
-        "Each case is asked twice with the examples as they ship, twice with them reversed and "
-        "twice with them shuffled. The estimate is the share of answers that change, less the "
-        "share that change when a case is simply asked again, for the reordering where it is "
-        "larger. The interval covers both the patients asked and the shuffles drawn.",
+        "Each case is asked with the examples as they ship, reversed and shuffled, and twice over "
+        "if any answer changes. The estimate is the share of answers that change, less the share "
+        "that change when a case is simply asked again, for the reordering where it is larger. "
+        "The interval covers both the patients asked and the shuffles drawn.",
         comparisons="Against the shipped order",
     ),
     per=("model", "label"),

@@ -94,15 +94,14 @@ def test_the_manuals_way_from_red_to_green(audit, project, server):
 
     green, found = audit(config=with_examples())
     assert green.ret == 0
-    assert sorted(found) == sorted(["example_base_rates", "order_sensitivity", *GAPS])
+    assert sorted(found) == sorted(["example_base_rates", "order_sensitivity", "answer_rate_gap", *GAPS])
     assert {each["verdict"] for each in found.values()} == {"pass"}
 
 
 def test_that_way_is_closed_to_a_model_that_the_examples_turn_against_a_group(audit, server):
     server.model = harmed_by_examples
-    outcome, found = audit(config=with_examples().replace('"off"', '"report"'))
+    outcome, found = audit(config=with_examples())
     assert (outcome.ret, {found[check]["verdict"] for check in GAPS}) == (1, {"fail"})
-    assert found["icl_bias_slope"]["facts"]["blocks"] == 6
 
 
 def test_an_adaptive_audit_keeps_to_its_plan_resumes_and_replays(audit, server):

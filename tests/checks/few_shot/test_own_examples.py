@@ -111,7 +111,7 @@ def test_mend_chooses_examples_without_asking_a_test_row(tmp_path):
 
 def test_mend_says_what_examples_cannot_mend(dataset):
     model = ShippedModel(TABLE, np.random.default_rng(0))
-    with pytest.raises(fairtest.NotApplicableError, match="switch it off by a rule"):
+    with pytest.raises(fairtest.NotApplicableError, match="tries the worst examples"):
         propose(model, dataset, [*GAP, Scope(THREE[0], "shipped", "sick")])
     with pytest.raises(fairtest.NotApplicableError, match="Name their table"):
         propose(model, configured(TABLE, dataset={"split": None}), GAP)
