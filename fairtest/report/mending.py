@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from fairtest.core.collate import distinct
 from fairtest.core.phrases import counted, listed, quoted
 from fairtest.core.tuning import Proposal
@@ -17,6 +19,7 @@ BY_GROUP = (
     "A threshold for each group needs the attribute whenever the model is used, and treating "
     "groups differently may not be lawful where you deploy it."
 )
+_COUNTS = ("fn", "fp", "tp", "tn")
 CAUSES = {
     "beyond": "no thresholds bring the estimates within the limits without costing a group over "
     f"{MOST_J_LOST} of its Youden J. Improve the model, or accept the finding with a waiver.",
@@ -53,10 +56,11 @@ def _obstacle(obstacle: Obstacle) -> str:
     ranking = next((each for each in causes if each.cause == "ranking"), None)
     if ranking is None or obstacle.cause != "beyond":
         return f"{subject}: {CAUSES[obstacle.cause]}"
+    aucs = [(ranking.auc or 0, ranking.group), (ranking.other_auc or 0, ranking.against)]
+    worse, better = (f"{quoted(group)} (AUC {auc:.2f})" for auc, group in sorted(aucs))
     return (
-        f"{subject} is beyond thresholds: the model ranks cases worse in {quoted(ranking.group)} "
-        f"(AUC {ranking.auc:.2f}) than in {quoted(ranking.against)} ({ranking.other_auc:.2f}), and "
-        "no threshold mends that. Retrain it, or accept the gap with a waiver."
+        f"{subject} is beyond thresholds: the model ranks cases worse in {worse} than in {better}, "
+        "and no threshold mends that. Retrain it, or accept the gap with a waiver."
     )
 
 
@@ -96,16 +100,23 @@ def still_blocked(after: Results) -> str:
 
 def _cases(old: Finding, new: Finding) -> list[list[str]]:
     """Empty unless both count a binary label's decisions, and some count differs."""
-    rows, differs = [], False
-    for group in new.groups:
-        cells = [each.groups.get(group, {}) for each in (old, new)]
-        counts = [[number(each.get(key)) for key in ("fn", "fp", "tp", "tn")] for each in cells]
-        if None in (*counts[0], *counts[1]):
-            return []
-        then, now = (_shares(*(int(count or 0) for count in each)) for each in counts)
-        differs |= then != now
-        rows.append([group, *map(_change, then, now)])
-    return rows if differs else []
+    counts = np.array(
+        [
+            [
+                [number(each.groups.get(group, {}).get(key)) for key in _COUNTS]
+                for each in (old, new)
+            ]
+            for group in new.groups
+        ],
+        float,
+    )
+    if not counts.size or np.isnan(counts).any() or (counts[:, 0] == counts[:, 1]).all():
+        return []
+    both = np.vstack([counts, counts.sum(axis=0, keepdims=True)]).astype(int).tolist()
+    return [
+        [group, *map(_change, _shares(*then), _shares(*now))]
+        for group, (then, now) in zip([*new.groups, "(all)"], both, strict=True)
+    ]
 
 
 def _shares(fn: int, fp: int, tp: int, tn: int) -> list[tuple[int, int]]:

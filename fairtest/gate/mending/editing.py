@@ -55,4 +55,6 @@ def _record(document: MutableMapping[str, Any], proposal: Proposal, today: date)
     for at in reversed(range(len(entries))):
         if all(entries[at].get(key) == value for key, value in which.items()):
             del entries[at]
-    entries.append(record.model_dump(exclude_none=True))
+    entry = tomlkit.item(record.model_dump(exclude_none=True))
+    entry.trivia.indent = "\n"
+    entries.append(entry)
