@@ -7,18 +7,14 @@ import numpy as np
 from fairtest.core.collate import distinct
 from fairtest.core.phrases import counted, listed, quoted
 from fairtest.core.tuning import Proposal
-from fairtest.gate.mending.proposals import Options
-from fairtest.gate.mending.thresholds import Obstacle
+from fairtest.gate.mending.options import Obstacle, Options
 from fairtest.gate.results import Finding, Results
+from fairtest.report.basis import BY_GROUP
 from fairtest.report.formatting import joined, number, rounded
 from fairtest.report.sentences import limit_of
 from fairtest.report.text import aligned
 from fairtest.stats.threshold_search import MOST_J_LOST
 
-BY_GROUP = (
-    "A threshold for each group needs the attribute whenever the model is used, and treating "
-    "groups differently may not be lawful where you deploy it."
-)
 _COUNTS = ("fn", "fp", "tp", "tn")
 CAUSES = {
     "beyond": "no thresholds bring the estimates within the limits without costing a group over "

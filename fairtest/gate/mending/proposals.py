@@ -1,38 +1,20 @@
 """What to try for the findings that block a gate."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-
+from fairtest.checks.few_shot import choose_examples
 from fairtest.config import Config
 from fairtest.core.collate import distinct, grouped
 from fairtest.core.errors import ModelError, NotApplicableError
-from fairtest.core.measurement import Scope
 from fairtest.core.tuning import Proposal
-from fairtest.data import Dataset
-from fairtest.gate.mending.thresholds import Obstacle, search
+from fairtest.gate.mending.options import Options
+from fairtest.gate.mending.thresholds import search
 from fairtest.gate.mending.tunable import is_tunable
 from fairtest.gate.results import Results
-from fairtest.models.base import Model, Run
+from fairtest.models.base import Run
+from fairtest.models.heads import balancing
 from fairtest.models.loading import dataset_of, named_model
 
-PROPOSERS: list[Callable[[Model, Dataset, Sequence[Scope]], list[Proposal]]] = []
-MOST_TRIALS = 2
-"""Each is one more audit, and one more chance of a pass by luck."""
-
-
-@dataclass
-class Options:
-    choices: list[list[Proposal]] = field(default_factory=list)
-    """For each key that may change, its values in order of preference."""
-    obstacles: list[Obstacle] = field(default_factory=list)
-    refusals: list[tuple[str, str]] = field(default_factory=list)
-    """A model, and why nothing could be tried for it."""
-
-    @property
-    def trials(self) -> list[list[Proposal]]:
-        """First every key's preferred value, and then the next."""
-        places = range(MOST_TRIALS if self.choices else 0)
-        return distinct([each[: place + 1][-1] for each in self.choices] for place in places)
+PROPOSERS = (choose_examples.propose, balancing.propose)
+"""Each gives nothing for a model that is not of its kind."""
 
 
 def options_for(config: Config, results: Results) -> Options:

@@ -1,8 +1,7 @@
 """Thresholds for a model's scores: one for all groups, or else one for each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from fairtest.core.collate import distinct, grouped
 from fairtest.core.measurement import OperatingPoint
 from fairtest.core.tuning import Proposal, TunedOn
 from fairtest.data import Dataset
+from fairtest.gate.mending.options import Obstacle
 from fairtest.gate.results import Finding
 from fairtest.models.base import Model, Scores
 from fairtest.stats.resampling import Resamples
@@ -24,14 +24,6 @@ from fairtest.stats.threshold_search import (
 
 RESAMPLES = 500
 """Fewer than a verdict has, since the gate judges the choice afterwards."""
-
-
-@dataclass(frozen=True)
-class Obstacle:
-    """Why no threshold is proposed for an attribute's blocking findings."""
-
-    findings: Sequence[Finding]
-    cause: Literal["beyond", "unsure", "overfits", "excluded rows"]
 
 
 def search(
