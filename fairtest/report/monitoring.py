@@ -50,6 +50,8 @@ def _headline(found: Monitoring) -> str:
         said += f" {counted(blind, 'finding')} could not be measured." if blind else ""
     if any(each.changes for each in found.flag_rates):
         said += " Flag rates have changed."
+    if found.periods_since:
+        said += f" The last {counted(found.periods_since, found.period)} had no rows."
     return said + (" The horizon has run out." if len(found.periods) > found.horizon else "")
 
 
@@ -76,7 +78,7 @@ def _alarm(found: Monitoring, finding: MonitoredFinding, alarm: Alarm) -> str:
     than = "the limit" if alarm.against is None else f"the rate of {quoted(alarm.against)}"
     for metric, (extra, cases) in alarm.extra_cases.items():
         what = CHECKS[METRICS[metric].check_name("gap")].in_cases.format(
-            label=finding.label or "the finding"
+            label=alarm.of_class or finding.label or "it"
         )
         more = "more" if extra >= 0 else "fewer"
         said += f" Of {cases:,}, about {abs(extra):,} {more} {what} than at {than}."

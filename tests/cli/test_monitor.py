@@ -144,6 +144,19 @@ def test_a_number_is_monitored_too(monitor):
     assert (code, [alarm["group"] for alarm in stored("mae_gap")["alarms"]]) == (1, ["F"])
 
 
+@pytest.mark.parametrize(("period", "span"), [("week", "2021-W52 to"), ("quarter", "2022-Q1 to")])
+def test_each_class_is_monitored_by_week_or_quarter(monitor, period, span):
+    table = production(months=4)[lambda rows: rows["day"].dt.day < 8].reset_index()
+    table["effusion"] = np.array(["a", "b", "c"])[table.index % 3]
+    table["score"] = table["effusion"].mask((table["sex"] == "F") & (table["effusion"] == "b"), "c")
+    config = CONFIG.replace("threshold = 0.5", "").replace("horizon = 24", f'period = "{period}"')
+    _, said = monitor(table, config.replace("effusion]", 'effusion]\nkind = "classes"'))
+    alarm = stored()["alarms"][-1]
+    extra, cases = alarm["extra_cases"]["tpr"]
+    assert (alarm["group"], alarm["of_class"], extra) == ("F", "class b", cases)
+    assert span in said
+
+
 def test_the_present_period_waits_and_is_counted(monitor):
     table = production(months=3)
     table.loc[:99, "day"] = pd.Timestamp(date.today())

@@ -55,7 +55,7 @@ class Watch:
             critical_value(horizon, n, resamples) for n in (comparisons, comparisons // 2)
         )
         alarms, trends, excess, unmeasured = [], [], [], []
-        for of_class, values in by_class.items():
+        for of_class, (values, _) in by_class.items():
             harm = self._harm(values)
             # A pair cannot be at the limit both ways. Where the limit is over a standard error,
             # the other way is too far off to alarm, and needs no share of the error rate.
@@ -138,22 +138,18 @@ class Watch:
                     bound=self.sign * evidence.low[look, group],
                     limit=limit,
                     rows=sum(self.production.rows(members)[first:end]),
-                    extra_cases=self._extra_cases(look, window, group, other, limit),
+                    extra_cases=self._extra_cases(of_class, (look, window), group, other, limit),
                 )
 
     def _extra_cases(
-        self, look: int, window: int, group: int, other: int, limit: float
+        self, of_class: str | None, window: tuple[int, int], group: int, other: int, limit: float
     ) -> dict[str, tuple[int, int]]:
-        if not self.production.is_tallied(self.scope, self.metric):
-            return {}
-        tallies = self.production.tallies(self.scope, labelled=self.metric.needs_label)
-        start, found = (look * len(LENGTHS) + window) * len(self.groups), {}
-        parts = self.metric.parts if self.is_gap else ()
+        parts, found = self.metric.parts if self.is_gap else (), {}
         for part in [METRICS[name] for name in parts] or [self.metric]:
             if part.built_in and part.built_in.in_cases:
-                value = part.estimates(tallies).value
-                cases = int(tallies.sizes(part.needs[0]).rows[start + group])
-                more = value[start + group] - (value[start + other] if self.is_gap else limit)
+                values, rows = self.production.values(self.scope, part)[of_class]
+                value, cases = values.value[window], int(rows[window][group])
+                more = value[group] - (value[other] if self.is_gap else limit)
                 found[part.name] = round(cases * (-more if part.low_is_bad else more)), cases
         return found
 

@@ -39,7 +39,10 @@ def _compared(
     production: Production, scope: Scope, reference: Results | None, horizon: int, scopes: int
 ) -> FlagRates:
     metric, dataset = METRICS["selection_rate"], production.dataset
-    groups, now = dataset.attribute(str(scope.by)).groups, production.values(scope, metric)[None]
+    groups, now = (
+        dataset.attribute(str(scope.by)).groups,
+        production.values(scope, metric)[None].values,
+    )
     release = released(reference, scope) if reference else None
     if release:
         before, error = np.transpose([_flag_rate(release.groups.get(name, {})) for name in groups])

@@ -34,7 +34,11 @@ from fairtest.stats.score_tallies import Cases
 from fairtest.stats.windows import LENGTHS, TESTED, WindowTallies, WindowValues, window_tallies
 
 _FREQUENCIES = {"week": "W-SUN", "month": "M", "quarter": "Q"}
-_NAMES = {"week": "%G-W%V", "month": "%Y-%m", "quarter": "%Y-Q%q"}
+_NAMES = {
+    "week": "{0.end_time:%G-W%V}",
+    "month": "{0.year}-{0.month:02}",
+    "quarter": "{0.year}-Q{0.quarter}",
+}
 _SET_ASIDE = ("demonstrations", "training", "validation", "examples", "resample")
 
 
@@ -46,7 +50,10 @@ def read_production(config: Config, keys: MonitorConfig, tables: Sequence[Path])
         raise InputError("Name the table of production outputs: fairtest monitor TABLE.")
     table = stacked([*map(read_table, paths)]) if paths[1:] else read_table(paths[0])
     table.column(keys.date)
-    unused = (*_SET_ASIDE, "split") if tables else _SET_ASIDE
+    unused = [*_SET_ASIDE, *(["split"] if tables else [])]
+    for key in ("image", "text"):  # No model is run, so a log need not hold its inputs.
+        given = getattr(config.dataset, key) or []
+        unused += [key] * (not all(map(table.find, [given] if isinstance(given, str) else given)))
     others = [read_table(config.path(join.table)) for join in config.dataset.join]
     labels = {name: _may_be_blank(label) for name, label in config.labels.items()}
     for name, label in config.labels.items():
@@ -81,6 +88,12 @@ class _EveryRow(Dataset):
         return replace(label, values=np.maximum(label.values, 0))
 
 
+class Measured(NamedTuple):
+    values: WindowValues
+    cases: Floats
+    """The rows that each value is a share of."""
+
+
 class _Decided(NamedTuple):
     flagged: NDArray[np.bool_]
     answered: NDArray[np.bool_]
@@ -113,7 +126,7 @@ class Production:
             dataset = dataset.take(has_ended, f"of the present {keys.period}")
         first, last = int(ordinals.min()), int(ordinals[has_ended].max())
         periods = pd.period_range(dates.min(), periods=last - first + 1, freq=frequency)
-        names = list(periods.strftime(_NAMES[keys.period]))
+        names = [*map(_NAMES[keys.period].format, periods)]
         return cls(
             dataset, ordinals[has_ended] - first, names, now - last - 1, int((~has_ended).sum())
         )
@@ -160,7 +173,7 @@ class Production:
             flagged_and_labelled=np.count_nonzero(labelled & flagged),
         )
 
-    def tallies(self, scope: Scope, *, labelled: bool) -> WindowTallies:
+    def _tallies(self, scope: Scope, *, labelled: bool) -> WindowTallies:
         """Of a binary label's decisions, in all windows at once."""
 
         def count() -> WindowTallies:
@@ -182,21 +195,22 @@ class Production:
         is_binary = self.dataset.label(scope.label or NO_LABEL).kind == "binary"
         return is_binary and metric.output == "decisions" and not metric.is_per_case
 
-    def values(self, scope: Scope, metric: Metric) -> dict[str | None, WindowValues]:
+    def values(self, scope: Scope, metric: Metric) -> dict[str | None, Measured]:
         """By class, where each is taken against the rest. NaN for too few patients."""
         if not self.is_tallied(scope, metric):
             key = ("window values", metric, *scope[1:])
             return self.dataset.remember(key, lambda: self._window_by_window(scope, metric))
-        tallies = self.tallies(scope, labelled=metric.needs_label)
+        tallies = self._tallies(scope, labelled=metric.needs_label)
         found = WindowValues.of(metric.estimates(tallies), tallies.cases.group_count)
         fewest = np.min([tallies.sizes(kind).patients for kind in metric.needs_in(tallies)], axis=0)
         enough = fewest >= self.dataset.config.statistics.min_patients
-        return {None: found.where(enough.reshape(found.value.shape))}
+        cases, shape = tallies.sizes(metric.needs_in(tallies)[0]).rows, found.value.shape
+        return {None: Measured(found.where(enough.reshape(shape)), cases.reshape(shape) * 1.0)}
 
-    def _window_by_window(self, scope: Scope, metric: Metric) -> dict[str | None, WindowValues]:
+    def _window_by_window(self, scope: Scope, metric: Metric) -> dict[str | None, Measured]:
         groups = self.dataset.attribute(str(scope.by)).groups
         known = self.dataset.label(scope.label or NO_LABEL).known
-        shape = (3, len(self.periods), len(LENGTHS), len(groups))
+        shape = (4, len(self.periods), len(LENGTHS), len(groups))
         found: dict[str | None, Floats] = {}
         for look, window in np.ndindex(shape[1:3]):
             rows = known & (self.period <= look) & (self.period > look - LENGTHS[window])
@@ -206,8 +220,12 @@ class Production:
             with check_context(scope.check, scope.model, part, label=scope.label) as context:
                 each = measure(predict(context, metric), part.attribute(str(scope.by)), metric)
             for values in each:
-                ends = np.array([values.estimates.value, *values.estimates.bounds()])
+                cases = values.tallies.sizes(values.needs[0]).rows
+                ends = np.array([values.estimates.value, *values.estimates.bounds(), cases])
                 into = found.setdefault(values.of_class, np.full(shape, np.nan))
                 into[:, look, window] = np.where(values.reliable, ends, np.nan)
         found = found or {None: np.full(shape, np.nan)}
-        return {name: WindowValues.from_bounds(*ends) for name, ends in found.items()}
+        return {
+            name: Measured(WindowValues.from_bounds(*ends[:3]), ends[3])
+            for name, ends in found.items()
+        }

@@ -47,16 +47,21 @@ def monitored(
     watches, others = [], [f"the model {name}" for name in config.models if name not in models]
     for planned in plan_of(config, models, reference).findings:
         check, metric = CHECKS[planned.check], _metric(config, planned)
-        if planned.limit is None or planned.role == "off" or planned.previous:
+        if (
+            planned.limit is None
+            or planned.role == "off"
+            or planned.previous
+            or not planned.can_apply
+        ):
             continue
-        if metric and planned.by:
+        if metric and planned.by and (planned.label or not metric.needs_label):
             watch = Watch(production, planned, metric, check.form == "gap", planned.limit, today)
             try:
                 production.values(planned.scope, metric)
                 watches.append(watch)
             except NotApplicableError as error:
-                others.append(f"{planned.scope}, since {error}")
-        elif planned.can_apply:
+                others.append(f"{planned.check} of {planned.model}, since {error}")
+        else:
             others.append(planned.check)
     if not watches:
         raise InputError(
@@ -93,8 +98,9 @@ def _stored_models(config: Config, named: Sequence[str]) -> list[str]:
     stored = [
         name
         for name in dict.fromkeys(wanted)
-        for can in [capabilities_of(name, config)]
-        if can.stored and can.gives("scores", "answers", "per-case values")
+        for can, keys in [(capabilities_of(name, config), config.models[name])]
+        if (can.stored and can.gives("scores", "per-case values"))
+        or (keys.replies and not keys.judge)
     ]
     if not stored or (named and set(named) != set(stored)):
         raise InputError(
