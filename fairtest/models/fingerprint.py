@@ -25,7 +25,14 @@ def fingerprint(target: str, source: object, *, code_only: bool) -> str:
                 modules.append(origin)
     files = [Path(file) for module in modules if (file := vars(module).get("__file__"))]
     code = sorted(content_key(file.read_bytes()) for file in files if file.is_file())
-    contents = () if code_only else _contents(source, {}, DEEPEST)
+    # Of a module's own variables, only weights: its other state may change as it is used.
+    weights = [
+        value
+        for module in modules
+        for value in vars(module).values()
+        if type(value).__module__.partition(".")[0] in ("numpy", "torch", "sklearn")
+    ]
+    contents = () if code_only else _contents([source, weights], {}, DEEPEST)
     return f"code {content_key(code, *contents)[:12]}"
 
 

@@ -142,6 +142,7 @@ class UserObject(PythonModel, PromptedModel):
                 ("answers", self.template and self.template.digest),
                 [self._key(piece) for piece in asked],
                 lambda positions: [self._ask(asked[at]) for at in positions],
+                batch_size=self.keys.batch if self.template and not self.cache.is_costly else 1,
                 description=f"Asking {self.name}",
             )
         )

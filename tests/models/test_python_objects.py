@@ -354,3 +354,6 @@ def test_other_code_or_weights_are_another_version(study):
 
     assert versions(source, 1) == versions(source, 1)
     assert len({versions(source, 1), versions(source, 2), versions(source + "X = 1", 1)}) == 3
+    in_the_module = source.replace("self.weights", "pass  #") + "W = np.load(FILE)"
+    in_the_module = in_the_module.replace("FILE", "__file__.replace('.py', '.npy')")
+    assert versions(in_the_module, 1) != versions(in_the_module, 2)
