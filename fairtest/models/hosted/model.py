@@ -246,7 +246,9 @@ class HostedModel(PromptedModel):
             self._dispatcher.cache.retire_unfinished({self._replies[key].version for key in kept})
             self._changed = (
                 f"{self.name} no longer answers as it did in the unfinished run that this one "
-                "resumes, so that run's replies are dropped. Run again, to ask everything afresh."
+                "resumes, so that run's replies are dropped. Run again, to ask everything afresh. "
+                "A model whose answers vary from one asking to the next resumes only under a "
+                "`version`."
             )
             raise ModelError(self._changed)
 

@@ -49,7 +49,7 @@ def test_another_version_stops_the_run_though_it_answers_alike(server, ask):
 
 @pytest.mark.parametrize(
     ("noise", "change", "least", "most"),
-    [(0, 0, 0, 0), (0, 0.02, 0.95, 1), (0.05, 0, 0, 0.07), (0.02, 0.1, 0.95, 1)],
+    [(0, 0, 0, 0), (0, 0.02, 0.95, 1), (0.01, 0, 0, 0.1), (0.02, 0.1, 0.95, 1), (0.1, 0, 0.99, 1)],
 )
 def test_noise_is_told_from_a_change(noise, change, least, most):
     rng = np.random.default_rng(0)
