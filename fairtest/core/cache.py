@@ -8,7 +8,10 @@ from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
+from filelock import FileLock
 from numpy.typing import NDArray
+
+from fairtest.core.errors import InputError
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -33,17 +36,20 @@ def content_key(*parts: object) -> str:
 def subfolder(cache: Path, name: str) -> Path:
     """A folder of the cache, made if need be and kept out of git."""
     folder = cache / name
-    folder.mkdir(parents=True, exist_ok=True)
-    ignore = folder / ".gitignore"
-    if not ignore.exists():
-        ignore.write_text("*\n")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if not (ignore := folder / ".gitignore").exists():
+            ignore.write_text("*\n")
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to the cache folder {cache}: {error.strerror}. "
+            "Set FAIRTEST_CACHE to a folder that can be written."
+        ) from None
     return folder
 
 
 def computed_once(cache: Path, key: str, compute: Callable[[], Arrays]) -> Arrays:
     """The arrays stored under `key`. The first process to ask computes them; the others wait."""
-    from filelock import FileLock  # slow to import, and most audits store nothing
-
     path = subfolder(cache, ARRAYS_FOLDER) / f"{key}.npz"
     with FileLock(path.with_suffix(".lock")):
         try:

@@ -16,12 +16,12 @@ from numpy.typing import NDArray
 
 from fairtest.config.hosted import HostedConfig
 from fairtest.core.cache import Arrays, content_key, subfolder
-from fairtest.core.errors import InputError, ModelError
+from fairtest.core.errors import ModelError
 from fairtest.core.progress import progress
 from fairtest.data import Item, item_digest
 from fairtest.models.base import Run
 from fairtest.models.costly import Done, Job, side_by_side
-from fairtest.models.hosted.reply_cache import UNFINISHED_FOLDER, ending_run, unfinished_file
+from fairtest.models.hosted.reply_cache import ending_run, unfinished_file
 from fairtest.models.hosted.spot_check import has_changed, sample_of
 from fairtest.models.prompts.messages import Part
 from fairtest.models.prompts.prompt import Prompt
@@ -181,9 +181,8 @@ class OutputCache:
             return None
         if pin is None and self._resumes:
             run_id, identity = self._resumes
-            writable(self._cache, UNFINISHED_FOLDER)
             return unfinished_file(self._cache, content_key(self._name, identity, task), run_id)
-        folder = writable(self._cache, OUTPUTS_FOLDER)
+        folder = subfolder(self._cache, OUTPUTS_FOLDER)
         if pin is not None:
             return folder / f"{content_key(pin, task)}.sqlite"
         for file in folder.glob(f"{RUN_PREFIX}*.sqlite"):
@@ -205,15 +204,7 @@ def message_key(parts: Sequence[Part], repeat: int = 0) -> str:
     return content_key([*map(item_digest, parts)], repeat)
 
 
-def writable(cache: Path, name: str) -> Path:
-    """A folder of the cache, or an error that says how to move the cache."""
-    try:
-        return subfolder(cache, name)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write to the cache folder {cache}: {error.strerror}. "
-            "Set FAIRTEST_CACHE to a folder that can be written."
-        ) from None
+writable = subfolder
 
 
 def _open(file: Path | None, keys: list[str]) -> tuple[sqlite3.Connection, dict[str, _Entry]]:

@@ -8,7 +8,7 @@ import atexit
 import json
 import sqlite3
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -104,8 +104,9 @@ def ending_run(cache: Path, run: Run) -> str:
 
 def unfinished_file(cache: Path, key: str, run_id: str) -> Path:
     """A file that lasts until a run that used it finishes."""
-    (cache / UNFINISHED_FOLDER / f"{key}.{content_key(run_id)}").touch()
-    return cache / UNFINISHED_FOLDER / f"{key}.sqlite"
+    folder = subfolder(cache, UNFINISHED_FOLDER)
+    (folder / f"{key}.{content_key(run_id)}").touch()
+    return folder / f"{key}.sqlite"
 
 
 class ReplyCache:
@@ -130,7 +131,7 @@ class ReplyCache:
         rows = [row for row in rows if self._offline or not row.get("retired")]
         if self._ends_with:
             inherited = [row["key"] for row in rows if row.get("ends_with") != self._ends_with]
-            self._update(inherited, "ends_with", self._ends_with)
+            self._update("ends_with = ? WHERE key = ?", [(self._ends_with, k) for k in inherited])
         return {
             row["key"]: Reply(
                 text=row["text"],
@@ -147,14 +148,8 @@ class ReplyCache:
 
     def create(self) -> None:
         """Make sure, before anything is paid for, that it can be stored."""
-        try:
-            subfolder(self._cache, f"{FOLDER}/claims")
-            subfolder(self._cache, FOLDER)
-        except OSError as error:
-            raise InputError(
-                f"Cannot write to the cache {self._cache}: {error.strerror}. "
-                "Set FAIRTEST_CACHE to a folder that you can write to."
-            ) from None
+        subfolder(self._cache, f"{FOLDER}/claims")
+        subfolder(self._cache, FOLDER)
         with transaction(self._path, write=True) as database:
             self._upgrade(database)
 
@@ -171,18 +166,13 @@ class ReplyCache:
     def retire(self, keys: list[str]) -> None:
         """Have these asked afresh by the next run, even under a `version`."""
         if not self._only_reads:
-            self._update(keys, "retired", True)
+            self._update("retired = 1 WHERE key = ?", [(key,) for key in keys])
 
     def retire_unfinished(self, versions: Iterable[str | None]) -> None:
         """Retire what the server's `versions` told runs that did not finish."""
         if not self._only_reads:
-            with transaction(self._path, write=True) as database:
-                self._upgrade(database)
-                database.executemany(
-                    "UPDATE replies SET retired = 1 "
-                    "WHERE ends_with IS NOT NULL AND version IS ? AND paid_by IS NOT ?",
-                    [(version, self.run_id) for version in versions],
-                )
+            query = "retired = 1 WHERE ends_with IS NOT NULL AND paid_by IS NOT ? AND version IS ?"
+            self._update(query, [(self.run_id, version) for version in versions])
 
     @contextmanager
     def claim(self, key: str, stop: Event) -> Iterator[None]:
@@ -200,12 +190,11 @@ class ReplyCache:
         finally:
             lock.release()
 
-    def _update(self, keys: list[str], column: str, value: object) -> None:
-        if keys:
+    def _update(self, change: str, parameters: Sequence[tuple[object, ...]]) -> None:
+        if parameters:
             with transaction(self._path, write=True) as database:
                 self._upgrade(database)
-                query = f"UPDATE replies SET {column} = ? WHERE key = ?"
-                database.executemany(query, [(value, key) for key in keys])
+                database.executemany(f"UPDATE replies SET {change}", parameters)
 
     def _upgrade(self, database: sqlite3.Connection) -> None:
         for statements in UPGRADES[_format(self._path, database) :]:

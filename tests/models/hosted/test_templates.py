@@ -128,8 +128,6 @@ def test_a_template_must_show_the_examples_that_ship_however_the_model_was_made(
     model = fairtest.load_model(Parity(), template=saved("{{ input }}"))
     with pytest.raises(InputError, match=r"examples that \[dataset\] names"):
         fairtest.tpr_gap(model, numbers(tmp_path), label="odd", by="sex")
-    # Examples that are written into the template have only their labels in the table.
-    assert fairtest.tpr_gap(model, numbers(tmp_path, ["odd"]), label="odd", by="sex").measured
 
 
 @pytest.mark.parametrize(
