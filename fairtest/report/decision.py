@@ -78,6 +78,7 @@ class Decision:
         prompt = prompt_of(finding)
         said = [
             self._others(finding),
+            sentences.largest(finding),
             sentences.doubt(finding),
             *sentences.obstacles(finding),
             sentences.waiver_of(finding),
@@ -148,18 +149,26 @@ class Decision:
 
         problems = [Point(text) for text in self.problems]
         more = f"Also: {len(problems) - 2 * most} more." if problems[2 * most :] else ""
-        ungated = [f for f in self._in.get("reported", []) if sentences.surely_beyond(f)]
+        ungated = [f for f in self._in.get("reported", []) if self._is_news(f)]
         made = [
-            Part("What is wrong with the audit", problems[: 2 * most], more),
             part("Who is harmed", failed, most),
+            Part("What is wrong with the audit", problems[: 2 * most], more),
             part("What is not settled", undecided),
             part("Waived: accepted for now, not resolved", waived),
-            part("Beyond the limit, but only reported", ungated),
+            part("Harmed, but only reported", ungated),
             part("Bounded only loosely", self.bounded),
             Part("Not judged", self._not_judged()),
             Part("What to do", self._to_do(numbered) * with_steps),
         ]
         return [each for each in made if each.points]
+
+    def _is_news(self, finding: Finding) -> bool:
+        """Whether a group or a slice is surely served worse, though that does not gate."""
+        if finding.verdict:
+            return finding.verdict == "fail"
+        is_reference = any(m.reference and m.name == finding.model for m in self.results.models)
+        compares = finding.metric and finding.measured and finding.form != "floor"
+        return bool(compares and not is_reference and (finding.low or 0) > 0)
 
     def _note(self, finding: Finding) -> str:
         """Its name and its limit, in cases where its sentence is."""
@@ -168,7 +177,9 @@ class Decision:
         is_in_cases = metric and (metric.in_cases or metric.parts) and finding.form != "floor"
         if is_in_cases and finding.limit is not None:
             limit += f" ({100 * finding.limit:g} in 100)"
-        return f"{self.name(finding)} · limit {limit}" + (f", bound {bound}" if bound else "")
+        return f"{self.name(finding)} · limit {limit or 'none'}" + (
+            f", bound {bound}" if bound else ""
+        )
 
     def _to_do(self, numbered: Sequence[Finding]) -> list[Point]:
         """Findings that have the same step share a line."""

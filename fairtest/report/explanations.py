@@ -8,7 +8,6 @@ from fairtest.core.shift_diagnosis import Carries, ShiftDiagnosis
 from fairtest.gate.results import Finding, Results
 from fairtest.report.catalogue import Catalogue
 from fairtest.report.formatting import rounded
-from fairtest.report.sentences import opening
 from fairtest.report.states import tally_sentence
 from fairtest.stats.intervals import Interval
 
@@ -26,7 +25,7 @@ CARRIES: dict[Carries, str] = {
 
 def causes(finding: Finding) -> list[str]:
     """Why a gap or a shift is there, as far as the data tells."""
-    if finding.shift_diagnosis and finding.limit is not None:
+    if finding.shift_diagnosis and finding.measured and finding.limit is not None:
         return _of_shift(finding.shift_diagnosis, finding.limit)
     return [_of_gap(finding.diagnosis)] if finding.diagnosis and finding.measured else []
 
@@ -64,7 +63,13 @@ def _of_shift(found: ShiftDiagnosis, limit: float) -> list[str]:
     numbers = listed([str(mode.mode) for mode in modes], 6)
     diseases = grouped(modes[0].by_disease, carries)
     said = [CARRIES[key].format(listed(diseases[key], 6)) for key in CARRIES if key in diseases]
-    sentences = [
+    odd = found.odd_group
+    sentences = (
+        [f"Among the other groups the shift is {_with_interval(odd.among_the_rest)}."]
+        if odd
+        else []
+    )
+    sentences += [
         f"The features that separate the groups (mode{'s' * (len(modes) > 1)} {numbers}) "
         f"{'; they '.join(said)}."
         if said
@@ -81,10 +86,7 @@ def _of_shift(found: ShiftDiagnosis, limit: float) -> list[str]:
 
 def odd_group(finding: Finding) -> str:
     odd = finding.shift_diagnosis.odd_group if finding.shift_diagnosis else None
-    if not odd or not finding.measured:
-        return ""
-    rest = _with_interval(odd.among_the_rest)
-    return f"{quoted(odd.group)} is the odd one out: among the other groups the shift is {rest}."
+    return f"{quoted(odd.group)} is the odd one out." if odd and finding.measured else ""
 
 
 def errors_behind(finding: Finding, results: Results, catalogue: Catalogue) -> str:
@@ -101,9 +103,7 @@ def errors_behind(finding: Finding, results: Results, catalogue: Catalogue) -> s
     subject = f"misses and false alarms by {finding.by}"
     if not gaps:
         return f"The harm to patients is unknown: the {subject} were not audited for it."
-    failed = [each for each in gaps if each.verdict == "fail"]
-    worst = f" {opening(failed[0], catalogue)}" if failed else ""
-    return f"Findings on the {subject} of its classifiers: {tally_sentence(gaps)}.{worst}"
+    return f"For patients, what counts is its classifiers' {subject}: {tally_sentence(gaps)}."
 
 
 def _with_interval(found: Interval) -> str:

@@ -78,7 +78,7 @@ def rounded(value: Cell, key: str = "") -> str:
         return f"{value:+z.1%}"
     if key == "slope":
         return f"{value:z.4f}"  # per demonstration, it is small
-    decimals = 0 if abs(value) >= 1000 else 1 if abs(value) >= 10 else 3
+    decimals = 0 if abs(value) >= 1000 else 1 if abs(value) >= 10 else 2 if abs(value) > 1 else 3
     return f"{value:z,.{decimals}f}"
 
 

@@ -14,7 +14,10 @@ from fairtest.report.explanations import ranked_worse
 WAIVER_DAYS = 90
 _UNTIL_THEN = "To release before then, add a waiver."
 _REMOVE = "Remove the cause that it names, and audit again."
-_ONLY_REPORT = "Once they pass, a rule can have this shift only reported."
+_ONLY_REPORT = (
+    "Get each classifier that uses these features through the gap checks. Then add a rule by "
+    "which this shift is only reported."
+)
 _LAPSED = {
     "expired": "Decide again: give its waiver a later `expires`, or mend the model.",
     "exceeded": "Decide again: widen its waiver to what is found now, or mend the model.",
@@ -56,7 +59,7 @@ def _fix(finding: Finding, results: Results, catalogue: Catalogue) -> Step:
     remedy = " ".join(finding.remedy) or catalogue[finding.check].topic.remedy
     if finding.shift_diagnosis:
         rule = f'[[rules]]\n{_scope(finding)}role = "report"\nwhy = "…"'
-        return Step(f"{remedy} {_ONLY_REPORT}", rule)
+        return Step(_ONLY_REPORT, rule)
     if tuning := _tuning(finding, results):
         return Step(f"Run `fairtest mend`, which tries {tuning} and shows the cost to each group.")
     if (cause := finding.diagnosis) and cause.cause == "ranking":

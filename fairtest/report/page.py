@@ -46,6 +46,7 @@ def render(results: Results, stored: str) -> str:
         decision=decision,
         catalogue=catalogue,
         digest=hashlib.sha256(stored.encode()).hexdigest(),
+        most_problems=2 * MOST_POINTS,
         first_screen=decision.parts(MOST_POINTS),
         is_large=len(findings) > LARGE_AUDIT,
         anchor=lambda finding: anchors[id(finding)],

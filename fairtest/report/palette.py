@@ -32,7 +32,10 @@ class Style:
 def palette(measurements: Iterable[Measurement]) -> dict[str, Style]:
     """A style for each group and series. Two names that one finding shows never share one."""
     together: set[tuple[str, ...]] = set()
+    chief: set[str | None] = set()
     for found in measurements:
+        if len(found.groups) > len(COLOURS):  # its pair gets the colours that differ most
+            chief |= {n for h in found.harms[:1] if (h.low or 0) > 0 for n in (h.group, h.against)}
         lines = (each.name for chart in found.charts for each in chart.series)
         together.add(tuple(dict.fromkeys([*found.groups, *lines])))
     neighbours: defaultdict[str, set[str]] = defaultdict(set)
@@ -40,7 +43,7 @@ def palette(measurements: Iterable[Measurement]) -> dict[str, Style]:
         for name in names:
             neighbours[name].update(names)
     numbers: dict[str, int] = {}
-    for name, others in neighbours.items():
+    for name, others in sorted(neighbours.items(), key=lambda item: item[0] not in chief):
         taken = {numbers[other] for other in others if other in numbers}
         numbers[name] = next(number for number in count() if number not in taken)
     return {name: _style(number) for name, number in numbers.items()}

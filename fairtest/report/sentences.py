@@ -84,6 +84,18 @@ def others_harmed(finding: Finding) -> str:
     return f"Also beyond the limit: {_some(rest)}." if rest else ""
 
 
+def largest(finding: Finding) -> str:
+    """Whose the finding's estimate is, where a fail opens with a smaller and surer one."""
+    known = [harm for harm in finding.harms if harm.estimate is not None]
+    if finding.verdict != "fail" or not known:
+        return ""
+    sign = -1 if finding.higher_is_better else 1
+    worst = max(known, key=lambda harm: sign * (harm.estimate or 0))
+    if worst.estimate == known[0].estimate or rounded(worst.estimate) != rounded(finding.estimate):
+        return ""
+    return f"The worst estimate, {rounded(worst.estimate)} for {_subject(worst)}, is less sure."
+
+
 def in_doubt(finding: Finding) -> list[str]:
     """The groups that are too small, or that may be beyond the limit."""
     if finding.verdict in ("pass", None):

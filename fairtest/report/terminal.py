@@ -140,7 +140,7 @@ def _row(finding: Finding) -> dict[str, str | None]:
         "label": finding.label,
         "by": finding.by,
         "since": finding.previous,
-        "estimate [95%]": interval if finding.measured else "not measured",
+        "worst estimate [95%]": interval if finding.measured else "not measured",
         "limit": sentences.limit_of(finding, at_least=">="),
         "bound": sentences.bound_of(finding, at_least=">="),
         "prompt": prompt_of(finding),

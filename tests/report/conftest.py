@@ -8,7 +8,7 @@ from tests.report.samples import blocked, judged
 
 def _renamed(finding, number, **names):
     # The page shows equal tables once, which would flatter its size.
-    groups = {name: figures | {"rows": number} for name, figures in finding.groups.items()}
+    groups = {name: own | {"rows": number} for name, own in finding.groups.items()}
     comparisons = [row | {"tested": number} for row in finding.comparisons]
     return finding.model_copy(update={"groups": groups, "comparisons": comparisons, **names})
 

@@ -36,7 +36,7 @@ from fairtest.gate.results import (
 STARTED = datetime(2026, 3, 2, 9, 30, tzinfo=UTC)
 
 
-def figures(offset):
+def values_of(offset):
     found = {"rows": 1200, "patients": 900, "positives": 300}
     for metric, value in {"youden_j": 0.6, "tpr": 0.8, "fpr": 0.2, "auc": 0.85}.items():
         value = round(value - offset, 4)
@@ -67,7 +67,7 @@ def finding(check="youden_gap", groups=("F", "M"), waiver=None, **fields):
         "high": 0.06,
         "limit": 0.1,
         "form": CHECKS[check].form if check in CHECKS else None,
-        "groups": {name: figures(n / 20) for n, name in enumerate(groups)},
+        "groups": {name: values_of(n / 20) for n, name in enumerate(groups)},
     }
     made = Finding(check=check, **defaults | fields)
     return judge(made, [waiver] if waiver else [])

@@ -106,6 +106,13 @@ def test_a_run_that_only_inconclusives_block_points_to_the_plan(shown):
     assert "fairtest plan --write" not in shown(blocked(failure(), undecided()))
 
 
+def test_a_slice_that_is_surely_served_worse_is_told_though_nothing_judges_it(shown):
+    harms = [harm("site = B", "all patients", 0.17, 0.13, 0.21)]
+    text = shown(passed(failure("worst_slice", by=None, limit=None, metric="tpr", harms=harms)))
+    assert "Where site = B, 17 more of every 100 effusion cases are missed than among all" in text
+    assert "Harmed, but only reported" in text
+
+
 def test_many_long_names_are_counted_and_not_listed():
     names = [f"The University Teaching Hospital of town {n}" for n in range(12)]
     harms = [harm(name, names[0], 0.05, -0.1, 0.2) for name in names]

@@ -10,7 +10,7 @@ from fairtest.report import spreadsheets
 from fairtest.report.markdown import escape, summary
 from fairtest.report.text import groups_table
 from tests.report.pages import Page
-from tests.report.samples import AWKWARD, blocked, curves, everything, failure, figures, finding
+from tests.report.samples import AWKWARD, blocked, curves, everything, failure, finding, values_of
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
@@ -110,7 +110,7 @@ def test_a_notebook_shows_the_table_and_the_plot_and_styles_nothing_else():
         estimate=0.17,
         low=0.13,
         high=0.21,
-        groups={name: figures(0), "M": figures(0.1)},
+        groups={name: values_of(0), "M": values_of(0.1)},
         charts=[curves("ROC", [name, "M"])],
         caveats=["M is too small."],
     )

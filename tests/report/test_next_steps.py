@@ -155,7 +155,7 @@ def test_a_shift_is_only_reported_once_its_classifier_passes(audit):
     assert audit.run(table, config) == 1
     assert "only reported" in audit.step()
     page = Page((audit.folder / "report.html").read_text())
-    assert "misses and false alarms by sex of its classifiers: 2 passed." in page.first_screen
+    assert "misses and false alarms by sex: 2 passed." in page.first_screen
     assert not re.search(r"\bmodes?\b|KS|AUC", page.first_screen.partition("What was audited")[0])
     assert "(mode 1) carry little or nothing of ill" in page.text
     audit.paste_the_lines()

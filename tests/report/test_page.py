@@ -15,12 +15,12 @@ from tests.report.samples import (
     decline,
     everything,
     failure,
-    figures,
     finding,
     harm,
     overall,
     passed,
     stopped,
+    values_of,
 )
 
 
@@ -56,7 +56,7 @@ def test_every_finding_has_a_cell_in_the_grid_that_links_to_it(study):
     assert len(set(cells)) == len(results.checks)
 
 
-def test_a_users_own_check_shows_with_its_figures():
+def test_a_users_own_check_shows_with_its_values():
     own = failure(
         "reading_time",
         groups=(),
@@ -85,7 +85,7 @@ def test_what_an_auditor_asks_for_is_there():
         "pytest-fairtest 0.1.0",
         "Commit 0123abcd",
         "pytest suites/ --model=candidate",
-        "candidate 40 10 9,000 800 1.250",
+        "candidate 40 10 9,000 800 1.25",
         "at commit fedc9876.",
         "skipped: Some text.",
         "not a certificate",
@@ -115,8 +115,10 @@ def test_three_gaps_share_one_table():
     assert text.count("0.600 0.569 to 0.662") == 1
 
 
-def test_checks_that_disagree_on_a_figure_keep_both():
-    other = finding("tpr_gap").model_copy(update={"groups": {"F": figures(0.3), "M": figures(0.4)}})
+def test_checks_that_disagree_on_a_value_keep_both():
+    other = finding("tpr_gap").model_copy(
+        update={"groups": {"F": values_of(0.3), "M": values_of(0.4)}}
+    )
     text = page_of(passed(finding(), other)).text
     assert "Sensitivity (TPR) gap · variant 2" in text
     assert "variant 1 F 1,200 900 300 0.600" in text
@@ -181,7 +183,7 @@ def test_what_a_submission_needs_is_there_or_said_to_be_missing():
     point = OperatingPoint(source="deployed", threshold=0.5)
     audited = finding(overall=whole, operating_point=point, limit_why="Agreed with radiology.")
     results = passed(
-        audited.model_copy(update={"groups": {"F": figures(0) | counts}}),
+        audited.model_copy(update={"groups": {"F": values_of(0) | counts}}),
         finding("tpr_gap", by="age"),
         product=Product(name="EffusionCheck", reference_standard="Two radiologists"),
         policy=Policy(limits={"youden_gap": 0.1, "tpr_gap": 0.1}, given_limits=["youden_gap"]),
@@ -195,19 +197,19 @@ def test_what_a_submission_needs_is_there_or_said_to_be_missing():
     assert "tpr_gap 0.10 the default not stated" in text
 
 
-def test_a_decline_does_not_repeat_the_overall_figures():
+def test_a_decline_does_not_repeat_the_overall_values():
     whole = [overall("tpr", 0.812), overall("auc", 0.9)]
     point = OperatingPoint(source="deployed", threshold=0.5)
     page = page_of(passed(finding(overall=whole, operating_point=point), decline(overall=whole)))
     assert page.text.rpartition("Each cell gives")[0].count("0.812 0.900") == 1
 
 
-def test_other_kinds_of_model_give_their_overall_figure():
+def test_other_kinds_of_model_give_their_overall_value():
     found = finding("mae_gap", label="age", groups=(), overall=[overall("mae", 4.25)])
-    assert "all patients Label Mean absolute error age 4.250" in page_of(passed(found)).text
+    assert "all patients Label Mean absolute error age 4.25" in page_of(passed(found)).text
 
 
-def test_the_classes_of_a_label_keep_their_figures_apart_and_share_a_confusion_table():
+def test_the_classes_of_a_label_keep_their_values_apart_and_share_a_confusion_table():
     table = confusion_table(["NV", "MEL"], {"F": [[90, 10], [3, 7]]})
     whole = Table(title="Each class", columns=["Class", "TPR"], rows=[["NV", 0.9], ["MEL", 0.7]])
     findings = [

@@ -53,7 +53,7 @@ def test_a_floor(check, expected):
 
 def test_an_error_has_its_label_and_its_unit():
     found = failure("mae_gap", label="age", unit="months", harms=[harm("F", "M", 10.81, 8, 13.2)])
-    assert "error for age is 10.8 months higher (8.000 to 13.2)." in said(found)
+    assert "error for age is 10.8 months higher (8.00 to 13.2)." in said(found)
 
 
 def test_every_group_and_class_that_is_surely_beyond_the_limit_is_named():
@@ -68,6 +68,7 @@ def test_every_group_and_class_that_is_surely_beyond_the_limit_is_named():
         "Also beyond the limit: M (NV)."
     ) in page.first_screen
     assert "over all groups and classes: 0.500 (0.200 to 0.900)" in page.text
+    assert "The worst estimate, 0.500 for X (MEL), is less sure." in page.text
     assert "X M MEL 0.500 0.050 to 0.900 in doubt" in page.text
 
 

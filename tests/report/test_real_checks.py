@@ -46,7 +46,7 @@ def test_a_youden_gap_gives_its_misses_and_the_rows_that_are_behind_them():
     assert "M 415 85 75 425 0.847" in page.text
 
 
-def test_the_opening_and_the_figures_name_the_same_pair_and_not_a_small_extreme():
+def test_the_opening_and_the_values_name_the_same_pair_and_not_a_small_extreme():
     groups = [cases("A", 0.9, 0.1), cases("B", 0.6, 0.1), cases("C", 0.8, 0.1)]
     found = audited(fairtest.tpr_gap, *groups, cases("tiny", 0.4, 0.1, patients=10))
     assert "When sex is B rather than A, 30 more" in page_of(blocked(found)).first_screen
