@@ -129,7 +129,7 @@ def _gathered(run: RunLog, records: Records, info: RunInfo) -> Results:
     )
     plan = results.plan
     planned = {each.scope for each in plan.findings}
-    off = dict.fromkeys(each for record in heard for each in record.switched_off)
+    off = {each.scope: each for record in heard for each in record.switched_off}.values()
     findings = plan.findings + [each for each in off if each.scope not in planned]
     results = results.model_copy(update={"plan": plan.model_copy(update={"findings": findings})})
     with suppress(InputError):
