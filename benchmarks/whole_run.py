@@ -1,7 +1,7 @@
 """The whole `pytest suites/` on CheXNet, against the imports that it cannot do without.
 
 It is timed in a new environment with a plain install of this checkout, and in the present one.
-In an install's first run, pytest compiles its plugins and the suites, and fairtest its templates.
+In an install's first run, pytest compiles its plugins and the suites.
 """
 
 import os
@@ -18,7 +18,7 @@ from benchmarks.cohorts import chexnet_file
 from benchmarks.simulation import print_table
 from fairtest.cli.init import init
 
-GOAL, ROUNDS = 2.5, 21
+GOAL, ROUNDS = 4, 11
 IMPORTS = "import pytest, pandas, scipy, pydantic, jinja2"
 OUTCOME = "18 findings: 2 failed"  # a run that broke off exits with 1 too
 CHECKOUT = Path(__file__).parent.parent

@@ -59,19 +59,19 @@ class Check:
 
     topic: Topic | None = None
     rates: str = ""
-    """Follows `fault` where the two groups' figures, {high} and {low}, can be put plainly."""
+    """Follows `fault` where the two groups' values, {high} and {low}, can be put plainly."""
     says: str = ""
     """A sentence about one `Harm`, for a check that is no metric's gap, floor or decline."""
     metric: str | None = None
-    """The figure per group that the estimate is made from."""
+    """The value per group that the estimate is made from."""
     metric_rises: bool | None = None
-    """Whether more of that figure is better; None where neither way is."""
+    """Whether more of that value is better; None where neither way is."""
     metric_title: str = ""
-    """That figure's heading: "Sensitivity (TPR)"."""
+    """That value's heading: "Sensitivity (TPR)"."""
     in_cases: str = ""
-    """What a worse figure means, after "3 more of every 100": "{label} cases are missed"."""
+    """What a worse value means, after "3 more of every 100": "{label} cases are missed"."""
     parts: tuple[str, ...] = ()
-    """The metrics that make the figure up, as TPR and FPR do Youden J."""
+    """The metrics that make the value up, as TPR and FPR do Youden J."""
     form: Form | None = None
     is_floor: bool = False
     """True if more is better, so that the limit is the lowest value that is accepted."""
@@ -97,7 +97,7 @@ class Check:
     """If given, other kinds of label have no default limit."""
     label_optional: bool = False
     per_case: bool = False
-    """True if it judges a figure of a model's `per_case`."""
+    """True if it judges one of a model's `per_case` values."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z]\w*", self.name):
