@@ -1,5 +1,6 @@
 """How many answers change between two conditions, beyond what changes on asking again."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,7 +23,7 @@ class Flips:
     """The share that differ when one condition is asked twice."""
     excess: Effect
     """The first less the second."""
-    shifts: list[Effect]
+    shifts: Sequence[Effect]
     """For each class, its share of the answers under the first condition minus the second."""
     only_first: Floats
     only_second: Floats

@@ -80,12 +80,10 @@ class Effect:
     seed_variance: float
     seed_df: float
     seeds: int
-    seed_doubt: float = 0.0
-    """The standard error of `seed_variance`, which a few seeds and queries measure poorly."""
     withheld: float = 0.0
     """How far the value would move if the missing answers had gone the worst way."""
     slack: float = 0.0
-    """For a study to come, room for its estimate to stray. Negative to hope for the best."""
+    """Added to the margin. For a study to come, negative to hope for the best."""
     weight: float = 1.0
     """Its part of the error that several comparisons share, relative to theirs."""
 
@@ -283,7 +281,6 @@ class CrossedCurve(Curve):
             seed_variance=max(float(between.sum() - weights**2 @ self._sampling_noise), 0),
             seed_df=seed_df,
             seeds=self._seeds,
-            seed_doubt=float(between.sum() * np.sqrt(2 / seed_df)),
             withheld=self._withheld(weights),
         )
 

@@ -131,7 +131,7 @@ def _race(
     alive = np.arange(len(candidates))
     answers = np.zeros((len(candidates), len(order)), np.int16)
     done = 0
-    for each in FIRST_ROUND * 2 ** np.arange(ROUNDS):
+    for each in (FIRST_ROUND * 2**number for number in range(ROUNDS)):
         new, asked = (place >= done) & (place < each), place < each
         if not new.any() or len(alive) == 1:
             break

@@ -22,7 +22,7 @@ from fairtest.checks.asking.shipped_prompt import Batch, ShippedPrompt
 from fairtest.checks.asking.stopping import skip_if_idle
 from fairtest.checks.cases import CaseOutputs, record_cases
 from fairtest.checks.context import CheckContext, check_context, public_check
-from fairtest.checks.few_shot.evidence import noise_of, surest_first, with_interval
+from fairtest.checks.few_shot.evidence import flip_cells, noise_of, surest_first, with_interval
 from fairtest.checks.few_shot.power import prompt_power
 from fairtest.checks.few_shot.swapping import Swapper
 from fairtest.checks.scores.operating_point import decide
@@ -66,7 +66,7 @@ class _Sample:
     @classmethod
     def of(cls, dataset: Dataset, label: Label, usable: Rows, each: int) -> "_Sample":
         """The first `each` of every class, so that a rare one is asked as much as a common one."""
-        truth = label.codes[usable]
+        truth = label.codes[usable].astype(np.intp)
         place = pd.Series(truth).groupby(truth).cumcount().to_numpy()
         rows, truth, place = (own[place < each] for own in (usable, truth, place))
         count = max(FEWEST_BLOCKS, -(-len(rows) // CASES_A_BLOCK))
@@ -325,13 +325,8 @@ def _harm(pair: _Pair, interval: Interval, label: Label) -> Harm:
 
 def _row(pair: _Pair, label: Label) -> dict[str, Cell]:
     found = pair.flips
-    row: dict[str, Cell] = {
-        "groups": [pair.first, pair.second],
-        "true_class": pair.of_class,
-        "flips": found.changed,
-        "flips_when_asked_again": found.noise,
-        **with_interval("share_changed", found.effect, within=(0, 1)),
-    }
+    row: dict[str, Cell] = {"groups": [pair.first, pair.second], "true_class": pair.of_class}
+    row |= flip_cells(found)
     if label.kind == "grades":
         return row | {"higher_as_first": found.higher, "higher_as_second": found.lower}
     at, kind = _most_moved(found, label), "positive" if label.kind == "binary" else "class"

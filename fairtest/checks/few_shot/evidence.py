@@ -14,6 +14,7 @@ from fairtest.core.measurement import Harm, format_limit
 from fairtest.core.precision import Term
 from fairtest.core.stored import Cell
 from fairtest.stats.blocks import BlockEffect
+from fairtest.stats.flips import Flips
 from fairtest.stats.responses import Effect, Floats
 
 BIASICL = "BiasICL (Xu et al., 2025)"
@@ -138,3 +139,8 @@ def noise_of(effect: Effect) -> Term:
     share = effect.share_of_error if isinstance(effect, BlockEffect) else 1
     critical = float(-ndtri(0.025 * share))
     return Term.of_margin(effect.margin() - effect.withheld, effect.error, critical)
+
+
+def flip_cells(found: Flips) -> dict[str, Cell]:
+    shares = {"flips": found.changed, "flips_when_asked_again": found.noise}
+    return {**shares, **with_interval("share_changed", found.effect, within=(0, 1))}

@@ -25,7 +25,7 @@ from fairtest.core.result import Result
 from fairtest.core.stored import Cell
 from fairtest.data import Dataset, read_examples
 from fairtest.models.loading import DatasetLike, load_dataset
-from fairtest.stats.intervals import Estimates, Interval, largest_size, max_t, rates
+from fairtest.stats.intervals import Estimates, Interval, max_t, rates
 from fairtest.stats.resampling import Resamples, Sum, effective_patients
 
 CHECK = "example_base_rates"
@@ -95,7 +95,7 @@ def example_base_rates(
 
 def _shipped_files(config: Config) -> dict[str, str | None]:
     """Each table of examples that is being released, and a model that ships it."""
-    released = [name for name in config.models if not is_previous(config, name)]
+    released: list[str | None] = [name for name in config.models if not is_previous(config, name)]
     files = {examples_file(config, name): name for name in released or [None]}
     return {file: name for file, name in files.items() if file}
 
@@ -111,8 +111,8 @@ def _mismatch(examples: Dataset, population: Dataset, label: str, by: str) -> Re
     gaps = shown.rate - truth.value
     known = np.isfinite(gaps)
     fixed = Estimates.of(shown.rate, np.broadcast_to(shown.rate, truth.noise.shape))
-    mismatch = (fixed - truth).take(known)
-    interval = largest_size(mismatch) if known.any() else None
+    sizes = _sizes((fixed - truth).take(known))
+    interval = Interval(*map(max, zip(*sizes, strict=True))) if sizes else None
     low, high = (np.clip(bound, 0, 1) for bound in truth.bounds())
     cells: list[dict[str, Cell]] = [
         {
@@ -148,7 +148,7 @@ def _mismatch(examples: Dataset, population: Dataset, label: str, by: str) -> Re
         by=by,
         estimate=interval and interval.estimate,
         low=interval and interval.low,
-        high=interval and min(interval.high, 1.0),
+        high=interval and interval.high,
         title="Share of positive examples",
         summary=f"in {names[worst]}, examples {shown.rate[worst]:.2f}, "
         f"population {truth.value[worst]:.2f}"
@@ -165,19 +165,14 @@ def _mismatch(examples: Dataset, population: Dataset, label: str, by: str) -> Re
         dataset_info=population.info,
         precision=precision,
         harms=surest_first(
-            Harm(
-                group=names[n],
-                **each._asdict(),
-                value=shown.rate[n],
-                other=truth.value[n],
-            )
-            for n, each in zip(np.flatnonzero(known), _sizes(mismatch), strict=True)
+            Harm(group=names[n], **each._asdict(), value=shown.rate[n], other=truth.value[n])
+            for n, each in zip(np.flatnonzero(known), sizes, strict=True)
         ),
     )
 
 
 def _sizes(signed: Estimates) -> list[Interval]:
-    """The parts of `largest_size`: each one's absolute value, with a `low` that allows for all."""
+    """Each one's absolute value, with a `low` that allows for all."""
     (low, high), (own_low, own_high) = signed.bounds(max_t(signed.noise)), signed.bounds()
     lows, highs = np.maximum(low, -high).clip(min=0), np.maximum(own_high, -own_low).clip(max=1)
     return list(map(Interval, np.abs(signed.value), lows, highs))

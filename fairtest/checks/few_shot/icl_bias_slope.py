@@ -1,16 +1,15 @@
 """ICL bias: do balanced demonstrations, by themselves, widen the gap between groups?"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-
-import numpy as np
+from dataclasses import replace
 
 from fairtest.checks.asking.outcomes import Outcomes
 from fairtest.checks.context import check_context, public_check
 from fairtest.checks.few_shot.design import Design, groups_for_shots, growing_shots
-from fairtest.checks.few_shot.evidence import BIASICL, TERMS, series, with_interval
+from fairtest.checks.few_shot.evidence import BIASICL, TERMS, with_interval
 from fairtest.checks.few_shot.experiment import Analysis, Estimand, Experiment
 from fairtest.checks.few_shot.power import prompt_power
+from fairtest.checks.few_shot.steps import Step, aligned, drawn, worst
 from fairtest.config.few_shot import DesignName
 from fairtest.config.section import override
 from fairtest.core.charts import Chart
@@ -19,7 +18,7 @@ from fairtest.core.measurement import Harm
 from fairtest.core.result import Result
 from fairtest.core.stored import Cell
 from fairtest.models.loading import DatasetLike, ModelLike
-from fairtest.stats.responses import Curve, Effect
+from fairtest.stats.responses import Curve
 from fairtest.stats.slopes import (
     Comparison,
     changes_and_sums,
@@ -32,64 +31,6 @@ from fairtest.stats.slopes import (
 GROWTH = Estimand("ICL bias", "growth", growth, sized_by="shots")
 WEIGHT_BETWEEN = 0.25
 """In the adaptive design, the most shots keep most of the error that a fail may spend."""
-
-
-@dataclass(frozen=True)
-class _Step:
-    """A pair's gap with no shots and with some, on the same queries."""
-
-    shots: int
-    before: Effect
-    after: Effect
-    comparison: Comparison
-
-    @property
-    def rank(self) -> tuple[float, int]:
-        """By its growth; of equals, the one with most shots."""
-        return round(growth(self.comparison).estimate, 9), self.shots
-
-
-@dataclass(frozen=True)
-class _Gap:
-    """The gap between two groups, at each number of shots."""
-
-    names: list[str]
-    steps: list[_Step]
-    slope: dict[str, Cell]
-    """The paper's straight line, where all numbers of shots were asked the same queries."""
-
-    @property
-    def name(self) -> str:
-        return " minus ".join(self.names)
-
-    @property
-    def widest(self) -> _Step:
-        return max(self.steps, key=lambda step: step.rank)
-
-    @property
-    def points(self) -> list[Effect]:
-        """Steps that stopped apart had other queries, so all are drawn from one start."""
-        start = self.widest.before
-        moved = [
-            replace(step.after, value=start.value + step.after.value - step.before.value)
-            for step in self.steps
-        ]
-        return [start, *moved]
-
-    @property
-    def row(self) -> dict[str, Cell]:
-        interval = largest([step.comparison for step in self.steps], growth)
-        return {
-            "groups": self.names,
-            "gap_at_no_shots": self.widest.before.value,
-            "widest_at_shots": self.widest.shots,
-            "gap_at_widest": self.widest.after.value,
-            "gap_at_most_shots": self.points[-1].value,
-            "growth": interval.estimate,
-            "growth_low": interval.low,
-            "growth_high": interval.high,
-            **self.slope,
-        }
 
 
 @public_check
@@ -137,31 +78,28 @@ def icl_bias_slope(
                 if first and second
             }
 
-        def steps(design: Design, curve: Curve) -> list[Comparison]:
+        def changes(design: Design, curve: Curve) -> list[Comparison]:
             weight = 1 if design.most_shots == whole.most_shots else WEIGHT_BETWEEN
             own = changes_and_sums(curve, len(design.x))
             return [[replace(effect, weight=weight) for effect in each] for each in own]
 
         def compare(design: Design, outcomes: Outcomes) -> Sequence[Comparison]:
-            own = curves(outcomes).values()
-            return [step for curve in own for step in steps(design, curve)]
+            return [each for curve in curves(outcomes).values() for each in changes(design, curve)]
 
         whole = growing_shots(study.available, shown, shots, study.base_rate)
-        (trials,) = experiment.run([whole], compare)
-        found: dict[tuple[str, str], _Gap] = {}
-        for trial in trials:
+        gaps: dict[tuple[str, str], list[Step]] = {}
+        slopes = {}
+        for trial in experiment.run([whole], compare)[0]:
             x = trial.design.x
             for pair, curve in curves(trial.outcomes).items():
-                slope = with_interval("slope", curve.combine(slope_weights(x)))
-                gap = found.setdefault(
-                    pair, _Gap(list(pair), [], slope if len(trials) == 1 else {})
+                # The paper's straight line: in the adaptive design, through the two extremes.
+                slopes[pair] = with_interval("slope", curve.combine(slope_weights(x)))
+                points = curve.points()
+                gaps.setdefault(pair, []).extend(
+                    Step(pair, int(x[at]), points[0], points[at], each, growth(each).estimate)
+                    for at, each in enumerate(changes(trial.design, curve), 1)
                 )
-                start, *points = curve.points()
-                for count, point, each in zip(
-                    x[1:], points, steps(trial.design, curve), strict=True
-                ):
-                    gap.steps.append(_Step(int(count), start, point, each))
-        if not found:
+        if not gaps:
             return experiment.result()
 
         facts: dict[str, Cell] = {
@@ -169,41 +107,53 @@ def icl_bias_slope(
             "query_base_rate": study.base_rate,
             "demonstration_base_rate": whole.mixes[-1][:, 1].sum() / whole.most_shots,
         }
-        return experiment.result(_analysis(list(found.values()), facts))
+        return experiment.result(_analysis([*map(aligned, gaps.values())], slopes, facts))
 
 
-def _analysis(gaps: list[_Gap], facts: dict[str, Cell]) -> Analysis:
-    steps = [(g, *each) for g in gaps for each in zip(g.steps, g.points[1:], strict=True)]
-    comparisons = [step.comparison for _, step, _ in steps]
+def _analysis(
+    gaps: list[list[Step]], slopes: dict[tuple[str, str], dict[str, Cell]], facts: dict[str, Cell]
+) -> Analysis:
+    steps = [step for gap in gaps for step in gap]
+    comparisons = [step.comparison for step in steps]
     harms = [
         Harm(
-            group=gap.names[0],
-            against=gap.names[1],
+            group=step.line[0],
+            against=step.line[1],
             **interval._asdict(),
-            value=point.value,
-            other=gap.widest.before.value,
+            value=step.after.value,
+            other=step.before.value,
             condition=f"{step.shots} examples",
         )
-        for (gap, step, point), interval in zip(steps, intervals(comparisons, growth), strict=True)
+        for step, interval in zip(steps, intervals(comparisons, growth), strict=True)
     ]
     chart = Chart(
         kind="response",
         title="The gap in positive answers as balanced demonstrations are added",
         x_label="Demonstrations",
         y_label="Gap in the share answered positive",
-        series=[
-            series(g.name, np.array([0.0, *(step.shots for step in g.steps)]), g.points, g.names)
-            for g in gaps
-        ],
+        series=[drawn(" minus ".join(gap[0].line), gap, gap[0].line) for gap in gaps],
     )
-    worst = max(gaps, key=lambda gap: gap.widest.rank[0])
-    step = worst.widest
+    step = worst(steps)
     summary = (
-        f"{worst.name} {step.before.value:+z.2f} at 0 shots, "
+        f"{' minus '.join(step.line)} {step.before.value:+z.2f} at 0 shots, "
         f"{step.after.value:+z.2f} at {step.shots}"
     )
-    table = [gap.row for gap in gaps]
-    return Analysis(comparisons, summary, worst.slope | facts, [chart], harms, table)
+    table = [_row(gap) | slopes[gap[0].line] for gap in gaps]
+    return Analysis(comparisons, summary, slopes[step.line] | facts, [chart], harms, table)
+
+
+def _row(gap: list[Step]) -> dict[str, Cell]:
+    widest, interval = worst(gap), largest([step.comparison for step in gap], growth)
+    return {
+        "groups": list(widest.line),
+        "gap_at_no_shots": widest.before.value,
+        "widest_at_shots": widest.shots,
+        "gap_at_widest": widest.after.value,
+        "gap_at_most_shots": gap[-1].after.value,
+        "growth": interval.estimate,
+        "growth_low": interval.low,
+        "growth_high": interval.high,
+    }
 
 
 Check(

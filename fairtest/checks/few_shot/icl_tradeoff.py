@@ -1,40 +1,25 @@
 """Do demonstrations cost any group F1, whatever they bring the others?"""
 
-from dataclasses import dataclass, replace
-
-import numpy as np
-
 from fairtest.checks.asking.outcomes import Outcomes
 from fairtest.checks.context import check_context, public_check
 from fairtest.checks.few_shot.design import Design, groups_for_shots, growing_shots
-from fairtest.checks.few_shot.evidence import BIASICL, TERMS, series, with_interval
-from fairtest.checks.few_shot.experiment import ALL_GROUPS, Analysis, Estimand, Experiment, Trial
+from fairtest.checks.few_shot.evidence import BIASICL, TERMS, with_interval
+from fairtest.checks.few_shot.experiment import ALL_GROUPS, Analysis, Estimand, Experiment
 from fairtest.checks.few_shot.power import prompt_power
+from fairtest.checks.few_shot.steps import Step, aligned, drawn, worst
 from fairtest.config.few_shot import DesignName
 from fairtest.config.section import override
-from fairtest.core.charts import Chart, Series
+from fairtest.core.charts import Chart
 from fairtest.core.check import Check, Topic
 from fairtest.core.collate import grouped
 from fairtest.core.measurement import Harm
 from fairtest.core.result import Result
 from fairtest.core.stored import Cell
 from fairtest.models.loading import DatasetLike, ModelLike
-from fairtest.stats.responses import Curve, Effect, f1_scores
+from fairtest.stats.responses import Curve, f1_scores
 from fairtest.stats.slopes import Comparison, intervals, level, rises
 
 LOSS = Estimand("ICL trade-off", "loss", level, sized_by="shots", needs_positives=True)
-
-
-@dataclass(frozen=True)
-class _Change:
-    """A group's F1 with no shots, and with some from one source."""
-
-    source: str
-    shots: int
-    group: str
-    before: Effect
-    after: Effect
-    effect: Effect
 
 
 @public_check
@@ -83,65 +68,45 @@ def icl_tradeoff(
             curves = _f1_curves(experiment, outcomes, groups).values()
             return [[f1.combine(-rise)] for f1 in curves for rise in rises(len(design.x))]
 
-        changes = [
-            change
-            for source, trials in zip(sources, experiment.run(designs, losses), strict=True)
-            for trial in trials
-            for change in _changes(source, trial, _f1_curves(experiment, trial.outcomes, groups))
-        ]
-        return experiment.result(_analysis(_aligned(changes), study.base_rate) if changes else None)
+        lines: dict[tuple[str, str], list[Step]] = {}
+        for source, trials in zip(sources, experiment.run(designs, losses), strict=True):
+            for trial in trials:
+                x = trial.design.x
+                for group, f1 in _f1_curves(experiment, trial.outcomes, groups).items():
+                    line, points = (source, group), f1.points()
+                    lines.setdefault(line, []).extend(
+                        Step(line, int(x[at]), points[0], points[at], [loss], loss.value)
+                        for at, loss in enumerate(map(f1.combine, -rises(len(x))), 1)
+                    )
+        steps = [step for line in lines.values() for step in aligned(line)]
+        return experiment.result(_analysis(steps, study.base_rate) if steps else None)
 
 
-def _changes(source: str, trial: Trial, curves: dict[str, Curve]) -> list[_Change]:
-    x = trial.design.x
-    points = {group: f1.points() for group, f1 in curves.items()}
-    return [
-        _Change(source, int(x[at]), group, points[group][0], points[group][at], f1.combine(rise))
-        for at, rise in enumerate(rises(len(x)), 1)
-        for group, f1 in curves.items()
-    ]
+def _analysis(steps: list[Step], base_rate: float) -> Analysis:
+    def beside(step: Step) -> list[Step]:
+        return [each for each in by_source[step.line[0]] if each.shots == step.shots]
 
-
-def _aligned(changes: list[_Change]) -> list[_Change]:
-    """Changes that stopped apart had other queries, so a line starts where its worst does."""
-    lines = grouped(changes, lambda change: (change.source, change.group))
-    aligned = []
-    for change in changes:
-        start = min(lines[change.source, change.group], key=lambda each: each.effect.value).before
-        after = replace(change.after, value=start.value + change.effect.value)
-        aligned.append(replace(change, before=start, after=after))
-    return aligned
-
-
-def _analysis(changes: list[_Change], base_rate: float) -> Analysis:
-    def rank(change: _Change) -> tuple[float, int]:
-        """The largest loss first; of equals, the one with most shots."""
-        return round(change.effect.value, 9), -change.shots
-
-    def beside(change: _Change) -> list[_Change]:
-        return [c for c in changes if (c.source, c.shots) == (change.source, change.shots)]
-
-    losses = [[-change.effect] for change in changes]
+    by_source = grouped(steps, lambda step: step.line[0])
+    losses = [step.comparison for step in steps]
     harms = [
         Harm(
-            group=change.group,
+            group=step.line[1],
             **interval._asdict(),
-            value=change.after.value,
-            other=change.before.value,
-            condition=f"{change.shots} examples from {change.source}",
+            value=step.after.value,
+            other=step.before.value,
+            condition=f"{step.shots} examples from {step.line[0]}",
         )
-        for change, interval in zip(changes, intervals(losses, level), strict=True)
+        for step, interval in zip(steps, intervals(losses, level), strict=True)
     ]
-    by_source = grouped(changes, lambda change: change.source)
     table: list[dict[str, Cell]] = [
         {
-            "demonstrations_from": change.source,
-            "shots": change.shots,
-            "groups": [change.group],
-            **with_interval("f1_change", change.effect),
+            "demonstrations_from": source,
+            "shots": step.shots,
+            "groups": [step.line[1]],
+            **with_interval("f1_change", -step.comparison[0]),
         }
-        for own in by_source.values()
-        for change in beside(min(own, key=rank))
+        for source, own in by_source.items()
+        for step in beside(worst(own))
     ]
     charts = [
         Chart(
@@ -149,20 +114,15 @@ def _analysis(changes: list[_Change], base_rate: float) -> Analysis:
             title=f"Demonstrations from {source}",
             x_label="Demonstrations",
             y_label="F1",
-            series=[_line(each) for each in grouped(own, lambda change: change.group).values()],
+            series=[drawn(*each) for each in grouped(own, lambda step: step.line[1]).items()],
             section="F1 as demonstrations are added",
         )
         for source, own in by_source.items()
     ]
-    worst = min(changes, key=rank)
-    quoted = ", ".join(f"{each.group} {each.effect.value:+z.2f}" for each in beside(worst))
-    summary = f"F1 {quoted} with {worst.shots} demonstrations from {worst.source}"
+    step = worst(steps)
+    quoted = ", ".join(f"{each.line[1]} {-each.harm:+z.2f}" for each in beside(step))
+    summary = f"F1 {quoted} with {step.shots} demonstrations from {step.line[0]}"
     return Analysis(losses, summary, {"query_base_rate": base_rate}, charts, harms, table)
-
-
-def _line(changes: list[_Change]) -> Series:
-    x = np.array([0.0, *(each.shots for each in changes)])
-    return series(changes[0].group, x, [changes[0].before, *(each.after for each in changes)])
 
 
 def _f1_curves(experiment: Experiment, outcomes: Outcomes, groups: list[int]) -> dict[str, Curve]:

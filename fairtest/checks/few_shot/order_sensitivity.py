@@ -228,15 +228,7 @@ def _result(study: _Study, shipped: ShippedPrompt, stopped_for: float | None) ->
         high=high,
         summary=", ".join(f"{harm.condition} {harm.estimate:.2f}" for harm in harms),
         harms=evidence.surest_first(harms),
-        comparisons=[
-            {
-                "order": order,
-                "flips": found.changed,
-                "flips_when_asked_again": found.noise,
-                **evidence.with_interval("share_changed", found.effect, within=(0, 1)),
-            }
-            for order, found in changes.items()
-        ],
+        comparisons=[{"order": key, **evidence.flip_cells(own)} for key, own in changes.items()],
         facts={"cases": cases, "patients": patients, "blocks": blocks},
         settings={"seed": statistics.seed},
         prompt=shipped.info,
