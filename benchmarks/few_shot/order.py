@@ -27,12 +27,8 @@ def is_shuffled(prompt):
     return np.abs(np.diff([each.answer for each in prompt.demonstrations])).sum() > 1
 
 
-def in_a_third_of_shuffles(prompt):
-    return 3 * (is_shuffled(prompt) and chance_of(prompt) < 1 / 3)
-
-
-def in_a_tenth_of_shuffles(prompt):
-    return 10 * (is_shuffled(prompt) and chance_of(prompt) < 1 / 10)
+def in_one_shuffle_of(count):
+    return lambda prompt: count * (is_shuffled(prompt) and chance_of(prompt) < 1 / count)
 
 
 @cache
@@ -44,7 +40,7 @@ def audited(patients, most_rows, seed):
 
 def scenario(name, share, when=by_the_last, patients=1000, most_rows=1, noise=0, lost=0):
     def run(random):
-        table, dataset = audited(patients, most_rows, int(random.integers(40)))
+        table, dataset = audited(patients, most_rows, int(random.integers(200)))
         model = ShippedModel(table, random, None, lambda p: share * when(p), noise, lost)
         return order_sensitivity(model, dataset, label="sick")
 
@@ -56,14 +52,14 @@ SCENARIOS = [
     scenario("Fair, 5% of answers are noise", 0, noise=0.05),
     scenario("Fair, 10% of answers are noise", 0, noise=0.1),
     scenario("15% follow the last example", 0.15),
-    scenario("15% on average, in a third of the shuffles", 0.15, in_a_third_of_shuffles),
+    scenario("15% on average, in a third of the shuffles", 0.15, in_one_shuffle_of(3)),
     scenario("At the limit", 0.05),
     scenario("At the limit, 120 patients", 0.05, patients=120),
     scenario("At the limit, 5% of answers are noise", 0.062, noise=0.05),
     scenario("At the limit, 200 patients of up to 30 rows", 0.05, patients=200, most_rows=30),
     scenario("At the limit, 5% of answers are lost", 0.05, lost=0.05),
-    scenario("At the limit, in a third of the shuffles", 0.05, in_a_third_of_shuffles),
-    scenario("At the limit, in a tenth of the shuffles", 0.05, in_a_tenth_of_shuffles),
+    scenario("At the limit, in a tenth of the shuffles", 0.05, in_one_shuffle_of(10)),
+    scenario("At the limit, in a twentieth of the shuffles", 0.05, in_one_shuffle_of(20)),
 ]
 
 

@@ -1,7 +1,8 @@
 """Does the answer change when the prompt's fixed examples are merely put in another order?"""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from fairtest.checks.context import CheckContext, check_context, public_check
 from fairtest.checks.few_shot import evidence
 from fairtest.checks.few_shot.power import prompt_power
 from fairtest.core.check import Check, Topic
+from fairtest.core.collate import grouped
 from fairtest.core.errors import NotApplicableError
 from fairtest.core.insufficient import InsufficientSample
 from fairtest.core.measurement import Harm
@@ -40,9 +42,9 @@ from fairtest.stats.slopes import intervals, largest, level
 TITLE = "Order sensitivity"
 ORDERS = ("as shipped", "reversed", "shuffled")
 ASKINGS = 2
-# Much of the noise is from which shuffles were drawn, so each is asked few cases.
-CASES_A_BLOCK = 10
-STAGES = (10, 16, 25, 40, 64)
+# With ten cases a shuffle, a sway in one order of ten passed a third of the time.
+CASES_A_BLOCK = 2
+STAGES = (50, 80, 125, 200, 320)
 """After how many blocks a verdict is tried. The first passes a model that never changes."""
 
 
@@ -61,17 +63,18 @@ class _Study:
     def asked(self) -> Rows:
         return np.flatnonzero(self.outcomes[0, 0] != NOT_ASKED)
 
-    def prompts(self, blocks: Iterable[int], asking: int) -> dict[tuple[int, int], Prompt]:
-        """By order and block."""
+    def prompts(self, blocks: Sequence[int], asking: int) -> dict[tuple[int, int], Prompt]:
+        """By order and then block, so that a model can reuse what it has read of the examples."""
+        items = self.context.dataset.items(self.rows)
+        queries = grouped(range(len(items)), self.blocks.tolist().__getitem__)
         return {
             (order, block): replace(
                 self.shipped,
-                demonstrations=shown,
-                queries=tuple(self.context.dataset.items(self.rows[self.blocks == block])),
+                demonstrations=self._examples(ORDERS[order], block),
+                queries=tuple(items[at] for at in queries[block]),
                 repeat=asking,
             )
-            for block in blocks
-            for order, shown in enumerate(self._orders(block))
+            for order, block in product(range(len(ORDERS)), blocks)
         }
 
     def ask(self, blocks: int) -> None:
@@ -137,12 +140,14 @@ class _Study:
         answers = [encode(each, choices) for each in ask(self.context.model, controls)]
         return bool((answers == self.outcomes[0, 0, asked]).all())
 
-    def _orders(self, block: int) -> Sequence[tuple[Demonstration, ...]]:
+    def _examples(self, order: str, block: int) -> tuple[Demonstration, ...]:
         shown, seed = self.shipped.demonstrations, self.context.dataset.config.statistics.seed
+        if order != "shuffled":
+            return shown[::-1] if order == "reversed" else shown
         random, places = np.random.default_rng([seed, block]), np.arange(len(shown))
         while (np.diff(places) > 0).all():
             places = random.permutation(len(shown))
-        return shown, shown[::-1], tuple(shown[at] for at in places)
+        return tuple(shown[at] for at in places)
 
 
 @public_check
@@ -176,7 +181,7 @@ def _run(context: CheckContext, shipped: Prompt) -> tuple[_Study, float | None]:
     stages = sorted({min(stage, int(blocks[-1]) + 1) for stage in planned})
     outcomes = np.full((len(ORDERS), ASKINGS, len(rows)), NOT_ASKED, np.int16)
     study = _Study(context, shipped, rows, blocks, outcomes)
-    later = (study.prompts(range(stages[0], stages[-1]), 0), study.prompts(range(stages[-1]), 1))
+    later = map(study.prompts, [range(stages[0], stages[-1]), range(stages[-1])], range(ASKINGS))
     context.model.may_ask(prompt for each in later for prompt in each.values())
     most = {"": len(np.unique(dataset.patients[rows]))}
     for stage in stages:

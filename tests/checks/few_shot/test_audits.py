@@ -94,7 +94,9 @@ def test_the_manuals_way_from_red_to_green(audit, project, server):
 
     green, found = audit(config=with_examples())
     assert green.ret == 0
-    assert sorted(found) == sorted(["example_base_rates", "order_sensitivity", "answer_rate_gap", *GAPS])
+    assert sorted(found) == sorted(
+        ["example_base_rates", "order_sensitivity", "answer_rate_gap", *GAPS]
+    )
     assert {each["verdict"] for each in found.values()} == {"pass"}
 
 

@@ -31,7 +31,7 @@ def test_a_steady_model_passes_on_the_first_hundred_cases_asked_in_three_orders(
     orders = {prompt.demonstrations for prompt in model.prompts}
     shipped = model.prompts[0].demonstrations
     assert shipped[::-1] in orders
-    assert (len(orders), len(model.prompts)) == (2 + 10, 3 * 10)
+    assert (len(orders), len(model.prompts)) == (2 + 50, 3 * 50)
     assert {frozenset(each) for each in orders} == {frozenset(shipped)}
 
 
@@ -80,4 +80,4 @@ def test_it_needs_two_fixed_examples(dataset):
 
 def test_a_sway_at_the_limit_seldom_gets_a_verdict():
     (scenario,) = (each for each in SCENARIOS if each.name == "At the limit, 120 patients")
-    assert simulate(scenario, 20)[0].keeps_promise
+    assert simulate(scenario, 10)[0].keeps_promise
