@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
+from fairtest.core.check import CHECKS
 from fairtest.core.collate import distinct, grouped
 from fairtest.core.measurement import OperatingPoint, format_limit
 from fairtest.core.stored import Cell
 from fairtest.gate.results import Finding, Results
 from fairtest.report.catalogue import Catalogue
 from fairtest.report.decision import Decision
-from fairtest.report.formatting import exact, joined
+from fairtest.report.formatting import joined, threshold_of
 from fairtest.report.outline import in_page_order
 from fairtest.report.tables import Sheet, columns_of
 
@@ -76,8 +77,12 @@ def limits(results: Results, catalogue: Catalogue) -> list[AppliedLimit]:
             source = "the config"
         elif catalogue[check].form == "decline":
             source = "the regression margin"
-        else:  # format 1 does not say which limits were given
-            source = "the default" if catalogue[check].limit in (None, limit) else "the config"
+        else:
+            source = (
+                "the default"
+                if check not in CHECKS or CHECKS[check].limit == limit
+                else "the config"
+            )
         applied.append(AppliedLimit(check, limit, source, why, alike))
     applied += [
         AppliedLimit(check, policy.limits.get(check), "the config", None, [])
@@ -101,7 +106,7 @@ def overall(decision: Decision) -> Sheet:
                 cells: dict[str, Cell] = {each.metric: each.estimate}
                 if each.low is not None:
                     cells |= {f"{each.metric}_low": each.low, f"{each.metric}_high": each.high}
-                where = model or "", name, threshold_of(point) if point else ""
+                where = model or "", name, _threshold(point) if point else ""
                 records[where] = records.get(where, {}) | cells
     rows = [
         {"model": model, "label": label, "threshold": threshold, **cells}
@@ -112,13 +117,10 @@ def overall(decision: Decision) -> Sheet:
     return Sheet("Performance on all patients", columns, folded=len(rows) > LONGEST_OPEN_TABLE)
 
 
-def threshold_of(point: OperatingPoint) -> str:
+def _threshold(point: OperatingPoint) -> str:
     if point.source == "answers":
         return "its own yes or no"
-    if point.by_group:
-        return ", ".join(f"{group} {exact(value)}" for group, value in point.by_group.items())
-    value = "none" if point.threshold is None else f"{point.threshold:.4g}"
-    return f"{value} ({'deployed' if point.source == 'deployed' else 'automatic'})"
+    return f"{threshold_of(point)} ({'deployed' if point.source == 'deployed' else 'automatic'})"
 
 
 def settings(results: Results, catalogue: Catalogue) -> dict[str, dict[str, list[Cell]]]:

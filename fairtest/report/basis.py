@@ -2,9 +2,10 @@
 
 from fairtest.core.collate import distinct, grouped
 from fairtest.core.measurement import OperatingPoint, PromptInfo
-from fairtest.core.phrases import counted, listed, quoted
+from fairtest.core.phrases import counted, listed
 from fairtest.core.tuning import Tuned
 from fairtest.gate.results import Results
+from fairtest.report.formatting import threshold_of
 from fairtest.report.reasons import exceptions
 
 BY_GROUP = (
@@ -60,15 +61,12 @@ def _tuned(tuned: Tuned) -> str:
 
 
 def _thresholds(model: str, points: list[tuple[str | None, OperatingPoint]]) -> list[str]:
-    def shown(point: OperatingPoint) -> str:
-        if point.by_group:
-            return " / ".join(f"{quoted(name)} {x:.4g}" for name, x in point.by_group.items())
-        return "none" if point.threshold is None else f"{point.threshold:.4g}"
-
     first = points[0][1]
     if first.source == "answers":
         return []
-    values = listed(distinct(f"{label or ''} {shown(point)}".strip() for label, point in points), 4)
+    values = listed(
+        distinct(f"{label or ''} {threshold_of(point)}".strip() for label, point in points), 4
+    )
     if first.source == "deployed":
         by_group = [BY_GROUP] * any(point.by_group for _, point in points)
         return [" ".join([f"{model} was judged at the deployed threshold ({values}).", *by_group])]

@@ -38,7 +38,6 @@ class CheckWords:
     metric: str | None = None
     form: Form | None = None
     says: str = ""
-    limit: float | None = None
 
 
 class Catalogue:
@@ -63,7 +62,6 @@ class Catalogue:
                 check.metric,
                 check.form,
                 check.says,
-                check.limit,
             )
             if check.form == "floor" and (key := check.metric):
                 metric = MetricWords(

@@ -133,7 +133,9 @@ class Decision:
 
     def parts(self, most: int, *, with_steps: bool = True) -> list[Part]:
         """What follows the headline, with at most so many findings of each kind."""
-        failed, waived = self._in.get("fail", []), self._in.get("waived", [])
+        # Errors that reach patients come before what may only lead to them.
+        failed = sorted(self._in.get("fail", []), key=lambda finding: not finding.metric)
+        waived = self._in.get("waived", [])
         undecided = [f for f in self.gated if f.blocks and f.state != "fail"]
         fewer = most - bool(failed)  # leaves room for what to do
         numbered = [*failed[:most], *undecided[:fewer]] * with_steps

@@ -210,6 +210,7 @@ def _merge(name: str, members: list[Measurement], catalogue: Catalogue) -> Evide
             listing_of(table, of_all_classes=bool(each.of_class))
             for each in members
             for table in each.tables
+            if not (each.previous and each.of_class)  # It would give each loss a second interval.
         ),
         *(chart_listing(chart) for chart in charts if chart.kind == "response"),
     ]

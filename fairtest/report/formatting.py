@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from functools import cache
 
 from fairtest.core.check import CHECKS
-from fairtest.core.measurement import Measurement
-from fairtest.core.phrases import counted
+from fairtest.core.measurement import Measurement, OperatingPoint
+from fairtest.core.phrases import counted, quoted
 from fairtest.core.stored import Cell
 
 UNDEFINED = "undefined"
@@ -39,6 +39,12 @@ def prompt_of(found: Measurement) -> str:
     if examples is None:
         return f"{wording}, drawn examples"
     return f"{wording}, {counted(examples, 'fixed example') if examples else 'no examples'}"
+
+
+def threshold_of(point: OperatingPoint) -> str:
+    if point.by_group:
+        return " / ".join(f"{quoted(name)} {x:.4g}" for name, x in point.by_group.items())
+    return "none" if point.threshold is None else f"{point.threshold:.4g}"
 
 
 @cache

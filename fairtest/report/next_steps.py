@@ -45,8 +45,6 @@ def next_step(finding: Finding, results: Results, catalogue: Catalogue) -> Step 
     assert finding.limit is not None
     up_to = None if finding.default_bound else finding.up_to
     sized = next_steps(finding, finding.limit, up_to, fix=fix.text)
-    if sized and finding.advice and not finding.precision:
-        return Step(finding.advice)  # An earlier format kept it, and not what it came from.
     if sized and (finding.measured or finding.insufficient):
         return Step(sized[0], fix.config if fix.text in sized[0] else "")
     if finding.measured:

@@ -16,7 +16,7 @@ from fairtest.gate.results import (
 )
 from fairtest.report.catalogue import Catalogue
 from fairtest.report.next_steps import next_step
-from fairtest.report.sentences import bound_of
+from fairtest.report.sentences import bound_of, waiver_terms
 from fairtest.report.verdicts import sentence, verdict_sentence
 
 _OFF = 'a rule with role = "off"'
@@ -162,10 +162,8 @@ def exceptions(results: Results) -> list[str]:
 def _idle_waiver(waiver: WaiverRecord) -> str:
     if waiver.state == "unused":
         return f"The waiver of {waiver.scope} matches no finding that it could waive."
-    terms = [] if waiver.limit is None else [f"to {format_limit(waiver.limit)}"]
-    terms += [f"for {listed(names)}" for names in (waiver.group, waiver.of_class) if names]
-    reach = f"it reaches only {' and only '.join(terms)}"
-    return f"The waiver of {waiver.scope} does not hold: {reach}." * (waiver.state == "exceeded")
+    text = f"The waiver of {waiver.scope} does not hold: it is {waiver_terms(waiver)}."
+    return text if waiver.state == "exceeded" else ""
 
 
 def _what_did_not_run(results: Results) -> str | None:

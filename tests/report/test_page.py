@@ -173,7 +173,7 @@ def test_the_papers_full_study_is_under_3_mb(study):
     results = study(models=4, labels=4, encoders=2)
     page = page_of(results)
     assert len(results.checks) == 4 * 4 * 2 * 3 + 2 * 2
-    assert len(page.find("figure", "chart")) == 4 * 4 * 2 + 2 * 3 * 9
+    assert len(page.find("figure", "chart")) == 4 * 4 * (2 + 2) + 2 * 3 * 9
     assert len(page.html.encode()) < 3_000_000
 
 
