@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csc_array
+from scipy.sparse import csc_array, vstack
 
 from fairtest.stats.intervals import Floats
 
@@ -64,7 +64,7 @@ class Resamples:
     def resampled(self, patients: Indices, *sums: Sum) -> list[list[NDArray[np.float32]]]:
         """The same without the sample, and with the resamples still in blocks."""
         starts = np.cumsum([0, *(each.size for each in sums)])
-        matrix = self._matrix(patients, sums, starts)
+        matrix = self._matrix(patients, sums)
         parts = [np.zeros((starts[-1], width), np.float32) for _, width in self._streams()]
         is_small = self.patients * self.count <= _MOST_COUNTS_KEPT
         for first, drawn in _kept_tiles(self) if is_small else self._tiles():
@@ -95,16 +95,18 @@ class Resamples:
             for done in range(0, self.count, _RESAMPLES_IN_A_BLOCK)
         ]
 
-    def _matrix(self, patients: Indices, sums: tuple[Sum, ...], starts: Indices) -> csc_array:
+    def _matrix(self, patients: Indices, sums: tuple[Sum, ...]) -> csc_array:
         """Each patient's total in each bin."""
-        values, bins, owners = [], [], []
-        for each, start in zip(sums, starts, strict=False):
-            kept = each.bins >= 0
-            values.append(np.ones(kept.sum()) if each.values is None else each.values[kept])
-            bins.append((each.bins[kept] + start).astype(np.int32))
-            owners.append(patients[kept].astype(np.int32))
-        entries = (np.concatenate(values, dtype=np.float64), (np.hstack(bins), np.hstack(owners)))
-        return csc_array(entries, shape=(starts[-1], self.patients)).astype(np.float32)
+
+        # One sum at a time, since this is where a large audit's memory peaks.
+        def part(bins: Indices, size: int, values: NDArray[Any] | None) -> csc_array:
+            kept = bins >= 0
+            places = bins[kept].astype(np.int32), patients[kept].astype(np.int32)
+            amounts = np.ones(len(places[0])) if values is None else values[kept].astype(float)
+            return csc_array((amounts, places), (size, self.patients)).astype(np.float32)
+
+        parts = [part(*each) for each in sums]
+        return vstack(parts, format="csc") if parts[1:] else parts[0]
 
 
 @lru_cache(maxsize=2)

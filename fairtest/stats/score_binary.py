@@ -111,8 +111,9 @@ def bootstrap_binary(cases: Cases, decision: Target | NDArray[np.bool_]) -> Bina
     if isinstance(decision, Target):
         candidates, own = _candidates(cases, decision)
         first_flagged, steps = np.searchsorted(-candidates, -scores), len(candidates) + 1
+        first_flagged = first_flagged.astype(np.int8)
     else:
-        own, first_flagged, steps = 0, (~decision).astype(np.intp), 2
+        own, first_flagged, steps = 0, (~decision).astype(np.int8), 2
 
     # Rows in no group count towards the threshold, so they get a group of their own, in front.
     cells = ((cases.groups + 1) * 2 + positive) * steps + first_flagged

@@ -54,7 +54,7 @@ def measure_binary(
 
     is_constant = not len(scores) or scores.min() == scores.max()
     blind = [] if is_constant else _blindness(metric, bootstrap.overall, decisions)
-    missing = left_out(predictions, attribute, label.codes)
+    missing = left_out(predictions, attribute, label.truth)
     details = Details(
         operating_point=decisions.point if metric.output == "decisions" else None,
         settings=decisions.settings,

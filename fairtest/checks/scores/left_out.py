@@ -11,7 +11,6 @@ from fairtest.checks.scores.predictions import Predictions
 from fairtest.core.phrases import counted, listed, quoted
 from fairtest.data import Attribute, Label
 from fairtest.stats.intervals import binomial_bounds, critical_value
-from fairtest.stats.resampling import Indices
 
 UNEVEN_UNDER_P = 0.001
 MOST_EXCESS_OF_BLANKS = 0.05
@@ -31,7 +30,7 @@ class LeftOut:
 
 
 def left_out(
-    predictions: Predictions, attribute: Attribute, classes: Indices | None = None
+    predictions: Predictions, attribute: Attribute, classes: NDArray[np.integer] | None = None
 ) -> LeftOut:
     """`classes` has each row's true class, if the label has classes."""
     notes = _notes(predictions, attribute) + _blank_labels(predictions.label, attribute)
