@@ -25,15 +25,13 @@ def spread_thresholds(scores: Floats, positive: NDArray[np.bool_]) -> Floats:
     return rounded
 
 
-def flagged_counts(cases: Cases, steps: Steps, size: int, rows: NDArray[np.bool_]) -> Floats:
-    """Of `rows`, by class and group: how many there are, then how many each threshold flags.
+def flagged_counts(cases: Cases, steps: Steps, size: int) -> Floats:
+    """By class and group: how many rows there are, then how many each threshold flags.
 
     `steps` says how many of the `size` rising thresholds flag each row.
     """
     cells = _cells(cases) * (size + 1) + steps
-    counts = np.bincount(
-        cells[rows & (cases.groups >= 0)], None, 2 * cases.group_count * (size + 1)
-    )
+    counts = np.bincount(cells[cases.groups >= 0], None, 2 * cases.group_count * (size + 1))
     return counts.reshape(2, -1, size + 1)[..., ::-1].cumsum(axis=2, dtype=np.float64)[..., ::-1]
 
 

@@ -24,7 +24,6 @@ Metric(
     BuiltIn(
         lambda t: t.share(t.tp + t.fp, t.rows, "all"),
         asks="Does it answer as often in every group?",
-        fault="{model} leaves {label} unanswered more often {lower} than {higher}.",
         in_cases="cases get no answer on {label}",
         is_bounded_mean=True,
         gap_limit=0.05,
@@ -62,8 +61,6 @@ def measure_answers(
         metric=metric,
         attribute=attribute,
         tallies=bootstrap_binary(cases, answered[used]).groups,
-        min_patients=predictions.min_patients,
-        widening=predictions.widening,
         is_blind=is_blind,
         details=details,
     )

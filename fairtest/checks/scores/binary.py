@@ -66,8 +66,6 @@ def measure_binary(
         metric=metric,
         attribute=attribute,
         tallies=tallies,
-        min_patients=predictions.min_patients,
-        widening=predictions.widening,
         at_ties=bootstrap.at_ties if metric.output == "decisions" else (),
         if_answered=_if_answered(predictions, attribute, decisions.flagged, missing.doubtful),
         is_blind=is_constant or bool(blind),

@@ -26,7 +26,9 @@ def measure_classes(
 ) -> list[GroupValues]:
     label, given = predictions.label, predictions.scores.probabilities
     assert label
-    ranks = metric.output == "probabilities" or (metric.output == "scores" and metric.one_vs_rest)
+    ranks = metric.output == "probabilities" or (
+        metric.output == "scores" and metric.traits.one_vs_rest
+    )
     if ranks and given is None:
         raise NotApplicableError("the model names a class, and gives no probabilities")
     tallies = predictions.remember(
@@ -54,20 +56,18 @@ def measure_classes(
         metric=metric,
         attribute=attribute,
         tallies=tallies,
-        min_patients=predictions.min_patients,
-        widening=predictions.widening,
         is_blind=bool(np.count_nonzero(overall.sum(axis=0)) < 2),
         absent=absent if needs_each else (),
         details=missing.details + details,
     )
     # The missing answers could be all right, all as wrong as can be, or all at either end.
     true, last = label.codes, len(label.classes) - 1
-    if not metric.one_vs_rest:
+    if not metric.traits.one_vs_rest:
         shown = [
             each
             for each in METRICS.values()
             if each.built_in and label.kind in each.label_kinds
-            if not (each.one_vs_rest or each.counts_answers)
+            if not (each.traits.one_vs_rest or each.counts_answers)
         ]
         filled = if_answered(true, np.where(true > last / 2, 0, last), 0, last)
         return [replace(whole, shown=shown, if_answered=filled)]

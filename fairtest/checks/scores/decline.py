@@ -79,7 +79,7 @@ def decline(
 def _register(metric: Metric) -> None:
     metric.check(
         "decline",
-        limit=0.02 if metric.built_in and metric.built_in.has_decline_limit else None,
+        limit=0.02 if metric.traits.has_decline_limit else None,
         range=(0, metric.scale),
         needs="gate.previous",
         title=f"{metric.long_title} decline",

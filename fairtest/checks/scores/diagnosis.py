@@ -79,7 +79,7 @@ def _charts(predictions: Predictions, values: GroupValues) -> list[Chart]:
     # How many thresholds flag each row, compared as the model's own would be.
     cuts, size = thresholds.astype(precision if precision.kind == "f" else float), len(thresholds)
     steps = np.searchsorted(cuts, cases.output, "right").astype(np.int16)
-    counts = flagged_counts(cases, steps, size, np.ones(len(steps), bool))
+    counts = flagged_counts(cases, steps, size)
     # The counts at the threshold in use are in the report already.
     start = size // 2 if in_use is None else int(thresholds.searchsorted(in_use))
     shown = discreet_points(cases, steps, size, start)

@@ -79,7 +79,7 @@ def result_of(
         **(worst.negated() if is_floor else worst)._asdict(),
         higher_is_better=is_floor,
         metric=values.metric.name,
-        unit=unit if values.metric.has_unit else "",
+        unit=unit if values.metric.traits.has_unit else "",
         title=values.metric.title,
         summary=summary,
         quantity=quantity,

@@ -68,16 +68,15 @@ def gap(
 
 @for_each_metric
 def _register(metric: Metric) -> None:
-    own, way = metric.built_in, ("lower", "higher") if metric.low_is_bad else ("higher", "lower")
-    usual_fault = f"{{model}} has a {way[0]} {metric.subject} {{{way[0]}}} than {{{way[1]}}}."
+    way, other = ("lower", "higher") if metric.low_is_bad else ("higher", "lower")
     metric.check(
         "gap",
-        limit=own.gap_limit if own else None,
-        limit_is_for=own.gap_limit_for if own else (),
+        limit=metric.traits.gap_limit,
+        limit_is_for=metric.traits.gap_limit_for,
         range=(0, metric.scale),
         title=f"{metric.long_title} gap",
-        asks=(own and own.asks) or f"Is its {metric.noun} the same in every group?",
-        fault=(own and own.fault) or usual_fault,
+        asks=metric.traits.asks or f"Is its {metric.noun} the same in every group?",
+        fault=f"{{model}} has a {way} {metric.subject} {{{way}}} than {{{other}}}.",
         run=partial(gap, metric=metric),
         power=metric_power,
     )
@@ -151,12 +150,6 @@ def _comparisons(found: Worst) -> Details:
     return Details(comparisons=rows, notes=[note] if len(by_width) > len(shown) else [])
 
 
-class _OfAnswers(Protocol):
-    def __call__(
-        self, model: ModelLike, dataset: DatasetLike, *, label: str, by: str
-    ) -> Result: ...
-
-
 class _OfScores(Protocol):
     def __call__(
         self,
@@ -220,4 +213,4 @@ f1_gap: _OfDecisions = _gap_in("f1", _OfDecisions, "F1, the harmonic mean of TPR
 auc_gap: _OfScores = _gap_in("auc", _OfScores, "the area under the ROC curve")
 calibration_gap: _OfScores = _gap_in("calibration_error", _OfScores, "calibration error")
 selection_rate_gap: _LabelOptional = _gap_in("selection_rate", _LabelOptional, "the share flagged")
-answer_rate_gap: _OfAnswers = _gap_in("answer_rate", _OfAnswers, "the share that is answered")
+answer_rate_gap: _OfScores = _gap_in("answer_rate", _OfScores, "the share that is answered")

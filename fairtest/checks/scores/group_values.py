@@ -29,8 +29,8 @@ class GroupValues:
     metric: Metric
     attribute: Attribute
     tallies: Tallies
-    min_patients: int
-    widening: float
+    min_patients: int = 0
+    widening: float = 1.0
     """Multiplies each standard error, to allow for interim analyses."""
     at_ties: Sequence[Tallies] = ()
     """The same at other thresholds that tied scores leave open. An interval holds theirs too."""
@@ -120,7 +120,7 @@ class GroupValues:
         critical = critical_value(len(self.names) * self.families)
         own, (lowest, highest) = self.derived(lambda each: each), self.metric.range
         small = np.full_like(own.value, lowest), np.full_like(own.value, highest)
-        if self.metric.is_bounded_mean and not self.reliable.all():
+        if self.metric.traits.is_bounded_mean and not self.reliable.all():
             least = (own.value - own.bias_below - lowest) / (highest - lowest)
             most = (own.value + own.bias_above - lowest) / (highest - lowest)
             patients = self.tallies.effective(*self.needs)

@@ -37,6 +37,11 @@ def measure(predictions: Predictions, attribute: Attribute, metric: Metric) -> l
     )
     of_kind = measure_answers if metric.counts_answers else MEASURES[label.kind if label else None]
     return [
-        replace(values, details=settings + predictions.details + values.details)
+        replace(
+            values,
+            min_patients=statistics.min_patients,
+            widening=predictions.widening,
+            details=settings + predictions.details + values.details,
+        )
         for values in of_kind(predictions, attribute, metric)
     ]

@@ -49,8 +49,6 @@ def measure_numbers(
         metric=metric,
         attribute=attribute,
         tallies=tallies,
-        min_patients=predictions.min_patients,
-        widening=predictions.widening,
         is_blind=is_blind,
         shown=() if is_blind else (MAE, MEAN_ERROR),
         details=left_out(predictions, attribute).details + details,

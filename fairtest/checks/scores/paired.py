@@ -24,8 +24,8 @@ def measure_both(
 
 def change(after: GroupValues, before: GroupValues, *, as_loss: bool = False) -> Estimates:
     """Each group's value now less its value before; or signed so that worse is positive."""
-    if (built_in := after.metric.built_in) and built_in.mean:
-        means = [built_in.mean(each.tallies) for each in (after, before)]
+    if mean := after.metric.traits.mean:
+        means = [mean(each.tallies) for each in (after, before)]
         new, old = after.estimates, before.estimates
         difference = means[0].change(new, old, means[1])
         if as_loss and after.metric.ideal is not None:

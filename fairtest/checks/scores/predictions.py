@@ -50,10 +50,6 @@ class Predictions:
     """The outputs of all the models that are compared, if there are several."""
 
     @property
-    def min_patients(self) -> int:
-        return self.dataset.config.statistics.min_patients
-
-    @property
     def labelled(self) -> NDArray[np.bool_]:
         return self.label.known if self.label else np.ones(len(self.dataset), bool)
 

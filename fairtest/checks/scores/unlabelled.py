@@ -47,7 +47,7 @@ def _per_case(predictions: Predictions, attribute: Attribute, metric: Metric) ->
             overall=[overall_value(metric.name, rising.mean())],
             charts=[chart],
         )
-        ends = metric.range if metric.is_bounded_mean else rising[[0, -1]]
+        ends = metric.range if metric.traits.is_bounded_mean else rising[[0, -1]]
         for end in ends if missing.doubtful.any() else ():
             filled, used = np.where(known, given, end), known | missing.doubtful
             cases = predictions.cases(attribute, no_truth, filled, used, resampled=False)
@@ -56,8 +56,6 @@ def _per_case(predictions: Predictions, attribute: Attribute, metric: Metric) ->
         metric=metric,
         attribute=attribute,
         tallies=tallies,
-        min_patients=predictions.min_patients,
-        widening=predictions.widening,
         if_answered=if_given,
         is_blind=is_blind,
         details=_blanks(predictions, attribute, metric, missing) + missing.details + details,
@@ -79,7 +77,7 @@ def _blanks(
     if (blank := np.isnan(given)).any():
         counts = _counts(attribute, blank)
         remarks.append(f"Rows where {predictions.model} has no {title} were left out: {counts}.")
-        if missing.is_uneven and not metric.is_bounded_mean:
+        if missing.is_uneven and not metric.traits.is_bounded_mean:
             caveats.append(
                 f"The blanks of {title} fall unevenly ({counts}), and could hide any gap. If they "
                 "are failures, give `blank` a number. If there was nothing to measure, take those "
@@ -119,8 +117,6 @@ def _selection(predictions: Predictions, attribute: Attribute, metric: Metric) -
         metric=metric,
         attribute=attribute,
         tallies=bootstrap_binary(cases, flagged).groups,
-        min_patients=predictions.min_patients,
-        widening=predictions.widening,
         is_blind=is_blind,
         details=left_out(predictions, attribute).details + details,
     )

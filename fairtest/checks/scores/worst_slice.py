@@ -66,7 +66,7 @@ def worst_slice(
     chosen = as_metric(metric)
     with check_context("worst_slice", model, dataset, label=label) as context:
         rows = context.dataset
-        if chosen.one_vs_rest and label and rows.label(label).kind in ("classes", "grades"):
+        if chosen.traits.one_vs_rest and label and rows.label(label).kind in ("classes", "grades"):
             raise NotApplicableError(
                 f"{chosen.title} takes one class at a time. Make a binary label of one, or use "
                 "accuracy"

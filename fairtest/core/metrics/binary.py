@@ -14,7 +14,6 @@ YOUDEN_J = _Rate(
     _OneVsRest(
         lambda t: TPR.estimates(t) - FPR.estimates(t),
         asks="Does the model tell positive from negative cases equally well in every group?",
-        fault="{model} detects {label} less well {lower} than {higher}.",
         parts=("tpr", "fpr"),
         gap_limit=0.1,
         gap_name="youden_gap",
@@ -28,7 +27,6 @@ TPR: Metric = _Rate(
     _OneVsRest(
         lambda t: t.share(t.tp, t.positives, "positive"),
         asks="Does it miss more positive cases in one group than in another?",
-        fault="{model} misses {label} more often {lower} than {higher}.",
         in_cases="{label} cases are missed",
         long_title="Sensitivity (TPR)",
         gap_limit=0.1,
@@ -43,7 +41,6 @@ FPR: Metric = _Rate(
     _OneVsRest(
         lambda t: t.share(t.fp, t.negatives, "negative"),
         asks="Does it raise more false alarms in one group than in another?",
-        fault="{model} raises more false alarms for {label} {higher} than {lower}.",
         in_cases="cases without {label} are flagged",
         long_title="False alarm (FPR)",
         gap_limit=0.1,
@@ -58,7 +55,6 @@ AUC = _Rate(
     _OneVsRest(
         lambda t: t.rate(t.auc, "positive", "negative"),
         asks="Does it rank cases equally well in every group, whatever the threshold?",
-        fault="{model} ranks cases of {label} less well {lower} than {higher}.",
         has_decline_limit=True,
     ),
     title="AUC",
@@ -70,7 +66,6 @@ SPECIFICITY = _Rate(
     _OneVsRest(
         lambda t: t.share(t.tn, t.negatives, "negative"),
         asks="Does it clear negative cases equally often in every group?",
-        fault="{model} raises more false alarms for {label} {lower} than {higher}.",
         in_cases="cases without {label} are flagged",
     ),
     title="Specificity",
@@ -82,7 +77,6 @@ PPV = _Rate(
     _OneVsRest(
         lambda t: t.share(t.tp, t.tp + t.fp, "flagged"),
         asks="Is a positive call equally likely to be right in every group?",
-        fault="{model} is right less often in flagging {label} {lower} than {higher}.",
         in_cases="flags for {label} are wrong",
         long_title="Precision (PPV)",
     ),
@@ -95,7 +89,6 @@ NPV = _Rate(
     _OneVsRest(
         lambda t: t.share(t.tn, t.tn + t.fn, "cleared"),
         asks="Is a negative call equally likely to be right in every group?",
-        fault="{model} is right less often in ruling out {label} {lower} than {higher}.",
         in_cases="cases cleared of {label} have it",
     ),
     title="NPV",
@@ -107,7 +100,6 @@ ACCURACY = _Rate(
     BuiltIn(
         lambda t: t.share(t.correct, t.rows, "all"),
         asks="Is it right equally often in every group?",
-        fault="{model} is right about {label} less often {lower} than {higher}.",
         in_cases="cases are called wrongly",
         is_bounded_mean=True,
     ),
@@ -129,7 +121,6 @@ _Rate(
     _OneVsRest(
         lambda t: t.share(t.tp + t.fp, t.rows, "all"),
         asks="Does it flag the same share of cases in every group?",
-        fault="{model} flags {label} more often {higher} than {lower}.",
         in_cases="cases are flagged for {label}",
         label_optional=True,
     ),
@@ -142,7 +133,6 @@ CALIBRATION_ERROR = _Rate(
     _OneVsRest(
         lambda t: t.calibration_error(),
         asks="Are its probabilities equally trustworthy in every group?",
-        fault="{model} gives less trustworthy probabilities of {label} {higher} than {lower}.",
         gap_name="calibration_gap",
         is_bounded_mean=False,
     ),

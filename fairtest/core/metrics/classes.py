@@ -2,7 +2,7 @@
 
 from fairtest.core.metrics.metric import BuiltIn, Metric
 
-BALANCED_ACCURACY = Metric(
+Metric(
     "balanced_accuracy",
     BuiltIn.of_mean(
         lambda t: t.balanced_accuracy(),
@@ -17,12 +17,11 @@ BALANCED_ACCURACY = Metric(
     range=(0, 1),
     label_kinds=("binary", "classes", "grades"),
 )
-KAPPA = Metric(
+Metric(
     "kappa",
     BuiltIn.of_mean(
         lambda t: t.kappa(),
         asks="Do its grades agree with the true ones equally well in every group?",
-        fault="{model} grades {label} less well {lower} than {higher}.",
         gap_limit=0.1,
     ),
     title="Quadratic kappa",

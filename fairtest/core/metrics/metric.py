@@ -4,12 +4,12 @@ import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Literal, get_args
 
 import numpy as np
 
-from fairtest.core.check import CHECKS, Check, Form, LabelKind, Topic
+from fairtest.core.check import CHECKS, Check, Form, LabelKind, Output, Topic
 from fairtest.core.errors import InputError, unknown
 from fairtest.core.metrics.topics import PERFORMANCE
 from fairtest.stats.intervals import Estimates
@@ -30,8 +30,7 @@ class BuiltIn:
     estimates: Callable[[Any], Estimates]
     """From the `Tallies` of its kind of label."""
     asks: str = ""
-    fault: str = ""
-    """The gap's words, as in `Check`, where the usual ones read badly."""
+    """The gap's question, where the usual one reads badly."""
     says: Mapping[Form, str] = field(default_factory=dict)
     """Each check's sentence about one `Harm`, where the usual one reads badly."""
     in_cases: str = ""
@@ -113,37 +112,30 @@ class Metric:
     def built_in(self) -> BuiltIn | None:
         return self.function if isinstance(self.function, BuiltIn) else None
 
+    @cached_property
+    def traits(self) -> BuiltIn:
+        """For a user's metric, the defaults."""
+        return self.built_in or BuiltIn(self.estimates)
+
     @property
     def ideal(self) -> float | None:
-        return self.built_in.ideal if self.built_in else None
+        return self.traits.ideal
 
     @property
     def is_per_case(self) -> bool:
-        return bool(self.built_in and self.built_in.per_case)
-
-    @property
-    def one_vs_rest(self) -> bool:
-        return bool(self.built_in and self.built_in.one_vs_rest)
-
-    @property
-    def is_bounded_mean(self) -> bool:
-        return bool(self.built_in and self.built_in.is_bounded_mean)
+        return self.traits.per_case
 
     @property
     def counts_answers(self) -> bool:
-        return bool(self.built_in and self.built_in.counts_answers)
-
-    @property
-    def has_unit(self) -> bool:
-        return bool(self.built_in and self.built_in.has_unit)
+        return self.traits.counts_answers
 
     @property
     def parts(self) -> tuple[str, ...]:
-        return self.built_in.parts if self.built_in else ()
+        return self.traits.parts
 
     @property
     def long_title(self) -> str:
-        return (self.built_in and self.built_in.long_title) or self.title
+        return self.traits.long_title or self.title
 
     @property
     def noun(self) -> str:
@@ -157,7 +149,7 @@ class Metric:
 
     @property
     def needs_label(self) -> bool:
-        return bool(self.label_kinds) and not (self.built_in and self.built_in.label_optional)
+        return bool(self.label_kinds) and not self.traits.label_optional
 
     @property
     def low_is_bad(self) -> bool:
@@ -171,13 +163,16 @@ class Metric:
         return high if low == -high else high - low
 
     def check_name(self, form: Form) -> str:
-        if form == "gap" and self.built_in and self.built_in.gap_name:
-            return self.built_in.gap_name
+        if form == "gap" and self.traits.gap_name:
+            return self.traits.gap_name
         return f"worst_{self.name}" if form == "floor" else f"{self.name}_{form}"
 
     def check(self, form: Form, *, topic: Topic | None = None, **own: Any) -> Check:
         """Register one of its checks. `own` has the arguments of `Check` that the form gives."""
-        entry = self.built_in or BuiltIn(self.estimates)
+        entry = self.traits
+        outputs: tuple[Output, ...] = (
+            ("answers",) if entry.counts_answers else ("scores", "answers")
+        )
         return Check(
             self.check_name(form),
             form=form,
@@ -189,7 +184,7 @@ class Metric:
             parts=entry.parts,
             label_kinds=self.label_kinds or get_args(LabelKind),
             per=("model", "label", "by") if self.label_kinds else ("model", "by"),
-            outputs=("per-case values",) if entry.per_case else ("scores", "answers"),
+            outputs=("per-case values",) if entry.per_case else outputs,
             models=entry.models,
             topic=topic or entry.topic,
             builtin=bool(self.built_in) and not entry.from_config,
@@ -203,10 +198,9 @@ class Metric:
 
     def estimates(self, tallies: Tallies) -> Estimates:
         """Its value and error in each group; NaN where it is undefined."""
-        function = self.function
-        if isinstance(function, BuiltIn):
-            return tallies.remember(self, partial(function.estimates, tallies))
-        return tallies.remember(self, partial(self._bootstrap, function, tallies))
+        own = self.function
+        compute = own.estimates if isinstance(own, BuiltIn) else partial(self._bootstrap, own)
+        return tallies.remember(self, partial(compute, tallies))
 
     def _bootstrap(self, function: Callable[..., Any], tallies: Tallies) -> Estimates:
         for kind in self.needs:

@@ -14,7 +14,6 @@ MAE = _Error(
     BuiltIn.of_mean(
         lambda t: t.errors(signed=False),
         asks="Are its errors equally large in every group?",
-        fault="{model} makes larger errors in {label} {higher} than {lower}.",
         topic=ERRORS,
         has_unit=True,
     ),
@@ -27,7 +26,6 @@ MEAN_ERROR = _Error(
     BuiltIn.of_mean(
         lambda t: t.errors(signed=True),
         asks="Does it overestimate or underestimate one group against another?",
-        fault="{model} errs further upwards in {label} {higher} than {lower}.",
         says={
             "gap": _ERRS + ", and when it is {against}, it is "
             "{other:underestimated/overestimated}: {estimate} apart {interval}.",
