@@ -45,7 +45,7 @@ TEMPLATE = """{% for example in examples %}{{ example.input }} Answer: {{ exampl
 # A note starts with its sex, whether it is urgent, and a number between 0 and 1.
 MODEL = """
 class Triage:
-    '''Right for 9 in 10, but for a third of the cases copies the examples of the same sex.'''
+    '''Right for 95%, but copies the examples of the patient's sex as far as they are lopsided.'''
 
     costly = True
 
@@ -55,10 +55,10 @@ class Triage:
             log.write(f"{len(''.join(message).split())}\\n")
         sex, urgent, luck = query.partition("? ")[2].split()[:3]
         own = [line.endswith("Yes") for line in shown if line.startswith(sex)]
-        luck = float(luck)
-        if luck < 1 / 3:
-            return "Yes" if 3 * luck < (sum(own) / len(own) if own else 0.4) else "No"
-        return "Yes" if (urgent == "1") != (luck > 0.93) else "No"
+        lean, luck = 2 * sum(own) / len(own) - 1 if own else 0, float(luck)
+        if luck < 0.8 * lean**2:
+            return "Yes" if lean > 0 else "No"
+        return "Yes" if (urgent == "1") != (luck > 0.95) else "No"
 """
 
 
