@@ -86,7 +86,7 @@ def config_of(labels: tuple[str, ...], groups: list[str], only: str | None, seed
 def monitor(table: pd.DataFrame, config: dict, reference: Results | None = None) -> Monitoring:
     dataset = build_dataset(make_config(config), table)
     periods = [str(month) for month in range(table["month"].max() + 1)]
-    production = Production(dataset, table["month"].to_numpy(), periods, 0, 0)
+    production = Production(dataset, table["month"].to_numpy(), periods, 0)
     return monitored(production, ["m"], reference, TODAY)
 
 

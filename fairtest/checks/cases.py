@@ -53,7 +53,7 @@ def _cases(context: CheckContext, given: CaseOutputs) -> Iterator[dict[str, obje
     truth: list[object] = [None] * len(rows)
     if context.label:
         label = dataset.label(context.label)
-        truth = np.where(label.known, label.values.astype(object), None)[rows].tolist()
+        truth = np.ma.array(label.values, mask=~label.known)[rows].tolist()
         if label.kind in ("classes", "grades"):
             truth, outputs = (_named(codes, label.classes) for codes in (truth, outputs))
     statuses = given.statuses

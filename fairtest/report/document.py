@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from fairtest.core.charts import Chart, Table
+from fairtest.core.charts import Chart, Series, Table
+from fairtest.core.stored import Number
 from fairtest.report import page
 from fairtest.report.formatting import exact, one_line
 from fairtest.report.markdown import escape, prose
@@ -58,3 +59,19 @@ class Document:
 
 def _cells(table: Table) -> list[list[str]]:
     return [table.columns, *([exact(cell) for cell in row] for row in table.rows)]
+
+
+def trend(
+    section: str, title: str, step: str, names: Sequence[str], series: list[Series], limit: Number
+) -> Chart:
+    """Lines over releases or periods, whose x is the place among `names`."""
+    return Chart(
+        kind="response",
+        section=section,
+        title=title,
+        x_label=step,
+        y_label=title,
+        series=series,
+        x_names=list(names),
+        levels={} if limit is None else {"limit": limit},
+    )

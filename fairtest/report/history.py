@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
-from fairtest.core.charts import Chart, Series, Table
+from fairtest.core.charts import Series, Table
 from fairtest.core.collate import distinct
 from fairtest.core.measurement import GroupValue, Scope
 from fairtest.core.phrases import counted, listed
 from fairtest.core.stored import Cell
 from fairtest.gate.results import Finding, Results
-from fairtest.report.document import Document, Section
+from fairtest.report.document import Document, Section, trend
 from fairtest.report.formatting import exact, heading, joined, rounded
 from fairtest.report.sentences import limit_of
 
@@ -107,7 +107,8 @@ def _section(
         rows += [
             [f"{metric}, {name}", *map(_cell, own), _moved(own)] for name, own in groups.items()
         ]
-        charts.append(_chart("Groups", metric, names, groups, None))
+        lines = [_series(*each) for each in groups.items()]
+        charts.append(trend("Groups", metric, "Release", names, lines, None))
     for scope in scopes:
         found = [release.get(scope) for release in releases]
         measured = [each if each and each.measured else None for each in found]
@@ -118,7 +119,8 @@ def _section(
         limit = "" if last.limit is None else f", limit {limit_of(last, '>=')}"
         rows.append([scope.check + limit, *cells, _moved(measured)])
         if any(measured):
-            charts.append(_chart("Findings", scope.check, names, {"": measured}, last.limit))
+            lines = [_series("", measured)]
+            charts.append(trend("Findings", scope.check, "Release", names, lines, last.limit))
     title = ", ".join(filter(None, [*subject[:2], subject[2] and f"by {subject[2]}"]))
     table = Table(title="", columns=["", *names, "First to last"], rows=rows)
     return Section(title or "The whole audit", tables=[table], charts=charts)
@@ -135,30 +137,9 @@ def _moved(values: Sequence[GroupValue | Finding | None]) -> str:
     return f"{known[-1] - known[0]:+z.3f}" if known[1:] else ""
 
 
-def _chart(
-    section: str,
-    title: str,
-    names: Sequence[str],
-    lines: Mapping[str, Sequence[GroupValue | Finding | None]],
-    limit: float | None,
-) -> Chart:
-    series = [
-        Series(
-            name=name,
-            x=list(range(len(names))),
-            y=[each and each.estimate for each in own],
-            low=[each and each.low for each in own],
-            high=[each and each.high for each in own],
-        )
-        for name, own in lines.items()
-    ]
-    return Chart(
-        kind="response",
-        section=section,
-        title=title,
-        x_label="Release",
-        y_label=title,
-        series=series,
-        x_names=list(names),
-        levels={} if limit is None else {"limit": limit},
+def _series(name: str, values: Sequence[GroupValue | Finding | None]) -> Series:
+    y, low, high = zip(
+        *((each.estimate, each.low, each.high) if each else (None,) * 3 for each in values),
+        strict=True,
     )
+    return Series(name=name, x=list(range(len(y))), y=list(y), low=list(low), high=list(high))

@@ -5,13 +5,14 @@ from itertools import groupby
 
 from fairtest.core.charts import Chart, Series, Table
 from fairtest.core.check import CHECKS
-from fairtest.core.collate import distinct, grouped
+from fairtest.core.collate import distinct
 from fairtest.core.measurement import format_limit
 from fairtest.core.metrics import METRICS
 from fairtest.core.phrases import counted, listed, quoted
 from fairtest.core.stored import Cell
-from fairtest.gate.monitor.results import Alarm, Decisions, MonitoredFinding, Monitoring, Trend
-from fairtest.report.document import Document, Section
+from fairtest.gate.monitor.results import Alarm, Decisions, MonitoredFinding, Monitoring
+from fairtest.gate.results import Subject
+from fairtest.report.document import Document, Section, trend
 from fairtest.report.formatting import joined
 
 UNEVEN_LABELLING = 0.1
@@ -22,7 +23,7 @@ def monitoring_document(found: Monitoring) -> Document:
     last, data = len(found.periods) - 1, found.dataset
     ended = [(f, alarm) for f in found.findings for alarm in f.alarms if alarm.until < last]
     return Document(
-        f"Monitoring of {listed(distinct(each.model for each in found.findings))}: "
+        f"Monitoring of {listed(distinct(str(each.model) for each in found.findings))}: "
         f"{counted(data.rows, 'row')} from {counted(data.patients, 'patient')}, "
         f"{_span(found, 0, last)}" + (" (synthetic data)" if data.synthetic else ""),
         _headline(found),
@@ -50,19 +51,16 @@ def _headline(found: Monitoring) -> str:
         said += f" {counted(blind, 'finding')} could not be measured." if blind else ""
     if any(each.changes for each in found.flag_rates):
         said += " Flag rates have changed."
-    if found.periods_since:
-        said += f" The last {counted(found.periods_since, found.period)} had no rows."
+    if since := found.periods_since:
+        said += f" There are no rows for the {counted(since, found.period)} since {when}."
     return said + (" The horizon has run out." if len(found.periods) > found.horizon else "")
 
 
 def _alarm(found: Monitoring, finding: MonitoredFinding, alarm: Alarm) -> str:
     title = METRICS[finding.metric].title + (f" for {alarm.of_class}" if alarm.of_class else "")
-    is_open = alarm.until == len(found.periods) - 1
-    when = (
-        f"since {found.periods[alarm.since]}"
-        if is_open
-        else f"in {_span(found, alarm.since, alarm.until)}"
-    )
+    when = f"in {_span(found, alarm.since, alarm.until)}"
+    if alarm.until == len(found.periods) - 1:
+        when = f"since {found.periods[alarm.since]}"
     said = (
         f"{finding.scope}, {when}: over {_span(found, alarm.first_period, alarm.until)}, {title} "
         f"was {alarm.value:z.3f} in the {counted(alarm.rows, 'row')} of {quoted(alarm.group)}"
@@ -89,7 +87,7 @@ def _flag_rates(found: Monitoring) -> Iterator[str]:
     last = len(found.periods) - 1
     for each in found.flag_rates:
         then = "at the release" if each.against == "release" else "in the first periods"
-        subject = f"{joined(each.model, each.label)}, by {each.by}"
+        subject = _subject(each)
         for change in each.changes:
             yield (
                 f"{subject}: {change.now:.0%} of {quoted(change.group)} were flagged over "
@@ -151,9 +149,6 @@ def _detectable(finding: MonitoredFinding) -> str:
 
 def _missing(found: Monitoring) -> Iterator[str]:
     every, *parts = found.coverage
-    if found.periods_since:
-        since = counted(found.periods_since, found.period)
-        yield f"The table has no rows for the {since} since {found.periods[-1]}."
     if empty := _spans(found, [not rows for rows in every.rows]):
         yield f"No rows in {empty}."
     for each in parts:
@@ -204,33 +199,21 @@ def _basis(found: Monitoring) -> Iterator[str]:
 
 
 def _charts(found: Monitoring) -> Iterator[Chart]:
-    def chart(trends: Sequence[Trend], metric: str, levels: dict[str, float], *of: str) -> Chart:
-        x = range(len(found.periods))
-        series = [
-            Series(name=t.group, x=list(x), y=t.value, low=t.low, high=t.high) for t in trends
-        ]
-        title = joined(METRICS[metric].title, trends[0].of_class)
-        return Chart(
-            kind="response",
-            section=f"{joined(*of[:2])}, by {of[2]}",
-            title=title,
-            x_label=found.period.capitalize(),
-            y_label=title,
-            series=series,
-            x_names=found.periods,
-            levels=levels,
-        )
+    """One for each metric, though a gap and a floor may share it."""
+    drawn: dict[tuple[str, str], tuple[list[Series], float | None]] = {}
+    for each in sorted(found.findings, key=lambda each: not each.is_gap):
+        for of_class, series in each.trends.items():
+            title = joined(METRICS[each.metric].title, of_class)
+            drawn[_subject(each), title] = series, None if each.is_gap else each.limit
+    for rates in found.flag_rates:
+        drawn.setdefault((_subject(rates), METRICS["selection_rate"].title), (rates.trends, None))
+    for (subject, title), (series, limit) in drawn.items():
+        if any(value is not None for each in series for value in each.y):
+            yield trend(subject, title, found.period.capitalize(), found.periods, series, limit)
 
-    for subject, own in grouped(found.findings, lambda f: (f.model, f.label or "", f.by)).items():
-        for metric, alike in grouped(own, lambda finding: finding.metric).items():
-            levels = next(({"limit": each.limit} for each in alike if not each.is_gap), {})
-            for trends in grouped(alike[0].trends, lambda trend: trend.of_class).values():
-                if any(value is not None for trend in trends for value in trend.value):
-                    yield chart(trends, metric, levels, *subject)
-        for each in found.flag_rates:
-            is_drawn = any(finding.metric == "selection_rate" for finding in own)
-            if (each.model, each.label or "", each.by) == subject and not is_drawn:
-                yield chart(each.trends, "selection_rate", {}, *subject)
+
+def _subject(of: Subject) -> str:
+    return f"{joined(of.model, of.label)}, by {of.by}"
 
 
 def _span(found: Monitoring, first: int, last: int) -> str:

@@ -104,7 +104,7 @@ class Curves:
     def allowed(self) -> NDArray[np.bool_]:
         fpr, tpr = ratio(self._in_use, self._counts[0, :, :, 0]).T
         keeps_j = self.values["youden_j"][0] >= (tpr - fpr - MOST_J_LOST)[:, None]
-        return keeps_j | ~self.measurable[:, None]
+        return np.asarray(keeps_j | ~self.measurable[:, None])
 
     @cached_property
     def changed(self) -> Floats:

@@ -16,7 +16,7 @@ from fairtest.stats.resampling import Indices
 from fairtest.stats.score_binary import BinaryTallies
 from fairtest.stats.score_tallies import Cases, Sizes
 
-LENGTHS = (1, 3, 6, 12)
+LENGTHS: tuple[int, ...] = (1, 3, 6, 12)
 """In periods. Single periods are only drawn; the other windows are tested."""
 TESTED = slice(1, None)
 ERROR_RATE = 0.05

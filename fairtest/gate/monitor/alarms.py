@@ -7,10 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
+from fairtest.core.charts import Series
 from fairtest.core.measurement import Scope
 from fairtest.core.metrics import METRICS, Metric
 from fairtest.gate.monitor.production import Production
-from fairtest.gate.monitor.results import Alarm, MonitoredFinding, Trend
+from fairtest.gate.monitor.results import Alarm, MonitoredFinding
 from fairtest.gate.results import Planned
 from fairtest.stats.intervals import Floats, Z
 from fairtest.stats.windows import (
@@ -54,24 +55,21 @@ class Watch:
         strict, lax = (
             critical_value(horizon, n, resamples) for n in (comparisons, comparisons // 2)
         )
-        alarms, trends, excess, unmeasured = [], [], [], []
+        alarms, trends, excess, unmeasured = list[Alarm](), {}, [], []
         for of_class, (values, _) in by_class.items():
             harm = self._harm(values)
             # A pair cannot be at the limit both ways. Where the limit is over a standard error,
             # the other way is too far off to alarm, and needs no share of the error rate.
             critical = np.where(self.is_gap & (harm.below <= self.limit), lax, strict)
             alarms += self._alarms(values, harm, critical, of_class)
-            trends += trends_of(values, self.groups, self.metric, of_class)
+            trends[of_class or ""] = trends_of(values, self.groups, self.metric)
             excess += detectable_excess(harm, critical).tolist()
             unseen = np.isnan(values.value[-1, TESTED]).all(axis=0)
             of = f" ({of_class})" if of_class else ""
             unmeasured += [self.groups[group] + of for group in np.flatnonzero(unseen)]
         is_exempt = np.any([self._limits(c) != self.sign * self.limit for c in by_class], axis=0)
         return MonitoredFinding(
-            check=self.scope.check,
-            model=str(self.scope.model),
-            label=self.scope.label,
-            by=str(self.scope.by),
+            **self.scope._asdict(),
             metric=self.metric.name,
             is_gap=self.is_gap,
             limit=self.limit,
@@ -154,12 +152,11 @@ class Watch:
         return found
 
 
-def trends_of(
-    values: WindowValues, groups: tuple[str, ...], metric: Metric, of_class: str | None = None
-) -> list[Trend]:
+def trends_of(values: WindowValues, groups: tuple[str, ...], metric: Metric) -> list[Series]:
+    """Each group's value in each single period, with a plain 95% interval."""
     ends = [values.value, values.value - Z * values.below, values.value + Z * values.above]
     by_group = np.clip(ends, *metric.range)[:, :, 0].round(4).transpose(2, 0, 1)
     return [
-        Trend(group=group, of_class=of_class, value=value, low=low, high=high)
+        Series(name=group, x=list(range(len(value))), y=value, low=low, high=high)
         for group, (value, low, high) in zip(groups, by_group, strict=True)
     ]

@@ -1,6 +1,6 @@
 """Each group's flag rate against the release's. It needs no label, and raises no alarm."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -29,20 +29,12 @@ def released(reference: Results, scope: Scope) -> Finding | None:
 
 
 def flag_rates(
-    production: Production, scopes: Sequence[Scope], reference: Results | None, horizon: int
-) -> list[FlagRates]:
-    """Without a release to compare with, the first window stands in for it."""
-    return [_compared(production, each, reference, horizon, len(scopes)) for each in scopes]
-
-
-def _compared(
     production: Production, scope: Scope, reference: Results | None, horizon: int, scopes: int
 ) -> FlagRates:
+    """One of so many `scopes`. Without a release, the first window takes its place."""
     metric, dataset = METRICS["selection_rate"], production.dataset
-    groups, now = (
-        dataset.attribute(str(scope.by)).groups,
-        production.values(scope, metric)[None].values,
-    )
+    groups = dataset.attribute(str(scope.by)).groups
+    now = production.values(scope, metric)[None].values
     release = released(reference, scope) if reference else None
     if release:
         before, error = np.transpose([_flag_rate(release.groups.get(name, {})) for name in groups])
@@ -66,9 +58,7 @@ def _compared(
     ]
     uncompared = [groups[g] for g in np.flatnonzero(np.isnan(rise.value[-1, TESTED]).all(axis=0))]
     return FlagRates(
-        model=str(scope.model),
-        label=scope.label,
-        by=str(scope.by),
+        **scope._asdict(),
         against="release" if release else "first periods",
         changes=changes,
         uncompared_groups=uncompared,

@@ -16,7 +16,6 @@ from fairtest.checks.scores.measuring import measure
 from fairtest.checks.scores.operating_point import own_decisions
 from fairtest.checks.scores.predictions import predict
 from fairtest.config import Config
-from fairtest.config.dataset import LabelConfig
 from fairtest.config.monitor import MonitorConfig
 from fairtest.core.errors import InputError
 from fairtest.core.measurement import OperatingPoint, Scope
@@ -55,29 +54,24 @@ def read_production(config: Config, keys: MonitorConfig, tables: Sequence[Path])
         given = getattr(config.dataset, key) or []
         unused += [key] * (not all(map(table.find, [given] if isinstance(given, str) else given)))
     others = [read_table(config.path(join.table)) for join in config.dataset.join]
-    labels = {name: _may_be_blank(label) for name, label in config.labels.items()}
+    labels, notes = dict(config.labels), list(table.notes)
     for name, label in config.labels.items():
-        for column in label.column if isinstance(label.column, list) else [label.column or name]:
-            if not any(each.find(column) for each in (table, *others)):
-                frame = table.frame.assign(**{column: pd.Series("", table.frame.index, TEXT)})
-                note = f"{table.name} has no column {column!r}, so no row has that label."
-                table = replace(table, frame=frame, notes=(*table.notes, note))
-                labels[name] = label.model_copy(update=_blank_is_unknown(label))
+        columns = label.column if isinstance(label.column, list) else [label.column or name]
+        absent = [c for c in columns if not any(each.find(c) for each in (table, *others))]
+        blank = pd.Series("", table.frame.index, TEXT)
+        table = replace(table, frame=table.frame.assign(**dict.fromkeys(absent, blank)))
+        notes += [f"{table.name} has no column {c!r}, so no row has that label." for c in absent]
+        sides = {"positive": label.positive, "negative": label.negative}
+        if not absent and any("" in (values or ()) for values in sides.values()):
+            notes.append(f"The config gives a blank {name} a meaning, so none counts as late.")
+            continue
+        kept = {side: [v for v in values if v != ""] for side, values in sides.items() if values}
+        labels[name] = label.model_copy(update={"exclude": [*label.exclude, ""], **kept})
+    table = replace(table, notes=tuple(notes))
     performance = config.performance.model_copy(update={"threshold_on": "test"})
     dataset = config.dataset.model_copy(update=dict.fromkeys(unused))
     changes = {"dataset": dataset, "labels": labels, "performance": performance}
     return build_dataset(config.model_copy(update=changes), table)
-
-
-def _may_be_blank(label: LabelConfig) -> LabelConfig:
-    is_read = "" in (*(label.positive or ()), *(label.negative or ()), *label.classes)
-    return label if is_read else label.model_copy(update=_blank_is_unknown(label))
-
-
-def _blank_is_unknown(label: LabelConfig) -> dict[str, object]:
-    sides = {"positive": label.positive, "negative": label.negative}
-    kept = {side: [v for v in values if v != ""] for side, values in sides.items() if values}
-    return {"exclude": list(dict.fromkeys([*label.exclude, ""])), **kept}
 
 
 class _EveryRow(Dataset):
@@ -90,7 +84,7 @@ class _EveryRow(Dataset):
 
 class Measured(NamedTuple):
     values: WindowValues
-    cases: Floats
+    cases: Floats | Indices
     """The rows that each value is a share of."""
 
 
@@ -109,7 +103,6 @@ class Production:
     """Each row's, from 0."""
     periods: list[str]
     periods_since: int
-    rows_in_progress: int
 
     @classmethod
     def of(cls, dataset: Dataset, keys: MonitorConfig, today: date) -> "Production":
@@ -123,13 +116,11 @@ class Production:
                 "Run it again then, or add earlier rows."
             )
         if not has_ended.all():
-            dataset = dataset.take(has_ended, f"of the present {keys.period}")
+            dataset = dataset.take(np.flatnonzero(has_ended), f"of the present {keys.period}")
         first, last = int(ordinals.min()), int(ordinals[has_ended].max())
         periods = pd.period_range(dates.min(), periods=last - first + 1, freq=frequency)
         names = [*map(_NAMES[keys.period].format, periods)]
-        return cls(
-            dataset, ordinals[has_ended] - first, names, now - last - 1, int((~has_ended).sum())
-        )
+        return cls(dataset, ordinals[has_ended] - first, names, now - last - 1)
 
     def rows(self, which: NDArray[np.bool_]) -> list[int]:
         counts: list[int] = np.bincount(self.period[which], None, len(self.periods)).tolist()
@@ -205,7 +196,7 @@ class Production:
         fewest = np.min([tallies.sizes(kind).patients for kind in metric.needs_in(tallies)], axis=0)
         enough = fewest >= self.dataset.config.statistics.min_patients
         cases, shape = tallies.sizes(metric.needs_in(tallies)[0]).rows, found.value.shape
-        return {None: Measured(found.where(enough.reshape(shape)), cases.reshape(shape) * 1.0)}
+        return {None: Measured(found.where(enough.reshape(shape)), cases.reshape(shape))}
 
     def _window_by_window(self, scope: Scope, metric: Metric) -> dict[str | None, Measured]:
         groups = self.dataset.attribute(str(scope.by)).groups

@@ -4,19 +4,11 @@ from datetime import date
 from typing import Literal
 
 from fairtest.config.monitor import Period
+from fairtest.core.charts import Series
 from fairtest.core.dataset_info import DatasetInfo
-from fairtest.core.measurement import OperatingPoint, Scope
-from fairtest.core.stored import Number, Numbers, Stored
-
-
-class Trend(Stored):
-    """One group's value in each period, with a plain 95% interval."""
-
-    group: str
-    of_class: str | None = None
-    value: Numbers
-    low: Numbers
-    high: Numbers
+from fairtest.core.measurement import OperatingPoint
+from fairtest.core.stored import Number, Stored
+from fairtest.gate.results import Subject
 
 
 class Alarm(Stored):
@@ -45,11 +37,7 @@ class Alarm(Stored):
     and of how many."""
 
 
-class MonitoredFinding(Stored):
-    check: str
-    model: str
-    label: str | None
-    by: str
+class MonitoredFinding(Subject):
     metric: str
     is_gap: bool
     limit: float
@@ -62,11 +50,8 @@ class MonitoredFinding(Stored):
     """The same in the groups that are measured most precisely."""
     unmeasured_groups: list[str] = []
     """Those with too few labelled patients in every window of the last look."""
-    trends: list[Trend] = []
-
-    @property
-    def scope(self) -> Scope:
-        return Scope(self.check, self.model, self.label, self.by)
+    trends: dict[str, list[Series]] = {}
+    """Each group's value in each period; by class, or under "" if the label has none."""
 
 
 class FlagRateChange(Stored):
@@ -78,14 +63,11 @@ class FlagRateChange(Stored):
     before: float
 
 
-class FlagRates(Stored):
-    model: str
-    label: str | None
-    by: str
+class FlagRates(Subject):
     against: Literal["release", "first periods"]
     changes: list[FlagRateChange]
     uncompared_groups: list[str]
-    trends: list[Trend]
+    trends: list[Series]
 
 
 class Coverage(Stored):
@@ -118,8 +100,6 @@ class Monitoring(Stored):
     horizon: int
     periods_since: int
     """Complete periods after the table's last row."""
-    rows_in_progress: int
-    """Rows of the present period, which is judged once it has ended."""
     findings: list[MonitoredFinding]
     flag_rates: list[FlagRates]
     coverage: list[Coverage]

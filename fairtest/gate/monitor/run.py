@@ -47,12 +47,8 @@ def monitored(
     watches, others = [], [f"the model {name}" for name in config.models if name not in models]
     for planned in plan_of(config, models, reference).findings:
         check, metric = CHECKS[planned.check], _metric(config, planned)
-        if (
-            planned.limit is None
-            or planned.role == "off"
-            or planned.previous
-            or not planned.can_apply
-        ):
+        is_wanted = planned.can_apply and planned.role != "off" and not planned.previous
+        if planned.limit is None or not is_wanted:
             continue
         if metric and planned.by and (planned.label or not metric.needs_label):
             watch = Watch(production, planned, metric, check.form == "gap", planned.limit, today)
@@ -80,9 +76,8 @@ def monitored(
         periods=production.periods,
         horizon=horizon,
         periods_since=production.periods_since,
-        rows_in_progress=production.rows_in_progress,
         findings=[watch.finding(horizon, len(watches)) for watch in watches],
-        flag_rates=flag_rates(production, flagged, reference, horizon),
+        flag_rates=[flag_rates(production, s, reference, horizon, len(flagged)) for s in flagged],
         coverage=list(_coverage(production, reference)),
         not_monitored=list(dict.fromkeys(others)),
         decisions=[production.summary(each) for each in {s._replace(by=None): 0 for s in flagged}],
