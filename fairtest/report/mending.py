@@ -11,6 +11,7 @@ from fairtest.gate.mending.options import Obstacle, Options
 from fairtest.gate.results import Finding, Results
 from fairtest.report.basis import BY_GROUP
 from fairtest.report.formatting import joined, number, rounded
+from fairtest.report.reasons import problem_sentence
 from fairtest.report.sentences import limit_of
 from fairtest.report.text import aligned
 from fairtest.stats.threshold_search import MOST_J_LOST
@@ -34,7 +35,8 @@ def diagnosis(before: Results, options: Options) -> Iterator[str]:
         yield f"The gate is blocked by {counted(len(blocking), 'finding')}:"
         yield from _indented([[each.state, str(each.scope), _interval(each)] for each in blocking])
     if before.problems:
-        yield "It is also blocked for reasons that no tuning mends. `pytest suites/` gives them."
+        yield "No tuning mends these reasons for which the gate blocks:"
+        yield from (f"  {problem_sentence(each)}" for each in before.problems)
     yield from map(_obstacle, options.obstacles)
     yield from (f"Nothing was tried for {model}: {why}" for model, why in options.refusals)
     if blocking and not (options.choices or options.obstacles or options.refusals):
@@ -62,7 +64,9 @@ def _obstacle(obstacle: Obstacle) -> str:
 
 def trying(proposals: Sequence[Proposal]) -> Iterator[str]:
     for each in proposals:
-        yield f"Trying for {each.model}, from the {each.rows} rows: {each.description}."
+        is_threshold = each.key == "threshold"
+        chosen = f", chosen on the {each.rows} rows" if is_threshold else ""
+        yield f"Trying for {each.model}: {each.description}{chosen}."
     if any(each.key == "threshold" and isinstance(each.value, dict) for each in proposals):
         yield BY_GROUP
 

@@ -73,7 +73,7 @@ def test_nothing_is_written_while_another_test_blocks(project, capsys):
     (project.path / "suites/test_own.py").write_text(own)
     assert main(["mend", "--write"]) == 1
     said = capsys.readouterr().out
-    assert "from the validation rows" in said
+    assert "chosen on the validation rows" in said
     assert "The gate still blocks" in said
     assert (project.path / "fairtest.toml").read_text() == config
 
