@@ -244,3 +244,18 @@ def test_a_stray_cell_is_not_printed(init, column):
     said = " ".join([*draft.guesses, *draft.questions, draft.problem or "", draft.text])
     assert "MRN" not in said
     assert "data row 1" in said
+
+
+def test_a_truth_in_its_own_words_is_found_and_is_one_question(init, tmp_path):
+    income = np.array(["<=50K", ">50K"])
+    columns = {"sex": SEX, "income": income[SICK], "prediction": income[CUT], "prob": SCORE}
+    assert len(init(columns)[0].questions) == 1
+    init(columns, ["negative", "positive"])
+    assert tprs(tmp_path) == found_by_sex(CUT)
+
+
+def test_each_finding_gets_the_decisions_that_its_scores_were_cut_to(init):
+    columns = {"sex": SEX, "Edema": SICK, "prob_Edema": SCORE, "bi_Edema": CUT}
+    columns |= {name.replace("Edema", "Mass"): columns[name][::-1] for name in [*columns][1:]}
+    decisions = init(columns)[1]["models"]["candidate"]["decisions"]
+    assert decisions == {"edema": "bi_Edema", "mass": "bi_Mass"}

@@ -23,7 +23,7 @@ def any_of(text: str) -> frozenset[str]:
 AGE = any_of("age âge alter edad idade età leeftijd 年龄 年齢 boneage brainage faceage bioage")
 PLACE = any_of("site hospital scanner manufacturer")
 SKIN = any_of("tone skintone fitzpatrick fst ita")
-GROUP = AGE | PLACE | SKIN | any_of("sex gender female male race ethnicity hispanic view ap group")
+GROUP = AGE | SKIN | any_of("sex gender female male race ethnicity hispanic view ap group")
 SEXES = any_of("f m female male woman man women men")
 TRUTH = any_of(
     "label labels target targets truth true gt groundtruth ground ytrue gold actual outcome "
@@ -142,7 +142,8 @@ def is_known_group(column: InputColumn) -> bool:
     if named & OUTPUT - ({"score", "estimated"} if named & SKIN else set()):
         return False
     is_sex = len(column.texts) <= 4 and len(values_of(column) & SEXES) >= 2
-    return bool(named & GROUP) or is_sex
+    is_place = named & PLACE and (len(named) <= 2 or not column.is_numeric)  # not time_in_hospital
+    return bool(named & GROUP or is_place or is_sex)
 
 
 def is_output(column: InputColumn) -> bool:

@@ -141,7 +141,7 @@ def _limit(draft: Draft, checks: list[str], what: str, columns: list[InputColumn
 
 
 def _floors(draft: Draft) -> None:
-    why = "This study is small, so it can rule out only wide gaps. A floor needs fewer patients."
+    why = "This study is small, and a gap can be closed by serving everyone worse."
     question = "What are the lowest sensitivity and specificity that you accept in any group?"
     given = draft.numbers(f"{why} {question} Give two numbers, such as 0.8 0.7.", {2}, (0, 1))
     draft.comment(f"{why} The lowest sensitivity and specificity that you accept in any group:")

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 
 from fairtest.cli.init import columns as col
 from fairtest.cli.init.columns import any_of, said
@@ -11,6 +12,7 @@ from fairtest.cli.init.tables import Study
 from fairtest.cli.init.writer import OPEN, Draft, names_of, toml
 from fairtest.config.dataset import LabelConfig
 from fairtest.core.errors import InputError
+from fairtest.core.phrases import listed
 from fairtest.data.column import MOST_VALUES_LISTED, InputColumn
 from fairtest.data.labels import read_label
 from fairtest.data.spelling import spelling, words
@@ -109,24 +111,31 @@ def _sort_values(draft: Draft, subjects: Subjects) -> None:
         values = {spelling(text): text for text in texts if text in shown}
         # Beside a 2 or a 3, a 1 is a class's number and need not be a yes.
         is_plain = None not in map(col.side_of, values.keys() - col.UNCERTAIN - {"-1"})
+        sides = {"-1": False} if values.keys() == {"-1", "1"} else {}
         for value, text in values.items():
-            if is_plain and (side := col.side_of(value)) is not None:
+            if is_plain and (side := sides.get(value, col.side_of(value))) is not None:
                 truth.keys["positive" if side else "negative"].append(text)
             else:
                 unclear[value][truth] = text
+    unanswered: defaultdict[tuple[Truth, ...], list[str]] = defaultdict(list)
     for value, texts_of in unclear.items():
-        columns = [truth.column for truth in texts_of]
-        draft.table("labels", next(iter(texts_of)).name)
-        typed = _typed(next(iter(texts_of.values())))
-        how = f"Add {toml(typed)} to a list of each such label."
-        if not value and columns[1:] and len({(c.codes == 0).tobytes() for c in columns}) == 1:
-            keep = toml({columns[0].name: ["*"]})
-            how += f" Or leave the rows out: under [dataset], keep = {keep}."
-        what = repr(typed) if value else "a blank"
-        question = f"In {names_of(columns)}, is {what} positive, negative or to exclude?"
-        if meaning := draft.choose(question, MEANINGS, how):
+        what = repr(_typed(next(iter(texts_of.values())))) if value else "a blank"
+        if meaning := draft.choose(_question([*texts_of], what), MEANINGS):
             for truth, text in texts_of.items():
                 truth.keys[meaning].append(text)
+        else:
+            unanswered[tuple(texts_of)].append(what)
+    for truths, (first, *others) in unanswered.items():
+        how = 'Add each to a list of each such label; "" is a blank.'
+        if first == "a blank" and len({(t.column.codes == 0).tobytes() for t in truths}) == 1:
+            keep = toml({truths[0].column.name: ["*"]})
+            how += f" Or leave the blank rows out: under [dataset], keep = {keep}."
+        draft.table("labels", truths[0].name)
+        draft.leave_open(_question(truths, first) + f" And {listed(others)}?" * bool(others), how)
+
+
+def _question(truths: Sequence[Truth], what: str) -> str:
+    return f"In {names_of([t.column for t in truths])}, is {what} positive, negative or to exclude?"
 
 
 def _typed(value: str) -> int | str:

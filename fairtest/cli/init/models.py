@@ -40,6 +40,13 @@ def draft_models(draft: Draft, study: Study, subjects: Subjects) -> None:
         name = "embeddings" if len(models) > 1 else first
         draft.table("models", name)
         _embeddings(draft, study, name)
+        if subjects.truths and name not in models and not subjects.unpaired:
+            draft.guess("rule", f"{name} gives no scores, so no label is audited for it")
+            draft.lines += ["", "[[rules]]"]
+            draft.set("model", name)
+            draft.set("label", [truth.name for truth in subjects.truths])
+            draft.set("role", "off")
+            draft.set("why", "This model gives embeddings and no scores.")
 
 
 def _by_model(draft: Draft, study: Study, subjects: Subjects) -> dict[str, dict[str, Pair]]:
@@ -161,12 +168,15 @@ def _threshold(draft: Draft, model: str, pairs: dict[str, Pair], *, is_whole: bo
 
 def _ask_for_scores(draft: Draft, study: Study, subjects: Subjects) -> None:
     label = next((truth.name for truth in subjects.truths), OPEN_LABEL)
-    suspects = [column.name for column in study.free if col.has_fractions(column)]
+    classes = [col.values_of(t.column) for t in subjects.truths if t.kind in ("classes", "grades")]
+    alike = [c for c in study.free if len(c.texts) <= col.FEW and col.values_of(c) in classes]
+    suspects = [column.name for column in (*alike, *filter(col.has_fractions, study.free))]
     draft.table("models", DEFAULT_MODEL)
     how = "For scores in another file, give init both files."
     chosen = study.ask(f"Which column holds the model's scores for {label}?", suspects, how)
     if chosen in (OPEN, NONE):
         draft.set("scores", {label: OPEN})
+        study.take(alike)
         return
     output = (study.table.column(chosen),)
     study.take(output)

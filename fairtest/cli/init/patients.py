@@ -16,8 +16,13 @@ from fairtest.data.groups import joint_codes
 from fairtest.data.spelling import words
 
 NAMED_IN_PATH = (r"patient[-_]?\d+", r"subject[-_]?\d+", r"sub-[A-Za-z0-9]+")
-PARTS_OF_PATH = (r"([^/\\]+)[/\\][^/\\]*$", r"([^/\\_]+)_[^/\\]*$", r"([^/\\]+)[_-][^/\\_-]*$")
-"""A file's folder, the start of its name, and its name less the end."""
+PARTS_OF_PATH = (
+    r"([^/]+)/[^/]+/[^/]*$",
+    r"([^/]+)/[^/]*$",
+    r"([^/_]+)_[^/]*$",
+    r"([^/]+)[_-][^/]*$",
+)
+"""A file's outer or own folder, the start of its name, and its name less the end."""
 ID_NAME = re.compile(r"(?i)(id|\bno|\bnr|nbr|\bnum|number|\bcase|\bstudy|accession)$")
 FEWEST_REPEATS = 10
 

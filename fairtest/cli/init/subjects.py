@@ -40,6 +40,10 @@ def find_subjects(draft: Draft, study: Study, metrics: list[CaseMetric]) -> Subj
     labels = [Truth(column) for column in study.free if col.is_possible_label(column)]
     several = classes.true_classes(study.free, study.lists)
     singles, softmax = _single_outputs(study, labels), classes.softmax_in(study.free)
+    if not labels:  # two values in other words, which the outputs name or tell apart
+        labels = [t for t in several if any(_is_told_by(t.column, each[0]) for each in singles)]
+        labels = [Truth(t.column) for t in labels if not col.is_known_group(t.column)]
+        singles = _single_outputs(study, labels)
     outputs = [*classes.families(study.free, study.lists, several), *singles]
     if not (singles or labels) and any(said(column) & col.TRUTH for column in study.free):
         # Estimates under the names of their models, beside a truth that says what it is.
@@ -63,8 +67,8 @@ def find_subjects(draft: Draft, study: Study, metrics: list[CaseMetric]) -> Subj
         # Beside a finding, a level or a density rather describes the patient.
         named = [t for t in named if not (labels and said(t.column) & classes.GRADE)]
         named = [classes.as_classes(t) for t in sorted(named, key=lambda t: len(said(t.column)))]
-        labels = [label for label in labels if not named or label.column is not named[0].column]
-        found.truths = named[:1] + labels * (len(labels) <= MOST_LABELS_ASSUMED)
+        plain = [t for t in labels if not (col.topic(t.column) or classes.classes_of(t.column)[2:])]
+        found.truths = plain or named[:1] or labels * (len(labels) <= MOST_LABELS_ASSUMED)
         found.truths *= not found.metrics
     if not (found.truths or found.metrics):
         _ask_for_truth(draft, study, found, [softmax] if softmax else singles)
@@ -147,6 +151,15 @@ def _pairs(
     return pairs
 
 
+def _is_told_by(column: InputColumn, output: InputColumn) -> bool:
+    if len(column.texts) != 2 or output.holds_lists:
+        return False
+    is_scored = (
+        col.has_numbers(output) and abs(col.auc(output.numbers, column.codes * 1.0) - 0.5) > 0.2
+    )
+    return is_scored or (len(output.texts) == 2 and col.values_of(output) == col.values_of(column))
+
+
 def _may_estimate(output: InputColumn, truth: Truth) -> bool:
     """A probability is no estimate of a grade or an age."""
     if truth.kind == "number":
@@ -166,8 +179,8 @@ def _as_number(column: InputColumn) -> Truth:
 
 def _spells_out(output: Columns, truth: Truth) -> int:
     """How many words of the truth's name the output's has, if it has them all."""
-    about = set(col.topic(truth.column))
-    is_said = about <= said(output[-1]) or "".join(col.topic(output[-1])) in about
+    about = col.topic(truth.column)
+    is_said = set(about) <= said(output[-1]) or "".join(col.topic(output[-1])) == "".join(about)
     return len(about) * is_said
 
 
@@ -221,7 +234,9 @@ def _is_top_class(pair: Pair, pairs: list[Pair]) -> bool:
         return False
     upper_half, named = col.finite(score).min() >= 0.5, "confidence" in said(score)
     calls = [col.auc(pair.values, p.values) for p in pairs if p.decided and p.truth is pair.truth]
-    return (upper_half or named) and max(calls) < 0.95 if calls else upper_half and named
+    if calls:
+        return (upper_half or named) and max(calls) < 0.95
+    return upper_half and (named or pair.fit < pair.clear)
 
 
 def _ask_for_truth(draft: Draft, study: Study, found: Subjects, outputs: list[Columns]) -> None:
