@@ -39,7 +39,7 @@ class Source:
         found = table.find(patient) if patient else None
         if found != table.patient:
             table = replace(table, patient=found, patient_pattern=keys.patient_pattern)
-        self.table = table
+        self.table: InputTable = table
         self.synthetic = synthetic
         self.test = test
         """For demonstrations and the like: the test rows, whose group codes they take."""

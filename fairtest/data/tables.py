@@ -167,9 +167,7 @@ def _with_dotted_names(frame: pd.DataFrame, name: str) -> pd.DataFrame:
         nested, keys = True, dict.fromkeys(key for row in rows if row for key in row)
         refuse_shape(len(frame), len(parts) + len(keys), name)
         refuse_size(0, 8 * len(frame) * (len(parts) + len(keys)), name, MOST_BYTES // 4)
-        plain = cells.where(
-            [row is None and pd.api.types.is_scalar(c) for row, c in zip(rows, cells, strict=True)]
-        )
+        plain = cells.where(cells.map(pd.api.types.is_scalar))
         parts += [plain] if plain.notna().any() else []
         for key in keys:
             values = [row.get(key) if row else None for row in rows]

@@ -259,3 +259,14 @@ def test_each_finding_gets_the_decisions_that_its_scores_were_cut_to(init):
     columns |= {name.replace("Edema", "Mass"): columns[name][::-1] for name in [*columns][1:]}
     decisions = init(columns)[1]["models"]["candidate"]["decisions"]
     assert decisions == {"edema": "bi_Edema", "mass": "bi_Mass"}
+
+
+@pytest.mark.parametrize(("name", "has_heads"), [("emb_{}", True), ("PC{}", False)])
+def test_a_model_without_scores_gets_heads_or_says_why_not(init, name, has_heads):
+    embeddings = {name.format(n): RNG.normal(size=ROWS) for n in range(1, 5)}
+    draft, config = init({"sex": SEX, "effusion": SICK} | embeddings)
+    assert (draft.questions, draft.problem) == ([], None)
+    assert ("heads" in config["models"]["candidate"], "rules" in config) == (
+        has_heads,
+        not has_heads,
+    )

@@ -94,9 +94,9 @@ def _why_not(column: InputColumn, chosen: list[InputColumn], subjects: Subjects)
     for truth in subjects.truths:
         if truth.kind == "number":
             # Beside a bone age, the chronological one is a trait of the patient.
-            both_ages = is_age and said(truth.column) & col.AGE
+            both_ages = is_age and bool(said(truth.column) & col.AGE)
             both_ages = both_ages and "chronological" not in said(column)
-            follows = bool(both_ages) or col.restates(column, truth.column.measurements)
+            follows = both_ages or col.restates(column, truth.column.measurements)
         else:
             is_binary = truth.kind == "binary" and col.is_yes_or_no(truth.column)
             true = (col.sides_in(truth.column) == 1) * 1 if is_binary else truth.column.codes

@@ -18,7 +18,7 @@ DEFAULT_MODEL = "candidate"
 def draft_models(draft: Draft, study: Study, subjects: Subjects) -> None:
     has_embeddings = bool(study.modes or study.features)
     if not (subjects.pairs or subjects.unpaired or subjects.metrics or has_embeddings):
-        if study.images or study.texts:
+        if (study.images or study.texts) and not any(map(col.is_prediction, study.free)):
             draft.comment(f"Name the model to run with --model, or under [models.{DEFAULT_MODEL}].")
             draft.guess("model", "no scores found, so name a model to run")
             draft.arguments = " --model=NAME"
@@ -41,12 +41,20 @@ def draft_models(draft: Draft, study: Study, subjects: Subjects) -> None:
         draft.table("models", name)
         _embeddings(draft, study, name)
         if subjects.truths and name not in models and not subjects.unpaired:
-            draft.guess("rule", f"{name} gives no scores, so no label is audited for it")
-            draft.lines += ["", "[[rules]]"]
-            draft.set("model", name)
-            draft.set("label", [truth.name for truth in subjects.truths])
-            draft.set("role", "off")
-            draft.set("why", "This model gives embeddings and no scores.")
+            _without_scores(draft, study, name, [truth.name for truth in subjects.truths])
+
+
+def _without_scores(draft: Draft, study: Study, model: str, labels: list[str]) -> None:
+    """A label on which a model gets no verdict blocks the gate."""
+    if study.features:
+        draft.comment("Heads are trained on the embeddings, and judged on the labels.")
+        draft.set("heads", True)
+        return
+    draft.guess("rule", f"{model} gives no scores, so no label is audited for it")
+    draft.lines += ["", "# Delete this rule if you give the model scores.", "[[rules]]"]
+    rule = {"model": model, "label": labels, "role": "off", "why": "It gives only PCA modes."}
+    for key, value in rule.items():
+        draft.set(key, value)
 
 
 def _by_model(draft: Draft, study: Study, subjects: Subjects) -> dict[str, dict[str, Pair]]:
@@ -170,6 +178,7 @@ def _ask_for_scores(draft: Draft, study: Study, subjects: Subjects) -> None:
     label = next((truth.name for truth in subjects.truths), OPEN_LABEL)
     classes = [col.values_of(t.column) for t in subjects.truths if t.kind in ("classes", "grades")]
     alike = [c for c in study.free if len(c.texts) <= col.FEW and col.values_of(c) in classes]
+    alike += filter(col.is_prediction, study.free)
     suspects = [column.name for column in (*alike, *filter(col.has_fractions, study.free))]
     draft.table("models", DEFAULT_MODEL)
     how = "For scores in another file, give init both files."

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -80,7 +81,7 @@ def _patients(study: Study) -> Iterator[tuple[InputColumn, str | None]]:
 
 def _codes(column: InputColumn, pattern: str | None) -> NDArray[np.intp]:
     """Per row its id, or -1."""
-    texts = column.texts.tolist()
+    texts: list[Any] = column.texts.tolist()
     if pattern:
         texts = [(hit := re.search(pattern, text)) and hit[hit.re.groups] for text in texts]
     return pd.factorize(pd.Series([text or None for text in texts]))[0][column.codes]

@@ -26,7 +26,8 @@ FILLER = any_of("name id type no number is in set data dataset cv k strat")
 
 def draft_rows(draft: Draft, study: Study, *, has_metrics: bool) -> None:
     """Sets `split` or `keep`."""
-    keep, split = {}, None
+    keep: dict[str, list[str]] = {}
+    split = None
     for column in [c for c in study.free if 1 < len(c.texts) <= MOST_GROUPS]:
         values = [text for text in column.anonymous([*column.texts], column.codes) if text]
         parts = {key: [v for v in values if set(words(v)) & said] for key, said in PARTS.items()}

@@ -114,7 +114,7 @@ def _pairs(
         if len(column.texts) > 2 and col.has_numbers(column) and (column,) not in outputs
         if not (looks_like_id(column.name) or said(column) & col.BOOKKEEPING - {"test", "val"})
     ]
-    found = []
+    found: list[Pair] = []
     for output in outputs:
         named = [label for label in labels if _spells_out(output, label)]
         options = classes.class_pairs(several, output)
