@@ -63,7 +63,7 @@ def _alarm(found: Monitoring, finding: MonitoredFinding, alarm: Alarm) -> str:
         when = f"since {found.periods[alarm.since]}"
     said = (
         f"{finding.scope}, {when}: over {_span(found, alarm.first_period, alarm.until)}, {title} "
-        f"was {alarm.value:z.3f} in the {counted(alarm.rows, 'row')} of {quoted(alarm.group)}"
+        f"was {alarm.value:z.3f} in {quoted(alarm.group)}"
     )
     if alarm.against is not None:
         said += f" and {alarm.other:z.3f} in {quoted(alarm.against)}. The gap of"
@@ -79,7 +79,9 @@ def _alarm(found: Monitoring, finding: MonitoredFinding, alarm: Alarm) -> str:
             label=alarm.of_class or finding.label or "it"
         )
         more = "more" if extra >= 0 else "fewer"
-        said += f" Of {cases:,}, about {abs(extra):,} {more} {what} than at {than}."
+        said += f" About {abs(extra):,} {more} {what} than at {than}, out of {cases:,}."
+    if not alarm.extra_cases:
+        said += f" That concerns {counted(alarm.rows, 'case')} of {quoted(alarm.group)}."
     return f"{said} The harm probably began in {found.periods[alarm.began]}."
 
 
@@ -153,9 +155,8 @@ def _missing(found: Monitoring) -> Iterator[str]:
         yield f"No rows in {empty}."
     for each in parts:
         gaps = [bool(n and not own) for n, own in zip(every.rows, each.rows, strict=True)]
-        if each.label and (late := sum(every.rows) - sum(each.rows)):
-            none = f", and none in {_spans(found, gaps)} has one" if any(gaps) else ""
-            yield f"No label for {each.label} in {counted(late, 'row')}{none}. Add the labels."
+        if each.label and any(gaps):
+            yield f"No row has a label for {each.label} in {_spans(found, gaps)}."
         elif each.group is not None and any(gaps):
             yield f"No rows of {each.by} {quoted(each.group)} in {_spans(found, gaps)}."
     unmeasured = [each for each in found.findings if each.unmeasured_groups]
@@ -163,7 +164,8 @@ def _missing(found: Monitoring) -> Iterator[str]:
         checks = [f.check for f in unmeasured if (f.label, f.by, f.unmeasured_groups) == key]
         yield (
             f"Not measured, for too few recent patients with a label: {key[1]} {listed(key[2])}, "
-            f"in {listed(distinct(checks))}" + (f" of {key[0]}." if key[0] else ".")
+            f"in {listed(distinct(checks))}"
+            + (f" of {key[0]}. Label more of their cases." if key[0] else ".")
         )
     for decisions in found.decisions:
         yield from _doubts(decisions)
@@ -194,7 +196,8 @@ def _basis(found: Monitoring) -> Iterator[str]:
         yield f"{joined(each.model, each.label)} is judged {at}."
     if found.not_monitored:
         yield f"Not monitored: {'; '.join(found.not_monitored)}."
-    yield from (f"{counted(each.rows, 'row')} ({each.reason})." for each in found.dataset.left_out)
+    for out in found.dataset.left_out:
+        yield f"Not used: {counted(out.rows, 'row')} ({out.reason})."
     yield from found.dataset.notes
 
 

@@ -64,7 +64,7 @@ def test_an_alarm_names_the_group_the_cases_and_since_when(monitor):
     sick = table[(table["month"] >= alarm["first_period"]) & (table["effusion"] == 1)]
     found = (sick["score"] >= 0.5).groupby(sick["sex"])
     extra = round(found.size()["<b>F"] * (found.mean()["M"] - found.mean()["<b>F"]))
-    assert f"about {extra} more effusion cases are missed" in said
+    assert f"About {extra} more effusion cases are missed" in said
     assert f"since 2022-{alarm['since'] + 1:02}" in said
     assert not stored("fpr_gap")["alarms"]
     page = Path("fairtest-report/monitor/report.html").read_text()
@@ -83,7 +83,8 @@ def test_silence_says_what_it_could_see_and_names_what_is_missing(monitor):
         "That is not a pass",
         "No rows in 2022-04 to 2022-05",
         "No rows of sex F in 2022-09",
-        "1,200 rows, and none in 2024-01 to 2024-02",
+        "No row has a label for effusion in 2024-01 to 2024-02",
+        "Not used: 1,200 rows",
         "ran out with 2023-12",
         "months since 2024-02",
     ):

@@ -10,6 +10,7 @@ import numpy as np
 from fairtest.core.charts import Series
 from fairtest.core.measurement import Scope
 from fairtest.core.metrics import METRICS, Metric
+from fairtest.data.labels import NO_LABEL
 from fairtest.gate.monitor.production import Production
 from fairtest.gate.monitor.results import Alarm, MonitoredFinding
 from fairtest.gate.results import Planned
@@ -111,6 +112,7 @@ class Watch:
     def _alarms(
         self, values: WindowValues, harm: WindowValues, critical: Floats, of_class: str | None
     ) -> Iterator[Alarm]:
+        dataset = self.production.dataset
         evidence, limits = strongest(harm, critical), self._limits(of_class)
         edges = np.diff(evidence.low > limits, axis=0, prepend=False, append=False)
         for group, name in enumerate(self.groups):
@@ -118,7 +120,8 @@ class Watch:
                 look = end - 1
                 window, other = evidence.window[look, group], evidence.against[look, group]
                 first = max(end - LENGTHS[window], 0)
-                members = self.production.dataset.attribute(str(self.scope.by)).codes == group
+                members = dataset.attribute(str(self.scope.by)).codes == group
+                members &= dataset.label(self.scope.label or NO_LABEL).known
                 limit = self.sign * limits[group]
                 each = np.s_[:end, 0, group, other]
                 began = change_point(harm.value[each], harm.below[each], limits[group])

@@ -31,7 +31,7 @@ class Alarm(Stored):
     """The end of its interval that is nearest the limit, allowing for all looks."""
     limit: float
     rows: int
-    """The group's, in the window."""
+    """The group's labelled ones, in the window."""
     extra_cases: dict[str, tuple[int, int]]
     """By metric: how many more cases went wrong than at the other group's rate, or at the limit;
     and of how many."""
