@@ -15,7 +15,6 @@ from fairtest.data import Dataset, build_dataset
 from fairtest.models.backends import BACK_ENDS
 from fairtest.models.base import Model, Run
 from fairtest.models.demo import DEMO_CONFIG, cohort
-from fairtest.models.families import audited_names as audited_names
 from fairtest.models.families import named_model as named_model
 from fairtest.models.families import with_judge
 from fairtest.models.names import split_name

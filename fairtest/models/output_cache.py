@@ -204,9 +204,6 @@ def message_key(parts: Sequence[Part], repeat: int = 0) -> str:
     return content_key([*map(item_digest, parts)], repeat)
 
 
-writable = subfolder
-
-
 def _open(file: Path | None, keys: list[str]) -> tuple[sqlite3.Connection, dict[str, _Entry]]:
     if file is None:
         return _read("", keys)  # SQLite's name for a temporary file

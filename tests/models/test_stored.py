@@ -4,7 +4,7 @@ import pytest
 import fairtest
 from fairtest import InputError, NotApplicableError
 from fairtest.models.base import Run
-from fairtest.models.loading import audited_names, named_model
+from fairtest.models.families import audited_names, named_model
 
 
 def test_one_column_serves_any_label(study):

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from importlib.metadata import version
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from fairtest.checks.embeddings.modes import EmbeddingModes
 from fairtest.config import Config
-from fairtest.core.cache import Arrays, computed_once, content_key
+from fairtest.core.cache import Arrays, content_key
 from fairtest.core.charts import Chart, Series
 from fairtest.data import Attribute
+from fairtest.models.output_cache import OutputCache
 from fairtest.stats.pca import Floats, Rows
 from fairtest.stats.sampling import balanced_sample, shuffled_by_content
 
@@ -44,9 +46,10 @@ def rows_to_plot(
     points = modes.project(max(modes.main_modes, 2), rows)
     if len(np.unique(points, axis=0)) < FEWEST_FOR_TSNE:
         return PlottedRows(rows, None)
-    key = content_key("t-SNE", version("scikit-learn"), TSNE_ITERATIONS, seed, points)
+    recipe = ["t-SNE", version("scikit-learn"), TSNE_ITERATIONS, seed]
+    cache = OutputCache(config.cache, "t-SNE", None, lambda: recipe)
     return PlottedRows(
-        rows, computed_once(config.cache, key, lambda: _tsne(points, seed))["places"]
+        rows, cache.arrays(content_key(points), lambda: _tsne(points, seed))["places"]
     )
 
 
@@ -85,8 +88,6 @@ def _scatter(title: str, axes: list[str], places: Floats, partition: Attribute) 
 
 def _densities(axis: str, values: Floats, partition: Attribute) -> Chart:
     """Smoothed histograms, each of its own group alone, so that a group's size does not show."""
-    from scipy.ndimage import gaussian_filter1d
-
     groups = [(name, np.sort(values[rows])) for name, rows in _members(partition)]
     tails = np.array([np.quantile(own, [0.005, 0.995]) for _, own in groups])
     low, high = tails.min(), tails.max()

@@ -5,7 +5,7 @@ from typing import Any
 
 from fairtest.config import Config
 from fairtest.config.models import ModelConfig, Training
-from fairtest.core.cache import content_key
+from fairtest.core.cache import content_key, subfolder
 from fairtest.core.errors import InputError
 from fairtest.core.model_info import ModelInfo
 from fairtest.core.stored import Cell
@@ -26,7 +26,6 @@ from fairtest.models.heads.targets import (
 from fairtest.models.hub.backbone import Backbone
 from fairtest.models.hub.checkpoint import Checkpoint
 from fairtest.models.hub.encoder import HubEncoder
-from fairtest.models.output_cache import writable
 
 NETWORKS_FOLDER = "networks-v1"
 # Raise it when a change to fine_tuning.py changes the weights.
@@ -125,7 +124,7 @@ class EndToEnd(HubEncoder):
             contents += [[*map(item_digest, items)], truth]
         how = [self._pin(), RECIPE, self._settings.model_dump(), self.keys.batch, seed]
         key = content_key(how, [*map(astuple, targets)], *contents)
-        files = NetworkFiles(writable(config.cache, NETWORKS_FOLDER) / key, self._run_id)
+        files = NetworkFiles(subfolder(config.cache, NETWORKS_FOLDER) / key, self._run_id)
         with files.lock:
             progress = files.progress()
             if progress is None or not progress.is_over(self._settings):

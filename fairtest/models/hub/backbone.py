@@ -55,21 +55,19 @@ class Backbone:
         model = self.model
         mode = "L" if self._checkpoint.channels == 1 else "RGB"
         images = [image.convert(mode) for image in map(image_of, inputs) if image]
-        texts = [each[1] if isinstance(each, tuple) else each for each in inputs]
-        texts = [text for text in texts if isinstance(text, str)]
-        takes_both = self.takes_both
-        if images and (takes_both or model.main_input_name == "pixel_values"):
-            batch: Any = self._image_processor(images=images, return_tensors="pt").to(model.dtype)
-        elif texts and (takes_both or model.main_input_name == "input_ids"):
+        lasts = [each[1] if isinstance(each, tuple) else each for each in inputs]
+        texts = [text for text in lasts if isinstance(text, str)]
+        if images and (self.takes_both or model.main_input_name == "pixel_values"):
+            batch = self._image_processor(images=images, return_tensors="pt")
+            return batch.to(model.dtype).to(model.device)
+        if texts and (self.takes_both or model.main_input_name == "input_ids"):
             if self._options:
                 raise InputError(f"The model {self._name!r} reads texts, so it takes no `options`.")
-            batch = self.tokens(texts)
-        else:
-            raise InputError(
-                f"The model {self._name!r} cannot read {'images' if images else 'texts'}, "
-                "which is what the dataset holds. Choose a model that can."
-            )
-        return batch.to(model.device)
+            return self.tokens(texts)
+        raise InputError(
+            f"The model {self._name!r} cannot read {'images' if images else 'texts'}, "
+            "which is what the dataset holds. Choose a model that can."
+        )
 
     def tokens(self, texts: list[str]) -> Any:
         return self._tokenizer(

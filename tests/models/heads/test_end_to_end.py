@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from fairtest import InputError, ModelError
-from fairtest.models.loading import audited_names
+from fairtest.models.families import audited_names
 
 pytest.importorskip("transformers", reason="needs the torch extra")
 

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 import fairtest
 from fairtest import InputError, NotApplicableError
-from fairtest.models.loading import audited_names
+from fairtest.models.families import audited_names
 
 torch = pytest.importorskip("torch", reason="needs the torch extra")
 

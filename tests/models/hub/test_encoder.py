@@ -10,7 +10,7 @@ import fairtest
 from fairtest import InputError, ModelError, NotApplicableError
 from fairtest.models import device
 from fairtest.models.base import Run
-from fairtest.models.loading import audited_names
+from fairtest.models.families import audited_names
 
 pytest.importorskip("transformers", reason="needs the torch extra")
 

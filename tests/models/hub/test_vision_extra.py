@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fairtest import Demonstration, Prompt
-from fairtest.models.loading import audited_names
+from fairtest.models.families import audited_names
 
 pytest.importorskip("timm", reason="needs the vision extra")
 
