@@ -189,10 +189,10 @@ def test_only_the_groups_that_lack_patients_must_grow():
 
 def test_a_study_of_the_required_size_has_80_percent_power():
     precision = shift_of(*cohort({"a": 300, "b": 300})).precision
-    for truth, least in ((0, 0.09), (0.05, 0.08)):  # with a real shift, the size errs high
+    for truth in (0, 0.05):
         grown = Cohort((precision.required_sample(0.10, truth / 0.10).total // 2,) * 2, truth)
-        highs = [grown.band(np.random.default_rng(seed)).high for seed in range(20)]
-        assert least < np.quantile(highs, 0.8) < 0.11
+        highs = [grown.band(np.random.default_rng(seed)).high for seed in range(60)]
+        assert np.quantile(highs, 0.8) == pytest.approx(0.10, abs=0.01)
 
 
 def test_harms_name_the_groups_that_differ_surest_first():
