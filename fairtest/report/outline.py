@@ -16,7 +16,7 @@ from fairtest.report.catalogue import Catalogue, CheckWords
 from fairtest.report.decision import Decision
 from fairtest.report.evidence import Evidence, gather, lift_common
 
-ROOM_UP_FRONT = 360
+ROOM_UP_FRONT = 200
 """In rows of a table: about eight printed pages."""
 ROWS_A_FINDING, ROWS_OF_PICTURES = 10, 10
 
