@@ -38,7 +38,10 @@ def next_step(finding: Finding, results: Results, catalogue: Catalogue) -> Step 
     if finding.lapsed_waiver:
         return Step(_LAPSED[finding.lapsed_waiver.state])
     fix = _fix(finding, results, catalogue)
-    if finding.verdict == "fail":
+    # A threshold that surely treats the groups apart is cheaper to move than to measure better.
+    is_offset = finding.diagnosis and finding.diagnosis.cause == "threshold"
+    has_obstacle = finding.caveats or finding.insufficient
+    if finding.verdict == "fail" or (is_offset and is_tunable(finding) and not has_obstacle):
         return fix
     if step := _of_replies(finding):
         return step
@@ -60,7 +63,12 @@ def _fix(finding: Finding, results: Results, catalogue: Catalogue) -> Step:
         return Step(_ONLY_REPORT, rule)
     if tuning := _tuning(finding, results):
         return Step(f"Run `fairtest mend`, which tries {tuning} and shows the cost to each group.")
-    if (cause := finding.diagnosis) and cause.cause == "ranking":
+    if finding.prompt and finding.metric and not (finding.remedy or finding.previous):
+        remedy = (
+            "Read the replies for that group in the file that `--fairtest-cases=cases.jsonl` "
+            "writes, and change the prompt or the model."
+        )
+    elif (cause := finding.diagnosis) and cause.cause == "ranking":
         remedy = (
             f"Retrain with more cases where {finding.by} is {quoted(ranked_worse(cause))}: the "
             "model tells them apart less well, which no threshold mends."

@@ -11,7 +11,8 @@ import pytest
 
 from fairtest.cli.main import main
 from fairtest.gate.loading import read_results
-from tests.report.pages import Page
+from tests.report.pages import Page, page_of
+from tests.report.samples import blocked, failure
 
 CONFIG = """
 [dataset]
@@ -95,6 +96,19 @@ def test_a_gap_from_the_threshold_is_mended(audit):
     summary = (audit.folder / "summary.md").read_text()
     assert re.search(r"set the `threshold` of net for ill on \S+, from the test rows", summary)
     assert "may not be lawful" in summary
+
+
+def test_the_open_gaps_of_an_offset_are_sent_to_mend_too(audit):
+    assert audit.run(cohort(2000, 2000, offset=0.35), CONFIG) == 1
+    undecided = [f for f in read_results(audit.folder).checks if f.state == "inconclusive"]
+    assert undecided
+    assert all("Run `fairtest mend`" in each.advice for each in undecided)
+
+
+def test_a_prompted_model_is_not_told_to_retrain():
+    text = page_of(blocked(failure("tpr_gap", metric="tpr", prompt={"examples": 0}))).first_screen
+    assert "--fairtest-cases=cases.jsonl writes, and change the prompt or the model." in text
+    assert "Retrain" not in text
 
 
 def test_a_gap_in_ranking_is_not_sent_to_mend_and_its_waiver_holds(audit):
