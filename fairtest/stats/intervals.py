@@ -204,17 +204,6 @@ def differences_both_ways(groups: Estimates) -> Estimates:
     return groups.take(first) - groups.take(second)
 
 
-def largest_size(signed: Estimates) -> Interval:
-    """The largest absolute value among several signed values, such as differences or slopes."""
-    low, high = signed.bounds(max_t(signed.noise))
-    own_low, own_high = signed.bounds()
-    return Interval(
-        float(np.abs(signed.value).max()),
-        float(max(low.max(), -high.min(), 0.0)),
-        float(max(own_high.max(), -own_low.min())),
-    )
-
-
 def largest(groups: Estimates) -> Interval:
     """The largest of the groups' values."""
     low, high = groups.bounds(max_t(groups.noise))[0], groups.bounds()[1]
