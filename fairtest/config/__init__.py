@@ -91,10 +91,6 @@ class Config(Section):
         return self._folder
 
     @property
-    def file_name(self) -> str | None:
-        return self._source if self._source.endswith(".toml") else None
-
-    @property
     def cache(self) -> Path:
         """The folder for replies, embeddings and whatever else is costly to get again."""
         return Path(os.environ.get("FAIRTEST_CACHE") or self._folder / ".fairtest-cache")

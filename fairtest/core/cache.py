@@ -1,21 +1,16 @@
-"""The cache folder, and arrays that are computed once however many workers ask for them."""
+"""The cache folder, and the keys of what it holds."""
 
 import hashlib
 import json
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
-from filelock import FileLock
 from numpy.typing import NDArray
 
 from fairtest.core.errors import InputError
 
 Arrays = dict[str, NDArray[Any]]
-
-ARRAYS_FOLDER = "arrays-v1"
 
 
 def content_key(*parts: object) -> str:
@@ -46,20 +41,3 @@ def subfolder(cache: Path, name: str) -> Path:
             "Set FAIRTEST_CACHE to a folder that can be written."
         ) from None
     return folder
-
-
-def computed_once(cache: Path, key: str, compute: Callable[[], Arrays]) -> Arrays:
-    """The arrays stored under `key`. The first process to ask computes them; the others wait."""
-    path = subfolder(cache, ARRAYS_FOLDER) / f"{key}.npz"
-    with FileLock(path.with_suffix(".lock")):
-        try:
-            with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
-                return dict(stored)
-        except (FileNotFoundError, BadZipFile, EOFError, ValueError):
-            pass  # not there yet, or damaged
-        arrays = compute()
-        unfinished = path.with_suffix(".part")
-        with unfinished.open("wb") as target:
-            np.savez(target, allow_pickle=False, **arrays)
-        unfinished.replace(path)
-        return arrays

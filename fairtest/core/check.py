@@ -58,8 +58,6 @@ class Check:
     """What a fail means. A gap's has {higher} and {lower}: "when view is PA"."""
 
     topic: Topic | None = None
-    rates: str = ""
-    """Follows `fault` where the two groups' values, {high} and {low}, can be put plainly."""
     says: str = ""
     """A sentence about one `Harm`, for a check that is no metric's gap, floor or decline."""
     metric: str | None = None
