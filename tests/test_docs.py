@@ -15,7 +15,8 @@ import pytest
 from fairtest.config import make_config
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "configs" / "README.md"]
+LISTED = [*sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
+PAGES = [ROOT / "README.md", *LISTED, ROOT / "configs" / "README.md"]
 
 
 def blocks(page, language):
@@ -93,4 +94,4 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
+    assert [page for page in LISTED if page.relative_to(ROOT).as_posix() not in readme] == []

@@ -20,7 +20,11 @@ SECTIONS = {
 }
 # How a threshold for each group is held; users write the groups beside `by`.
 INTERNAL = {"given_limits", "models.threshold.groups"}
-KEYS = {key: default for key, default in config_keys().items() if key not in INTERNAL}
+KEYS = {
+    key.replace("of_class", "class"): default  # a keyword of Python, so the field has another name
+    for key, default in config_keys().items()
+    if key not in INTERNAL
+}
 
 
 def words_of_code(text):
@@ -65,10 +69,20 @@ def test_the_public_names_are_all_there_and_no_others():
     assert {name for name, _ in rows("Public names")} == names | fixtures
 
 
-def test_every_option_is_there(project, capsys):
-    shown = re.findall(r"--fairtest-[\w-]+", project.runpytest("--help").stdout.str())
-    for command in ("init", "plan", "report"):
+def test_every_option_of_pytest_is_there_and_no_other(project):
+    options = r"--fairtest-[\w-]+"
+    shown = re.findall(options, project.runpytest("--help").stdout.str())
+    assert set(shown) == set(re.findall(options, SECTIONS["Options"]))
+
+
+def test_every_command_is_there_with_its_options(capsys):
+    def shown(*command):
         with pytest.raises(SystemExit):
-            main([command, "--help"])
-        shown += re.findall(r"--[a-z][\w-]+", capsys.readouterr().out.split("usage: fairtest")[-1])
-    assert set(shown) - words_of_code(SECTIONS["Options"]) == {"--help"}
+            main([*command, "--help"])
+        return capsys.readouterr().out
+
+    listed = dict(re.findall(r"^\| \[`fairtest (\w+).*?\|(.*?)\|", PAGE, re.MULTILINE))
+    assert listed.keys() == set(re.search(r"\{(.+?)\}", shown())[1].split(","))
+    for command, cell in listed.items():
+        options = set(re.findall(r"--[a-z][\w-]+", shown(command)))
+        assert options - {"--help"} == words_of_code(cell), command
