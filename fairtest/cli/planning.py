@@ -10,13 +10,12 @@ from fairtest.checks.power.null_models import Expected
 from fairtest.checks.power.population import MOST_PATIENTS, Population
 from fairtest.cli.plan_rules import planned_rules, users_config, write_rules
 from fairtest.config import Config
+from fairtest.core.collate import distinct
 from fairtest.gate.plan import plan_of
 from fairtest.gate.power.study_plan import StudyPlan
 from fairtest.models.families import audited_names
 from fairtest.report import plan as words
 from fairtest.stats.power import POWER
-
-SIZING_ATTEMPTS = 4
 
 
 def study_plan(
@@ -33,9 +32,8 @@ def study_plan(
         for each in plan.findings
         if each.limit is not None and each.gates and (each.can_apply or table is not None)
     }
-    return StudyPlan.of(
-        estimate_power(config, limits, expected or Expected(), table), plan, config, users
-    )
+    study = estimate_power(config, limits, expected or Expected(), table)
+    return StudyPlan.of(study, plan, config, users)
 
 
 def power_lines(
@@ -69,23 +67,14 @@ def sizing_lines(
 ) -> list[str]:
     """Without `patients`, the plan is for as many as the whole gate needs."""
 
-    def at(size: int) -> tuple[StudyPlan, int | None]:
-        plan = study_plan(config, models, expected, population.table(size, config.statistics.seed))
-        return plan, None if plan.blocked else plan.now.patients_to_certify(size)
+    def at(size: int) -> StudyPlan:
+        return study_plan(config, models, expected, population.table(size, config.statistics.seed))
 
-    plan, needed = at(patients or population.first_size)
-    for attempt in range(0 if patients else SIZING_ATTEMPTS):
-        if not needed or (attempt and needed <= plan.study.patients) or needed > MOST_PATIENTS:
-            break
-        plan, needed = at(needed)
-    # A rare group may have nobody of a kind among so few, which leaves nothing to scale from.
-    if not needed and plan.study.patients < population.first_size:
-        needed = at(population.first_size)[1]
+    needed = at(population.first_size).now.patients_to_certify(population.first_size)
+    plan = at(patients or min(needed or population.first_size, MOST_PATIENTS))
     return words.findings(plan) + words.sizing(plan, needed)
 
 
 def _audited(config: Config, models: Sequence[str]) -> list[str]:
     names = list(models or config.models)
-    return list(
-        dict.fromkeys(name for each in names for name in audited_names(each, config, names))
-    )
+    return distinct(name for each in names for name in audited_names(each, config, names))

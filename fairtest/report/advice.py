@@ -9,8 +9,9 @@ from fairtest.core.phrases import listed, quoted
 from fairtest.core.precision import Precision, RequiredSample
 
 MOST_GROUPS_NAMED = 4
-MOST_GROWTH = 10
-"""A value that needs over so many times the patients is too close to its limit to settle."""
+# A value is too close to its limit to settle if it is over this share of the way there, or needs
+# over so many times the patients.
+MOST_SHARE, MOST_GROWTH = 0.8, 10
 
 _SCREEN = "To accept a wider bound with the patients at hand, run `fairtest plan --write`."
 _MERGE = "A small group can also be merged with another, or excluded, in the config."
@@ -50,9 +51,7 @@ def _sized(
     goal = f"the {'limit' if target == limit else 'bound'} of {format_limit(target)}"
     mend = fix or f"{'Raise' if sign < 0 else 'Reduce'} it, or accept it with a waiver."
     room = sign * target - precision.null
-    if room <= 0:
-        if not precision.null:
-            return [f"Loosen {goal}, which leaves no room for noise."]
+    if room <= 0 and precision.null:
         return [f"Over all groups the model is no better than {goal}. {mend}"]
     fair = precision.required_sample(sign * target, 0, small)
     far, near = (found.high, found.low)[::sign]
@@ -65,9 +64,8 @@ def _sized(
     if could_be_fair and target != limit and not small:
         # The bound was made for this sample, so a fair model misses it only by bad luck.
         at_limit = precision.required_sample(sign * target, (sign * limit - precision.null) / room)
-        sizes = [
-            n for n in (at_limit, precision.required_sample(sign * limit)) if n and n.growth > 1
-        ]
+        to_certify = precision.required_sample(sign * limit)
+        sizes = [each for each in (at_limit, to_certify) if each and each.growth > 1]
         if sizes and fair.growth <= 1:
             then = "A fair model then passes at least 80% of the time."
             return _collect(precision, min(sizes, key=lambda each: each.growth), then, small)
@@ -86,10 +84,8 @@ def _sized(
     if found.is_beyond(found.estimate, limit):
         goal = f"the limit of {format_limit(limit)}"
         return [f"{subject}, beyond {goal}, so more patients are unlikely to pass it. {mend}"]
-    if needed is None or needed.growth > MOST_GROWTH:
+    if needed is None or share > MOST_SHARE or not 1 < needed.growth <= MOST_GROWTH:
         return [f"{subject}, too close to {goal} to settle with more patients. {mend}"]
-    if needed.growth <= 1:
-        return [f"{subject}, too close to {goal} for this sample. {mend}"]
     then = f"If the {found.quantity} really is {value}, it then passes 80% of the time."
     return [*_collect(precision, needed, then, small), f"Or else: {mend[0].lower()}{mend[1:]}"]
 

@@ -50,6 +50,10 @@ def test_a_gap_near_its_limit_is_not_told_to_collect(estimate, words):
     assert step.endswith("Mend it.")
 
 
+def test_a_precise_gap_near_its_limit_is_too_close_though_a_size_would_do():
+    assert "too close" in next_steps(gap(0.092, 0.008), 0.1)[0]
+
+
 def test_a_screened_finding_is_sized_for_its_bound():
     step = next_steps(gap(0.15, 0.1), 0.1, 0.25)[0]
     assert number("about N patients", step) == pytest.approx(1000 * (3.24 / 2.5) ** 2, rel=0.08)

@@ -9,7 +9,9 @@ from fairtest.checks.asking.shipped_prompt import examples_file, fixed_examples
 from fairtest.checks.few_shot.swapping import Swapper
 from fairtest.checks.power.context import PowerContext
 from fairtest.models.base import Model
+from fairtest.models.names import keys_of
 from fairtest.models.prompts.prompt import Answer, Prompt
+from fairtest.models.prompts.template import Template
 
 SEED_NOISE = 0.04
 """The standard deviation of the shift that a draw of demonstrations gives a group's yes rate."""
@@ -37,6 +39,7 @@ class NullPromptedModel(Model):
                 for item, row in self._row_of.items()
                 for phrase in phrases
             }
+        self.template = Template.of(keys_of(self.name, dataset.config), dataset.config)
         if file := examples_file(dataset.config, self.name):
             self.examples = dataset.config.path(file)
         # The shipped examples are no draw, so they shift nothing, in whatever order.
@@ -53,6 +56,8 @@ class NullPromptedModel(Model):
         self._leanings = self._random.random(self._patients.max() + 1)[self._patients]
 
     def answers(self, prompts: Sequence[Prompt]) -> list[list[Answer]]:
+        if self.template and prompts:
+            self.template.check(max(prompts, key=lambda each: len(each.demonstrations)))
         self.asked += sum(len(prompt.queries) for prompt in prompts)
         return [self._answer(prompt) for prompt in prompts]
 

@@ -139,16 +139,9 @@ class Permuted(Model):
         outputs_of: Callable[[Model], NDArray[np.floating]],
     ) -> Indices:
         def permute() -> Indices:
-            key = np.zeros(len(dataset))
-            for model in self._compared:
-                try:
-                    key += np.nan_to_num(outputs_of(model))
-                except NotApplicableError:
-                    continue
+            key = np.sum([np.nan_to_num(outputs_of(each)) for each in self._compared], axis=0)
             order, patients = _in_order(self._rows)
-            among = (
-                np.zeros(len(order), np.intp) if classes is None else classes[order].astype(np.intp)
-            )
+            among = (0 * order if classes is None else classes[order]).astype(np.intp)
             rng = _generator(dataset, self._draw, what)
             return order[donors(patients, among, key[order], rng)][np.argsort(order)]
 

@@ -281,3 +281,13 @@ def test_a_size_that_leaves_a_group_empty_is_told_the_size_that_would_do(planner
     total = planner.output.partition("It takes about ")[2].split()[0]
     # (1.96 + 1.28)**2 * 0.16 * (1/0.8 + 1/0.2) / 0.1**2 = 1,050 positive ones settle TPR alone.
     assert 10_000 <= int(total.replace(",", "")) <= 15_000
+
+
+def test_checks_that_a_template_cannot_take_are_left_out(planner):
+    table = synthetic_table(600).assign(note=[f"case {n}" for n in range(600)])
+    config = STUDY.replace("groups", 'text = "note"\ngroups').replace("[labels.rare]\n", "")
+    planner.set_up('[models.m]\nmodel = "openai:any"\ntemplate = "prompt.j2"', table, config)
+    planner.config.with_name("prompt.j2").write_text("Is it common? {{ input }}")
+    assert planner.run() == 0
+    assert "m must give up to 600 answers" in planner.output
+    assert "icl_bias_slope" not in planner.output
