@@ -12,7 +12,7 @@ audit: $(VENV)/installed
 test: $(VENV)/installed-for-tests
 	$(TESTS) -m 'not slow' $(ARGS)
 
-# Real models, the browser and the wheel.
+# Real models, the browser, the tutorials and the wheel.
 test-slow: $(VENV)/installed-for-tests
 	$(TESTS) -m slow $(ARGS)
 
