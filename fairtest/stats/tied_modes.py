@@ -70,7 +70,8 @@ def ties_of(modes: Floats, patients: Codes, compared: int, total_variance: float
     leeway = np.divide(reach, gap, out=np.ones_like(gap), where=gap > reach)
     unsearched = total_variance * len(modes) - variances.sum()
     past = [
-        len(variances) == MODES_SEARCHED and _runs_past(variances[mode:], error[-1], unsearched)
+        len(variances) == MODES_SEARCHED
+        and _runs_past(variances[mode:], float(error[-1]), unsearched)
         for mode, error in enumerate(errors)
     ]
     return Ties(np.sqrt(variances / len(modes)), leeway, np.array(past))

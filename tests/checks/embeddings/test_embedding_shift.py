@@ -187,12 +187,13 @@ def test_only_the_groups_that_lack_patients_must_grow():
     assert needed["many"] == 5000
 
 
-def test_a_study_of_the_required_size_has_80_percent_power():
+def test_a_study_of_the_required_size_has_80_percent_power_and_little_to_spare():
     precision = shift_of(*cohort({"a": 300, "b": 300})).precision
     for truth in (0, 0.05):
         grown = Cohort((precision.required_sample(0.10, truth / 0.10).total // 2,) * 2, truth)
         highs = [grown.band(np.random.default_rng(seed)).high for seed in range(60)]
-        assert np.quantile(highs, 0.8) == pytest.approx(0.10, abs=0.01)
+        # The bound nears the truth as the root of the size, so this is required over really needed.
+        assert 1 <= ((0.10 - truth) / (np.quantile(highs, 0.8) - truth)) ** 2 < 1.5
 
 
 def test_harms_name_the_groups_that_differ_surest_first():
