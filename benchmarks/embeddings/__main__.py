@@ -1,4 +1,4 @@
-"""`python -m benchmarks.embeddings COMMAND`. Each command takes --help."""
+"""`python -m benchmarks.embeddings COMMAND`."""
 
 import argparse
 import sys

@@ -50,7 +50,7 @@ class Ties:
         ]
         # A standardised mean has twice the standard error of a share of one half.
         shifts: Floats = 2 * KS_PER_MEAN * np.array(gained)
-        return shifts
+        return shifts.round(4)  # to drop the trace of the order of the rows
 
 
 def ties_of(modes: Floats, patients: Codes, compared: int, total_variance: float) -> Ties:
