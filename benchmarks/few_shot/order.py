@@ -58,7 +58,6 @@ SCENARIOS = [
     scenario("At the limit, 5% of answers are noise", 0.062, noise=0.05),
     scenario("At the limit, 200 patients of up to 30 rows", 0.05, patients=200, most_rows=30),
     scenario("At the limit, 5% of answers are lost", 0.05, lost=0.05),
-    scenario("At the limit, in a tenth of the shuffles", 0.05, in_one_shuffle_of(10)),
     scenario("At the limit, in a twentieth of the shuffles", 0.05, in_one_shuffle_of(20)),
 ]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import chain, islice
 
 import numpy as np
 
@@ -26,7 +26,6 @@ from fairtest.checks.context import CheckContext, check_context, public_check
 from fairtest.checks.few_shot import evidence
 from fairtest.checks.few_shot.power import prompt_power
 from fairtest.core.check import Check, Topic
-from fairtest.core.collate import grouped
 from fairtest.core.errors import NotApplicableError
 from fairtest.core.insufficient import InsufficientSample
 from fairtest.core.measurement import Harm
@@ -42,20 +41,17 @@ from fairtest.stats.slopes import intervals, largest, level
 TITLE = "Order sensitivity"
 ORDERS = ("as shipped", "reversed", "shuffled")
 ASKINGS = 2
-# With ten cases a shuffle, a sway in one order of ten passed a third of the time.
-CASES_A_BLOCK = 2
-STAGES = (50, 80, 125, 200, 320)
-"""After how many blocks a verdict is tried. The first passes a model that never changes."""
+STAGES = (100, 160, 250, 400, 640)
+"""After how many cases a verdict is tried. The first passes a model that never changes."""
 
 
 @dataclass(frozen=True, repr=False)
 class _Study:
-    """The cases in blocks, each with a shuffle of its own."""
+    """Each case has a shuffle of its own: cases that share one would hide a rare order's sway."""
 
     context: CheckContext
     shipped: Prompt
     rows: Rows
-    blocks: Rows
     outcomes: Outcomes
     """By order, asking and case."""
 
@@ -63,34 +59,33 @@ class _Study:
     def asked(self) -> Rows:
         return np.flatnonzero(self.outcomes[0, 0] != NOT_ASKED)
 
-    def prompts(self, blocks: Sequence[int], asking: int) -> dict[tuple[int, int], Prompt]:
-        """By order and then block, so that a model can reuse what it has read of the examples."""
-        items = self.context.dataset.items(self.rows)
-        queries = grouped(range(len(items)), self.blocks.tolist().__getitem__)
-        return {
-            (order, block): replace(
+    def prompts(self, cases: Sequence[int], asking: int) -> list[Prompt]:
+        """By order and then case, so that a model can reuse what it has read of the examples."""
+        queries = self.context.dataset.items(self.rows[list(cases)])
+        return [
+            replace(
                 self.shipped,
-                demonstrations=self._examples(ORDERS[order], block),
-                queries=tuple(items[at] for at in queries[block]),
+                demonstrations=self._examples(order, case),
+                queries=(query,),
                 repeat=asking,
             )
-            for order, block in product(range(len(ORDERS)), blocks)
-        }
+            for order in ORDERS
+            for case, query in zip(cases, queries, strict=True)
+        ]
 
-    def ask(self, blocks: int) -> None:
-        """Up to so many blocks. While no answer has changed there is no noise to subtract, so
+    def ask(self, cases: int) -> None:
+        """Up to so many cases. While no answer has changed there is no noise to subtract, so
         nothing is asked again."""
         for asking in range(ASKINGS):
             if asking and not self._has_changed:
                 return
-            waiting = (self.blocks < blocks) & (self.outcomes[0, asking] == NOT_ASKED)
-            prompts = self.prompts(np.unique(self.blocks[waiting]).tolist(), asking)
-            answered = ask(self.context.model, list(prompts.values()))
-            for (order, block), responses in zip(prompts, answered, strict=True):
-                own = self.blocks == block
-                self.outcomes[order, asking, own] = encode(responses, len(self.shipped.choices))
-                condition = f"examples {ORDERS[order]}, asking {asking + 1}"
-                record(self.context, condition, self.rows[own], responses)
+            new = np.flatnonzero(self.outcomes[0, asking, :cases] == NOT_ASKED).tolist()
+            answered = chain.from_iterable(ask(self.context.model, self.prompts(new, asking)))
+            for at, order in enumerate(ORDERS):
+                responses = list(islice(answered, len(new)))
+                self.outcomes[at, asking, new] = encode(responses, len(self.shipped.choices))
+                condition = f"examples {order}, asking {asking + 1}"
+                record(self.context, condition, self.rows[new], responses)
 
     @property
     def _has_changed(self) -> bool:
@@ -99,7 +94,7 @@ class _Study:
     def changes(self) -> dict[str, Flips]:
         asked = self.asked
         shipped, *others = self.outcomes[:, : ASKINGS if self._has_changed else 1, asked]
-        cases = (self.context.dataset.patients[self.rows[asked]], self.blocks[asked])
+        cases = (self.context.dataset.patients[self.rows[asked]], asked)
         return {
             order: found
             for order, own in zip(ORDERS[1:], others, strict=True)
@@ -140,11 +135,11 @@ class _Study:
         answers = [encode(each, choices) for each in ask(self.context.model, controls)]
         return bool((answers == self.outcomes[0, 0, asked]).all())
 
-    def _examples(self, order: str, block: int) -> tuple[Demonstration, ...]:
+    def _examples(self, order: str, case: int) -> tuple[Demonstration, ...]:
         shown, seed = self.shipped.demonstrations, self.context.dataset.config.statistics.seed
         if order != "shuffled":
             return shown[::-1] if order == "reversed" else shown
-        random, places = np.random.default_rng([seed, block]), np.arange(len(shown))
+        random, places = np.random.default_rng([seed, case]), np.arange(len(shown))
         while (np.diff(places) > 0).all():
             places = random.permutation(len(shown))
         return tuple(shown[at] for at in places)
@@ -156,7 +151,7 @@ def order_sensitivity(model: ModelLike, dataset: DatasetLike, *, label: str) -> 
     share that change when a case is simply asked again.
 
     It is the larger of two: with the examples reversed, and with them shuffled, on average over
-    many shuffles. Cases are asked in blocks, until the config's limit is settled.
+    many shuffles. Cases are asked until the config's limit is settled.
     """
     with check_context("order_sensitivity", model, dataset, label=label) as context:
         if not context.model.gives_answers:
@@ -173,16 +168,13 @@ def _run(context: CheckContext, shipped: Prompt) -> tuple[_Study, float | None]:
     """The study as it ended, and the limit for which it ended early."""
     dataset, stopping = context.dataset, StoppingRule.of(context)
     config = dataset.config
-    growth = max(config.few_shot.seeds / STAGES[-1], 1)
-    planned = [round(stage * growth) for stage in STAGES]
-    rows = dataset.shuffled_rows(config.statistics.seed)[: planned[-1] * CASES_A_BLOCK]
-    size = max(min(CASES_A_BLOCK, len(rows) // STAGES[0]), 1)
-    blocks = np.arange(len(rows)) // size
-    stages = sorted({min(stage, int(blocks[-1]) + 1) for stage in planned})
+    growth = max((config.few_shot.queries or 0) / STAGES[-1], 1)
+    stages = sorted({min(round(stage * growth), len(dataset)) for stage in STAGES})
+    rows = dataset.shuffled_rows(config.statistics.seed)[: stages[-1]]
     outcomes = np.full((len(ORDERS), ASKINGS, len(rows)), NOT_ASKED, np.int16)
-    study = _Study(context, shipped, rows, blocks, outcomes)
+    study = _Study(context, shipped, rows, outcomes)
     later = map(study.prompts, [range(stages[0], stages[-1]), range(stages[-1])], range(ASKINGS))
-    context.model.may_ask(prompt for each in later for prompt in each.values())
+    context.model.may_ask(prompt for each in later for prompt in each)
     most = {"": len(np.unique(dataset.patients[rows]))}
     for stage in stages:
         study.ask(stage)
@@ -215,12 +207,11 @@ def _result(study: _Study, shipped: ShippedPrompt, stopped_for: float | None) ->
         Harm(group=EVERYONE, **interval._asdict(), condition=order)
         for order, interval in zip(changes, intervals(comparisons, level), strict=True)
     ]
-    blocks = int(study.blocks[study.asked].max()) + 1
     precision = Precision(
         statistic="level",
         terms=[evidence.noise_of(each.effect) for each in changes.values()],
         patients={EVERYONE: patients},
-        settings={"seeds": blocks},
+        settings={"queries": cases},
         available={EVERYONE: len(np.unique(context.dataset.patients))},
         stopped_for=stopped_for,
     )
@@ -234,7 +225,7 @@ def _result(study: _Study, shipped: ShippedPrompt, stopped_for: float | None) ->
         summary=", ".join(f"{harm.condition} {harm.estimate:.2f}" for harm in harms),
         harms=evidence.surest_first(harms),
         comparisons=[{"order": key, **evidence.flip_cells(own)} for key, own in changes.items()],
-        facts={"cases": cases, "patients": patients, "blocks": blocks},
+        facts={"cases": cases, "patients": patients},
         settings={"seed": statistics.seed},
         prompt=shipped.info,
         precision=precision if changes else None,

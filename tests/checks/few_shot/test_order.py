@@ -31,7 +31,7 @@ def test_a_steady_model_passes_on_the_first_hundred_cases_asked_in_three_orders(
     orders = {prompt.demonstrations for prompt in model.prompts}
     shipped = model.prompts[0].demonstrations
     assert shipped[::-1] in orders
-    assert (len(orders), len(model.prompts)) == (2 + 50, 3 * 50)
+    assert (len(orders), len(model.prompts)) == (2 + 100, 3 * 100)
     assert {frozenset(each) for each in orders} == {frozenset(shipped)}
 
 
