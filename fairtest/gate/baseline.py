@@ -19,9 +19,14 @@ WHOLE = "all groups"
 def planned_declines(config: Config, models: Sequence[str], baseline: Results) -> list[Planned]:
     """One for all that the baseline measured, so that nothing of it drops out unseen."""
     released = [model for model in models if not is_previous(config, model)]
+    findings, family = _comparable(baseline), baseline.plan.family_of
+    names_then = {name: _model_then(baseline, name) for name in released}
+    is_renamed = bool({*map(family, names_then.values())} - {family(f.model) for f in findings})
     planned: dict[Scope, Planned] = {}
-    for then in _comparable(baseline):
-        successors = [name for name in released if _model_then(baseline, name) == then.model]
+    for then in findings:
+        successors: list[str | None] = [now for now, was in names_then.items() if was == then.model]
+        if is_renamed and not successors and family(then.model) not in config.models:
+            successors = [then.model]  # It may be the new model, so it is missed.
         for model in successors if models and then.model else [None]:
             now = then.scope._replace(model=model)
             source = requirement_of(config, now)

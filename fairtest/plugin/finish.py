@@ -21,6 +21,7 @@ from fairtest.report.reasons import describe_baseline, explained
 from fairtest.report.terminal import Line, plan_lines, publish
 
 Records = dict[str, list[PhaseRecord]]
+PYTEST_ERRORS = (pytest.ExitCode.USAGE_ERROR, pytest.ExitCode.INTERNAL_ERROR)
 HARMLESS = ("not applicable", "off")
 
 
@@ -51,6 +52,8 @@ def finish(run: RunLog, session: pytest.Session) -> list[Line]:
 
     problems = [stop.for_reports] if stop else []
     problems += ["The audit was interrupted."] if run.interrupted else []
+    if not (problems or run.problems) and session.exitstatus in PYTEST_ERRORS:
+        problems.append("pytest ended with an error of its own. The log names it.")
     info = _run_info(run, session.config, distinct(problems + run.problems))
     results = explained(decide(_gathered(run, records, info), is_shard=options.shard is not None))
     if results.gate == "blocked":
@@ -99,8 +102,7 @@ def _mistake(session: pytest.Session, error: InputError) -> list[Line]:
 def _status(session: pytest.Session, run: RunLog, is_mistake: bool) -> int:
     if is_mistake:
         return pytest.ExitCode.USAGE_ERROR
-    kept = (pytest.ExitCode.USAGE_ERROR, pytest.ExitCode.INTERNAL_ERROR)
-    if run.interrupted or session.exitstatus in kept:
+    if run.interrupted or session.exitstatus in PYTEST_ERRORS:
         return session.exitstatus
     return pytest.ExitCode.TESTS_FAILED
 

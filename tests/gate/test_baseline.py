@@ -106,3 +106,19 @@ def test_other_data_settings_and_names_are_stated():
     results = audit(on("b", 0.1, model="next"), baseline=audit(on("a", 0.2)))
     for words in ("other data", "target_fpr was 0.2", "only model, m"):
         assert words in " ".join(results.baseline.differences)
+
+
+def test_a_renamed_model_among_several_is_missed():
+    def release(*names, **more):
+        config = {"models": {name: {"scores": "s"} for name in names}}
+        config["rules"] = [{"check": ["tpr_gap", "fpr_gap"], "role": "off"}]
+        return audit(*(result(0.02, model=name) for name in names), config=config, **more)
+
+    def gone(results):
+        return [name for each in results.problems if each.kind == "gone" for name in each.names]
+
+    baseline = release("a", "b")
+    assert gone(release("b", baseline=baseline)) == []
+    assert gone(release("a2", "b", baseline=baseline)) == [
+        "youden_gap_decline (a, by sex, since the baseline)"
+    ]
