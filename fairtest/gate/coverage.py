@@ -110,6 +110,8 @@ class Coverage:
         baseline_is_idle = all(each.previous != BASELINE for each in self._plan.findings)
         if self._results.baseline and baseline_is_idle:
             yield Problem(kind="other baseline")
+        elif self._results.baseline and (names := self._results.baseline.not_compared):
+            yield Problem(kind="partial baseline", names=names)
 
     def _without_limit(self) -> Iterator[Problem]:
         """A test of the user's own may name the limit that the config does not."""

@@ -37,13 +37,15 @@ def with_bound(finding: Finding, plan: Plan) -> Finding:
         return finding.model_copy(update={"up_to": None, "no_claim": False})
     if finding.form == "decline":
         finding = widened(finding, plan.declines)
-    if finding.no_claim:
+    if up_to is None and finding.no_claim:
         return finding
     if up_to is None:
         up_to = default_bound(finding, limit, finding.form, plan.screened)
         return finding.model_copy(update={"up_to": up_to, "default_bound": True})
     return (
-        finding if finding.is_beyond(up_to, limit) else finding.model_copy(update={"up_to": limit})
+        finding
+        if finding.is_beyond(up_to, limit)
+        else finding.model_copy(update={"up_to": limit, "no_claim": False})
     )
 
 

@@ -103,5 +103,8 @@ def _merge_tests(tests: Iterable[CollectedTest]) -> list[CollectedTest]:
 
 
 def _merge_baselines(baselines: Sequence[Baseline]) -> Baseline | None:
-    differences = distinct(text for each in baselines for text in each.differences)
-    return baselines[0].model_copy(update={"differences": differences}) if baselines else None
+    lists = {
+        key: distinct(text for each in baselines for text in getattr(each, key))
+        for key in ("differences", "not_compared")
+    }
+    return baselines[0].model_copy(update=lists) if baselines else None

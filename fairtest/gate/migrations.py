@@ -174,7 +174,9 @@ def _declines(finding: Json, margin: float) -> Iterator[Json]:
         return
     rises = {check.metric: check.metric_rises for check in CHECKS.values()}
     whole = {"group": WHOLE, "metric": None, "previous": change["previous_estimate"]}
-    moves = [change | whole | {"now": finding["estimate"]}, *change.get("groups", [])]
+    moves = change.get("groups", [])
+    if not moves or change.get("estimate_regressed"):
+        moves = [change | whole | {"now": finding["estimate"]}, *moves]
     gates = finding.get("verdict") and finding.get("role", "certify") in ("certify", "screen")
     for metric in dict.fromkeys(each["metric"] for each in moves):
         more_is_better = rises.get(metric) if metric else finding.get("higher_is_better")

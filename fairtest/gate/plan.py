@@ -1,5 +1,6 @@
 """The findings that a config asks for, each with its limit, its role and its bound."""
 
+import math
 from collections.abc import Sequence
 from datetime import date
 from itertools import product
@@ -198,7 +199,9 @@ def _refuse_mistaken_value(rule: Rule, place: str, checks: list[Check]) -> None:
         try:
             if rule.limit is not None:
                 check.refuse_out_of_range(rule.limit)
-            if rule.up_to is not None and check.range[1] == 1 < rule.up_to < float("inf"):
+            if rule.up_to == -math.inf and check.builtin and not check.is_floor:
+                raise InputError(f"To make no claim on {check.name}, write up_to = inf.")
+            if rule.up_to is not None and check.range[1] == 1 < rule.up_to < math.inf:
                 raise InputError(
                     f"`up_to` for {check.name} is at most 1. For {rule.up_to:g}%, write "
                     f"{rule.up_to / 100:g}."

@@ -53,6 +53,7 @@ ProblemKind = Literal[
     "not compared",
     "gone",
     "other baseline",
+    "partial baseline",
 ]
 
 
@@ -232,6 +233,8 @@ class Baseline(Stored):
     commit: str | None = None
     differences: list[str] = []
     """Sentences on the data and settings that differ."""
+    not_compared: list[str] = []
+    """If it is of a partial run, the findings that it lacks."""
 
 
 class RunInfo(Stored):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Generator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -136,6 +137,12 @@ class Selection:
         self.is_audit |= bool(selected or (collected and not items))
         if not self.is_audit:
             return
+        typed = [str(argument) for argument in config.invocation_params.args]
+        if config.option.collectonly and not any(re.match("--co($|llect)", x) for x in typed):
+            raise pytest.UsageError(
+                "--collect-only comes from PYTEST_ADDOPTS or `addopts`, so the audit would exit 0 "
+                "with nothing measured. Remove it there, or type it in the command."
+            )
         every = {item.nodeid for item in (*self._made, *collected)}
         self._leave_out(every - {item.nodeid for item in selected}, "deselected")
         self.left_out.uncounted = _picks_tests(config) or self._has_unread_suite(selected)

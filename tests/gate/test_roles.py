@@ -92,6 +92,7 @@ def test_the_previous_release_is_reported_and_the_others_are_paired_with_it():
         ({"check": "tpr_gap", "up_to": 0.2}, 'needs role = "screen"'),
         ({"check": "tpr_gap", "role": "screen", "up_to": 25}, "For 25%, write 0.25"),
         ({"label": "edema", "role": "screen", "up_to": 0.3}, "both a floor and the largest gap"),
+        ({"check": "tpr_gap", "role": "screen", "up_to": -float("inf")}, "write up_to = inf"),
         ({"label": "edema"}, "needs a `role` or a `limit`"),
     ],
 )

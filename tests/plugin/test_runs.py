@@ -181,3 +181,14 @@ def test_an_audit_of_stored_scores_loads_no_sdk_and_no_torch(study):
     assert study.finding("tpr_gap", "site")["verdict"] == "fail"
     (loaded,) = (set(line.split()) for line in run.outlines if line.startswith("loaded:"))
     assert not loaded & {"anthropic", "google.genai", "openai", "torch", "transformers"}
+
+
+@pytest.mark.parametrize("option", ["--fairtest-plan", "--collect-only", "--setup-only"])
+def test_an_option_left_in_the_environment_cannot_pass_the_gate(serial, monkeypatch, option):
+    monkeypatch.setenv("PYTEST_ADDOPTS", option)
+    assert serial.audit(BIASED).ret != 0
+
+
+def test_one_shard_is_no_baseline(study):
+    study.audit("", "--fairtest-shard=1/2", "--fairtest-report=part")
+    study.assert_blocked(study.run("--fairtest-baseline=part"), "baseline is of a partial run")
