@@ -95,3 +95,11 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
     assert [page for page in LISTED if page.relative_to(ROOT).as_posix() not in readme] == []
+
+
+def test_the_tests_and_benchmarks_that_pages_name_exist():
+    text = "".join(page.read_text() for page in PAGES)
+    named = set(re.findall(r"\btests/[\w/*.-]*\w", text))
+    named |= {f"benchmarks/{name}*" for name in re.findall(r"\bbenchmarks\.(\w+)", text)}
+    assert named
+    assert [path for path in named if not any(ROOT.glob(path))] == []
