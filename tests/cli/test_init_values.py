@@ -54,6 +54,8 @@ def found_by_sex(flagged):
         ("triage", np.where(CUT, "admit", "home"), CUT, []),
         ("alert", CUT_BY_SEX, CUT_BY_SEX, ["alert"]),
         ("prediction", np.where(CUT_BY_SEX, "ill", "well"), CUT_BY_SEX, ["prediction"]),
+        ("test_result", CUT_BY_SEX, CUT_BY_SEX, ["test_result"]),
+        ("class", CUT_BY_SEX, CUT_BY_SEX, ["class"]),
     ],
 )
 def test_the_shipped_decisions_are_judged(init, tmp_path, name, cells, flagged, replies):
@@ -70,6 +72,20 @@ def test_the_shipped_decisions_are_judged(init, tmp_path, name, cells, flagged, 
 def test_a_decision_is_not_taken_for_the_truth(init, cells):
     _, config = init({"sex": SEX, "sepsis": SICK, "alert": cells, "score": SCORE})
     assert "alert" not in config["labels"]
+
+
+def test_a_decision_that_is_called_label_is_asked_about(init, tmp_path):
+    columns = {"sex": SEX, "sepsis": SICK, "label": CUT, "score": SCORE}
+    assert "holds the truth" in init(columns)[0].questions[0]
+    init(columns, ["sepsis"])
+    assert tprs(tmp_path) == found_by_sex(CUT)
+
+
+@pytest.mark.parametrize("odd", ["indeterminate", -1, ""])
+def test_decisions_with_some_odd_cells_are_not_passed_over(init, odd):
+    cells = [odd] * 30 + [*CUT_BY_SEX[30:]]
+    assert "In column 'y_pred' of table.csv, 30 rows" in init(USUAL | {"y_pred": cells})[0].problem
+    assert "Perhaps alert" in init(USUAL | {"alert": cells})[0].questions[0]
 
 
 def test_each_model_has_its_own_decisions(init):
@@ -93,6 +109,7 @@ def test_columns_of_few_values_are_groups(init):
         "payer": RNG.choice([a + b for a in "MBC" for b in "CDEFG"], ROWS),
         "skintype": RNG.integers(1, 7, ROWS),
         "smoker": RNG.integers(0, 2, ROWS),
+        "deprivation_index": RNG.integers(1, 6, ROWS),
     }
     draft, config = init(USUAL | traits)
     assert (config["dataset"]["groups"], draft.questions) == (["sex", *traits], [])
@@ -208,6 +225,34 @@ def test_files_with_shared_ids_are_joined(init, tmp_path, order):
     if order.startswith("truth"):
         assert config["dataset"]["join"] == {"table": "people.csv", "id": "id", "on": "who"}
         assert config["models"]["candidate"]["table"] == "scores.csv"
+
+
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize(("file", "cells"), [("submission", SCORE), ("preds", CUT)])
+def test_outputs_may_have_the_name_of_their_truth(init, tmp_path, file, cells, step):
+    files = {
+        "test": {"path": PATHS, "effusion": SICK},
+        file: {"path": PATHS, "effusion": cells},
+        "people": {"path": PATHS, "sex": SEX},
+    }
+    draft, _ = init(replies=["0.5"], **dict([*files.items()][::step]))
+    assert (draft.questions, draft.problem) == ([], None)
+    assert tprs(tmp_path) == found_by_sex(CUT)
+
+
+def test_a_copy_of_the_truth_beside_the_scores_is_no_output(init):
+    scored = {"path": PATHS, "label": SICK, "score": SCORE}
+    _, config = init(meta={"path": PATHS, "label": SICK, "sex": SEX}, predictions=scored)
+    assert [*config["models"]] == ["candidate"]
+    assert "decisions" not in config["models"]["candidate"]
+
+
+def test_the_names_of_a_few_patients_are_not_drafted_as_groups(init):
+    who = np.arange(ROWS) % 8
+    names = np.array([f"{letter}owalski" for letter in "KLMNPRST"])[who]
+    draft, config = init(USUAL | {"sex": np.where(who % 2, "F", "M"), "x": names})
+    assert "names the patient" in draft.questions[0]
+    assert config["dataset"]["groups"] == ["sex"]
 
 
 def test_each_file_of_outputs_is_a_model(init, tmp_path):

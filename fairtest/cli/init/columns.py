@@ -25,10 +25,10 @@ PLACE = any_of("site hospital scanner manufacturer")
 SKIN = any_of("tone skintone fitzpatrick fst ita")
 GROUP = AGE | SKIN | any_of("sex gender female male race ethnicity hispanic view ap group")
 SEXES = any_of("f m female male woman man women men")
-TRUTH = any_of(
-    "label labels target targets truth true gt groundtruth ground ytrue gold actual outcome "
-    "diagnosis dx class y real manual reference observed"
+SURELY_TRUTH = any_of(
+    "target targets truth true gt groundtruth ground ytrue gold actual real reference observed"
 )
+TRUTH = SURELY_TRUTH | any_of("label labels outcome diagnosis dx class y manual")
 PREDICTION = any_of(
     "pred preds predict predicted prediction predictions ypred yhat hat output outputs estimate "
     "estimated est argmax decision ai auto automatic"
@@ -83,6 +83,15 @@ def is_decision(column: InputColumn, *labels: InputColumn) -> bool:
     values = set() if column.holds_lists or len(column.texts) > FEW else values_of(column)
     in_their_words = len(values) == 2 and any(values <= values_of(label) for label in labels)
     return in_their_words or (bool(values) and None not in map(side_of, values))
+
+
+def two_sides(column: InputColumn) -> NDArray[np.float64]:
+    """Per row 0 or 1, if two values fill the column but for blanks, abstentions or stray cells."""
+    counts = np.where(column.texts == "", 0, column.counts)
+    usual, sides = np.sort(np.argsort(counts)[-2:]), np.full(len(counts), np.nan)
+    if len(usual) == 2 and counts[usual].all() and counts[usual].sum() > 0.8 * len(column.codes):
+        sides[usual] = 0, 1
+    return sides[column.codes]
 
 
 def is_score(output: Sequence[InputColumn]) -> bool:

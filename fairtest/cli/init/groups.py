@@ -61,7 +61,8 @@ def draft_groups(draft: Draft, study: Study, subjects: Subjects) -> None:
 def _may_be_group(column: InputColumn, people: int) -> bool:
     if col.is_known_group(column):
         return True
-    if col.is_output(column) or said(column) & col.BOOKKEEPING - {"id"} or col.has_dates(column):
+    is_bookkeeping = said(column) & col.BOOKKEEPING - {"id", "index"}
+    if col.is_output(column) or is_bookkeeping or col.has_dates(column):
         return False
     most = min(MOST_GROUPS, people // FEWEST_PATIENTS_A_GROUP)
     is_few = len(column.texts) <= min(col.FEW, len(column.codes) // 2)

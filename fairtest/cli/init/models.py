@@ -130,13 +130,14 @@ def _settle_decisions(draft: Draft, study: Study, model: str, pair: Pair) -> boo
     """Looks for unnamed decisions: a column of two values that follows the scores or the truth."""
     true, suspects, cuts = pair.truth.sides_in(pair.truth.column), [], []
     for column in [] if pair.decided or pair.decisions else study.free:
-        if len(column.texts) == 2 and column.counts.min() >= 10 and len(col.values_of(column)) == 2:
-            sides = column.codes * 1.0
+        sides = col.two_sides(column)
+        if min((sides == 0).sum(), (sides == 1).sum()) >= 10:
             by_score, by_truth = (abs(col.auc(v, sides) - 0.5) + 0.5 for v in (pair.values, true))
-            follows = (by_score > max(0.8, pair.fit) or by_truth > 0.75) and by_truth < 1
-            is_other = col.is_known_group(column) or col.said(column) & col.BOOKKEEPING
+            follows = (by_score > 0.8 or by_truth > 0.75) and by_truth < 1
+            is_other = col.is_known_group(column) or col.said(column) & col.BOOKKEEPING - {"test"}
             suspects += [column] * (col.is_output(column) or (follows and not is_other))
-            cuts += [column.name] * (by_score > 0.999 and column in suspects)
+            is_cut = by_score > 0.999 and len(col.values_of(column)) == 2
+            cuts += [column.name] * (is_cut and column in suspects)
     chosen = cuts[0] if len(cuts) == 1 else NONE
     if suspects and chosen == NONE:
         question = f"Which column holds the decisions shipped for {pair.truth.name}, or {NONE}?"

@@ -11,7 +11,7 @@ from fairtest.core.check import LabelKind
 from fairtest.core.errors import InputError
 from fairtest.data.column import InputColumn
 from fairtest.data.predictions import as_probabilities
-from fairtest.data.spelling import spelling
+from fairtest.data.spelling import as_number, spelling
 
 Columns = tuple[InputColumn, ...]
 
@@ -68,6 +68,10 @@ def binary_pair(truth: Truth, output: Columns) -> Pair:
     """Of a score, a decision, a list of two numbers, or the two logits of a softmax."""
     first, true = output[0], truth.sides_in(truth.column)
     decided, values = col.is_decision(first, truth.column), np.full(len(true), np.nan)
+    if col.is_prediction(first) and not first.holds_lists and len(first.texts) <= col.FEW:
+        # Beside yes and no, a word or -1 is an abstention or a stray cell, but 2 is a rating.
+        is_rating = any(0 < as_number(text) != 1 for text in first.texts)
+        decided |= {0, 1} <= set(truth.sides_in(first)) and not is_rating
     with suppress(InputError):  # the draft's last step reports what cannot be read
         if first.holds_lists:
             values = as_probabilities(first.vectors)[:, -1]

@@ -31,7 +31,7 @@ FEWEST_REPEATS = 10
 def draft_patient(draft: Draft, study: Study) -> None:
     draft.comment("Rows of one patient are alike, so the intervals count patients, not rows.")
     column, pattern = next(_patients(study), (None, None))
-    if column is None and (suspects := list(filter(_repeats_like_an_id, study.free))):
+    if column is None and (suspects := [c for c in study.free if _may_be_patient(c, study)]):
         how = "If each row is another patient, delete the line."
         chosen = study.ask(
             f"Which column names the patient, or {NONE}?", [c.name for c in suspects], how
@@ -101,6 +101,17 @@ def _is_measured(column: InputColumn) -> bool:
     if col.is_known_group(column) or col.is_output(column) or col.said(column) & col.TRUTH:
         return True
     return col.has_fractions(column) or col.has_dates(column)
+
+
+def _may_be_patient(column: InputColumn, study: Study) -> bool:
+    """A few patients' names would otherwise be drafted as groups, and printed."""
+    if 4 < len(column.texts) <= col.FEW and not _is_measured(column):
+        sexes = (
+            c for c in study.free if len(c.texts) <= 4 and len(col.values_of(c) & col.SEXES) > 1
+        )
+        if any(_keeps(column.codes, sex) for sex in sexes):
+            return True
+    return _repeats_like_an_id(column)
 
 
 def _repeats_like_an_id(column: InputColumn, fewest: int = col.FEW) -> bool:

@@ -131,7 +131,8 @@ def _pairs(
             ):
                 options.append(binary_pair(truth, output))
         ranked = sorted(options, key=_rank, reverse=True)
-        if ranked and (_is_meant(ranked[0], bool(found)) or _stands_out(ranked)):
+        is_meant = ranked and _is_meant(ranked[0], bool(found)) and not _may_be_shipped(ranked)
+        if is_meant or (ranked and _stands_out(ranked)):
             found.append(ranked[0])
     pairs: list[Pair] = []
     for pair in sorted(found, key=lambda pair: pair.fails):
@@ -212,8 +213,18 @@ def _rank(pair: Pair) -> tuple[object, ...]:
     spelt = _spells_out(pair.outputs, pair.truth) * (is_binary or not pair.fails)
     lead = np.nan_to_num(pair.fit - pair.clear, nan=-1)
     is_plain = meant and (is_binary or not pair.fails)
-    by_values = not pair.is_guessed, lead >= 0, _is_named(pair.truth), lead
+    is_sure = is_binary and bool(said(pair.truth.column) & col.SURELY_TRUTH)
+    by_values = not pair.is_guessed, lead >= 0, _is_named(pair.truth), is_sure, lead
     return spelt, not is_echo, is_plain, not pair.fails, meant, *by_values
+
+
+def _may_be_shipped(ranked: list[Pair]) -> bool:
+    """Whether a column called `label` or the like follows the scores better than another does."""
+    best, *rivals = ranked
+    if _spells_out(best.outputs, best.truth) or said(best.truth.column) & col.SURELY_TRUTH:
+        return False
+    rivals = [pair for pair in rivals if pair.truth.kind == best.truth.kind == "binary"]
+    return best.fit > 0.9 and any(pair.clear <= pair.fit < best.fit for pair in rivals)
 
 
 def _stands_out(ranked: list[Pair]) -> bool:

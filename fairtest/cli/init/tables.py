@@ -113,8 +113,16 @@ class Study:
 def read_study(draft: Draft, folder: Path, paths: Sequence[Path]) -> Study:
     """The main table is the first whose rows the other files cover. Its like are stacked on it."""
     tables = {relative(path, folder): read_table(path) for path in paths}
+    # Of two columns with one name the first is kept, which must be the truth.
+    last = [file for file in tables if any(_predicted(tables[file], t) for t in tables.values())]
+    tables = dict(sorted(tables.items(), key=lambda each: each[0] in last))
     for first in tables.values():
-        alike = [file for file, table in tables.items() if set(table.names) == set(first.names)]
+        alike = [
+            file
+            for file, table in tables.items()
+            if set(table.names) == set(first.names)
+            and not (_predicted(table, first) or _predicted(first, table))
+        ]
         main = stacked([tables[file] for file in alike]) if alike[1:] else first
         table, parts = _joined(main, {f: t for f, t in tables.items() if f not in alike})
         if len(alike) + len(parts) < len(tables):
@@ -140,11 +148,12 @@ def relative(path: Path, folder: Path) -> str:
 def _joined(table: InputTable, others: dict[str, InputTable]) -> tuple[InputTable, list[Part]]:
     """With each file that shares ids with it, or with a file that was joined before."""
     for file, other in others.items():
-        if ids := _shared_ids(table, other):
+        if not _predicted(table, other) and (ids := _shared_ids(table, other)):
             join = Join(table=file, on=ids[0].name, id=ids[1].name)
             # A second model's outputs often have the first one's names.
             again = [c.name for c in other.columns() if table.find(c.name) and col.is_output(c)]
             renamed = {name: f"{Path(file).stem} {name}" for name in again}
+            renamed |= {n: f"{Path(file).stem} {n} output" for n in _predicted(other, table)}
             other = replace(other, frame=other.frame.rename(columns=renamed))
             own = {new: old for old, new in renamed.items()}
             part = Part(join, {n: own.get(n, n) for n in other.names if not table.find(n)})
@@ -152,6 +161,20 @@ def _joined(table: InputTable, others: dict[str, InputTable]) -> tuple[InputTabl
             table, parts = _joined(joined(table, other, join, DatasetConfig()), rest)
             return table, [part, *parts]
     return table, []
+
+
+def _predicted(outputs: InputTable, truths: InputTable) -> list[str]:
+    """The columns of one file that predict those of the same name in another."""
+    if outputs is truths:
+        return []
+    columns = [c for c in outputs.columns() if not (c.holds_objects or c.holds_lists)]
+    pairs = [(c, truths.column(c.name)) for c in columns if truths.find(c.name)]
+    pairs = [(c, true) for c, true in pairs if col.is_possible_label(true)]
+    # Only their file's name tells decisions from a copy of the truth.
+    ours, theirs = ({*words(Path(table.name).stem)} & col.OUTPUT for table in (outputs, truths))
+    if ours and not theirs and not any(col.is_output(c) or col.has_fractions(c) for c in columns):
+        return [column.name for column, _ in pairs]
+    return [c.name for c, true in pairs if col.has_fractions(c) and not col.has_fractions(true)]
 
 
 def _shared_ids(table: InputTable, other: InputTable) -> tuple[InputColumn, InputColumn] | None:
