@@ -35,8 +35,13 @@ _LIST_DRESSING = r"(?:dtype|device|grad_fn)=[^,)]*|[\w.]*\(|[\[\]),;]"
 # As pandas and R cut numbers, or as people write it: (20, 40], [20,40) or [20-39].
 _BAND = r"\([^,]+,[^,]+\]|\[[^,]+,[^,]+\)|[(\[]\d+ ?- ?\d+[)\]]"
 _PER_YEAR = {"D": 365.25, "W": 365.25 / 7, "M": 12, "Y": 1}
-# Too short to name anyone: a word of 8 letters, a number of 3 digits, or a code such as C3b.
-_SHORT_CODE = re.compile(r"[^\W\d_]{1,8}|[-+<>=]*(?:\d[.,]?){1,3}[+%]?|.{0,4}")
+# These name nobody: a number of 3 digits, a code such as C3b or MEL, or a short word. With a
+# capital a word may be a surname, so it must be a usual one.
+_SHORT_CODE = re.compile(
+    r"[-+<>=]*(?:\d[.,]?){1,3}[+%]?|(?![^\W\d_]+$).{0,4}|[A-Z]{1,3}|[a-z]{1,8}"
+    r"|(?i:yes|no|true|false|none|nan|null|unknown|other|(?:fe)?male|asian|black|white|hispanic)"
+)
+_ID_LIKE = re.compile(r"\d{6}")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -263,6 +268,8 @@ class InputColumn:
         first[held[::-1]] = rows[::-1]
         patients = self.source_rows if self.facts.patients is None else self.facts.patients
         shared = np.bincount(held[patients[rows] != patients[first[held]]], minlength=len(names))
+        if self.facts.patients is None:  # a few rows with one record number may be one patient's
+            shared[[at for at in long if _ID_LIKE.search(names[at]) and shared[at] < 10]] = 0
         alone = {place for place in long if first[place] >= 0 and not shared[place]}
         return [
             f"the value of data row {self.source_rows[first[place]] + 1}"

@@ -59,7 +59,7 @@ def test_a_join_can_be_on_another_column(saved):
 
 
 def test_a_filter_that_leaves_nothing_lists_the_values():
-    with pytest.raises(InputError, match=r"leaves no row.*'Lateral' \(1 row\)"):
+    with pytest.raises(InputError, match=r"leaves no row.*'Frontal' \(3 rows\)"):
         load_dataset(SCANS, keep={"view": "AP"})
 
 

@@ -58,7 +58,12 @@ def test_an_error_names_it_by_its_row(fail):
 
 @pytest.mark.parametrize(
     ("value", "is_shown"),
-    [("-1.0", True), ("Other", True), ("C3b", True), ("770005", False), ("Jo Doe", False)],
+    [(value, True) for value in ("-1.0", "Other", "C3b", "MEL", "unclear")]
+    + [(value, False) for value in ("770005", "Jo Doe", "Kowalski", "SMITH", "Li")],
 )
 def test_a_short_code_is_shown(value, is_shown):
     assert (value in load_dataset(table(value), patient="who").attribute("x").groups) == is_shown
+
+
+def test_a_record_number_in_a_few_rows_is_not_shown_where_patients_are_unknown():
+    assert "MRN" not in load_dataset(table(), groups=["x"]).info.model_dump_json()
