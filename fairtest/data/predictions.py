@@ -1,5 +1,6 @@
 """Scores, classes and numbers that were predicted elsewhere, matched to a dataset's rows."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +19,7 @@ from fairtest.data.alignment import (
     second_table,
 )
 from fairtest.data.classes import codes_of_columns, codes_of_predictions
-from fairtest.data.column import MOST_VALUES_LISTED, InputColumn, describe_rows
+from fairtest.data.column import MOST_VALUES_LISTED, InputColumn, describe_rows, typed_text
 from fairtest.data.dataset import Dataset
 from fairtest.data.labels import MOST_LABEL_VALUES, Label
 from fairtest.data.spelling import as_number
@@ -129,10 +130,24 @@ def read_decisions(
 def read_texts(
     dataset: Dataset, column: str, *, table: Any = None, id: str | None = None
 ) -> list[str]:
-    """Each row's text in a column of the dataset, or of `table` joined on `id`. A blank is ""."""
+    """Each row's text in a column of the dataset, or of `table` joined on `id`. A blank is "".
+
+    An object, which was read as a column for each field, is JSON again.
+    """
     other = dataset._source.table if table is None else second_table(dataset, table)
-    cells = _in_table(dataset, other, [column], id, np.ones(len(dataset), bool), table is None)
-    return list(cells.columns[0].text_of(cells.rows))
+    fields = [name for name in other.names if name.startswith(f"{column}.")]
+    plain = [column] if other.find(column) or not fields else []
+    needed = np.ones(len(dataset), bool)
+    cells = _in_table(dataset, other, plain + fields, id, needed, table is None)
+    texts = list(cells.columns[0].text_of(cells.rows)) if plain else [""] * len(dataset)
+    for at, row in enumerate(other.frame[fields].iloc[cells.rows].to_numpy() if fields else ()):
+        given = {
+            name.removeprefix(f"{column}."): cell
+            for name, cell in zip(fields, row, strict=True)
+            if typed_text(cell)
+        }
+        texts[at] = texts[at] or (json.dumps(given, ensure_ascii=False, default=str) * bool(given))
+    return texts
 
 
 def as_outputs(

@@ -107,9 +107,9 @@ def _for_label(fields: Fields | None, label: str | None) -> str | None:
 
 
 def _score(text: str, field: str) -> float | None:
-    """The one finite number that a field holds, in quotes or not."""
+    """The one finite number that a field holds, in quotes or not. 85% is 0.85."""
     try:
-        (score,) = {float(str(value)) for value in _values(text, field)}
+        (score,) = {float(re.sub(r" ?%$", "e-2", str(value))) for value in _values(text, field)}
     except ValueError:
         return None
     return score if math.isfinite(score) else None

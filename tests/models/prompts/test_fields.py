@@ -103,7 +103,7 @@ def test_a_confidence_in_either_answer_is_not_taken_for_a_score(table, model):
 
 
 def test_what_is_no_score_is_no_answer():
-    values = ["0.7", '"0.2"', "true", "NaN", '"85%"', "null", '0.7, "p": 0.1', "[0.7]"]
+    values = ["0.7", '"20%"', "true", "NaN", '"high"', "null", '0.7, "p": 0.1', "[0.7]"]
     replies = [f'{{"p": {each}}}' for each in values] + ["I can't help", ""]
     model = fairtest.load_model(SimpleNamespace(answer=lambda prompt: replies), score_field="p")
     [found] = model.responses([Prompt("?", ("No", "Yes"), (), tuple(replies), label="a")])
@@ -111,6 +111,23 @@ def test_what_is_no_score_is_no_answer():
     unread = [*[Unanswered.UNPARSEABLE] * 6, Unanswered.REFUSED, Unanswered.EMPTY]
     assert [each.answer for each in found[2:]] == unread
     assert [each.reply for each in found] == replies
+
+
+@pytest.mark.parametrize("refused", [0, 20])
+def test_a_promptfoo_export_may_hold_replies_as_objects(table, tmp_path, refused):
+    said = [{"findings": {"effusion": bool(p > 0.5)}, "p": p} for p in table.p]
+    said[:refused] = ["I cannot tell."] * refused
+    rows = [{"vars": {"case": at}, "response": {"output": each}} for at, each in enumerate(said)]
+    rows[-1] |= {"response": None, "error": "Timed out."}
+    log = {"evalId": "e", "results": {"version": 3, "results": rows[::-1]}}
+    (tmp_path / "log.json").write_text(json.dumps(log))
+    keys = {"table": tmp_path / "log.json", "id": "case=vars.case", "replies": "response.output"}
+    model = fairtest.load_model(**keys, answer_field="findings.effusion", score_field="p")
+    cases = dataset(table.assign(case=range(ROWS)), ["effusion"])
+    found = fairtest.outputs(model, cases, label="effusion")
+    assert list(found.answered) == [refused <= at < ROWS - 1 for at in range(ROWS)]
+    assert list(found.scores[refused:-1]) == list(table.p[refused:-1])
+    assert list(found.decisions[refused:-1]) == list(table.p[refused:-1] > 0.5)
 
 
 def test_a_blank_in_a_log_is_an_unanswered_case(table):
