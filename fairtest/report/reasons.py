@@ -57,6 +57,8 @@ PROBLEMS: dict[ProblemKind, str] = {
     f"Measure it again, or say why not in {_OFF}.",
     "other baseline": "The baseline has no finding of these models, so nothing was compared. "
     "Name the results of their last release, under the same names.",
+    "partial baseline": "The baseline is of a partial run, so {names} could not be compared. Name "
+    "the results of a whole audit; `fairtest report` merges shards.",
 }
 LEFT_OUT: dict[Outcome, str] = {
     "unfinished": "did not finish",
@@ -191,10 +193,14 @@ def describe_baseline(findings: list[Finding], baseline: Results) -> Baseline:
     if baseline.demonstration:
         differences.append("The baseline is of a demonstration run.")
     run = baseline.runs[0] if baseline.runs else None
+    is_partial = any(each.narrowed or each.problems for each in baseline.runs) or any(
+        test.outcome not in ("finished", "not applicable", "off") for test in baseline.tests
+    )
     return Baseline(
         started=run.started if run else None,
         commit=run.commit if run else None,
         differences=list(dict.fromkeys(differences)),
+        not_compared=new if is_partial else [],
     )
 
 

@@ -1,10 +1,13 @@
 """Declines since a baseline, on planted findings."""
 
+import re
+
 import numpy as np
 import pytest
 
 from fairtest.core.dataset_info import DatasetInfo
 from fairtest.core.measurement import GroupValue
+from fairtest.gate.results import CollectedTest
 from tests.gate.planted import audit, result
 
 
@@ -85,6 +88,14 @@ def test_so_does_an_attribute():
     assert "tpr_decline (by race, since the baseline)" in reason
     rules = [{"by": "race", "role": "off", "why": "No longer recorded."}]
     assert audit(by_sex, baseline=baseline, config={"rules": rules}).gate == "passed"
+
+
+def test_so_does_a_finding_that_a_partial_baseline_lacks():
+    by_sex, by_race = (sensitivities(by=by, A=0.8, B=0.8) for by in ("sex", "race"))
+    assert audit(by_sex, by_race, baseline=audit(by_sex)).gate == "passed"
+    partial = audit(by_sex, tests=[CollectedTest(id="by_race", outcome="deselected")])
+    (reason,) = audit(by_sex, by_race, baseline=partial).reasons
+    assert re.search("of a partial run, so tpr_gap .*by race. could not be compared", reason)
 
 
 def test_an_unchanged_model_on_new_patients_is_seldom_blocked():
