@@ -4,6 +4,7 @@ Run: python -m benchmarks.plan bounds | kinds | sizes | cost
 """
 
 import argparse
+import json
 import os
 import shutil
 import subprocess
@@ -35,6 +36,7 @@ from fairtest.gate.plan import blank_results, plan_of
 from fairtest.gate.power.study_plan import StudyPlan
 from fairtest.stats.power import POWER
 
+ROOT = Path(__file__).parents[1]
 # About those of CheXNet's patients.
 SHARES = {"sex": [0.46, 0.54], "age": [0.34, 0.44, 0.22], "view": [0.25, 0.75]}
 Rows = Iterator[tuple[list[str], bool]]
@@ -83,7 +85,8 @@ def rescored(rng: np.random.Generator, table: pd.DataFrame, labels: Sequence[str
     """With new normal scores, whose sensitivity and specificity are 0.8 at a threshold of 0.5."""
     means = ndtri(0.8) * (2 * table[list(labels)].to_numpy() - 1)
     scores = expit(means + rng.standard_normal(means.shape))
-    return table.assign(**{f"score_{label}": scores[:, at] for at, label in enumerate(labels)})
+    new = pd.DataFrame(scores, table.index, [f"score_{label}" for label in labels])
+    return table.drop(columns=new.columns, errors="ignore").join(new)
 
 
 def _groups(
@@ -343,9 +346,12 @@ def cost(_runs: int) -> Rows:
         with TemporaryDirectory() as folder:
             synthetic(generator(name, 0), rows, labels, shares).to_parquet(f"{folder}/test.parquet")
             Path(folder, "fairtest.toml").write_text(tomlkit.dumps(tables))
-            shutil.copytree(Path(__file__).parents[1] / "suites", Path(folder, "suites"))
+            for starter in ("suites", "fixtures"):
+                shutil.copytree(ROOT / starter, Path(folder, starter))
+            shutil.copy(ROOT / "conftest.py", folder)
             used = np.array([_used([sys.executable, *each], folder) for each in commands])
-            assert Path(folder, "fairtest-report", "results.json").exists()
+            results = json.loads(Path(folder, "fairtest-report", "results.json").read_text())
+            assert len(results["checks"]) == 3 * count * len(shares), "The audit is not whole."
         ratios = used[0] / used[1]
         cells = [f"{seconds:.0f} s, {peak / 1024:,.0f} MB" for seconds, peak in used]
         yield [name, *cells, *(f"{ratio:.2f}" for ratio in ratios)], ratios.max() <= 2

@@ -113,7 +113,8 @@ def _collect(
         lacking = [name for name in short if needed.groups[name] > table.get(name, float("inf"))]
         first = f"Add to the table until it has about {in_groups(lacking, table)}, and set"
         return [f"{first if lacking else 'Set'} {keys} under [few_shot]. {then}"]
-    in_all = f"about {needed.total:,} patients in all (now {precision.patients_in_all:,})"
+    tested = f"the test rows now hold {precision.patients_in_all:,}"
+    in_all = f"about {needed.total:,} patients in all ({tested})"
     if not (short and precision.by_group):
         return [f"Audit {in_all}. {then}"]
     if small:  # Growing the whole sample is a slow way to fill one small group.

@@ -81,7 +81,10 @@ class GatePower:
         passes = np.ones(REPLICATES, bool)
         for each in self.findings:
             found, precision = each.estimate.replicates, each.estimate.precision
-            truth = (each.limit - (precision.null if precision else 0)) / 2
+            if np.isinf(found.highs).all():
+                passes &= self._other_conditions(each)
+                continue
+            truth = (each.limit - (precision.null if precision else found.estimates.mean())) / 2
             passes &= self._other_conditions(each, truth)
             if precision and not each.requirement.no_claim:
                 passes &= _ranks(each) < precision.power(self.bound(each), truth)

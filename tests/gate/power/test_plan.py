@@ -8,11 +8,15 @@ from scipy.stats import norm
 
 import fairtest
 from fairtest.checks.power.simulation import simulated_power
+from fairtest.config.requirement import Requirement
 from fairtest.core.check import CHECKS
+from fairtest.core.measurement import Scope
 from fairtest.core.model_info import Usage
-from fairtest.gate.power.gate import GatePower
+from fairtest.core.power import PowerEstimate
+from fairtest.gate.power.gate import FindingPower, GatePower
 from fairtest.report.plan import cost_lines
 from fairtest.stats.permutation import donors
+from fairtest.stats.replicates import Replicates
 from tests.gate.power.conftest import MODEL, STUDY, synthetic_table
 
 SCORES = ["common_score", "rare_score"]
@@ -291,3 +295,10 @@ def test_checks_that_a_template_cannot_take_are_left_out(planner):
     assert planner.run() == 0
     assert "m must give up to 600 answers" in planner.output
     assert "icl_bias_slope" not in planner.output
+
+
+def test_half_the_limit_is_halfway_from_a_fair_models_own_value():
+    estimates = np.random.default_rng(0).normal(0.4, 0.01, 2000)
+    estimate = PowerEstimate(Replicates(estimates, estimates - 0.02, estimates + 0.04))
+    finding = FindingPower(Scope("tpr_gap"), Requirement(limit=0.5), estimate)
+    assert GatePower([finding]).power_at_half() == pytest.approx(norm.cdf(1), abs=0.03)
