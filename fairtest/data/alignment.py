@@ -178,7 +178,8 @@ def _by_id(
     if repeated.any():
         raise InputError(
             f"In {offered.column}, ids repeat in {offered.column.rows(repeated)}. Keep one row "
-            "for each id, or match by a column that names the image and not the patient."
+            "for each id (of a log, one model's), or match by a column that names the image and "
+            "not the patient."
         )
     if len(offered.texts) > len(wanted.texts):
         extra = counted(len(offered.texts) - len(wanted.texts), "row")

@@ -43,7 +43,8 @@ def number_patients(
 
 
 def looks_like_patient(header: str) -> bool:
-    return bool(_PATIENT_HEADER.fullmatch(header_spelling(header)))
+    names = header, header.rpartition(".")[2]  # of nested JSON: metadata.patient_id
+    return any(_PATIENT_HEADER.fullmatch(header_spelling(name)) for name in names)
 
 
 def looks_like_id(header: str) -> bool:

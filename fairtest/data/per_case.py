@@ -19,6 +19,9 @@ def read_per_case(
 ) -> tuple[NDArray[np.float64], tuple[str, ...]]:
     """One value a row, and notes on them. NaN is a case left out; an infinity is a miss."""
     values = read_scores(dataset, keys.column, table=table, id=id, blanks=True).astype(np.float64)
+    is_distance = not keys.higher_is_better and (values[np.isfinite(values)] % 1).any()
+    if is_distance and (values[values < 0] == -1).all():
+        values[values == -1] = np.nan  # as the only negative, it is a code for no value
     worst = -np.inf if keys.higher_is_better else np.inf
     missed, notes = values == worst, []
     values[np.isinf(values)] = np.nan
@@ -27,7 +30,7 @@ def read_per_case(
         column = f'"{keys.column}"' if isinstance(keys.column, str) else "..."
         direction = "" if is_overlap(name) else ", higher_is_better = ..."
         raise InputError(
-            f"The metric {name} is blank, infinite or text for "
+            f"The metric {name} is blank, infinite, text or -1 for "
             f"{describe_rows(dataset.source_rows[blank])}. Say in `per_case` what that stands for: "
             f'{name} = {{ column = {column}{direction}, blank = "exclude" }} if there was nothing '
             "to measure, or a number such as blank = 0 if the model failed."

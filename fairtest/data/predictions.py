@@ -30,6 +30,7 @@ ROUNDING = 0.01
 MOST_OFF_SCALE = 0.05
 """The share of a grader's numbers that may miss the scale by more than its length."""
 _BY_CHOICES = " If the model names or numbers them otherwise, give its names, quoted, as `choices`."
+_AS_REPLIES = " If a blank is a case that the model declined, name the column as its `replies`."
 
 
 @dataclass(frozen=True, repr=False)
@@ -201,6 +202,13 @@ def _in_table(
 ) -> _Cells:
     columns = [table.column(name) for name in names]
     if is_own:
+        named = [keys.column or name for name, keys in dataset.config.labels.items()]
+        truths = [table.find(each) for each in named if isinstance(each, str)]
+        if twice := [c.name for c in columns if c.name in table.shadowed and c.name in truths]:
+            raise InputError(
+                f"Both {table.name} and the joined {table.shadowed[twice[0]]} have a column "
+                f"{twice[0]!r}. Name the file with the outputs as the model's `table`, with `id`."
+            )
         return _Cells(columns, dataset._rows, needed)
     return _Cells(columns, by_table(dataset, table, id, names, needed), needed)
 
@@ -254,6 +262,7 @@ def _named_classes(label: Label, cells: _Cells) -> StoredOutputs:
             f"has {label.listing}. The column holds {column.listing()}. "
             + (f"Correct the cells, or add a class to {fix}." if few else "")
             + (_BY_CHOICES if few and label.kind != "binary" else "")
+            + (_AS_REPLIES if few and column.texts.iloc[0] == "" else "")
             + ("" if few else "Name a column of predicted classes, or a column for each class.")
         )
     codes = np.where(cells.rows < 0, -1, codes)

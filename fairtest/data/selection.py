@@ -89,6 +89,7 @@ def joined(table: InputTable, other: InputTable, join: Join, keys: DatasetConfig
     origin = f"{other.name}, as joined to the rows of {table.name}" if alone else other.name
     return replace(
         table,
+        shadowed=table.shadowed | {table.find(name) or name: other.name for name in shared},
         origins=table.origins | dict.fromkeys(added, (origin, rows_there)),
         frame=pd.concat([table.frame, pd.DataFrame(columns, index=table.frame.index)], axis=1),
         notes=(*table.notes, *notes),

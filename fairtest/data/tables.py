@@ -47,6 +47,8 @@ class InputTable:
     patient_pattern: str | None = None
     origins: dict[str, tuple[str, NDArray[np.intp]]] = field(default_factory=dict)
     """For a joined column: its table's name, and the row there of each row as read here."""
+    shadowed: dict[str, str] = field(default_factory=dict)
+    """For a column that a joined table has too: that table's name."""
     _columns: dict[str, InputColumn] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:

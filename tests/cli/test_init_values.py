@@ -81,6 +81,20 @@ def test_a_decision_that_is_called_label_is_asked_about(init, tmp_path):
     assert tprs(tmp_path) == found_by_sex(CUT)
 
 
+def test_the_decisions_are_drafted_while_the_truth_is_asked_for(init):
+    _, config = init({"sex": SEX, "pred": CUT, "prob": SCORE})
+    assert config["models"]["candidate"] == {
+        "scores": {"finding": "prob"},
+        "decisions": {"finding": "pred"},
+    }
+
+
+def test_decisions_under_a_model_s_name_are_no_group(init):
+    draft, config = init({"sex": SEX, "label": SICK, "xgb": CUT})
+    assert "Perhaps xgb" in draft.questions[0]
+    assert config["dataset"]["groups"] == ["sex"]
+
+
 @pytest.mark.parametrize("odd", ["indeterminate", -1, ""])
 def test_decisions_with_some_odd_cells_are_not_passed_over(init, odd):
     cells = [odd] * 30 + [*CUT_BY_SEX[30:]]

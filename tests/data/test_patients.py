@@ -241,3 +241,8 @@ def test_patients_in_both_training_and_validation_get_a_note(training, noted, pr
     split = {"column": "fold", "test": "test", "training": "train", "validation": "val"}
     data = load_dataset(predictions.assign(fold=folds), patient="patient_id", split=split)
     assert ("validation rows have 1 patient in common" in " ".join(data.info.notes)) == noted
+
+
+def test_a_patient_id_in_nested_json_is_used():
+    rows = pd.DataFrame({"metadata": [{"patient_id": f"p{row // 3}"} for row in range(12)]})
+    assert load_dataset(rows).info.patients == 4

@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 
 from fairtest import InputError, load_dataset
+from fairtest.config.models import CaseColumn
 from fairtest.data import read_embeddings, read_scores
+from fairtest.data.per_case import read_per_case
 
 VECTORS = np.random.default_rng(0).normal(size=(24, 3)).astype(np.float32)
 FEATURES = pd.DataFrame(VECTORS, columns=["emb_0", "emb_1", "emb_2"])
@@ -271,3 +273,19 @@ def test_decisions_in_words_are_scores(words, predictions, saved):
         assert read_scores(data, source, **keys).tolist() == predictions.effusion.tolist()
     with pytest.raises(InputError, match=r"data row 1\)"):
         read_scores(data, table.said.mask(table.index == 0, ""))
+
+
+def test_the_truth_is_not_read_for_a_joined_file_s_outputs_of_its_name(tmp_path):
+    truth = pd.DataFrame({"id": ["a", "b"], "sex": ["F", "M"], "edema": [0, 1]})
+    truth.assign(edema=[0.9, 0.2]).to_csv(tmp_path / "scores.csv", index=False)
+    join = {"table": str(tmp_path / "scores.csv"), "id": "id", "on": "id"}
+    with pytest.raises(InputError, match=r"joined scores\.csv have a column 'edema'"):
+        read_scores(load_dataset(truth, join=join, labels=["edema"]), "edema")
+
+
+def test_a_distance_of_minus_one_is_no_small_distance():
+    keys = CaseColumn(column="hd", higher_is_better=False)
+    with pytest.raises(InputError, match=r"data row 2\)"):
+        read_per_case(load_dataset(pd.DataFrame({"hd": [2.5, -1, 0]})), "hd", keys)
+    signed = load_dataset(pd.DataFrame({"hd": [2.5, -1, -0.5]}))
+    assert read_per_case(signed, "hd", keys)[0].tolist() == [2.5, -1, -0.5]

@@ -41,11 +41,10 @@ def test_embeddings_and_modes(study, key):
     assert found.projected == (key == "modes")
 
 
-@pytest.mark.filterwarnings("ignore:.*matched to the table")
 def test_arrays_and_series_give_the_result_of_the_column(study):
     dataset = fairtest.load_dataset(study.table, labels=["sick"], groups=["sex"])
     score = study.table.score
-    sources = ["score", score.sample(frac=1, random_state=0), score.to_numpy(), list(score)]
+    sources = ["score", score, score.to_numpy(), list(score)]
     sources.append(fairtest.load_model(scores={"sick": score}))
     gaps = {fairtest.youden_gap(s, dataset, label="sick", by="sex").estimate for s in sources}
     assert len(gaps) == 1

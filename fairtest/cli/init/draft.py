@@ -49,6 +49,7 @@ def draft_config(
     draft_groups(draft, study, subjects)
     study.draft_joins()
     _limits(draft, subjects)
+    study.take(study.table.column(part.join.on or "") for part in study.parts)
     rest = [*study.lists, *(column for column in study.free if len(column.texts) > 1)]
     draft.unused([c for c in rest if col.is_output(c)], "to audit these, add them under [models]")
     draft.unused([c for c in rest if not col.is_output(c)], "no role found")

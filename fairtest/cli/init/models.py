@@ -31,7 +31,7 @@ def draft_models(draft: Draft, study: Study, subjects: Subjects) -> None:
     first = next(iter(models), DEFAULT_MODEL)
     draft.table("models", first)
     if subjects.unpaired:
-        _unpaired(draft, subjects)
+        _unpaired(draft, study, subjects)
     if subjects.metrics:
         draft.comment("Metrics that were computed for each case. They need no label.")
         draft.set("per_case", draft_metrics(draft, subjects.metrics))
@@ -179,7 +179,10 @@ def _ask_for_scores(draft: Draft, study: Study, subjects: Subjects) -> None:
     label = next((truth.name for truth in subjects.truths), OPEN_LABEL)
     classes = [col.values_of(t.column) for t in subjects.truths if t.kind in ("classes", "grades")]
     alike = [c for c in study.free if len(c.texts) <= col.FEW and col.values_of(c) in classes]
-    alike += filter(col.is_prediction, study.free)
+    true = [t.sides_in(t.column) for t in subjects.truths if t.kind == "binary"][:1]
+    flags = list(filter(col.is_yes_or_no, study.free))
+    alike += [c for c in flags for t in true if col.auc(col.sides_in(c), t) > 0.7]
+    alike += [c for c in study.free if col.is_prediction(c) and c not in alike]
     suspects = [column.name for column in (*alike, *filter(col.has_fractions, study.free))]
     draft.table("models", DEFAULT_MODEL)
     how = "For scores in another file, give init both files."
@@ -196,11 +199,16 @@ def _ask_for_scores(draft: Draft, study: Study, subjects: Subjects) -> None:
         subjects.unpaired = output
 
 
-def _unpaired(draft: Draft, subjects: Subjects) -> None:
+def _unpaired(draft: Draft, study: Study, subjects: Subjects) -> None:
     outputs = subjects.unpaired
     entry = [column.name for column in outputs] if outputs[1:] else outputs[0].name
     if not subjects.has_no_truth:
-        draft.set("scores", {next((truth.name for truth in subjects.truths), OPEN_LABEL): entry})
+        label = next((truth.name for truth in subjects.truths), OPEN_LABEL)
+        shipped = [c for c in study.free if col.is_prediction(c) and col.is_decision(c)]
+        draft.set("scores", {label: entry})
+        if shipped and not subjects.truths:
+            draft.set("decisions", {label: shipped[0].name})
+            study.take(shipped[:1])
         return
     # Only how often each group is flagged can be judged, and only at the model's own threshold.
     draft.guess("scores", f"{outputs[0].name}: the model {DEFAULT_MODEL}, with no label")

@@ -261,11 +261,12 @@ def _ask_for_truth(draft: Draft, study: Study, found: Subjects, outputs: list[Co
         f"Which column holds the truth{f' that {what} predicts' * bool(what)}, or {NONE}?",
         suspects,
         'Unless it is binary, add kind = "classes", "grades" or "number". For a truth in another '
-        "file, give init both files. With no truth, delete this label, and give the model "
+        "file, give init both files. If another column is what the model shipped, name it as the "
+        "model's `decisions`. With no truth, delete this label, and give the model "
         "`per_case` metrics or set selection_rate_gap.",
         under=("labels", OPEN_LABEL),
     )
-    found.unpaired = outputs[0] if outputs else ()
+    found.unpaired = min(outputs, key=lambda each: col.is_decision(each[0]), default=())
     if chosen == OPEN:
         draft.set("column", OPEN)
         draft.set("kind", "classes" if of_classes else "binary")

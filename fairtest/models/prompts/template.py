@@ -91,7 +91,7 @@ class Template:
     def require_examples(self) -> None:
         """For the examples that ship: without them, another prompt would be certified."""
         if "examples" not in self._variables:
-            raise self._omits("the examples that [dataset] names")
+            raise self._omits("the `examples` that the config names")
 
     def check(self, prompt: Prompt) -> None:
         """Raise unless all that the prompt holds reaches the model. Rendered with placeholders."""
