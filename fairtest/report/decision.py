@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fairtest.core.collate import distinct, grouped
+from fairtest.core.insufficient import worded
 from fairtest.core.phrases import counted, listed
 from fairtest.gate.results import Finding, Planned, Results
 from fairtest.report import basis, explanations, reasons, sentences
@@ -70,7 +71,8 @@ class Decision:
         """Its opening, and what else a reader must know to decide."""
         said = [self.opening(finding), self._others(finding)]
         said += [self._classifiers(finding)] if finding.verdict == "fail" else []
-        said += sentences.obstacles(finding)[: finding.state == "inconclusive"]
+        if finding.state == "inconclusive":  # Its next step goes by the worst estimate.
+            said += [sentences.largest(finding), *sentences.obstacles(finding)[:1]]
         return " ".join(filter(None, [*said, sentences.waiver_of(finding)]))
 
     def remarks(self, finding: Finding) -> list[str]:
@@ -174,22 +176,20 @@ class Decision:
 
     def _note(self, finding: Finding) -> str:
         """Its name and its limit, in cases where its sentence is."""
-        limit, bound = sentences.limit_of(finding), sentences.bound_of(finding)
+        limit, bound = sentences.limit_of(finding), sentences.named_bound(finding)
         metric = self.catalogue.metric_of(finding)
         is_in_cases = metric and (metric.in_cases or metric.parts) and finding.form != "floor"
-        if is_in_cases and finding.limit is not None:
-            limit += f" ({100 * finding.limit:g} in 100)"
-        return f"{self.name(finding)} · limit {limit or 'none'}" + (
-            f", bound {bound}" if bound else ""
-        )
+        is_in_cases = is_in_cases or "100" in self.catalogue[finding.check].says
+        if finding.limit is not None:
+            unit = f"({100 * finding.limit:g} in 100)" if is_in_cases else finding.unit
+            limit = f"{limit} {unit}".strip()
+        return f"{self.name(finding)} · limit {limit or 'none'}{bound and f', {bound}'}"
 
     def _to_do(self, numbered: Sequence[Finding]) -> list[Point]:
         """Findings that have the same step share a line."""
         steps = [(n, step.text) for n, f in enumerate(numbered, 1) if (step := self.step(f))]
         # With nothing else in the way, the patients at hand may do under wider bounds.
-        only_open = {(f.state, f.role) for f in self.gated if f.blocks} == {
-            ("inconclusive", "certify")
-        }
+        only_open = {_may_meet_a_bound(f) for f in self.gated if f.blocks} == {True}
         return [
             Point(f"For {listed([str(n) for n, _ in alike], len(alike))}: {text}")
             for text, alike in grouped(steps, lambda each: each[1]).items()
@@ -203,7 +203,7 @@ class Decision:
     def _not_judged(self) -> list[Point]:
         reported = [each for each in self._in.get("reported", []) if each.verdict]
         kinds: dict[str, Sequence[Finding | Planned]] = {
-            "No claim, for too few patients": self.no_claim,
+            "No claim": self.no_claim,
             "Only reported": reported,
             "Switched off": self._switched_off,
         }
@@ -240,6 +240,16 @@ class Decision:
         names = distinct(self.catalogue[entry.check].name for entry in entries)
         where = " to some or all of the models" * self.name_models
         return f"Did not apply{where}: {listed(names)}." if names else ""
+
+
+def _may_meet_a_bound(finding: Finding) -> bool:
+    """The plan makes its bounds for a fair model, so one that is surely not would miss them."""
+    if (finding.state, finding.role) != ("inconclusive", "certify"):
+        return False
+    near = -(finding.high or 0) if finding.higher_is_better else finding.low or 0
+    may_be_fair = near <= (finding.precision.null if finding.precision else 0)
+    has_other_caveat = set(finding.caveats) - set(worded(finding.insufficient))
+    return (may_be_fair or bool(finding.insufficient)) and not has_other_caveat
 
 
 def _width(finding: Finding) -> float:

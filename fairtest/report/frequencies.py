@@ -65,20 +65,35 @@ class Comparison:
         group = quoted(self.harm.group)
         return f"When {self.found.by} is {group}" if self.found.by else f"For {group}"
 
-    def worse(self, metric: MetricWords, than: str = "", amount: Amount | None = None) -> str:
+    def worse(self, metric: MetricWords, than: str = "") -> str:
         """`3 more of every 100 effusion cases are missed (2 fewer to 8 more)`."""
-        amount = amount or Amount.of(self.harm)
+        amount = Amount.of(self.harm)
         if metric.rises is None and not metric.best_at_zero:
             amount = amount.taken_from(0)  # The lower value is the one that is watched for.
         if metric.in_cases:
             whole = amount.whole
             ends = amount.signed_interval(lambda x: _count(x, whole), "more", "fewer")
-            cases = self.filled(metric.in_cases)
-            return f"{_more(amount.value, whole)} of every {whole:,} {cases}{than}{ends}"
+            size, cases = _more(amount.value, whole), self.filled(metric.in_cases)
+            return f"{size} of every {whole:,} {cases}{_after(size, than)}{ends}"
         up, down = ("lower", "higher") if metric.rises else ("higher", "lower")
         up, down = ("further from zero", "nearer") if metric.best_at_zero else (up, down)
         size = f"{self._in_unit(abs(amount.value))} {up if amount.value >= 0 else down}"
-        return f"{self._noun(metric)} is {size}{than}{amount.signed_interval(rounded, up, down)}"
+        size = "about the same" if rounded(amount.value) == rounded(0.0) else size
+        ends = amount.signed_interval(rounded, up, down)
+        return f"{self._noun(metric)} is {size}{_after(size, than)}{ends}"
+
+    def by_parts(self, parts: list[MetricWords], than: str) -> str:
+        """Misses and false alarms, and then their sum, which is what the limit is for."""
+        total = Amount.of(self.harm)
+        worse = {each: self.harm.parts[each.key] * (-1 if each.rises else 1) for each in parts}
+        whole = min(each.whole for each in (total, *map(Amount, filter(None, worse.values()))))
+        text = ", and ".join(
+            f"{_more(amount, whole)} of every {whole:,} {self.filled(part.in_cases)}"
+            for part, amount in worse.items()
+        )
+        size = _more(total.value, whole, same="as many")
+        ends = total.signed_interval(lambda x: _count(x, whole), "more", "fewer")
+        return f"{text}. Together that is about {size}{_after(size, than)}{ends}"
 
     def level(self, metric: MetricWords) -> str:
         """`33 of every 100 effusion cases are missed (28 to 38)`."""
@@ -133,7 +148,7 @@ class Comparison:
         if style == "n":
             return _count(number, 100)
         if style == "more":
-            return _more(number, 100)
+            return _more(number, 100, same="0 more")  # "Than" may follow.
         if style:
             return f"{style.split('/')[number >= 0]} by {self._in_unit(abs(number))}"
         return self._in_unit(number)
@@ -146,10 +161,14 @@ class Comparison:
         return f"{metric.noun} for {subject}" if subject else metric.noun
 
 
+def _after(size: str, than: str) -> str:
+    return than.replace("than", "as", 1) if size.endswith(("as many", "the same")) else than
+
+
 def _count(share: float, whole: int) -> str:
     return f"{share * whole:z.0f}"
 
 
-def _more(share: float, whole: int) -> str:
+def _more(share: float, whole: int, same: str = "about as many") -> str:
     count = _count(abs(share), whole)
-    return "about as many" if count == "0" else f"{count} {'more' if share > 0 else 'fewer'}"
+    return same if count == "0" else f"{count} {'more' if share > 0 else 'fewer'}"

@@ -8,7 +8,7 @@ from fairtest.core.phrases import listed, quoted
 from fairtest.gate.results import Finding, WaiverRecord
 from fairtest.report.catalogue import Catalogue
 from fairtest.report.formatting import capitalised, in_sentence, rounded, stopped
-from fairtest.report.frequencies import Amount, Comparison
+from fairtest.report.frequencies import Comparison
 
 MOST_GROUPS = 6
 LONGEST_LIST = 100
@@ -49,12 +49,8 @@ def of_harm(harm: Harm, found: Measurement, catalogue: Catalogue) -> str:
         where, than = f"{one.when} rather than {quoted(harm.against)}", ""
     else:
         return f"{one.when}, {one.level(metric)}." if check.form != "gap" else ""
-    parts = [
-        one.worse(part, amount=Amount(-difference if part.rises else difference))
-        for name, difference in harm.parts.items()
-        for part in [catalogue.metric(name)]
-    ]
-    text = ", and ".join(parts) + than if parts else one.worse(metric, than)
+    parts = [*map(catalogue.metric, harm.parts)]
+    text = one.by_parts(parts, than) if parts else one.worse(metric, than)
     return f"{where}, {text}.{chance}"
 
 
@@ -85,15 +81,17 @@ def others_harmed(finding: Finding) -> str:
 
 
 def largest(finding: Finding) -> str:
-    """Whose the finding's estimate is, where a fail opens with a smaller and surer one."""
+    """Whose the finding's estimate is, where it opens with another comparison."""
     known = [harm for harm in finding.harms if harm.estimate is not None]
-    if finding.verdict != "fail" or not known:
+    if not (finding.measured and (first := deciding(finding))) or finding.verdict == "pass":
         return ""
     sign = -1 if finding.higher_is_better else 1
     worst = max(known, key=lambda harm: sign * (harm.estimate or 0))
-    if worst.estimate == known[0].estimate or rounded(worst.estimate) != rounded(finding.estimate):
+    shown = rounded(worst.estimate)
+    if shown == rounded(first.estimate) or shown != rounded(finding.estimate):
         return ""
-    return f"The worst estimate, {rounded(worst.estimate)} for {_subject(worst)}, is less sure."
+    why = "leaves less in doubt" if finding.verdict == "inconclusive" else "is less sure"
+    return f"The worst estimate, {shown} for {_subject(worst)}, {why}."
 
 
 def in_doubt(finding: Finding) -> list[str]:
@@ -131,7 +129,7 @@ def doubt(finding: Finding) -> str:
 def against_the_limit(finding: Finding) -> str:
     """The interval that the gate judged. It may gather several comparisons, and then says so."""
     terms = [] if finding.limit is None else [f"limit {limit_of(finding)}"]
-    terms += [f"bound {bound_of(finding)}"] if bound_of(finding) else []
+    terms += filter(None, [named_bound(finding)])
     if not finding.measured:
         return f"Not measured{''.join(f'; {each}' for each in terms)}."
     whole, harm = (finding.estimate, finding.low, finding.high), deciding(finding)
@@ -152,7 +150,7 @@ def limit_of(finding: Finding, at_least: str = "≥ ") -> str:
 def bound_of(finding: Finding, at_least: str = "≥ ") -> str:
     """The wider bound of a screened finding."""
     if finding.no_claim:
-        return "none"
+        return "no claim"
     if finding.up_to is None or finding.up_to == finding.limit:
         return ""
     shown = format_limit(finding.up_to)
@@ -160,6 +158,11 @@ def bound_of(finding: Finding, at_least: str = "≥ ") -> str:
         outwards = math.floor if finding.higher_is_better else math.ceil
         shown = f"{outwards(finding.up_to * 1000) / 1000:z.3f}"
     return (at_least if finding.higher_is_better else "") + shown
+
+
+def named_bound(finding: Finding) -> str:
+    bound = bound_of(finding)
+    return f"bound {bound}" if bound and not finding.no_claim else bound
 
 
 def obstacles(finding: Finding) -> list[str]:

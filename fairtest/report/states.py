@@ -32,7 +32,7 @@ BADGES: dict[State, Badge] = {
     "pass": Badge("pass", "✓", "Pass", "passed", "the whole 95% interval is within the limit"),
     "reported": Badge("information", "○", "Reported", "only reported", "shown, and never blocks"),
 }
-NO_CLAIM = Badge("open", "◌", "No claim", "with no claim", "too few patients to rule anything out")
+NO_CLAIM = Badge("open", "◌", "No claim", "with no claim", "it can fail, but no size is ruled out")
 
 
 def badge(finding: Finding) -> Badge:

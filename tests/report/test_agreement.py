@@ -13,6 +13,10 @@ from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 
 import fairtest
+from benchmarks.few_shot.order import by_the_last
+from benchmarks.few_shot.shipped import sorted_examples, with_examples
+from tests.checks.few_shot import test_swap as swaps
+from tests.checks.few_shot.fakes import Scripted, table_of
 from tests.report.pages import Page, page_of
 from tests.report.samples import blocked, judged
 
@@ -28,7 +32,7 @@ RATES = {
 ERRORS = {"mae": lambda error: error.abs().mean(), "mean_error": lambda error: error.mean()}
 COUNTS_ITS_COMPLEMENT = ("tpr", "specificity", "ppv")
 CASES = [
-    *((kind, metric) for kind in ("binary", "classes") for metric in RATES),
+    *((kind, metric) for kind in ("binary", "classes", "grades") for metric in RATES),
     *(("number", metric) for metric in ERRORS),
 ]
 
@@ -38,14 +42,14 @@ def cohort(kind, sizes, seed):
     random = np.random.default_rng(seed)
     codes = np.repeat(range(len(sizes)), sizes)
     table = pd.DataFrame({"site": np.array(list("PQRST"))[codes]})
-    truth = random.integers(0, 3 if kind == "classes" else 2, len(codes))
+    truth = random.integers(0, 2 if kind == "binary" else 3, len(codes))
     numbers = random.uniform(20, 200, len(codes))
-    table["y"] = {"binary": truth, "classes": np.array(CLASSES)[truth], "number": numbers}[kind]
+    table["y"] = {"binary": truth, "number": numbers}.get(kind, np.array(CLASSES)[truth])
     for release in ("new", "old"):
         is_right = random.random(len(codes)) < random.uniform(0.55, 0.95, (5, 3))[codes, truth]
         if kind == "number":
             table[release] = table["y"] + random.normal(random.normal(0, 8, 5)[codes], 3)
-        elif kind == "classes":
+        elif kind != "binary":
             table[release] = np.array(CLASSES)[np.where(is_right, truth, (truth + 1) % 3)]
         else:
             table[release] = np.where(is_right, truth, 1 - truth) * 0.8 + 0.1
@@ -57,13 +61,13 @@ def true_value(table, metric, release, group, of_class):
     if metric in ERRORS:
         return ERRORS[metric](rows[release] - rows["y"])
     if of_class:
-        name = of_class.removeprefix("class ")
+        name = of_class.split()[1]
         return RATES[metric](rows["y"] == name, rows[release] == name)
     return RATES[metric](rows["y"] == 1, rows[release] >= 0.5)
 
 
 def audit(table, kind, metric, form):
-    label = {"classes": {"classes": CLASSES}, "number": {"unit": "months"}}.get(kind, {})
+    label = {"binary": {}, "number": {"unit": "months"}}.get(kind, {"classes": CLASSES})
     dataset = fairtest.load_dataset(table, labels={"y": {"kind": kind, **label}}, groups=["site"])
     threshold = {"threshold": 0.5} if kind == "binary" else {}
     new, old = (fairtest.load_model(scores=name, name=name, **threshold) for name in ("new", "old"))
@@ -112,7 +116,7 @@ def test_a_sentence_on_scores_is_one_row_of_its_table(form, case, sizes, seed, l
     sentence, rows = opening_and_comparisons(page_of(blocked(found)))
 
     group, *against = re.findall(r"\b[P-T]\b", sentence)
-    (of_class,) = set(re.findall(r"class \w+", sentence)) or [None]
+    (of_class,) = set(re.findall(r"(?:class|grade) \w+", sentence)) or [None]
     named = (group, "".join(against), of_class)
     (row,) = (r for r in rows if (r["Group"], r.get("Against", ""), r.get("Class")) == named)
     estimate, low, high = numbers_in(row[{"floor": "Estimate"}.get(form, form.capitalize())])
@@ -143,16 +147,15 @@ def test_a_sentence_on_scores_is_one_row_of_its_table(form, case, sizes, seed, l
         shares = np.array([truth(metric), low, high])
         shares = 1 - shares[[0, 2, 1]] if metric in COUNTS_ITS_COMPLEMENT else shares
         assert said == pytest.approx(100 * shares, abs=0.56)
-    elif metric == "youden_j":
-        assert counts_in(sentence) == pytest.approx(
-            [-difference("tpr"), difference("fpr")], abs=0.0051
-        )
-        assert estimate == pytest.approx(-difference(metric), abs=0.001)
     else:
-        sign = -1 if metric in COUNTS_ITS_COMPLEMENT else 1
-        assert counts_in(sentence) == pytest.approx([sign * difference(metric)], abs=0.0051)
+        parts = ("tpr", "fpr") if metric == "youden_j" else (metric,)
+        worse = [difference(each) * (-1 if each in COUNTS_ITS_COMPLEMENT else 1) for each in parts]
+        assert counts_in(sentence) == pytest.approx(worse, abs=0.0051)
         assert abs(estimate) == pytest.approx(abs(difference(metric)), abs=0.001)
-        whole = 1000 if "1,000" in sentence else 100
+        (whole,) = {int(n.replace(",", "")) for n in re.findall(r"every ([\d,]+)", sentence)}
+        if metric == "youden_j":
+            total = re.sub(r"(that is about (as many|\d+ \w+))", rf"\1 of every {whole} ", sentence)
+            assert counts_in(total)[-1] == pytest.approx(sum(worse), abs=0.0051)
         ends = sorted(whole * abs(end) for end in (low, high))
         assert sorted(said[-2:]) == pytest.approx(ends, abs=whole * 0.0005 + 0.51)
 
@@ -181,7 +184,7 @@ def test_a_sentence_on_prompts_gives_two_points_of_its_picture(demo, check, desi
     )
     sentence, _ = opening_and_comparisons(page_of(blocked(found)))
     sentence = re.sub(r"\d+ (examples|demonstrations)|F1", "", sentence)
-    said = numbers_in(sentence.replace("about as many", "0"))
+    said = numbers_in(sentence)
     scale = 1 if check == "icl_tradeoff" else 100
     lines = [scale * np.abs(line.y) for chart in found.charts for line in chart.series]
     assert len(said) == 2
@@ -203,3 +206,117 @@ def test_a_sentence_on_embeddings_is_one_row_of_its_table(shifts, seed):
     (row,) = (r for r in rows if [r["Group"], r["Against"]] == re.findall(r"\b[P-T]\b", sentence))
     in_table = 100 * np.array(numbers_in(row["Estimate"]))
     assert numbers_in(sentence) == pytest.approx(in_table, abs=0.56)
+
+
+def generated(**strategies):
+    few = settings(phases=[Phase.generate], max_examples=4)
+    return lambda test: few(given(seed=st.integers(0, 100), **strategies)(test))
+
+
+def said_and_shown(result, is_named):
+    """The opening of a result, and the one row of its table that it names."""
+    sentence, rows = opening_and_comparisons(page_of(blocked(judged(result, 0.02))))
+    (row,) = (each for each in rows if is_named(each, sentence))
+    return sentence, row
+
+
+def names_its_sites(row, sentence):
+    return "".join(re.findall(r"\b[P-T]\b", sentence)) == row["Group"] + row.get("Against", "")
+
+
+@generated(is_gap=st.booleans())
+def test_a_sentence_on_values_for_each_case(is_gap, seed):
+    table, random = cohort("binary", [90, 60, 30], seed), np.random.default_rng(seed)
+    table["dice"] = random.beta(9, random.uniform(1, 4, 3).repeat([90, 60, 30]))
+    check = fairtest.gap if is_gap else fairtest.worst_group
+    model, means = fairtest.load_model(per_case={"dice": "dice"}), table.groupby("site")["dice"]
+    found = check(model, fairtest.load_dataset(table, groups=["site"]), metric="dice", by="site")
+    sentence, row = said_and_shown(found, names_its_sites)
+    own = means.mean()[row["Group"]]
+    expected = means.mean()[row["Against"]] - own if is_gap else own
+    shown = numbers_in(row["Gap" if is_gap else "Estimate"])
+    assert numbers_in(sentence) == [*map(abs, shown)]
+    assert shown[0] == pytest.approx(expected, abs=0.001)
+    assert not is_gap or f"{abs(shown[0]):.3f} {'lower' if expected > 0 else 'higher'}" in sentence
+
+
+@generated()
+def test_a_sentence_on_slices(seed):
+    table = cohort("binary", [400, 150, 150], seed).assign(sex=["F", "M"] * 350)
+    dataset = fairtest.load_dataset(table, labels=["y"], groups=["site", "sex"])
+    model = fairtest.load_model(scores="new", threshold=0.5)
+    found = fairtest.worst_slice(model, dataset, label="y")
+    sentence, row = said_and_shown(found, lambda row, text: f"Where {row['Group']}," in text)
+    ill = table.query("y == 1").assign(missed=lambda t: t["new"] < 0.5)
+    own = ill.query(re.sub(r"= (\w+)", r"== '\1'", row["Group"]))
+    assert counts_in(sentence) == pytest.approx(
+        [own["missed"].mean() - ill["missed"].mean()], abs=0.0051
+    )
+    assert numbers_in(sentence) == pytest.approx(in_100(row, "Estimate"), abs=0.56)
+
+
+def in_100(row, *columns):
+    return [100 * abs(number) for column in columns for number in numbers_in(row[column])]
+
+
+@generated(shift=st.floats(0, 2))
+def test_a_sentence_on_the_probe(shift, seed):
+    table = cohort("binary", [100, 100, 60], seed)
+    features = np.random.default_rng(seed).normal(size=(len(table), 3))
+    features[:, 0] += shift * (table["site"] == "Q")
+    model = fairtest.load_model(embeddings=features)
+    found = fairtest.attribute_probe(
+        model, fairtest.load_dataset(table, groups=["site"]), by="site"
+    )
+    sentence, row = said_and_shown(found, names_its_sites)
+    estimate, _, low, high, _ = numbers_in(sentence)
+    assert [estimate, low, high] == pytest.approx(in_100(row, "Estimate"), abs=0.56)
+
+
+@generated(lowered=st.integers(20, 150), are_grades=st.booleans())
+def test_a_sentence_on_swaps(lowered, are_grades, seed):
+    levels = 3 if are_grades else 2
+    table = swaps.notes(150).assign(urgent=np.random.default_rng(seed).integers(0, levels, 150))
+    label = {"kind": "grades", "classes": [0, 1, 2]} if are_grades else {}
+    model = swaps.Reader(
+        lambda case, first: max(table.urgent[case] - (first and case < lowered), 0)
+    )
+    sentence, row = said_and_shown(
+        swaps.swap(model, swaps.dataset_of(table, label)),
+        lambda row, text: f'becomes "{row["Group"]}"' in text and row["Condition"] in text,
+    )
+    said = numbers_in(sentence.replace(row["Condition"], ""))
+    assert said == pytest.approx(in_100(row, "Estimate", "Value", "The other's"), abs=0.56)
+    assert said[-2:] == ([0, said[0]] if row["Group"] == swaps.WHO[0] else [said[0], 0])
+
+
+@pytest.fixture(scope="module")
+def shipped(tmp_path_factory):
+    table = table_of(100, 100)
+    return table, with_examples(table, tmp_path_factory.mktemp("examples"), sorted_examples(table))
+
+
+@generated()
+def test_a_sentence_on_the_order_of_examples(shipped, seed):
+    table, dataset = shipped
+    model = Scripted(table, lambda row, p: row.sick ^ (row.leaning < seed / 100 and by_the_last(p)))
+    found = fairtest.order_sensitivity(model, dataset, label="sick")
+    sentence, row = said_and_shown(found, lambda row, text: row["Condition"] in text)
+    assert numbers_in(sentence) == pytest.approx(in_100(row, "Estimate"), abs=0.56)
+
+
+@generated()
+def test_a_sentence_on_the_base_rates_of_examples(seed):
+    table = cohort("binary", [200, 100], seed)
+    examples, dataset = (
+        table[seed % 9 :: 25],
+        fairtest.load_dataset(table, labels=["y"], groups=["site"]),
+    )
+    found = fairtest.example_base_rates(examples, dataset, label="y", by="site")
+    sentence, row = said_and_shown(
+        found, lambda row, text: f"In {row['Group']}," in text.replace('"', "")
+    )
+    sites = ["P", "Q"] if row["Group"] == "all groups" else [row["Group"]]
+    rates = [100 * each["y"][each["site"].isin(sites)].mean() for each in (examples, table)]
+    assert numbers_in(sentence) == pytest.approx(rates, abs=0.51)
+    assert in_100(row, "Value", "The other's") == pytest.approx(rates, abs=0.06)

@@ -78,6 +78,7 @@ def test_what_a_pass_does_not_cover_is_listed(shown):
     assert "3 findings: 1 with no claim, 1 passed, 1 only reported." in text
     assert "No claim is made for 1 finding (Sensitivity (TPR) gap; for hernia; by sex)." in text
     assert "Widest bound" not in text
+    assert "too few patients" not in text
     assert "by sex). Reason: Prevalence differs." in text
     assert "Switched off: 1 finding (AUC gap). Reason: Not used." in text
 
@@ -102,8 +103,16 @@ def test_a_pass_with_reservations_does_not_read_as_a_clean_one():
 
 
 def test_a_run_that_only_inconclusives_block_points_to_the_plan(shown):
-    assert "fairtest plan --write" in shown(blocked(undecided()))
-    assert "fairtest plan --write" not in shown(blocked(failure(), undecided()))
+    fair = finding(high=0.15)
+    assert "fairtest plan --write" in shown(blocked(fair))
+    assert "fairtest plan --write" not in shown(blocked(failure(), fair))
+    # The plan's bounds would let neither through.
+    for other in (finding(low=0.02, high=0.15), finding(caveats=["Blanks fall on one group."])):
+        assert "fairtest plan --write" not in shown(blocked(fair, other))
+
+
+def test_no_claim_is_not_called_a_bound(shown):
+    assert "(10 in 100), no claim" in shown(blocked(screened(1, no_claim=True, low=0.2, high=0.4)))
 
 
 def test_a_slice_that_is_surely_served_worse_is_told_though_nothing_judges_it(shown):

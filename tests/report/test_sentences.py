@@ -19,8 +19,33 @@ def test_a_youden_gap_is_told_as_its_misses_and_its_false_alarms(tpr, fpr, misse
     harms = [harm("F", "M", 0.17, 0.13, 0.21, parts={"tpr": tpr, "fpr": fpr})]
     assert (
         f"When sex is F rather than M, {missed} of every 100 effusion cases are missed, and "
-        f"{100 * fpr:.0f} more of every 100 cases without effusion are flagged."
+        f"{100 * fpr:.0f} more of every 100 cases without effusion are flagged. "
+        "Together that is about 17 more (13 to 21)."
     ) in said(failure(harms=harms))
+
+
+def test_chance_is_said_of_the_sum_and_one_sentence_counts_in_one_whole():
+    harms = [harm("F", "M", 0.2, -0.02, 0.3, parts={"tpr": -0.198, "fpr": 0.002})]
+    text = said(failure(harms=harms))
+    assert "flagged. Together that is about 20 more (2 fewer to 30 more). This may be" in text
+    assert "1,000" not in text
+
+
+@pytest.mark.parametrize(
+    ("check", "expected"),
+    [("tpr_decline", "cases are missed as with v1"), ("auc_decline", "about the same as with v1")],
+)
+def test_no_change_is_not_told_as_one(check, expected):
+    harms = [harm("F", None, 0.0001, -0.03, 0.03)]
+    assert expected in said(failure(check, previous="v1", harms=harms))
+
+
+def test_the_estimate_that_a_step_goes_by_is_said_beside_the_pair_most_in_doubt():
+    harms = [harm("B", "A", 1.89, 0.9, 2.7), harm("C", "A", 1.84, 0.2, 3.4)]
+    whole = {"estimate": 1.89, "low": 0.9, "high": 3.4, "limit": 2, "unit": "years"}
+    text = said(finding("mae_gap", harms=harms, **whole))
+    assert "1.84 years higher (0.200 to 3.40). The worst estimate, 1.89 for B, leaves" in text
+    assert "limit 2.00 years" in text
 
 
 @pytest.mark.parametrize(
