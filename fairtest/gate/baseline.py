@@ -6,11 +6,11 @@ from statistics import NormalDist
 
 from fairtest.config import Config
 from fairtest.config.requirement import BASELINE, is_previous, requirement_of
-from fairtest.core.check import CHECKS
+from fairtest.core.check import CHECKS, Check
 from fairtest.core.measurement import GroupValue, Harm, Measurement, Scope
 from fairtest.core.phrases import quoted
 from fairtest.gate.bounds import Z
-from fairtest.gate.results import Finding, Planned, Results
+from fairtest.gate.results import Finding, OwnCheck, Planned, Results
 
 WHOLE = "all groups"
 """The group of a decline in a finding's own estimate, where it has no values by group."""
@@ -81,7 +81,7 @@ def _model_then(baseline: Results, model: str | None) -> str | None:
 
 def _metrics(then: Finding, baseline: Results) -> dict[str | None, bool]:
     """Those that have a better and a worse direction, and whether more is better."""
-    checks = (*CHECKS.values(), *baseline.own_checks)
+    checks: list[Check | OwnCheck] = [*CHECKS.values(), *baseline.own_checks]
     rises = {each.metric: each.metric_rises for each in checks if each.metric_rises is not None}
     found: dict[str | None, bool] = {
         each.metric: rises[each.metric] for each in then.values if each.metric in rises

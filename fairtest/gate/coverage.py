@@ -57,7 +57,8 @@ class Coverage:
         elif not self._results.tests_with("other shard"):
             yield from self._without_limit()
             # A test that failed or did not end is the cause of what it left unmeasured.
-            if not any(map(self._results.tests_with, ("error", "skipped", "unfinished"))):
+            outcomes = {test.outcome for test in self._results.tests}
+            if outcomes.isdisjoint({"error", "skipped", "unfinished"}):
                 yield from self._not_run()
                 yield from self._idle_settings()
             if self._judged:
@@ -110,8 +111,8 @@ class Coverage:
         baseline_is_idle = all(each.previous != BASELINE for each in self._plan.findings)
         if self._results.baseline and baseline_is_idle:
             yield Problem(kind="other baseline")
-        elif self._results.baseline and (names := self._results.baseline.not_compared):
-            yield Problem(kind="partial baseline", names=names)
+        elif self._results.baseline and (lacking := self._results.baseline.not_compared):
+            yield Problem(kind="partial baseline", names=lacking)
 
     def _without_limit(self) -> Iterator[Problem]:
         """A test of the user's own may name the limit that the config does not."""

@@ -96,7 +96,8 @@ def independent_errors(noise: Floats) -> Floats:
         # The least-squares solution of variance(i - j) = error(i)^2 + error(j)^2.
         sums = (own[:, None] + own - 2 * covariance).sum(axis=1)
         variances = (sums - sums.sum() / (2 * groups - 2)) / (groups - 2)
-    return np.sqrt(variances.clip(0))
+    errors: Floats = np.sqrt(variances.clip(0))
+    return errors
 
 
 def required_growth(power_at: Callable[[float], float]) -> float | None:

@@ -67,7 +67,7 @@ def means_of(
     patient_of = np.zeros(len(group_of), np.intp)
     patient_of[member] = cases.patients
     groups, member, rows = cases.groups[order], member[order], sizes.rows.astype(np.float64)
-    # A patient with many rows pulls the mean towards itself, and so hides part of its own deviation.
+    # A patient with many rows pulls the mean towards itself, hiding part of its own deviation.
     share = np.bincount(member, minlength=len(group_of)) / np.maximum(rows[group_of], 1)
     weight = 1 / np.sqrt(np.maximum(1 - share, _LEAST_SHARE))
 
