@@ -22,6 +22,7 @@ _TIME = (
     r"([ ,Tt]+(at )?\d{1,2}|:\d\d):\d\d(:\d\d([.,]\d+)?)?"
     "[ \N{NARROW NO-BREAK SPACE}]?([AaPp][Mm])? ?(Z|[A-Z]{3,4})? ?([-+][0-9:]+)?"
 )
+_SHORT_YEAR = r"(\d\d)\W(?:0?\d|1[0-2])\W\d\d?|[A-Za-z]+\W(\d\d)"
 _EXCEL_ZERO, _UNIX_ZERO = date(1899, 12, 30), date(1970, 1, 1)
 
 
@@ -32,6 +33,12 @@ def read_dates(column: InputColumn, today: date) -> Days:
     """
     codes, texts = column.texts.str.replace(_TIME, " ", regex=True).factorize()
     codes = codes[column.codes]
+    short = [re.fullmatch(_SHORT_YEAR, t.strip()) for t in texts]
+    if all(each and int(each[1] or each[2]) <= today.year % 100 for each in short):
+        raise InputError(
+            f"The dates in {column} are ambiguous: in 24-01-12 or Jan-24, no row shows which "
+            "number is the year. Write them with four digits, as 2024-01-31."
+        )
     readings = np.array(
         [[_day(text, day_first, today) for text in texts] for day_first in (True, False)], "M8[D]"
     )

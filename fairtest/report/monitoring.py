@@ -62,8 +62,8 @@ def _alarm(found: Monitoring, finding: MonitoredFinding, alarm: Alarm) -> str:
     if alarm.until == len(found.periods) - 1:
         when = f"since {found.periods[alarm.since]}"
     said = (
-        f"{finding.scope}, {when}: over {_span(found, alarm.first_period, alarm.until)}, {title} "
-        f"was {alarm.value:z.3f} in {quoted(alarm.group)}"
+        f"{finding.scope}, {when}: over {_span(found, alarm.first_period, alarm.last_period)}, "
+        f"{title} was {alarm.value:z.3f} in {quoted(alarm.group)}"
     )
     if alarm.against is not None:
         said += f" and {alarm.other:z.3f} in {quoted(alarm.against)}. The gap of"
@@ -82,6 +82,8 @@ def _alarm(found: Monitoring, finding: MonitoredFinding, alarm: Alarm) -> str:
         said += f" About {abs(extra):,} {more} {what} than at {than}, out of {cases:,}."
     if not alarm.extra_cases:
         said += f" That concerns {counted(alarm.rows, 'case')} of {quoted(alarm.group)}."
+    if alarm.last_period < alarm.until:
+        said += " It stood after that for lack of new labels."
     return f"{said} The harm probably began in {found.periods[alarm.began]}."
 
 
@@ -197,7 +199,7 @@ def _basis(found: Monitoring) -> Iterator[str]:
     if found.not_monitored:
         yield f"Not monitored: {'; '.join(found.not_monitored)}."
     for out in found.dataset.left_out:
-        yield f"Not used: {counted(out.rows, 'row')} ({out.reason})."
+        yield f"In no error rate: {counted(out.rows, 'row')} ({out.reason})."
     yield from found.dataset.notes
 
 

@@ -84,7 +84,7 @@ def test_silence_says_what_it_could_see_and_names_what_is_missing(monitor):
         "No rows in 2022-04 to 2022-05",
         "No rows of sex F in 2022-09",
         "No row has a label for effusion in 2024-01 to 2024-02",
-        "Not used: 1,200 rows",
+        "In no error rate: 1,200 rows",
         "ran out with 2023-12",
         "months since 2024-02",
     ):
@@ -95,6 +95,15 @@ def test_an_alarm_that_has_ended_is_listed_and_does_not_exit_1(monitor):
     code, said = monitor(production(months=18, harmed=(1, 2, 3)))
     assert code == 0
     assert "Earlier alarms, now ended" in said
+
+
+@pytest.mark.parametrize("unlabelled", [["F"], ["M"], ["F", "M"]])
+def test_an_alarm_stands_until_new_labels_end_it(monitor, unlabelled):
+    table = production(months=20, harmed=range(3, 20))
+    table.loc[(table["month"] > 5) & table["sex"].isin(unlabelled), "effusion"] = None
+    code, said = monitor(table)
+    assert (code, stored()["detectable"]) == (1, None)
+    assert "for lack of new labels" in said
 
 
 def test_without_labels_flag_rates_are_held_to_the_release_at_its_threshold(monitor):

@@ -50,6 +50,8 @@ def test_spreadsheets_timestamps_and_whole_months(cell):
     ("cells", "cause"),
     [
         (["01/02/2024", "01/03/2024", "2024-01-31"], r"ambiguous.*data rows 1, 2\)"),
+        (["24-09-14", "23-10-02"], "which number is the year"),
+        (["Sep-24", "Oct-24"], "which number is the year"),
         (["13/02/2024", "02/13/2024"], r"day first in 1 row \(data row 1\).*month first.*row 2"),
         (["2024-01-31", "", "soon", "2024-02-30", "Jan-24", "2024"], r"data rows 2, 3, 4, 5, 6"),
         (["2024-01-31", "2062-01-31", "1900-01-01"], r"in the future, or before 1990.*rows 2, 3"),

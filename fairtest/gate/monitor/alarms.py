@@ -15,9 +15,11 @@ from fairtest.gate.monitor.production import Production
 from fairtest.gate.monitor.results import Alarm, MonitoredFinding
 from fairtest.gate.results import Planned
 from fairtest.stats.intervals import Floats, Z
+from fairtest.stats.resampling import Indices
 from fairtest.stats.windows import (
     LENGTHS,
     TESTED,
+    Evidence,
     WindowValues,
     change_point,
     critical_value,
@@ -64,8 +66,9 @@ class Watch:
             critical = np.where(self.is_gap & (harm.below <= self.limit), lax, strict)
             alarms += self._alarms(values, harm, critical, of_class)
             trends[of_class or ""] = trends_of(values, self.groups, self.metric)
-            excess += detectable_excess(harm, critical).tolist()
-            unseen = np.isnan(values.value[-1, TESTED]).all(axis=0)
+            recent = values.where(self._labelled[-LENGTHS[TESTED.start] :].any(axis=0))
+            excess += detectable_excess(self._harm(recent), critical).tolist()
+            unseen = np.isnan(recent.value[-1, TESTED]).all(axis=0)
             of = f" ({of_class})" if of_class else ""
             unmeasured += [self.groups[group] + of for group in np.flatnonzero(unseen)]
         is_exempt = np.any([self._limits(c) != self.sign * self.limit for c in by_class], axis=0)
@@ -112,16 +115,12 @@ class Watch:
     def _alarms(
         self, values: WindowValues, harm: WindowValues, critical: Floats, of_class: str | None
     ) -> Iterator[Alarm]:
-        dataset = self.production.dataset
         evidence, limits = strongest(harm, critical), self._limits(of_class)
-        edges = np.diff(evidence.low > limits, axis=0, prepend=False, append=False)
         for group, name in enumerate(self.groups):
-            for since, end in np.flatnonzero(edges[:, group]).reshape(-1, 2).tolist():
-                look = end - 1
+            for since, look, until in self._runs(evidence, group, limits[group]):
+                end = look + 1
                 window, other = evidence.window[look, group], evidence.against[look, group]
                 first = max(end - LENGTHS[window], 0)
-                members = dataset.attribute(str(self.scope.by)).codes == group
-                members &= dataset.label(self.scope.label or NO_LABEL).known
                 limit = self.sign * limits[group]
                 each = np.s_[:end, 0, group, other]
                 began = change_point(harm.value[each], harm.below[each], limits[group])
@@ -130,17 +129,44 @@ class Watch:
                     against=self.groups[other] if self.is_gap else None,
                     of_class=of_class,
                     since=since,
-                    until=look,
+                    until=until,
                     began=min(began, since),
                     first_period=first,
+                    last_period=look,
                     value=values.value[look, window, group],
                     other=values.value[look, window, other] if self.is_gap else None,
                     estimate=self.sign * harm.value[look, window, group, other],
                     bound=self.sign * evidence.low[look, group],
                     limit=limit,
-                    rows=sum(self.production.rows(members)[first:end]),
+                    rows=int(self._labelled[first:end, group].sum()),
                     extra_cases=self._extra_cases(of_class, (look, window), group, other, limit),
                 )
+
+    def _runs(self, evidence: Evidence, group: int, limit: float) -> list[tuple[int, int, int]]:
+        """Each alarm's first look, its last look with evidence, and the last at which it stands.
+
+        Only new labels of the groups concerned can end it: their absence shows no recovery.
+        """
+        runs: list[tuple[int, int, int]] = []
+        for look, low in enumerate(evidence.low[:, group].tolist()):
+            is_open = bool(runs) and runs[-1][2] == look - 1
+            if low > limit:
+                runs.append((runs.pop()[0] if is_open else look, look, look))
+            elif is_open:
+                since, seen, _ = runs[-1]
+                concerned = [group, evidence.against[seen, group] if self.is_gap else group]
+                if low == -np.inf or not self._labelled[look, concerned].all():
+                    runs[-1] = since, seen, look
+        return runs
+
+    @cached_property
+    def _labelled(self) -> Indices:
+        """The rows that the metric can use, by period and group."""
+        dataset = self.production.dataset
+        label = self.scope.label if self.metric.needs_label else None
+        known = dataset.label(label or NO_LABEL).known
+        codes = np.where(known, dataset.attribute(str(self.scope.by)).codes, -1)
+        return np.transpose([self.production.rows(codes == g) for g in range(len(self.groups))])
 
     def _extra_cases(
         self, of_class: str | None, window: tuple[int, int], group: int, other: int, limit: float

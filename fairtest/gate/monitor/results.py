@@ -12,7 +12,7 @@ from fairtest.gate.results import Subject
 
 
 class Alarm(Stored):
-    """A run of looks at which one group was beyond the limit. The values are the last look's."""
+    """A run of looks at which one group was beyond the limit. The values are the latest."""
 
     group: str
     against: str | None
@@ -22,7 +22,8 @@ class Alarm(Stored):
     began: int
     """An estimate of the period in which the harm began."""
     first_period: int
-    """Of the window, which ends at `until`."""
+    last_period: int
+    """Of the window. It is before `until` if no new label has come that could end the alarm."""
     value: float
     other: Number
     """The value of the group `against`."""
@@ -49,7 +50,7 @@ class MonitoredFinding(Subject):
     detectable_at_best: Number = None
     """The same in the groups that are measured most precisely."""
     unmeasured_groups: list[str] = []
-    """Those with too few labelled patients in every window of the last look."""
+    """Those with no recent label, or too few labelled patients in every window."""
     trends: dict[str, list[Series]] = {}
     """Each group's value in each period; by class, or under "" if the label has none."""
 
