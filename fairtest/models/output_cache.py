@@ -66,14 +66,14 @@ class OutputCache:
         self._spot_checks = spot_checks
         self._limits: HostedConfig | None = None
         self._resumes: tuple[str, object] | None = None
-        self._rechecked, self._is_stale = 0, False
+        self._rechecked, self._is_stale, self._offline = 0, False, False
 
     def treat_as_costly(self, limits: HostedConfig, run: Run | None, identity: object) -> None:
         """Compute side by side and with retries, and keep the outputs until a run finishes.
 
         An unfinished run's outputs serve a model of the same `identity`, after a spot check.
         """
-        self._limits = limits
+        self._limits, self._offline = limits, bool(run and run.offline)
         self._resumes = (ending_run(self._cache, run), identity) if run else None
 
     @property
@@ -119,7 +119,15 @@ class OutputCache:
                 return side_by_side(of, batches, self._limits) if self._limits else map(of, batches)
 
             doubted = {key: each.output for key, each in stored.items() if each.run != self._run_id}
-            if doubted and self._has_changed(doubted, computed, batch_size, pinned=pin is not None):
+            if self._offline:
+                if len(stored) < len(position):
+                    raise ModelError(
+                        f"The cache lacks outputs of the costly model {self._name!r}, and "
+                        "--fairtest-offline calls none. Give it a `version`, and run once without."
+                    )
+            elif doubted and self._has_changed(
+                doubted, computed, batch_size, pinned=pin is not None
+            ):
                 with database:
                     database.execute("DELETE FROM outputs")
                 if self.reused_from and pin is None:

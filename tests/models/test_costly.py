@@ -88,6 +88,16 @@ def test_a_run_resumes_until_one_finishes(endpoint, interrupted, empty_cache):
     assert (endpoint.ask(concurrency=1), endpoint.calls) == (PARITIES, 4 + 9 + 40)
 
 
+def test_an_offline_run_makes_no_call(endpoint, interrupted):
+    offline = Run(offline=True, ends_itself=True)
+    with pytest.raises(ModelError, match="offline calls none"):
+        endpoint.ask(offline)
+    assert endpoint.calls == 0
+    endpoint.ask()
+    endpoint.calls = 0
+    assert (endpoint.ask(offline), endpoint.calls) == (PARITIES, 0)
+
+
 def test_another_model_behind_the_endpoint_is_asked_afresh(endpoint, interrupted):
     endpoint.call = lambda queries: [1] * len(queries)
     assert endpoint.ask() == [1] * 80
