@@ -37,6 +37,8 @@ class Topic:
     """True where the pictures say the same, so that the table can start folded."""
     reading: str = ""
     """How to read the pictures."""
+    sides: tuple[str, str] | None = None
+    """The headings of a harm's `value` and `other`, unless they are those of two groups."""
 
 
 @dataclass(frozen=True)

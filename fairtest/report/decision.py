@@ -179,7 +179,7 @@ class Decision:
         limit, bound = sentences.limit_of(finding), sentences.named_bound(finding)
         metric = self.catalogue.metric_of(finding)
         is_in_cases = metric and (metric.in_cases or metric.parts) and finding.form != "floor"
-        is_in_cases = is_in_cases or "100" in self.catalogue[finding.check].says
+        is_in_cases = is_in_cases or "{estimate:n}" in self.catalogue[finding.check].says
         if finding.limit is not None:
             unit = f"({100 * finding.limit:g} in 100)" if is_in_cases else finding.unit
             limit = f"{limit} {unit}".strip()

@@ -129,7 +129,8 @@ def notes(evidence: Sequence[Evidence]) -> list[tuple[str, str]]:
 def harm_records(found: Measurement, catalogue: Catalogue, limit: float | None) -> list[Record]:
     """A row for each comparison, with the one interval that its sentence gives too."""
     metric, form = catalogue.metric_of(found), catalogue[found.check].form
-    own, other = (metric.title if metric else "Value"), "The other's"
+    sides = catalogue[found.check].topic.sides
+    own, other = sides or ((metric.title if metric else "Value"), "The other's")
     own, other = (f"{own} now", "Before") if form == "decline" else (own, other)
     quantity = form if form in ("gap", "decline") else "estimate"
     records: list[dict[str, Cell]] = []

@@ -91,7 +91,8 @@ def largest(finding: Finding) -> str:
     if shown == rounded(first.estimate) or shown != rounded(finding.estimate):
         return ""
     why = "leaves less in doubt" if finding.verdict == "inconclusive" else "is less sure"
-    return f"The worst estimate, {shown} for {_subject(worst)}, {why}."
+    whose = _subject(worst) + (f" against {quoted(worst.against)}" if worst.against else "")
+    return f"The worst estimate, {shown} for {whose}, {why}."
 
 
 def in_doubt(finding: Finding) -> list[str]:

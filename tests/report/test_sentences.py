@@ -44,7 +44,7 @@ def test_the_estimate_that_a_step_goes_by_is_said_beside_the_pair_most_in_doubt(
     harms = [harm("B", "A", 1.89, 0.9, 2.7), harm("C", "A", 1.84, 0.2, 3.4)]
     whole = {"estimate": 1.89, "low": 0.9, "high": 3.4, "limit": 2, "unit": "years"}
     text = said(finding("mae_gap", harms=harms, **whole))
-    assert "1.84 years higher (0.200 to 3.40). The worst estimate, 1.89 for B, leaves" in text
+    assert "1.84 years higher (0.200 to 3.40). The worst estimate, 1.89 for B against A," in text
     assert "limit 2.00 years" in text
 
 
