@@ -20,6 +20,8 @@ from fairtest.models.prompts.replies import USUAL_THRESHOLD, ReplyReader
 from fairtest.models.prompts.template import Template
 from fairtest.models.user_code import examples_of, parser_of
 
+MOST_UNDER_ONE_PERCENT = 0.01
+"""Of scores that run to 100, the share that may be fractions under 1."""
 FEWEST_TO_COMPARE = 10
 
 
@@ -108,6 +110,11 @@ class PromptedModel(Model):
         known = ~np.isnan(given)
         # Rows without a score are judged by no check. They must not widen the scores' range.
         values = np.where(known, given, given[known].min() if known.any() else 0)
+        if values.max() > 10 and np.mean((given > 0) & (given < 1)) > MOST_UNDER_ONE_PERCENT:
+            raise InputError(
+                f"The `score_field` of the model {self.name!r} mixes shares, such as 0.85, with "
+                "percentages, such as 85. Ask for one scale in the prompt."
+            )
         threshold = self.reader.threshold(label)
         if threshold is not None or not self.reader.gives_choice(label):
             return Scores(values, threshold)

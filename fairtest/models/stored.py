@@ -157,6 +157,13 @@ class StoredModel(Model):
                 f"The model {self.name!r} has one column of `decisions` for several labels. Say "
                 f'whose it is: decisions = {{ {toml_key(label)} = "COLUMN" }}.'
             )
+        configured = dataset.config.labels.get(label)
+        truth = (configured and configured.column) or label
+        if keys.table is None and str(source).casefold() == str(truth).casefold():
+            raise InputError(
+                f"The `decisions` of the model {self.name!r} name the column of the truth, "
+                f"{source!r}. Name the column of what the model decided."
+            )
         return dataset.remember(
             (self, "decisions", label),
             lambda: read_decisions(dataset, source, label, table=keys.table, id=keys.id),

@@ -32,7 +32,7 @@ NO_ANSWER_CHANGED = (
 SEE_THE_REPLIES = "To see the replies, audit with --fairtest-cases=FILE."
 HOW_REPLIES_ARE_READ = (
     "A reply, or its `answer_field`, must name one of the label's `choices`: for a binary label, "
-    "No and Yes unless you set them."
+    "No and Yes unless you set them. A `score_field` must hold a number."
 )
 
 

@@ -102,6 +102,18 @@ def test_a_confidence_in_either_answer_is_not_taken_for_a_score(table, model):
         fairtest.outputs(scoring, dataset(table, ["effusion"]), label="effusion")
 
 
+def test_scores_on_two_scales_are_an_error(table, model):
+    table["reply"] = [json.dumps({"p": p if at % 5 else 100 * p}) for at, p in enumerate(table.p)]
+    with pytest.raises(InputError, match="mixes shares"):
+        fairtest.outputs(model(score_field="p"), dataset(table, ["effusion"]), label="effusion")
+
+
+def test_the_truth_is_not_taken_for_decisions(table):
+    truth = fairtest.load_model(decisions="effusion")
+    with pytest.raises(InputError, match="name the column of the truth"):
+        fairtest.outputs(truth, dataset(table, ["effusion"]), label="effusion")
+
+
 def test_what_is_no_score_is_no_answer():
     values = ["0.7", '"20%"', "true", "NaN", '"high"', "null", '0.7, "p": 0.1', "[0.7]"]
     replies = [f'{{"p": {each}}}' for each in values] + ["I can't help", ""]
