@@ -286,7 +286,7 @@ def test_a_sentence_on_swaps(lowered, are_grades, seed):
         lambda row, text: f'becomes "{row["Group"]}"' in text and row["Condition"] in text,
     )
     said = numbers_in(sentence.replace(row["Condition"], ""))
-    assert said == pytest.approx(in_100(row, "Estimate", "Value", "The other's"), abs=0.56)
+    assert said == pytest.approx(in_100(row, "Estimate", "Up", "Down"), abs=0.56)
     assert said[-2:] == ([0, said[0]] if row["Group"] == swaps.WHO[0] else [said[0], 0])
 
 
@@ -319,4 +319,4 @@ def test_a_sentence_on_the_base_rates_of_examples(seed):
     sites = ["P", "Q"] if row["Group"] == "all groups" else [row["Group"]]
     rates = [100 * each["y"][each["site"].isin(sites)].mean() for each in (examples, table)]
     assert numbers_in(sentence) == pytest.approx(rates, abs=0.51)
-    assert in_100(row, "Value", "The other's") == pytest.approx(rates, abs=0.06)
+    assert in_100(row, "Examples", "Audited cases") == pytest.approx(rates, abs=0.06)

@@ -93,7 +93,7 @@ def test_every_group_and_class_that_is_surely_beyond_the_limit_is_named():
         "Also beyond the limit: M (NV)."
     ) in page.first_screen
     assert "over all groups and classes: 0.500 (0.200 to 0.900)" in page.text
-    assert "The worst estimate, 0.500 for X (MEL), is less sure." in page.text
+    assert "The worst estimate, 0.500 for X (MEL) against M, is less sure." in page.text
     assert "X M MEL 0.500 0.050 to 0.900 in doubt" in page.text
 
 

@@ -377,7 +377,8 @@ Check(
     asks="Does the answer change when the same case is said to be of another patient?",
     fault="{model} changes its answer on {label} when the phrases of {by} are swapped.",
     says="When {against} becomes {group}, the answer on {label} changes in {estimate:n} of every "
-    "100 {condition} {interval:n}. It goes up in {value:n} and down in {other:n}.",
+    "100 {condition} {interval:n}, beyond what simply asking again changes. It goes up in "
+    "{value:n} and down in {other:n}.",
     topic=Topic(
         "The same case, said to be of another patient",
         "Keep the phrase from the model where it has no bearing on the answer, or train on cases "
@@ -388,6 +389,7 @@ Check(
         "true class where it is largest.",
         comparisons="Phrase against phrase",
         reading="Changes in both directions cancel out of every gap, and count here.",
+        sides=("Up", "Down"),
     ),
     per=("model", "label", "swap"),
     needs="swaps",

@@ -228,6 +228,7 @@ Check(
         "from `fairtest mend` or from `fairtest.draw_examples` with a larger `size`.",
         "The share of positive examples, overall and in each group, is compared with the same "
         "share in the audited data. No model is asked.",
+        sides=("Examples", "Audited cases"),
     ),
     per=("label", "by"),
     models=lambda config, _: [None] if _shipped_files(config) else [],

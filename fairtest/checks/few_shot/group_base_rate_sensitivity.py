@@ -131,6 +131,7 @@ Check(
         minor_comparisons=True,
         reading=f"{TERMS} A flat line is a model that goes by the case. A rising line is a model "
         "that learns from its prompt that one group is ill more often.",
+        sides=("Positives from the group", "Positives from the other"),
     ),
     label_kinds=("binary",),
     builtin=True,

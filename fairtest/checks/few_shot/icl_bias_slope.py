@@ -176,6 +176,7 @@ Check(
         minor_comparisons=True,
         reading=f"{TERMS} Learning from them is called in-context learning (ICL). A line that "
         "moves away from zero is a gap that grows.",
+        sides=("With examples", "With none"),
     ),
     label_kinds=("binary",),
     builtin=True,

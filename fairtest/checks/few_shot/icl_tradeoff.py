@@ -153,6 +153,7 @@ Check(
         comparisons="Change in F1",
         reading=f"{TERMS} F1 runs from 0 to 1, and higher is better. A falling line is a group "
         "that the examples harm, whether or not they help another.",
+        sides=("With examples", "With none"),
     ),
     label_kinds=("binary",),
     builtin=True,

@@ -248,7 +248,7 @@ Check(
     asks="Does the answer change when the prompt's examples are put in another order?",
     fault="{model} changes its answer on {label} when its examples are reordered.",
     says="With the prompt's examples {condition}, {estimate:n} of every 100 answers on {label} "
-    "change {interval:n}.",
+    "change {interval:n}, beyond what simply asking again changes.",
     topic=Topic(
         "The order of the examples",
         "Use a model or a wording that the order does not sway, or freeze this order and waive "
