@@ -17,8 +17,6 @@ from fairtest.stats.intervals import Floats, Z
 from fairtest.stats.power import POWER, required_growth, round_up
 from fairtest.stats.replicates import REPLICATES, Mask, common_multiple
 
-AIM = 0.87
-"""Above the promised 80%, since bounds that fit one sample's noise fit the next a little less."""
 _POWER_Z = NormalDist().inv_cdf(POWER)
 
 
@@ -126,7 +124,7 @@ class GatePower:
             [*highs.values()],
             [each.limit for each in findings if each.scope in highs],
             GatePower(unbounded)._passes(),
-            AIM,
+            POWER,
         )
 
         def bounded(each: FindingPower) -> FindingPower:
