@@ -68,7 +68,8 @@ class _Sample:
         """The first `each` of every class, so that a rare one is asked as much as a common one."""
         truth = label.codes[usable].astype(np.intp)
         place = pd.Series(truth).groupby(truth).cumcount().to_numpy()
-        rows, truth, place = (own[place < each] for own in (usable, truth, place))
+        kept = place < each
+        rows, truth, place = usable[kept], truth[kept], place[kept]
         count = max(FEWEST_BLOCKS, -(-len(rows) // CASES_A_BLOCK))
         blocks = place * count // np.bincount(truth)[truth]
         order = np.argsort(blocks, kind="stable")
