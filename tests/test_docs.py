@@ -53,9 +53,10 @@ def test_python_examples_run(page, project):
     write_synthetic_predictions(project.path)
     code = "\n\n".join(blocks(page, "python"))
     example = project.makepyfile(test_example=code)
-    run = (
-        project.runpytest_subprocess(example) if "def test_" in code else project.runpython(example)
-    )
+    if "def test_" in code:
+        run = project.runpytest_subprocess(example, "--model=demo:fair", "--fairtest-partial")
+    else:
+        run = project.runpython(example)
     assert run.ret == 0
 
 
