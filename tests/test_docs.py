@@ -52,7 +52,7 @@ def test_configs_are_valid(page):
 def test_python_examples_run(page, project):
     write_synthetic_predictions(project.path)
     code = "\n\n".join(blocks(page, "python"))
-    example = project.makepyfile(test_example=code)
+    example = project.makepyfile(**{"suites/test_example": code})
     if "def test_" in code:
         run = project.runpytest_subprocess(example, "--model=demo:fair", "--fairtest-partial")
     else:
