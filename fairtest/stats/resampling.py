@@ -103,8 +103,10 @@ class Resamples:
             kept = bins >= 0
             places = bins[kept].astype(np.int32), patients[kept].astype(np.int32)
             amounts = np.ones(len(places[0])) if values is None else values[kept].astype(float)
-            totals: csc_array = csc_array((amounts, places), (size, self.patients))
-            return totals.astype(np.float32)
+            totals: csc_array = csc_array((amounts, places), (size, self.patients)).astype(
+                np.float32
+            )
+            return totals
 
         parts = [part(*each) for each in sums]
         return vstack(parts, format="csc") if parts[1:] else parts[0]

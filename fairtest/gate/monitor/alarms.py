@@ -66,7 +66,7 @@ class Watch:
             critical = np.where(self.is_gap & (harm.below <= self.limit), lax, strict)
             alarms += self._alarms(values, harm, critical, of_class)
             trends[of_class or ""] = trends_of(values, self.groups, self.metric)
-            recent = values.where(self._labelled[-LENGTHS[TESTED.start] :].any(axis=0))
+            recent = values.where(self._labelled[-LENGTHS[TESTED.start] :].sum(axis=0) > 0)
             excess += detectable_excess(self._harm(recent), critical).tolist()
             unseen = np.isnan(recent.value[-1, TESTED]).all(axis=0)
             of = f" ({of_class})" if of_class else ""
