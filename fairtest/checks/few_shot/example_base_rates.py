@@ -93,11 +93,15 @@ def example_base_rates(
     return Result(**dict(worst) | together)
 
 
-def _shipped_files(config: Config) -> dict[str, str | None]:
+def _shipped_files(config: Config) -> dict[str, str]:
     """Each table of examples that is being released, and a model that ships it."""
-    released: list[str | None] = [name for name in config.models if not is_previous(config, name)]
-    files = {examples_file(config, name): name for name in released or [None]}
-    return {file: name for file, name in files.items() if file}
+    tables = {name: examples_file(config, name) for name in config.models}
+    earlier = {file for name, file in tables.items() if is_previous(config, name)}
+    files = {file: name for name, file in tables.items() if file and not is_previous(config, name)}
+    # Any model that --model names uses those of [dataset].
+    if (shared := config.dataset.examples) and shared not in earlier:
+        files.setdefault(shared, "[dataset]")
+    return files
 
 
 def _mismatch(examples: Dataset, population: Dataset, label: str, by: str) -> Result:
@@ -225,7 +229,7 @@ Check(
     topic=Topic(
         "The examples used in production",
         "Replace the examples with a set that gives each group its base rate in the population, "
-        "from `fairtest mend` or from `fairtest.draw_examples` with a larger `size`.",
+        "from `fairtest.draw_examples`, with a larger `size` if they came from there.",
         "The share of positive examples, overall and in each group, is compared with the same "
         "share in the audited data. No model is asked.",
         sides=("Examples", "Audited cases"),

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -107,8 +108,14 @@ def test_that_way_is_closed_to_a_model_that_the_examples_turn_against_a_group(au
 
 
 def test_an_adaptive_audit_keeps_to_its_plan_resumes_and_replays(audit, server):
+    # Its many requests of one case each would only make this slow.
+    rule = '[[rules]]\ncheck = "order_sensitivity"\nrole = "off"\nwhy = "A test."\n'
+    audit = partial(audit, config=FIRST + rule)
     plan, _ = audit("--fairtest-plan")
-    least, most = map(int, re.search(r"(\d+) to (\d+) requests to send", str(plan.stdout)).groups())
+    least, most = map(
+        int,
+        re.search(r"(\d+) to (\d+) requests to send", str(plan.stdout).replace(",", "")).groups(),
+    )
     arrivals = count()
     server.fault = lambda seen: next(arrivals) >= least and server.protocol.quota()
     assert audit()[0].ret == 1

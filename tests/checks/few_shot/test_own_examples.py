@@ -80,12 +80,16 @@ def test_a_retriever_needs_a_pool_and_must_return_demonstrations(dataset):
         run("tpr_gap", model, configured(TABLE, dataset={"split": None}))
 
 
-@pytest.mark.parametrize(("previous", "status"), [([], "fail"), (["v1"], "pass")])
-def test_the_base_rates_of_every_table_that_is_released_are_judged(previous, status, tmp_path):
+@pytest.mark.parametrize(
+    ("v1", "previous", "status"), [(True, [], "fail"), (True, ["v1"], "pass"), (False, [], "fail")]
+)
+def test_the_base_rates_of_every_table_that_is_released_are_judged(v1, previous, status, tmp_path):
     table = table_of(2000, 2000, prevalence=0.5)
     table.loc[sorted_examples(table)].to_csv(matched := tmp_path / "matched.csv", index=False)
     table.loc[sorted_examples(table)[:6]].to_csv(skewed := tmp_path / "skewed.csv", index=False)
     models = {"v1": {"model": "demo:fair"}, "v2": {"model": "demo:fair", "examples": matched}}
+    if not v1:  # --model may name a model that is not configured.
+        del models["v1"]
     dataset = configured(table, {"examples": skewed}, models=models, gate={"previous": previous})
     result = fairtest.example_base_rates(dataset.examples(), dataset, label="sick", by="group")
     assert result.within(0.1).status == status
