@@ -146,6 +146,8 @@ class Selection:
         every = {item.nodeid for item in (*self._made, *collected)}
         self._leave_out(every - {item.nodeid for item in selected}, "deselected")
         self.left_out.uncounted = _picks_tests(config) or self._has_unread_suite(selected)
+        if self._audit.options.partial:  # The other files may be in another folder.
+            self.left_out.uncounted |= any(name.endswith(".py") for name in config.args)
         if self._audit.options.shard:
             others = set(selected) - set(_shard_of(selected, *self._audit.options.shard))
             self._leave_out({item.nodeid for item in others}, "other shard")

@@ -120,20 +120,22 @@ class GatePower:
             if not each.requirement.no_claim and each.check.form != "decline"
         }
         unbounded = [each.bounded(math.inf) if each.scope in highs else each for each in findings]
-        multiple = common_multiple(
-            [*highs.values()],
-            [each.limit for each in findings if each.scope in highs],
-            GatePower(unbounded)._passes(),
-            POWER,
-        )
+        limits = [each.limit for each in findings if each.scope in highs]
+        others = GatePower(unbounded)._passes()
 
-        def bounded(each: FindingPower) -> FindingPower:
-            if (own := highs.get(each.scope)) is None:
-                return each
-            bound = _rounded(own.mean() + multiple * own.std(), each.limit)
-            return each.bounded(bound)
+        def aimed_at(share: float) -> GatePower:
+            multiple = common_multiple([*highs.values()], limits, others, share)
 
-        return replace(self, findings=[bounded(each) for each in findings])
+            def bounded(each: FindingPower) -> FindingPower:
+                if (own := highs.get(each.scope)) is None:
+                    return each
+                return each.bounded(_rounded(own.mean() + multiple * own.std(), each.limit))
+
+            return replace(self, findings=[bounded(each) for each in findings])
+
+        # Rounding up loosens the bounds, so a lower aim may still keep the promise.
+        tighter = (aimed_at(POWER - less) for less in (0.04, 0.02))
+        return next((each for each in tighter if each.power() >= POWER), None) or aimed_at(POWER)
 
     def capped(self, caps: Mapping[Scope, float | None]) -> "GatePower":
         """With no `up_to` looser than its cap."""
