@@ -33,6 +33,7 @@ class Audit:
         self.run_id: str = getattr(pytest_config, "workerinput", {}).get("fairtest") or uuid4().hex
         cases = None if self.options.plan else self.options.cases
         self.case_file = CaseFile(cases, self.run_id) if cases else None
+        self._planned: dict[str, list[Planned]] = {}
         self._models: dict[str, Model] = {}
 
     def __repr__(self) -> str:
@@ -105,7 +106,9 @@ class Audit:
     def planned(self, check: Check) -> list[Planned]:
         from fairtest.gate.plan import planned
 
-        return planned(self.config, check, self.models_to_plan)
+        if check.name not in self._planned:  # It is asked for once for every test.
+            self._planned[check.name] = planned(self.config, check, self.models_to_plan)
+        return self._planned[check.name]
 
     @cached_property
     def blank_results(self) -> Results:

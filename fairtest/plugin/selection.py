@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product
@@ -74,7 +74,7 @@ class Selection:
         mark = metafunc.definition.get_closest_marker("fairness")
         try:
             if "fairtest_check" in asked:
-                rows = self._planned_rows(mark)
+                rows = list(self._planned_rows(mark))
             else:
                 rows = list(
                     product(*(self._values(f) if f in asked else [None] for f in PARAMETERS))
@@ -100,11 +100,11 @@ class Selection:
         names["fairtest_previous"] = config.gate.previous
         return list(dict.fromkeys(names.get(fixture, config.dataset.groups))) or [None]
 
-    def _planned_rows(self, mark: pytest.Mark | None) -> list[Row]:
+    def _planned_rows(self, mark: pytest.Mark | None) -> Iterator[Row]:
         from fairtest.core.check import CHECKS
 
         asked = mark.kwargs if mark else {}
-        return [
+        return (
             (*each.scope, None)
             for check in list(CHECKS.values())
             if asked.get("each", "") in (check.form, check.name)
@@ -112,7 +112,7 @@ class Selection:
             for each in self._audit.planned(check)
             # A user's own test may name the limit of a user's own metric.
             if each.limit is not None or check.builtin
-        ]
+        )
 
     @pytest.hookimpl(wrapper=True)
     def pytest_pycollect_makeitem(
@@ -170,7 +170,7 @@ class Selection:
         keys = key if isinstance(key, list) else [key]
         with suppress(FairtestError):  # a broken config is reported by the first test
             if "fairtest_check" in getattr(item, "fixturenames", ()):
-                return bool(self._planned_rows(mark))
+                return next(self._planned_rows(mark), None) is not None
             try:
                 return key is None or any(self._has(str(each), item) for each in keys)
             except AttributeError:
