@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from fairtest.core.errors import InputError
 from fairtest.data.column import TEXT, InputColumn, distinct, typed_text
@@ -246,8 +245,8 @@ class ViewItems:
         rows, views = np.nonzero(np.column_stack([*self.present.values()]))
         images = len(cells) + pd.factorize(cells[rows, views])[0]
         size = images.max(initial=len(cells) - 1) + 1
-        links = coo_array((np.ones(len(rows)), (rows, images)), shape=(size, size))
-        linked = connected_components(links, directed=False)[1][: len(cells)]
+        links = scipy.sparse.coo_array((np.ones(len(rows)), (rows, images)), shape=(size, size))
+        linked = scipy.sparse.csgraph.connected_components(links, directed=False)[1][: len(cells)]
         names = pd.Series(["\n".join(row) for row in cells], dtype=TEXT)
         codes, keys = distinct(names)
         # The first name among linked rows, so that the order of the rows plays no part.

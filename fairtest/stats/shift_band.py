@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.linalg import solve_triangular
-from scipy.sparse.csgraph import connected_components
 from scipy.special import ndtr, ndtri, stdtrit
 
 from fairtest.stats.distributions import Codes, Distributions, Floats
@@ -134,7 +133,7 @@ def _resampled_curves(groups: Distributions, resamples: int, seed: int) -> NDArr
     shared = np.zeros((len(noise), len(noise)), dtype=bool)
     for start, linked in zip(range(0, groups.curves.size, size), shared, strict=True):
         linked[groups.products[start : start + size].indices // size] = True
-    count, sets = connected_components(shared)
+    count, sets = scipy.sparse.csgraph.connected_components(shared)
     for members in (np.flatnonzero(sets == number) for number in range(count)):
         roots = _root_of_covariance(groups, members)
         # The last group first: each needs only the draws of those before it, which are untouched.
@@ -160,7 +159,9 @@ def _root_of_covariance(groups: Distributions, members: Codes) -> list[Floats]:
         for earlier in roots:
             done, end = earlier.shape[1] - size, earlier.shape[1]
             left = rows[:, done:end] - rows[:, :done] @ earlier[:, :done].T
-            rows[:, done:end] = solve_triangular(earlier[:, done:], left.T, lower=True).T
+            rows[:, done:end] = scipy.linalg.solve_triangular(
+                earlier[:, done:], left.T, lower=True
+            ).T
         # Ties and the grid's last point make it singular; this adds a thousandth of a deviation.
         jitter = 1e-6 / groups.effective_patients[group] * np.eye(size)
         before = rows[:, :-size]

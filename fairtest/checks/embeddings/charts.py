@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+import scipy
 
 from fairtest.checks.embeddings.modes import EmbeddingModes
 from fairtest.config import Config
@@ -98,7 +98,7 @@ def _densities(axis: str, values: Floats, partition: Attribute) -> Chart:
     for name, own in groups:
         bandwidth = np.clip(own.std() * len(own) ** -0.2 / width, 0.5, DENSITY_POINTS / 8)
         histogram = np.histogram(own, edges)[0] / (len(own) * width)
-        density = gaussian_filter1d(histogram, bandwidth, mode="constant")
+        density = scipy.ndimage.gaussian_filter1d(histogram, bandwidth, mode="constant")
         series.append(Series(name=name, x=_short(edges[1:] - width / 2), y=_short(density)))
     return Chart(kind="curve", title=axis, x_label=axis, y_label="Density", series=series)
 
