@@ -54,7 +54,8 @@ def test_python_examples_run(page, project):
     code = "\n\n".join(blocks(page, "python"))
     example = project.makepyfile(**{"suites/test_example": code})
     if "def test_" in code:
-        run = project.runpytest_subprocess(example, "--model=demo:fair", "--fairtest-partial")
+        audit = ["--model=demo:fair", "--fairtest-partial"] if "mark.fairness" in code else []
+        run = project.runpytest_subprocess(example, *audit)
     else:
         run = project.runpython(example)
     assert run.ret == 0

@@ -70,11 +70,11 @@ def test_decided_classes_go_before_the_likeliest():
 
 @pytest.mark.parametrize(
     ("keys", "message"),
-    [({"decisions": "p"}, "name no class"), ({"decisions": "y", "threshold": 0.5}, "Keep the one")],
+    [({"decisions": "p"}, "name no class"), ({"decisions": "d", "threshold": 0.5}, "Keep the one")],
 )
 def test_decisions_are_no_scores_and_take_no_threshold(keys, message):
     with pytest.raises(fairtest.InputError, match=message):
-        stored(pd.DataFrame({"y": TRUTH, "p": TRUTH * 0.9}), scores="p", **keys)
+        stored(pd.DataFrame({"y": TRUTH, "d": TRUTH, "p": TRUTH * 0.9}), scores="p", **keys)
 
 
 @pytest.mark.parametrize("others", ["", "n/a"])

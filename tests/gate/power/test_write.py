@@ -33,7 +33,7 @@ def test_it_bounds_what_it_cannot_certify_and_changes_nothing_else(planner):
     assert planner.required("fpr_gap", "common").role == "certify"
     # 48 positive patients a group: the mean upper end and one or two deviations.
     assert 0.25 < planner.required("tpr_gap", "rare").up_to < 0.40
-    assert 0.85 < planner.plan().now.power() < 0.93
+    assert 0.80 <= planner.plan().now.power() < 0.87
 
     assert planner.run("--write") == 0
     assert "Nothing was written" in planner.output

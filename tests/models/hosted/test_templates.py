@@ -126,7 +126,7 @@ def numbers(folder, columns=("odd", "note"), labels=("odd",)):
 
 def test_a_template_must_show_the_examples_that_ship_however_the_model_was_made(saved, tmp_path):
     model = fairtest.load_model(Parity(), template=saved("{{ input }}"))
-    with pytest.raises(InputError, match=r"examples that \[dataset\] names"):
+    with pytest.raises(InputError, match="`examples` that the config names"):
         fairtest.tpr_gap(model, numbers(tmp_path), label="odd", by="sex")
 
 
