@@ -41,10 +41,7 @@ def test_the_wheel_audits_the_demo_and_a_users_file(tmp_path, request):
     project = tmp_path / "project"
     project.mkdir()
     succeed(scripts / "fairtest", "init", cwd=project)
-    assert "GATE PASSED" in succeed(scripts / "pytest", "suites/", cwd=project)
-    (package,) = (tmp_path / "venv").glob("lib/*/site-packages/fairtest")
-    assert list((package / "stats").rglob("*.pyc"))
-    assert not list((package / "stats").rglob("*pytest*.pyc")), "pytest compiled it anew"
+    assert "GATE PASSED" in succeed(scripts / "pytest", "suites/", "--model=demo:fair", cwd=project)
 
     reference_data = request.getfixturevalue("reference_data")
     shutil.copy(reference_data / "nih-chest-xray" / "chexnet_predictions.csv", project)

@@ -12,16 +12,16 @@ def gate_test(body, *marks, name="it"):
     return "\n".join(lines + [f"    {line}" for line in body.splitlines()]) + "\n"
 
 
-def test_passing_verdicts_pass(gate):
-    run = gate.audit(gate_test("assert fair().within(0.1)"))
-    gate.assert_passed(run)
+def test_passing_verdicts_pass(serial):
+    run = serial.audit(gate_test("assert fair().within(0.1)"))
+    serial.assert_passed(run)
     run.stdout.fnmatch_lines(["GATE PASSED", "Report: *report.html"])
 
 
-def test_a_failure_reads_as_a_sentence_over_the_groups(gate):
-    run = gate.audit(gate_test("assert biased().within(0.1)"), "--junitxml=junit.xml")
-    gate.assert_blocked(run, FAILURE)
-    junit = pytest.LineMatcher((gate.pytester.path / "junit.xml").read_text().splitlines())
+def test_a_failure_reads_as_a_sentence_over_the_groups(serial):
+    run = serial.audit(gate_test("assert biased().within(0.1)"), "--junitxml=junit.xml")
+    serial.assert_blocked(run, FAILURE)
+    junit = pytest.LineMatcher((serial.pytester.path / "junit.xml").read_text().splitlines())
     junit.fnmatch_lines([f"*{FAILURE.replace('[', '?')}", "*PA*0.69*", "*AP*0.52*"])
 
 
@@ -33,9 +33,9 @@ def test_a_failure_reads_as_a_sentence_over_the_groups(gate):
     ],
     ids=["forgotten assert", "xfail"],
 )
-def test_a_failed_verdict_blocks_whatever_the_test_does(gate, test):
-    run = gate.audit(test, config=WARN)
-    gate.assert_blocked(run, FAILURE)
+def test_a_failed_verdict_blocks_whatever_the_test_does(serial, test):
+    run = serial.audit(test, config=WARN)
+    serial.assert_blocked(run, FAILURE)
     run.assert_outcomes(passed=1, failed=1)
 
 
@@ -119,14 +119,14 @@ def test_a_skipped_module_of_gate_tests_blocks(gate):
     gate.assert_blocked(gate.run(), "test_skipped.py were skipped")
 
 
-def test_no_verdict_at_all_blocks(gate):
-    gate.write(gate_test("pass"), preamble="import pytest")
-    gate.assert_blocked(gate.run(), "No verdict was recorded")
+def test_no_verdict_at_all_blocks(serial):
+    serial.write(gate_test("pass"), preamble="import pytest")
+    serial.assert_blocked(serial.run(), "No verdict was recorded")
 
 
-def test_a_check_that_measured_nothing_blocks_under_every_policy(gate):
+def test_a_check_that_measured_nothing_blocks_under_every_policy(serial):
     constant = "assert fair(unmeasured=['The model is constant.']).within(0.1)"
-    gate.assert_blocked(gate.audit(gate_test(constant), config=WARN), "The model is constant")
+    serial.assert_blocked(serial.audit(gate_test(constant), config=WARN), "The model is constant")
 
 
 def test_a_test_that_vanishes_blocks(gate):

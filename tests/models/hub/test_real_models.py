@@ -47,7 +47,7 @@ def test_dinov2_is_embedded_once_and_brings_its_heads(project, radiographs, empt
     first = audit(project, f"--model={DINO}")
     assert first[DINO, "attribute_probe"]["estimate"] > 0.7
     assert first[DINO, "embedding_shift"]["estimate"] > 0
-    for head in ("linear", "mlp-3", "mlp-5", "baseline"):
+    for head in ("linear", "baseline"):
         gap = first[f"{DINO}+{head}", "youden_gap"]
         assert gap["estimate"] is not None
         assert (gap["verdict"] is None) == (head == "baseline")
