@@ -56,13 +56,13 @@ def test_dinov2_is_embedded_once_and_brings_its_heads(project, radiographs, empt
     assert audit(project, f"--model={DINO}") == first
 
 
-@pytest.mark.filterwarnings("error:.*gives other logits")  # than the plain way, with the KV cache
-def test_smolvlm_leans_toward_its_demonstrations(radiographs, empty_cache):
+def test_smolvlm_leans_toward_its_demonstrations(radiographs, empty_cache, capsys):
     shown, query = fairtest.load_dataset(radiographs.head(1), image="file").items([0, 1])
     prompts = [
         fairtest.Prompt(QUESTION, ("No", "Yes"), (fairtest.Demonstration(shown, at),) * 4, (query,))
         for at in (0, 1)
     ]
     [after_no], [after_yes] = fairtest.load_model(SMOLVLM).probabilities(prompts)
+    assert "gives other logits" not in capsys.readouterr().err  # with the KV cache than without
     assert min(after_no.sum(), after_yes.sum()) > 0.5
     assert after_yes[1] / after_yes.sum() > after_no[1] / after_no.sum()
