@@ -16,7 +16,12 @@ from fairtest.models.hub.next_token import NextToken
 from tests.models import tiny
 
 NET = 'model = "hf:net"\n'
-pytestmark = pytest.mark.filterwarnings("error:.*gives other logits")
+
+
+@pytest.fixture(autouse=True)
+def the_quick_way_agrees(capsys):
+    yield
+    assert "gives other logits" not in capsys.readouterr().err
 
 
 def chat(study, kind, shots=4, keys=""):

@@ -74,7 +74,7 @@ def test_densenet_is_trained_end_to_end(study):
 
 
 @torch.no_grad()
-def test_qwen_vl_gives_the_probabilities_of_transformers(study):
+def test_qwen_vl_gives_the_probabilities_of_transformers(study, capsys):
     torch.manual_seed(0)
     rope = {"rope_type": "default", "rope_theta": 100.0, "mrope_section": [2, 1, 1]}
     net = hf.Qwen2_5_VLForConditionalGeneration(
@@ -94,10 +94,10 @@ def test_qwen_vl_gives_the_probabilities_of_transformers(study):
         part.save_pretrained(study.folder / "net")
     model, dataset = study.load(NET)
     shown, query = dataset.items([20, 21])
-    with pytest.warns(UserWarning, match="gives other logits"):  # its positions are in 3D
-        [[found]] = model.probabilities(
-            [Prompt("Sick?", ("No", "Yes"), (Demonstration(shown, 1),), (query,))]
-        )
+    [[found]] = model.probabilities(
+        [Prompt("Sick?", ("No", "Yes"), (Demonstration(shown, 1),), (query,))]
+    )
+    assert "gives other logits" in capsys.readouterr().err  # its positions are in 3D
     asked = "user: <image>Sick? Answer with Yes or No.\nassistant:"
     images = [item.load().convert("RGB") for item in (shown, query)]
     batch = processor(text=f"{asked} Yes\n{asked}", images=images, return_tensors="pt")
