@@ -9,8 +9,8 @@ from fairtest.config.requirement import BASELINE, is_previous, requirement_of
 from fairtest.core.check import CHECKS, Check
 from fairtest.core.measurement import GroupValue, Harm, Measurement, Scope
 from fairtest.core.phrases import quoted
-from fairtest.gate.bounds import Z
 from fairtest.gate.results import Finding, OwnCheck, Planned, Results
+from fairtest.stats.intervals import Z
 
 WHOLE = "all groups"
 """The group of a decline in a finding's own estimate, where it has no values by group."""

@@ -6,6 +6,7 @@ from typing import TypeVar, cast
 
 from fairtest.core.check import Form
 from fairtest.core.measurement import Harm, Measurement
+from fairtest.stats.intervals import Z
 
 FALSE_BLOCKS = 0.10
 """How often the default bounds may block a fair model, over all screened findings."""
@@ -13,7 +14,6 @@ FALSE_FAILS = 0.05
 """How often any decline of an equally good model may fail."""
 
 _quantile = NormalDist().inv_cdf
-Z = _quantile(0.975)
 
 Estimate = TypeVar("Estimate", bound=Harm | Measurement)
 

@@ -145,10 +145,10 @@ class Coverage:
         for swap in self._plan.swaps:
             if is_idle(own := [each for each in self._planned if each.by == swap]):
                 yield Problem(kind="idle swap", names=[swap], detail=reason(own))
+        unjudged = self._unjudged_labels()
         for release in self._results.policy.previous:
             declines = [each for each in self._planned if each.previous == release]
             subjects = grouped(declines, lambda p: (self._plan.family_of(p.model), p.label))
-            unjudged = self._unjudged_labels()
             idle = [k for k, own in subjects.items() if k not in unjudged and is_idle(own)]
             if idle or not (declines or self._plan.without_limit):
                 names = [" on ".join(filter(None, subject)) for subject in idle]
