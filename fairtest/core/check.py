@@ -39,6 +39,11 @@ class Topic:
     """How to read the pictures."""
     sides: tuple[str, str] | None = None
     """The headings of a harm's `value` and `other`, unless they are those of two groups."""
+    is_a_risk: bool = False
+    """True where a fail shows a risk, and other checks whether it harms anyone. The remedy then
+    leaves the finding as it is, and its next step ends with a rule that only reports it."""
+    aside: tuple[str, str] | None = None
+    """A yes-or-no column of the comparisons, and the title of a table for the rows that have it."""
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,15 @@ class Scope(NamedTuple):
         return f"{self.check} ({details})" if details else self.check
 
 
+class Counts(NamedTuple):
+    """A group's rows by truth and decision. `Measurement.groups` stores them under these names."""
+
+    tp: int
+    fn: int
+    fp: int
+    tn: int
+
+
 class Harm(Stored):
     """A finding's quantity for one group, on the same scale and against the same limit.
 
@@ -110,6 +119,8 @@ class PromptInfo(Stored):
     """A hash of the user's template. None for fairtest's own wording."""
     examples: int | None = None
     """How many of the user's examples each query had. None where the check drew its own."""
+    retrieved: bool = False
+    """True if a retriever chose each query's examples."""
     own_pipeline: bool = False
     """True if the model's own code writes its prompt, so that fairtest's wording is not used."""
 
@@ -185,6 +196,21 @@ class Measurement(Stored):
     def measured(self) -> bool:
         """Whether there is an interval that the gate may rely on."""
         return not self.unmeasured and None not in (self.estimate, self.low, self.high)
+
+    @property
+    def counts(self) -> dict[str, Counts]:
+        """By group. Empty unless the finding is about a binary label's decisions."""
+        found = {name: self._whole(name, *Counts._fields) for name in self.groups}
+        is_complete = all(len(own) == len(Counts._fields) for own in found.values())
+        return {name: Counts(*own) for name, own in found.items() if is_complete}
+
+    @property
+    def patients(self) -> dict[str, int | None]:
+        """By group. None where the check does not count them."""
+        return {name: next(iter(self._whole(name, "patients")), None) for name in self.groups}
+
+    def _whole(self, group: str, *keys: str) -> list[int]:
+        return [cell for key in keys if isinstance(cell := self.groups[group].get(key), int)]
 
     def is_beyond(self, value: float | None, limit: float) -> bool:
         """Whether `value` is known and on the wrong side of `limit`."""

@@ -86,7 +86,7 @@ class Precision(Stored):
     irreducible: float = 0.0
     """What the interval's far end owes to something that more patients do not cure."""
     cure: str = UNANSWERED
-    """What to do about that part."""
+    """What to do about that part. Empty where it is a difference that the model itself makes."""
     settings: dict[str, int] = {}
     """Keys of [few_shot] that set the study's size, at their present values."""
     available: dict[str, int] = {}

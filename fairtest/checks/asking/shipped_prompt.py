@@ -99,7 +99,10 @@ class ShippedPrompt:
 def prompt_info(model: Model, examples: int | None = None) -> PromptInfo:
     digest = model.template and model.template.digest
     return PromptInfo(
-        template=digest, examples=examples, own_pipeline=not model.sends_demonstrations
+        template=digest,
+        examples=examples,
+        retrieved=bool(examples) and callable(model.examples),
+        own_pipeline=not model.sends_demonstrations,
     )
 
 

@@ -55,11 +55,12 @@ CHECK = Check(
     "show which is which {estimate:n} times in 100 {interval:n}. Guessing gives 50.",
     topic=Topic(
         "Whether the model can tell the groups apart",
-        "Check the model's misses and false alarms by this attribute: telling the groups apart "
-        "is not bias in itself, but it makes a shortcut possible.",
+        "Get the model through the gap checks by this attribute: telling the groups apart is not "
+        "bias in itself, but it makes a shortcut possible.",
         "A model that takes prompts is asked for the group itself, with more and more examples. "
         "For a model that gives features, a linear classifier is trained to tell the group and is "
         "tested on other patients.",
+        is_a_risk=True,
     ),
     per=("model", "by"),
     informs=True,

@@ -37,10 +37,6 @@ from fairtest.stats.shift_band import Band, shift_band
 from fairtest.stats.tied_modes import Ties
 
 NOTED_WIDENING = 0.005
-TIED_MODES = (
-    "Look at attribute_probe, and treat the finding as a fail if the group can be read: a shift "
-    "seems to be spread over modes of nearly equal variance, which more patients will not remove."
-)
 
 
 @public_check
@@ -85,8 +81,7 @@ CHECK = Check(
     "{estimate:n} more of every 100 cases of one than of the other {interval:n}.",
     topic=Topic(
         "Group differences inside the model",
-        "Audit each classifier that is built on these features, group by group: a shift does not "
-        "prove harm, but it offers a shortcut.",
+        "Get each classifier that uses these features through the gap checks.",
         "Principal component analysis finds the main directions, or modes, of the model's "
         "features. On each mode, the Kolmogorov-Smirnov (KS) statistic compares each pair of "
         "groups. The estimate is the largest, with an interval from resampling patients. The gate "
@@ -94,7 +89,9 @@ CHECK = Check(
         "are adjusted by the Benjamini-Yekutieli method; those by row are too small where patients "
         "have several rows. The disease contrast and t-SNE never gate. The analysis follows "
         "Glocker et al., Radiology: Artificial Intelligence, 2023.",
+        is_a_risk=True,
         comparisons="Kolmogorov-Smirnov tests",
+        aside=("contrast", "The same tests for the disease contrast (never gates)"),
         reading="A mode is one of the main directions in which the model's features vary. Curves "
         "that lie apart show groups that the model represents differently. The KS statistic "
         "measures how far: 0 is the same distribution and 1 is no overlap. In a scatter, each dot "
@@ -171,7 +168,7 @@ def _precision(band: Band, ties: Ties | None, tests: KsTests, sizes: GroupSizes)
     # More patients shrink only the part of the allowance for ties that noise accounts for.
     by_chance = band.error * np.quantile(ties.hidden_by_chance(200).max(axis=0), 0.99)
     real = max(float(band.high - band.high_on_fitted_modes - by_chance), 0.0)
-    return precision.model_copy(update={"irreducible": real, "cure": TIED_MODES})
+    return precision.model_copy(update={"irreducible": real, "cure": ""})
 
 
 def _group_values(tests: KsTests, attribute: Attribute) -> dict[str, dict[str, Cell]]:

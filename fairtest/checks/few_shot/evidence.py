@@ -24,7 +24,7 @@ TERMS = (
 )
 SHIP_FIXED_EXAMPLES = (
     "Ship fixed examples that match the population's base rates (`fairtest.draw_examples`), "
-    "certify that prompt, and only report this check, by a rule, as docs/prompt-examples.md shows."
+    "as `examples` under [dataset], and get that prompt through the gap checks."
 )
 NEVER_NEGATIVE = (
     "An unanswered query is never counted as negative. It is estimated from the same query's "

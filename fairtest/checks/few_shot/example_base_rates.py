@@ -228,8 +228,8 @@ Check(
     "of every 100 audited cases.",
     topic=Topic(
         "The examples used in production",
-        "Replace the examples with a set that gives each group its base rate in the population, "
-        "from `fairtest.draw_examples`, with a larger `size` if they came from there.",
+        "Replace the examples with a set from `fairtest.draw_examples`, which gives each group its "
+        "base rate in the population. If they came from there, raise `size`.",
         "The share of positive examples, overall and in each group, is compared with the same "
         "share in the audited data. No model is asked.",
         sides=("Examples", "Audited cases"),

@@ -132,6 +132,7 @@ Check(
         reading=f"{TERMS} A flat line is a model that goes by the case. A rising line is a model "
         "that learns from its prompt that one group is ill more often.",
         sides=("Positives from the group", "Positives from the other"),
+        is_a_risk=True,
     ),
     label_kinds=("binary",),
     builtin=True,

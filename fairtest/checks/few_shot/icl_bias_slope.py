@@ -167,8 +167,8 @@ Check(
     "for {label} with {condition}, against {other:more} with none.",
     topic=Topic(
         "Gap as examples are added",
-        "Ship fewer examples, or none, and test each group under that prompt: BiasICL found that "
-        "balancing the examples does not remove this effect.",
+        "Ship fewer examples, or none, and get that prompt through the gap checks. Balancing the "
+        "examples does not remove this effect.",
         "Examples are added with every group at the same rate of disease. The estimate is the "
         "largest size of the gap between two groups' positive answers, at any number of examples "
         "that was tried, minus its size with none. No straight line is assumed, and a gap that "
@@ -177,6 +177,7 @@ Check(
         reading=f"{TERMS} Learning from them is called in-context learning (ICL). A line that "
         "moves away from zero is a gap that grows.",
         sides=("With examples", "With none"),
+        is_a_risk=True,
     ),
     label_kinds=("binary",),
     builtin=True,

@@ -146,7 +146,7 @@ Check(
     says="When {by} is {group}, {condition} take F1 from {other} to {value}.",
     topic=Topic(
         "What examples cost each group",
-        "Draw the examples from all groups, or use fewer, and test each group under that prompt.",
+        "Ship examples from all groups, or fewer, and get that prompt through the gap checks.",
         "F1 is measured in each group as examples are added from one group, from another, or from "
         "all. The estimate is the most that any group loses against no examples. The design "
         f"follows {BIASICL}.",
@@ -154,6 +154,7 @@ Check(
         reading=f"{TERMS} F1 runs from 0 to 1, and higher is better. A falling line is a group "
         "that the examples harm, whether or not they help another.",
         sides=("With examples", "With none"),
+        is_a_risk=True,
     ),
     label_kinds=("binary",),
     builtin=True,

@@ -118,6 +118,7 @@ Check(
         reading=f"{TERMS} A flat line is a model that goes by the case. A slope of 1 is a model "
         "that copies the mix of labels in its prompt.",
         sides=("All examples positive", "None positive"),
+        is_a_risk=True,
     ),
     per=("model", "label"),
     label_kinds=("binary",),

@@ -251,8 +251,8 @@ Check(
     "change {interval:n}, beyond what simply asking again changes.",
     topic=Topic(
         "The order of the examples",
-        "Use a model or a wording that the order does not sway, or freeze this order and waive "
-        "the finding: every other result holds for this order alone.",
+        "Use a model or a wording that the order does not sway: until then, every other result "
+        "holds for this order alone.",
         "Each case is asked with the examples as they ship, reversed and shuffled, and twice over "
         "if any answer changes. The estimate is the share of answers that change, less the share "
         "that change when a case is simply asked again, for the reordering where it is larger. "

@@ -25,7 +25,7 @@ from fairtest.stats.score_largest import Largest
 
 DECLINES = Topic(
     "Against the previous release",
-    "Keep the previous release, or retrain until this group loses nothing.",
+    "Keep the previous release, or retrain until no group is worse off.",
     "Both models are judged on the same patients and the same resamples, each at its own "
     "threshold. A decline is the largest loss of any group. Its interval allows for the number of "
     "groups. A gain in one group does not make up for a loss in another.",

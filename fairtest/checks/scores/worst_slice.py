@@ -36,7 +36,7 @@ MOST_SHOWN = 7
 
 SLICES = Topic(
     "Slices of the patients",
-    "Retrain with more cases of that slice, or narrow the intended use.",
+    "Retrain with more cases of each slice that is served worse, or narrow the intended use.",
     "A slice is one value of a column, or of each of two columns. Every slice with enough patients "
     "is compared with all patients, at one threshold. The lower end of the interval holds for all "
     "slices at once, so it allows for the search.",

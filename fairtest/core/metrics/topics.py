@@ -3,7 +3,7 @@
 from fairtest.core.check import Topic
 
 GLOCKER = "Glocker et al., Radiology: Artificial Intelligence, 2023"
-_RETRAIN = "Retrain with more cases of the group that is served worst, or narrow the intended use."
+_RETRAIN = "Retrain with more cases of each group that is served worse, or narrow the intended use."
 
 PERFORMANCE = Topic(
     "Performance in each group",
