@@ -24,13 +24,10 @@ def next_steps(
 
     `fix` says how to change the model, where more patients would not help.
     """
-    if not found.measured and not found.insufficient:
-        return []
+    if not found.insufficient and (found.caveats or not found.measured):
+        return []  # No number of patients passes it, and the obstacle names its own remedy.
     target = limit if up_to is None else up_to
     precision, small = found.precision, found.insufficient
-    far = found.low if found.higher_is_better else found.high
-    if not small and not found.is_beyond(far, target):
-        return []  # Only a caveat is in the way, and it names its own remedy.
     if precision is None:
         steps = [_too_small(small) if small else "Audit more patients.", _MERGE * bool(small)]
     elif precision.stopped_for not in (None, limit):
@@ -53,14 +50,19 @@ def _sized(
     room = sign * target - precision.null
     if room <= 0 and precision.null:
         return [f"Over all groups the model is no better than {goal}. {mend}"]
-    fair = precision.required_sample(sign * target, 0, small)
     far, near = (found.high, found.low)[::sign]
     # The part that stays is the cause if it alone keeps the finding from its target.
     alone = far is not None and sign * far - precision.irreducible <= sign * target
+    if precision.irreducible and not precision.cure:
+        if alone and not small:
+            return [f"The {found.quantity} may be {far:z.2f}, and not for lack of patients. {mend}"]
+        precision = precision.model_copy(update={"irreducible": 0.0})
+    fair = precision.required_sample(sign * target, 0, small)
     if fair is None or (precision.irreducible and (alone or precision.irreducible > room / 2)):
         return [precision.cure if precision.irreducible else f"Loosen {goal}: no study meets it."]
 
-    could_be_fair = near is None or sign * near <= precision.null
+    # In a tiny sample the largest of several noisy values is far from the truth.
+    could_be_fair = near is None or sign * near <= precision.null or fair.growth > MOST_GROWTH
     if could_be_fair and target != limit and not small:
         # The bound was made for this sample, so a fair model misses it only by bad luck.
         at_limit = precision.required_sample(sign * target, (sign * limit - precision.null) / room)

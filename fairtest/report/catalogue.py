@@ -114,10 +114,14 @@ class Catalogue:
     def _words_of(self, own: OwnCheck) -> CheckWords:
         name = capitalised(own.title) or heading(own.name)
         if own.metric and own.form:
-            remedy = "Retrain with more cases of the group that is served worst."
+            remedy = "Retrain with more cases of each group that is served worse."
             topic = Topic(f"{self.metric(own.metric).title} in each group", remedy, OWN_METRIC)
         else:
-            topic = Topic(name, "Ask the author of this check what a fail calls for.", method="")
+            topic = Topic(
+                name,
+                "Change the model, or ask the check's author what a fail calls for.",
+                method="",
+            )
         asks = own.asks or "This check was written for this project."
         position = (len(CHECKS), topic.title), len(self._checks)
         return CheckWords(topic, name, asks, own.fault, position, own.metric, own.form)

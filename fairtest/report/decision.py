@@ -162,7 +162,7 @@ class Decision:
             part("Harmed, but only reported", ungated),
             part("Bounded only loosely", self.bounded),
             Part("Not judged", self._not_judged()),
-            Part("What to do", self._to_do(numbered) * with_steps),
+            Part("What to do", self._to_do(numbered) if with_steps else []),
         ]
         return [each for each in made if each.points]
 
@@ -186,14 +186,23 @@ class Decision:
         return f"{self.name(finding)} · limit {limit or 'none'}{bound and f', {bound}'}"
 
     def _to_do(self, numbered: Sequence[Finding]) -> list[Point]:
-        """Findings that have the same step share a line."""
+        """Findings with the same step share a line, and no kind of step goes without one."""
         steps = [(n, step.text) for n, f in enumerate(numbered, 1) if (step := self.step(f))]
+        first_of_kind: dict[object, tuple[Finding, str]] = {}
+        for finding in (*numbered, *self.gated):
+            if step := self.step(finding):
+                topic = step.kind == "remedy" and self.catalogue[finding.check].topic.remedy
+                first_of_kind.setdefault((step.kind, topic), (finding, step.text))
         # With nothing else in the way, the patients at hand may do under wider bounds.
         only_open = {_may_meet_a_bound(f) for f in self.gated if f.blocks} == {True}
-        return [
-            Point(f"For {listed([str(n) for n, _ in alike], len(alike))}: {text}")
+        lines = {
+            text: listed([str(n) for n, _ in alike], len(alike))
             for text, alike in grouped(steps, lambda each: each[1]).items()
-        ] + [Point(WIDER_BOUNDS)] * (only_open and not self.problems)
+        }
+        for finding, text in first_of_kind.values():
+            lines.setdefault(text, self.name(finding))
+        points = [Point(f"For {which}: {text}") for text, which in lines.items()]
+        return points + [Point(WIDER_BOUNDS)] * (only_open and not self.problems)
 
     @cached_property
     def _switched_off(self) -> list[Planned]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from fairtest.core.charts import Chart
 from fairtest.core.collate import distinct, grouped, shared
-from fairtest.core.measurement import Measurement
+from fairtest.core.measurement import Counts, Measurement
 from fairtest.core.stored import Cell
 from fairtest.gate.results import Finding
 from fairtest.report.catalogue import Catalogue
@@ -27,9 +27,7 @@ LONGEST_OPEN_TABLE = 30
 MOST_LINES = 6
 GROUPS = "Values by group"
 CASES = "Cases by group (rows of the data, which the rates are made from)"
-COUNTS = ("tp", "fn", "fp", "tn")
 PREDICTIVE_VALUES = ("ppv", "npv")
-CONTRAST = "The same tests for the disease contrast (never gates)"
 
 
 @dataclass
@@ -205,7 +203,7 @@ def _merge(name: str, members: list[Measurement], catalogue: Catalogue) -> Evide
         if explains or chart.kind != "thresholds"
     )
     listings = [
-        *_by_group(groups),
+        *_by_group(groups, has_counts=any(each.counts for each in members)),
         *_comparisons(members, catalogue),
         *distinct(
             listing_of(table, of_all_classes=bool(each.of_class))
@@ -229,11 +227,10 @@ def _merge(name: str, members: list[Measurement], catalogue: Catalogue) -> Evide
     )
 
 
-def _by_group(groups: dict[str, dict[str, Cell]]) -> list[Listing]:
+def _by_group(groups: dict[str, dict[str, Cell]], *, has_counts: bool) -> list[Listing]:
     """Where there are counts of cases, they and what follows from them stand apart."""
-    has_counts = all(set(COUNTS) <= values.keys() for values in groups.values())
     ends = [key + end for key in PREDICTIVE_VALUES for end in ("", "_low", "_high")]
-    apart = [*COUNTS, *ends] if has_counts else []
+    apart = [*Counts._fields, *ends] if has_counts else []
     cases, rest = [], []
     for group, values in groups.items():
         cases.append(record_of([("group", group), *((k, values[k]) for k in apart if k in values)]))
@@ -246,16 +243,16 @@ def _by_group(groups: dict[str, dict[str, Cell]]) -> list[Listing]:
 
 def _comparisons(members: list[Measurement], catalogue: Catalogue) -> list[Listing]:
     topic = catalogue[members[0].check].topic
-    gating: list[Record] = []
-    contrast: list[Record] = []
+    column, title = topic.aside or ("", "")
+    usual: list[Record] = []
+    aside: list[Record] = []
     # A metric's pairs are its harms. Its `comparisons` would give each a second interval.
     for member in (each for each in members if not (each.metric and each.harms)):
         check = [("check", catalogue[member.check].name)] if members[1:] else []
         for row in member.comparisons:
-            flag = row.get("contrast")
-            pairs = [item for item in row.items() if item != ("contrast", bool(flag))]
-            (contrast if flag is True else gating).append(record_of(check + pairs))
+            pairs = [(key, cell) for key, cell in row.items() if key != column]
+            (aside if row.get(column) else usual).append(record_of(check + pairs))
     return [
-        Listing(topic.comparisons, gating, topic.minor_comparisons, file="comparisons.csv"),
-        Listing(CONTRAST, contrast, file="comparisons.csv"),
+        Listing(topic.comparisons, usual, topic.minor_comparisons, file="comparisons.csv"),
+        Listing(title, aside, file="comparisons.csv"),
     ]

@@ -38,7 +38,8 @@ def prompt_of(found: Measurement) -> str:
     wording = f"template {template[:8]}" if template else "no template"
     if examples is None:
         return f"{wording}, drawn examples"
-    return f"{wording}, {counted(examples, 'fixed example') if examples else 'no examples'}"
+    noun = "retrieved example" if found.prompt.retrieved else "fixed example"
+    return f"{wording}, {counted(examples, noun) if examples else 'no examples'}"
 
 
 def threshold_of(point: OperatingPoint) -> str:

@@ -2,21 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from fairtest.core.collate import distinct
+from fairtest.core.measurement import Counts
 from fairtest.core.phrases import counted, listed, quoted
 from fairtest.core.tuning import Proposal
 from fairtest.gate.mending.options import Obstacle, Options
 from fairtest.gate.results import Finding, Results
 from fairtest.report.basis import BY_GROUP
-from fairtest.report.formatting import joined, number, rounded
+from fairtest.report.formatting import joined, rounded
 from fairtest.report.reasons import problem_sentence
 from fairtest.report.sentences import limit_of
 from fairtest.report.text import aligned
 from fairtest.stats.threshold_search import MOST_J_LOST
 
-_COUNTS = ("fn", "fp", "tp", "tn")
 CAUSES = {
     "beyond": "no thresholds bring the estimates within the limits without costing a group over "
     f"{MOST_J_LOST} of its Youden J. Improve the model, or accept the finding with a waiver.",
@@ -100,27 +98,20 @@ def still_blocked(after: Results) -> str:
 
 def _cases(old: Finding, new: Finding) -> list[list[str]]:
     """Empty unless both count a binary label's decisions, and some count differs."""
-    counts = np.array(
-        [
-            [
-                [number(each.groups.get(group, {}).get(key)) for key in _COUNTS]
-                for each in (old, new)
-            ]
-            for group in new.groups
-        ],
-        float,
-    )
-    if not counts.size or np.isnan(counts).any() or (counts[:, 0] == counts[:, 1]).all():
+    then, now = old.counts, new.counts
+    if then.keys() != now.keys() or then == now:
         return []
-    both = np.vstack([counts, counts.sum(axis=0, keepdims=True)]).astype(int).tolist()
+    rows = [(group, then[group], now[group]) for group in now]
+    totals = (Counts(*map(sum, zip(*each.values(), strict=True))) for each in (then, now))
     return [
-        [group, *map(_change, _shares(*then), _shares(*now))]
-        for group, (then, now) in zip([*new.groups, "(all)"], both, strict=True)
+        [group, *map(_change, _shares(before), _shares(after))]
+        for group, before, after in [*rows, ("(all)", *totals)]
     ]
 
 
-def _shares(fn: int, fp: int, tp: int, tn: int) -> list[tuple[int, int]]:
-    return [(fn, fn + tp), (fp, fp + tn), (tp + fp, fn + fp + tp + tn)]
+def _shares(counts: Counts) -> list[tuple[int, int]]:
+    tp, fn, fp, tn = counts
+    return [(fn, fn + tp), (fp, fp + tn), (tp + fp, sum(counts))]
 
 
 def _change(then: tuple[int, int], now: tuple[int, int]) -> str:

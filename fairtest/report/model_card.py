@@ -54,7 +54,7 @@ def _groups(findings: Sequence[Finding], decision: Decision) -> str:
     values = [each for finding in findings if not finding.unmeasured for each in finding.values]
     found = {(each.of_class, each.group, each.metric): each for each in reversed(values)}
     metrics = distinct([*(each.metric for each in values), *(f.metric or "" for f in findings)])
-    sizes = {name: own.get("patients") for f in findings for name, own in f.groups.items()}
+    sizes = {name: size for finding in findings for name, size in finding.patients.items()}
     small = {each.group for finding in findings for each in finding.insufficient}
     unit = next((f" ({finding.unit})" for finding in findings if finding.unit), "")
     rows = [

@@ -1,32 +1,43 @@
 """The one next step of a finding that blocks. Every output gives the same."""
 
 import json
-from dataclasses import dataclass
+import shlex
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from typing import Literal
 
-from fairtest.core.phrases import quoted
+from fairtest.core.collate import distinct
+from fairtest.core.phrases import listed, quoted
 from fairtest.gate.mending.tunable import is_tunable
 from fairtest.gate.results import Finding, Results
 from fairtest.report.advice import next_steps
 from fairtest.report.catalogue import Catalogue
 from fairtest.report.explanations import ranked_worse
+from fairtest.report.sentences import MOST_GROUPS, surely_beyond
 
 WAIVER_DAYS = 90
-_UNTIL_THEN = "To release before then, add a waiver."
 _REMOVE = "Remove the cause that it names, and audit again."
-_ONLY_REPORT = (
-    "Get each classifier that uses these features through the gap checks. Then add a rule by "
-    "which this shift is only reported."
+_AGAIN = "Audit again once the model can be reached. Only what failed is sent again."
+_READ_ALL = (
+    "Audit again with `--fairtest-cases=cases.jsonl`, read the replies in that file, and change "
+    "the prompt or how its replies are read."
+)
+_READ_WRONG = (
+    "Read those groups' replies in the file that `--fairtest-cases=cases.jsonl` writes, and change "
+    "the prompt or the model."
 )
 _LAPSED = {
-    "expired": "Decide again: give its waiver a later `expires`, or mend the model.",
-    "exceeded": "Decide again: widen its waiver to what is found now, or mend the model.",
-    "ambiguous": "Make its waiver name this finding alone, by `model`, `label`, `by` or `test`.",
+    "expired": "Decide again: give its waiver a later `expires`, or mend the model and delete it.",
+    "exceeded": "Decide again: replace its waiver with one for what is found now, or mend the "
+    "model.",
+    "ambiguous": "Replace its waiver with one that names this finding alone.",
 }
 
 
 @dataclass(frozen=True)
 class Step:
+    kind: Literal["waiver", "mend", "remedy", "sample", "replies", "rerun", "cause"]
+    """Steps of one kind differ only in their names and figures, or in the topic of a remedy."""
     text: str
     config: str = ""
     """The TOML to add, where the step names a waiver or a rule."""
@@ -35,82 +46,104 @@ class Step:
 def next_step(finding: Finding, results: Results, catalogue: Catalogue) -> Step | None:
     if not finding.blocks:
         return None
-    if finding.lapsed_waiver:
-        return Step(_LAPSED[finding.lapsed_waiver.state])
+    if lapsed := finding.lapsed_waiver:
+        lines = "" if lapsed.state == "expired" else _waiver(finding, results)
+        return Step("waiver", _LAPSED[lapsed.state], lines)
     fix = _fix(finding, results, catalogue)
     # A threshold that surely treats the groups apart is cheaper to move than to measure better.
     is_offset = finding.diagnosis and finding.diagnosis.cause == "threshold"
     has_obstacle = finding.caveats or finding.insufficient
-    if finding.verdict == "fail" or (is_offset and is_tunable(finding) and not has_obstacle):
+    if finding.verdict == "fail" or (is_offset and fix.kind == "mend" and not has_obstacle):
         return fix
     if step := _of_replies(finding):
         return step
     assert finding.limit is not None
     up_to = None if finding.default_bound else finding.up_to
-    sized = next_steps(finding, finding.limit, up_to, fix=fix.text)
-    if sized and (finding.measured or finding.insufficient):
-        return Step(sized[0], fix.config if fix.text in sized[0] else "")
+    if sized := next_steps(finding, finding.limit, up_to, fix=fix.text):
+        return replace(fix, text=sized[0]) if fix.text in sized[0] else Step("sample", sized[0])
     if finding.measured:
-        return Step(f"{_REMOVE} If you cannot, add a waiver.", _waiver(finding, results))
-    return Step(_REMOVE)
+        return Step("cause", f"{_REMOVE} If you cannot, add a waiver.", _waiver(finding, results))
+    return Step("cause", _REMOVE)
 
 
 def _fix(finding: Finding, results: Results, catalogue: Catalogue) -> Step:
     """What changes the model's own behaviour, where more patients would not help."""
-    remedy = " ".join(finding.remedy) or catalogue[finding.check].topic.remedy
-    if finding.shift_diagnosis:
-        rule = f'[[rules]]\n{_scope(finding)}role = "report"\nwhy = "…"'
-        return Step(_ONLY_REPORT, rule)
-    if tuning := _tuning(finding, results):
-        return Step(f"Run `fairtest mend`, which tries {tuning} and shows the cost to each group.")
-    if finding.prompt and finding.metric and not (finding.remedy or finding.previous):
-        remedy = (
-            "Read the replies for that group in the file that `--fairtest-cases=cases.jsonl` "
-            "writes, and change the prompt or the model."
+    topic, waiver = catalogue[finding.check].topic, _waiver(finding, results)
+    if finding.remedy:
+        remedy = " ".join(finding.remedy)
+    elif topic.is_a_risk:
+        rule = f'[[rules]]\n{_keys(finding, previous=None)}role = "report"\nwhy = "…"'
+        return Step("remedy", f'{topic.remedy} Then give this check role = "report".', rule)
+    elif tuning := _tuning(finding, results):
+        text = f"Run `{_mend(finding, results)}`, which tries {tuning} and shows the cost to each "
+        return Step(
+            "mend", text + "group. If none passes, change the model or add a waiver.", waiver
         )
-    elif (cause := finding.diagnosis) and cause.cause == "ranking":
-        remedy = (
-            f"Retrain with more cases where {finding.by} is {quoted(ranked_worse(cause))}: the "
-            "model tells them apart less well, which no threshold mends."
-        )
-    return Step(f"{remedy} {_UNTIL_THEN}", _waiver(finding, results))
+    elif finding.prompt and finding.metric and not finding.previous:
+        remedy = _READ_WRONG
+    else:
+        remedy = _retraining(finding) or topic.remedy
+    return Step("remedy", f"{remedy} To release before then, add a waiver.", waiver)
 
 
 def _tuning(finding: Finding, results: Results) -> str:
     """What `fairtest mend` can try for it, if anything."""
-    if finding.remedy or finding.previous or not finding.operating_point:
+    is_planned = any(each.model == finding.model for each in results.plan.findings)
+    if finding.previous or not (finding.operating_point and is_planned):
         return ""
-    if finding.prompt and finding.prompt.examples:
+    if (prompt := finding.prompt) and prompt.examples and not prompt.retrieved:
         return "other examples"
-    if results.plan.family_of(finding.model) != finding.model and finding.form == "gap":
-        return "weighting the rows that the head is trained on"
+    if results.plan.family_of(finding.model) != finding.model:
+        return "weights for the head's training rows" if finding.form == "gap" else ""
     is_ranking = finding.diagnosis and finding.diagnosis.cause == "ranking"
-    return "other thresholds" if is_tunable(finding) and not is_ranking else ""
+    has_keys = finding.model in results.plan.models
+    return "other thresholds" if has_keys and is_tunable(finding) and not is_ranking else ""
+
+
+def _mend(finding: Finding, results: Results) -> str:
+    """Without --model it would audit the config's models, which need not be those at hand."""
+    plan = results.plan
+    model = plan.family_of(finding.model) or ""
+    is_chosen = plan.models_left_out or model not in plan.models
+    return "fairtest mend" + (f" --model={shlex.quote(model)}" if is_chosen else "")
+
+
+def _retraining(finding: Finding) -> str:
+    cause = finding.diagnosis
+    if not (cause and cause.cause == "ranking"):
+        return ""
+    others = (harm.group for harm in surely_beyond(finding) if harm.group != cause.group)
+    worst, *rest = map(quoted, distinct([ranked_worse(cause), *others]))
+    also = f" Add cases of {listed(rest, MOST_GROUPS)} too." if rest else ""
+    return (
+        f"Retrain with more cases where {finding.by} is {worst}: the model tells them apart less "
+        f"well, which no threshold mends.{also}"
+    )
 
 
 def _of_replies(finding: Finding) -> Step | None:
-    """Where a model's replies are why nothing was measured, more patients would not help."""
+    """Where a model's replies are in the way, more patients would not help."""
     count = next((table.answers for table in finding.tables if table.answers), None)
-    if count is None or finding.measured or not finding.unmeasured:
+    if count is None:
         return None
     unread = count.asked - count.answered - count.failed
-    if count.failed > unread:
-        return Step("Audit again once the model can be reached. Only what failed is sent again.")
-    if finding.insufficient and not unread:
-        return None
-    return Step(
-        "Audit again with `--fairtest-cases=cases.jsonl`, read the replies in that file, and "
-        "change the prompt or how its replies are read."
-    )
+    is_widened = finding.precision and finding.precision.irreducible
+    if count.failed > unread and (finding.unmeasured or is_widened):
+        return Step("rerun", _AGAIN)
+    is_own_code = finding.prompt and finding.prompt.own_pipeline
+    has_other_cause = finding.insufficient or finding.caveats or is_own_code
+    if finding.unmeasured and (unread or not has_other_cause):
+        return Step("replies", _READ_ALL)
+    return None
 
 
 def _waiver(finding: Finding, results: Results) -> str:
     today = results.runs[0].started.date() if results.runs else date.today()
-    expires = today + timedelta(WAIVER_DAYS)
-    scope = _scope(finding, previous=finding.previous)
-    return f'[[waivers]]\n{scope}reason = "…"\nexpires = {expires}'
+    is_shared = sum(each.scope == finding.scope for each in results.checks) > 1
+    keys = _keys(finding, test=finding.test if is_shared else None)
+    return f'[[waivers]]\n{keys}reason = "…"\nexpires = {today + timedelta(WAIVER_DAYS)}'
 
 
-def _scope(finding: Finding, **more: str | None) -> str:
-    named = {key: getattr(finding, key) for key in ("check", "model", "label", "by")} | more
+def _keys(finding: Finding, **more: str | None) -> str:
+    named = finding.scope._asdict() | more
     return "".join(f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in named.items() if v)

@@ -25,6 +25,10 @@ COLOURS = {"fail": "red", "inconclusive": "yellow", "open": "yellow", "pass": "g
 BOLD, YELLOW = {"bold": True}, {"yellow": True}
 MOST_POINTS = 5
 MOST_ROWS = 30
+NOT_HOSTED = (
+    "No hosted model is under audit, so no cost is estimated and no budget applies. A plan does "
+    "not run a model's own code, which may send requests or cost money."
+)
 UNFINISHED = "The audit started and did not finish: it is still running, or it died."
 
 
@@ -60,7 +64,7 @@ def plan_lines(usages: list[Usage], budget: float) -> list[Line]:
     lines = [_usage(usage, "to send", "about ") for usage in usages]
     cost = sum(max(usage.cost or 0, usage.most_cost or 0) for usage in usages)
     if not usages:
-        lines.append("No hosted model is under audit, so there is nothing to send.")
+        lines.append(NOT_HOSTED)
     elif cost > budget:
         lines.append(f"That is over the budget of ${budget:,.2f}. Raise `budget` under [hosted].")
     else:

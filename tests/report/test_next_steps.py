@@ -167,7 +167,7 @@ def test_a_shift_is_only_reported_once_its_classifier_passes(audit):
     np.save(audit.project.path / "features.npy", features)
     config = CONFIG + 'embeddings = "features.npy"\n[embedding_shift]\ntsne = false\n'
     assert audit.run(table, config) == 1
-    assert "only reported" in audit.step()
+    assert 'role = "report"' in audit.step()
     page = Page((audit.folder / "report.html").read_text())
     assert "misses and false alarms by sex: 2 passed." in page.first_screen
     assert not re.search(r"\bmodes?\b|KS|AUC", page.first_screen.partition("What was audited")[0])
