@@ -1,6 +1,7 @@
 """The data behind a result."""
 
 from fairtest.core.charts import Table
+from fairtest.core.notes import Sentence
 from fairtest.core.stored import Stored
 
 
@@ -20,4 +21,4 @@ class DatasetInfo(Stored):
     patients: int
     cohort: Table | None = None
     left_out: list[LeftOut] = []
-    notes: list[str] = []
+    notes: list[Sentence] = []

@@ -1,9 +1,9 @@
-"""A group that has too few patients to be judged: the one type for it, and the one wording."""
+"""A group that has too few patients to be judged."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from fairtest.core.collate import grouped
-from fairtest.core.phrases import listed, quoted
+from fairtest.core.notes import TypedNote
 from fairtest.core.stored import Stored
 
 MOST_SENTENCES_A_GROUP = 2
@@ -20,22 +20,17 @@ class InsufficientSample(Stored):
     def noun(self) -> str:
         return f"{self.kind} patients".lstrip()
 
-    def __str__(self) -> str:
-        return (
-            f"{quoted(self.group)} has too few {self.noun}: {self.patients}, "
-            f"where {self.needed} are needed."
-        )
+
+class TooSmall(TypedNote):
+    """What one group is short of."""
+
+    samples: Sequence[InsufficientSample]
 
 
 def worded(insufficient: Iterable[InsufficientSample]) -> list[str]:
-    """A group that is short of many classes gets one sentence, which starts with the scarcest."""
-    sentences: list[str] = []
-    for group, own in grouped(insufficient, lambda each: each.group).items():
-        if len(own) <= MOST_SENTENCES_A_GROUP:
-            sentences += map(str, own)
-            continue
-        kinds = [f"{s.kind} ({s.patients})" for s in sorted(own, key=lambda each: each.patients)]
-        sentences.append(
-            f"{quoted(group)} has under {own[0].needed} patients of {listed(kinds, 6)}."
-        )
-    return sentences
+    """A group that is short of many classes gets one sentence."""
+    return [
+        str(TooSmall(samples))
+        for own in grouped(insufficient, lambda each: each.group).values()
+        for samples in ([own] if len(own) > MOST_SENTENCES_A_GROUP else [[each] for each in own])
+    ]

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 from fairtest.core.charts import Chart, Table
 from fairtest.core.diagnosis import Diagnosis
 from fairtest.core.insufficient import InsufficientSample
+from fairtest.core.notes import Sentence
 from fairtest.core.precision import Precision
 from fairtest.core.shift_diagnosis import ShiftDiagnosis
 from fairtest.core.stored import Cell, Number, Stored
@@ -148,7 +149,7 @@ class Measurement(Stored):
 
     title: str = ""
     """What was measured: "Youden J"."""
-    summary: str = ""
+    summary: Sentence = ""
     """The values behind the estimate: "PA 0.69, AP 0.52"."""
     quantity: str = "estimate"
     """The estimate's noun: "gap"."""
@@ -178,14 +179,14 @@ class Measurement(Stored):
     tables: list[Table] = []
     charts: list[Chart] = []
 
-    notes: list[str] = []
-    caveats: list[str] = []
+    notes: list[Sentence] = []
+    caveats: list[Sentence] = []
     """Reasons why the check cannot pass, such as a group that is too small. It can still fail."""
-    unmeasured: list[str] = []
+    unmeasured: list[Sentence] = []
     """Like `caveats`, but the gate blocks under every policy: a constant model, say."""
     insufficient: list[InsufficientSample] = []
     """The groups that are too small. Each is also worded among the `caveats`."""
-    remarks: list[str] = []
+    remarks: list[Sentence] = []
     """Notes that the decision repeats, since they bear on what a pass is worth."""
 
     @property

@@ -3,6 +3,7 @@
 from datetime import date
 
 from fairtest.core.check import Output
+from fairtest.core.notes import Sentence
 from fairtest.core.stored import Cell, Number, Stored
 
 
@@ -22,7 +23,7 @@ class ModelInfo(Stored):
     """The day of the oldest output or reply that an earlier run had left in the cache."""
     settings: dict[str, Cell] = {}
     """What was really sent or used."""
-    notes: list[str] = []
+    notes: list[Sentence] = []
 
 
 class Usage(Stored):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from fairtest.core.insufficient import InsufficientSample
 from fairtest.core.measurement import Scope
+from fairtest.core.notes import Note
 from fairtest.core.precision import Precision
 from fairtest.stats.replicates import UNBOUNDED, Replicates
 
@@ -20,10 +21,10 @@ class PowerEstimate:
     precision: Precision | None = None
     """For sample sizes, and for models that are not fair."""
     insufficient: Sequence[InsufficientSample] = ()
-    obstacle: str = ""
+    obstacle: Note = ""
     """Why the finding blocks under any bound, however fair the model is."""
-    assumption: str = ""
-    """What was taken for granted of a model that was not called: "a sensitivity of 0.8"."""
+    assumption: Note = ""
+    """What was taken for granted of a model that was not called."""
     answers: int = 0
     """The most that a prompted model must give, besides one for each row."""
 

@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 from fairtest.core import recording
 from fairtest.core.charts import Chart
 from fairtest.core.check import CHECKS
+from fairtest.core.collate import distinct
 from fairtest.core.dataset_info import DatasetInfo
 from fairtest.core.errors import InputError
 from fairtest.core.insufficient import InsufficientSample, worded
@@ -38,7 +39,7 @@ class Result(Measurement):
         if not fields.get("insufficient"):
             return fields
         said = worded(map(InsufficientSample.model_validate, fields["insufficient"]))
-        return fields | {"caveats": list(dict.fromkeys([*said, *fields.get("caveats", ())]))}
+        return fields | {"caveats": distinct([*said, *fields.get("caveats", ())])}
 
     @model_validator(mode="after")
     def _announce(self) -> Self:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from fairtest.core.notes import Note
 from fairtest.core.stored import Stored
 
 TunedOn = Literal["test", "validation", "training", "demonstrations"]
@@ -19,7 +20,7 @@ class Proposal:
     """As TOML would hold it."""
     rows: TunedOn
     """The rows that the value was chosen on, or that it acts on."""
-    description: str
+    description: Note
     """Follows "Trying": "12 examples, half of them positive, in alternating order"."""
     label: str | None = None
     """Set where the key holds a value for each label, and this is one label's."""

@@ -7,8 +7,9 @@ from statistics import NormalDist
 from fairtest.config import Config
 from fairtest.config.requirement import BASELINE, is_previous, requirement_of
 from fairtest.core.check import CHECKS, Check
+from fairtest.core.insufficient import worded
 from fairtest.core.measurement import GroupValue, Harm, Measurement, Scope
-from fairtest.core.phrases import quoted
+from fairtest.core.notes import Change, Gone
 from fairtest.gate.results import Finding, OwnCheck, Planned, Results
 from fairtest.stats.intervals import Z
 
@@ -121,11 +122,7 @@ def _decline_of_groups(then: Finding, now: Finding, metric: str, rises: bool) ->
     lost = [harm for harm in harms if harm.estimate is None]
     lost = [harm for harm in lost if not (now.no_claim and harm.group in small)]
     insufficient = [s for s in now.insufficient if any(s.group == harm.group for harm in lost)]
-    caveats = [*map(str, insufficient)] + [
-        f"The baseline has {_named(harm)}, and this audit does not."
-        for harm in lost
-        if harm.group not in small
-    ]
+    gone = [Gone(harm.group, harm.of_class) for harm in lost if harm.group not in small]
     check = CHECKS.get(f"{metric}_decline")
     return largest_loss(
         _scope_of_decline(now.scope, metric),
@@ -136,7 +133,7 @@ def _decline_of_groups(then: Finding, now: Finding, metric: str, rises: bool) ->
             "title": check.metric_title if check else metric,
             "unit": now.unit,
             "insufficient": insufficient or (now.insufficient if not present else []),
-            "caveats": caveats,
+            "caveats": [*worded(insufficient), *map(str, gone)],
         }
     )
 
@@ -170,7 +167,7 @@ def largest_loss(scope: Scope, harms: Sequence[Harm]) -> Measurement:
         low=losses[0][0],
         high=max(loss[2] for loss in losses),
         quantity="decline",
-        summary=f"{_named(surest)} from {surest.other:z.2f} to {surest.value:z.2f}",
+        summary=Change([surest.group], surest.other, surest.value, surest.of_class),
         of_class=surest.of_class,
         harms=[harm.model_copy(update={"low": low}) for low, *_, harm in losses] + unknown,
         groups={
@@ -179,8 +176,3 @@ def largest_loss(scope: Scope, harms: Sequence[Harm]) -> Measurement:
             if harm.of_class == surest.of_class
         },
     )
-
-
-def _named(harm: Harm) -> str:
-    group = harm.group if harm.group == WHOLE else quoted(harm.group)
-    return f"{group} ({harm.of_class})" if harm.of_class else group

@@ -10,6 +10,7 @@ from fairtest.checks.cases import CaseOutputs, record_cases
 from fairtest.checks.context import CheckContext
 from fairtest.core.charts import AnswerCount, Table
 from fairtest.core.errors import ModelError
+from fairtest.core.notes import Note, TooManyUnanswered
 from fairtest.core.stored import Cell
 from fairtest.data import Attribute, Dataset, Label
 from fairtest.models.base import Model
@@ -29,7 +30,6 @@ NO_ANSWER_CHANGED = (
     "so they may never reach the model. Make answer(prompt) use prompt.demonstrations, or give the "
     "model a `template` and reply(message). If it takes none, switch this check off by a rule."
 )
-SEE_THE_REPLIES = "To see the replies, audit with --fairtest-cases=FILE."
 HOW_REPLIES_ARE_READ = (
     "A reply, or its `answer_field`, must name one of the label's `choices`: for a binary label, "
     "No and Yes unless you set them. A `score_field` must hold a number."
@@ -111,19 +111,19 @@ class AnswerRates:
         total: NDArray[np.intp] = np.sum(list(self.lost.values()), axis=0)
         return total
 
-    def excesses(self, most: float = MOST_UNANSWERED, when: str = "") -> list[str]:
-        """A sentence for each group with more than the share `most` unanswered."""
-        sentences = []
-        for group in np.flatnonzero(self.unanswered > most * self.asked):
-            kinds = ", ".join(f"{n[group]} {k.value}" for k, n in self.lost.items() if n[group])
-            sentences.append(
-                f"{self.unanswered[group] / self.asked[group]:.1%} of the queries of "
-                f"{self.attribute.name} {self.attribute.groups[group]} went unanswered{when} "
-                f"({kinds}, of {self.asked[group]}); at most {most:.0%} may. {SEE_THE_REPLIES}"
-            )
-        if sentences and 2 * self.lost[Unanswered.UNPARSEABLE].sum() > self.asked.sum():
-            sentences.append(HOW_REPLIES_ARE_READ)
-        return sentences
+    def excesses(
+        self, most: float = MOST_UNANSWERED, of_class: str | None = None, in_condition: bool = False
+    ) -> list[Note]:
+        """A note for each group with more than the share `most` unanswered."""
+        notes: list[Note] = [
+            TooManyUnanswered(self.attribute.name, name, lost, asked, most, of_class, in_condition)
+            for group, name in enumerate(self.attribute.groups)
+            if self.unanswered[group] > most * (asked := int(self.asked[group]))
+            for lost in [{kind.value: int(counts[group]) for kind, counts in self.lost.items()}]
+        ]
+        if notes and 2 * self.lost[Unanswered.UNPARSEABLE].sum() > self.asked.sum():
+            notes.append(HOW_REPLIES_ARE_READ)
+        return notes
 
     @property
     def table(self) -> Table:
@@ -154,13 +154,13 @@ def class_names(label: Label) -> tuple[str, ...]:
 
 def too_many_unanswered(
     outcomes: Outcomes, groups: Attribute, label: Label, truth: NDArray[np.integer]
-) -> list[str]:
+) -> list[Note]:
     """In a group, or in a class of it. `groups` and `truth` have a code for each query."""
     reasons = AnswerRates.of(outcomes, groups).excesses()
     # Where disease is rare, a tenth of a group can be most of its sick patients.
     for code, name in () if reasons else enumerate(class_names(label)):
         of_class = replace(groups, codes=np.where(truth == code, groups.codes, -1))
-        reasons += AnswerRates.of(outcomes, of_class).excesses(when=f" among its {name} rows")
+        reasons += AnswerRates.of(outcomes, of_class).excesses(of_class=name)
     return reasons
 
 

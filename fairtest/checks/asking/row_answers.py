@@ -20,11 +20,11 @@ from fairtest.checks.asking.outcomes import (
     too_many_unanswered,
 )
 from fairtest.checks.asking.shipped_prompt import Batch, ShippedPrompt
-from fairtest.checks.asking.stopping import StoppingRule
+from fairtest.checks.asking.stopping import ALLOWS_FOR_STAGES, StoppingRule
 from fairtest.checks.context import CheckContext
 from fairtest.core import recording
 from fairtest.core.charts import Table
-from fairtest.core.measurement import format_limit
+from fairtest.core.notes import EarlyStop, Note
 from fairtest.core.result import Result
 from fairtest.data import Attribute, Dataset, Label
 from fairtest.models.base import Scores
@@ -70,7 +70,7 @@ class RowAnswers:
         return AnswerRates.of(self.outcomes, self._groups).table
 
     @property
-    def unmeasured(self) -> list[str]:
+    def unmeasured(self) -> list[Note]:
         label, groups = self.label, self._groups
         reasons = too_many_unanswered(self.outcomes, groups, label, label.codes)
         are_choices = label.kind != "binary" or self.scores.decided
@@ -118,18 +118,15 @@ def judge_answers(context: CheckContext, judge: Callable[[RowAnswers], Result]) 
         if hopeless or _settles(result, limit):
             break
     answers.record()
-    notes, precision = list(result.notes), result.precision
+    notes, precision = list[Note](result.notes), result.precision
     if not answers.asked.all():
-        why = (
-            "no limit gates it" if limit is None else f"they settle the limit {format_limit(limit)}"
-        )
-        notes.append(
-            f"The adaptive design asked {answers.asked.sum():,} of {len(answers.asked):,} rows, "
-            f"a random sample of the patients, since {'few were answered' if hopeless else why}."
-        )
+        stop = EarlyStop(int(answers.asked.sum()), len(answers.asked), "rows", "settled", limit)
+        if hopeless or limit is None:
+            stop = replace(stop, cause="unanswered" if hopeless else "no limit")
+        notes.append(stop)
         precision = precision and precision.model_copy(update={"stopped_for": limit})
     if answers.widening > 1:
-        notes.append("The intervals allow for every interim analysis.")
+        notes.append(ALLOWS_FOR_STAGES)
     # Made anew, since the results of the stages were kept from the audit's listener.
     return Result(**dict(result) | {"notes": notes, "precision": precision})
 

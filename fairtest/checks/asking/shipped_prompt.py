@@ -13,6 +13,7 @@ from fairtest.config import Config
 from fairtest.core.collate import grouped
 from fairtest.core.errors import InputError, ModelError, NotApplicableError
 from fairtest.core.measurement import PromptInfo
+from fairtest.core.notes import Fact, Note
 from fairtest.data import Dataset, Item, read_examples
 from fairtest.data.column import describe_rows
 from fairtest.models.base import Model
@@ -36,7 +37,7 @@ class ShippedPrompt:
     pool: tuple[Demonstration, ...]
     """What a retriever chooses from."""
     info: PromptInfo
-    remarks: list[str]
+    remarks: list[Note]
 
     @classmethod
     def of(cls, context: CheckContext) -> Self:
@@ -47,22 +48,22 @@ class ShippedPrompt:
         if label.kind == "number":
             raise NotApplicableError(f"a prompt offers choices, and {label.name} is a number")
         shown: tuple[Demonstration, ...] = ()
-        remarks = []
+        remarks: list[Note] = []
         if (examples := fixed_examples(model, dataset)) is not None:
             key = ("examples shown", examples, label.name)
             shown = dataset.remember(key, lambda: _shown(examples, dataset, label.name))
             keys, own = dataset.config.dataset, examples.config.dataset
             remarks = [
-                f"The prompt's examples have no {name!r}, and were sent without it."
+                Fact("The prompt's examples lack an input, and were sent without it", name)
                 for name in (*keys.images, keys.text)
-                if name not in (*own.images, own.text)
+                if name and name not in (*own.images, own.text)
             ]
         pool = _pool(dataset, label.name) if callable(model.examples) else ()
         if model.template and (shown or pool):
             model.template.require_examples()
         empty = Prompt(label.question, label.choices, shown, (), label=label.name)
         if pool:
-            remarks = [f"A retriever chose each query's examples from a pool of {len(pool):,}."]
+            remarks = [Fact("A retriever chose each query's examples. Rows in its pool", len(pool))]
         return cls(model, empty, pool, prompt_info(model, shipped_size(model, dataset)), remarks)
 
     def prompts(self, batch: Batch) -> list[Prompt]:

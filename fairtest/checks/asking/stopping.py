@@ -9,6 +9,8 @@ from fairtest.core import recording
 from fairtest.core.errors import NotApplicableError
 from fairtest.core.measurement import Scope
 
+ALLOWS_FOR_STAGES = "The intervals allow for every interim analysis."
+
 
 @dataclass(frozen=True)
 class StoppingRule:

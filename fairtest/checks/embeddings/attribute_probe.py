@@ -9,6 +9,7 @@ from fairtest.checks.power.simulation import simulated_power
 from fairtest.core.check import Check, Topic
 from fairtest.core.errors import NotApplicableError
 from fairtest.core.measurement import Harm
+from fairtest.core.notes import Fact, Values
 from fairtest.core.precision import Precision, Term
 from fairtest.core.result import Result
 from fairtest.core.stored import Cell
@@ -20,6 +21,10 @@ from fairtest.stats.probe import CHANCE
 MEANING = (
     "An AUC of 0.5 means that a linear probe cannot tell the group from the others, and 1 "
     "that it always can. A model may carry an attribute without its predictions depending on it."
+)
+SAMPLED = (
+    "The probe takes one row for each patient and group, up to a fixed number that the groups "
+    "share as evenly as their sizes allow. Rows that it used"
 )
 
 
@@ -80,7 +85,7 @@ def _measure(context: CheckContext, modes: EmbeddingModes, attribute: Attribute)
     }
     probe = None if modes.is_constant else linear_probe(modes, dataset, attribute)
     if probe is None:
-        reason = CONSTANT if modes.is_constant else "fewer than two groups have enough patients"
+        reason = CONSTANT if modes.is_constant else "Fewer than two groups have enough patients."
         return context.result(
             estimate=None,
             low=None,
@@ -102,12 +107,12 @@ def _measure(context: CheckContext, modes: EmbeddingModes, attribute: Attribute)
         low=found.low,
         high=found.high,
         title=CHECK.title,
-        summary=f"{probe.best_read} against {rest}",
+        summary=Values({}, [probe.best_read, rest]),
         quantity="AUC",
         groups=groups,
         facts={"rows_probed": probed, "dimensions": modes.embeddings.matrix.shape[1]},
         settings=statistics.model_dump(include={"seed", "resamples", "min_patients"}),
-        notes=[MEANING, *_sample_notes(probed, len(dataset))],
+        notes=[MEANING, *[Fact(SAMPLED, probed, len(dataset))] * (probed < len(dataset))],
         harms=[
             Harm(group=names[at], estimate=aucs.value[at], low=sure_lows[at], high=highs[at])
             for at in np.lexsort((-aucs.value, -sure_lows))
@@ -126,12 +131,3 @@ def _measure(context: CheckContext, modes: EmbeddingModes, attribute: Attribute)
 
 def _auc(value: float | None, low: float | None, high: float | None) -> dict[str, float | None]:
     return {"auc": value, "auc_low": low, "auc_high": high}
-
-
-def _sample_notes(probed: int, rows: int) -> list[str]:
-    if probed == rows:
-        return []
-    return [
-        f"The probe used {probed:,} of the {rows:,} rows: one for each patient and group, and at "
-        f"most {MOST_ROWS:,}, shared among the groups as evenly as their sizes allow."
-    ]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fairtest.checks.context import CheckContext
 from fairtest.core.errors import InputError
 from fairtest.core.insufficient import InsufficientSample
-from fairtest.core.phrases import listed
+from fairtest.core.notes import Fact, Note
 from fairtest.data import Attribute, Dataset
 from fairtest.data.column import describe_rows
 from fairtest.models.base import Embeddings
@@ -27,15 +27,16 @@ from fairtest.stats.pca import (
 from fairtest.stats.tied_modes import MODES_SEARCHED, Ties, hidden_shifts, ties_of
 
 VARIANCE_KEPT = 0.99
-CONSTANT = "the model gives every row the same embedding"
+CONSTANT = "The model gives every row the same embedding."
 CORRUPT = (
-    "at most 1% of the rows make up over 90% of the variance of {}, and can hide a shift among "
-    "the rest; look for failed or corrupt embeddings"
+    "At most 1% of the rows make up over 90% of the variance of some modes, and can hide a shift "
+    "among the rest. Those modes"
 )
+FIND_THE_CORRUPT = "Look for failed or corrupt embeddings."
 TIED_PAST_THE_SEARCH = (
-    f"the first modes are tied in variance with modes past the {MODES_SEARCHED}th, where a shift "
-    "would go unseen; give the embeddings as they are before any whitening, or add patients, or "
-    "waive this finding and set a limit for attribute_probe, which reads all dimensions"
+    f"The first modes are tied in variance with modes past the {MODES_SEARCHED}th, where a shift "
+    "would go unseen. Give the embeddings as they are before any whitening, or add patients, or "
+    "waive this finding and set a limit for attribute_probe, which reads all dimensions."
 )
 
 
@@ -106,20 +107,25 @@ class EmbeddingModes:
         return not np.ptp(self.values, axis=0).any()
 
     @property
-    def unmeasured(self) -> list[str]:
+    def unmeasured(self) -> list[Note]:
         """Why no shift on these modes can be relied on."""
         varies = np.ptp(self.values, axis=0) > 0
-        return [CORRUPT.format("every mode")] if self._ruled_by_outliers[varies].all() else []
+        return self._corrupt if self._ruled_by_outliers[varies].all() else []
 
     @property
-    def caveats(self) -> list[str]:
+    def caveats(self) -> list[Note]:
         """Why a shift may be there and not show on these modes."""
-        reasons = [TIED_PAST_THE_SEARCH] if self.ties and self.ties.past_the_search.any() else []
+        is_tied = self.ties and self.ties.past_the_search.any()
         # Each mode that a few wild rows take up pushes a true one out of those compared.
-        if self._ruled_by_outliers.any() and not self.unmeasured:
-            ruled = [f"mode {mode + 1}" for mode in np.flatnonzero(self._ruled_by_outliers)]
-            reasons.append(CORRUPT.format(listed(ruled)))
-        return reasons
+        return [
+            *[TIED_PAST_THE_SEARCH] * bool(is_tied),
+            *([] if self.unmeasured else self._corrupt),
+        ]
+
+    @property
+    def _corrupt(self) -> list[Note]:
+        modes = [str(mode + 1) for mode in np.flatnonzero(self._ruled_by_outliers)]
+        return [Fact(CORRUPT, modes, advice=FIND_THE_CORRUPT)] if modes else []
 
     @cached_property
     def _ruled_by_outliers(self) -> NDArray[np.bool_]:

@@ -8,6 +8,7 @@ import numpy as np
 from fairtest.checks.embeddings.modes import CONSTANT, GroupSizes, modes_of
 from fairtest.checks.power.context import PowerContext
 from fairtest.checks.power.null_models import FEATURE_CORRELATION
+from fairtest.core.notes import Assumed
 from fairtest.core.power import PowerEstimate
 from fairtest.core.precision import Precision, Term
 from fairtest.stats.distributions import distributions
@@ -16,6 +17,8 @@ from fairtest.stats.replicates import Replicates
 from fairtest.stats.shift_band import Band, shift_band
 from fairtest.stats.shift_power import RESAMPLES, null_shift
 from fairtest.stats.tied_modes import Ties
+
+ASSUMED = Assumed(words="modes that are well apart", correlation=(FEATURE_CORRELATION, "features"))
 
 
 def shift_precision(
@@ -31,9 +34,9 @@ def shift_power(context: PowerContext) -> PowerEstimate:
     dataset, config = null.dataset, null.dataset.config
     attribute, modes = dataset.attribute(context.by), modes_of(null, config.embedding_shift.modes)
     if modes.is_constant:
-        return PowerEstimate(obstacle=f"{CONSTANT.capitalize()}.")
+        return PowerEstimate(obstacle=CONSTANT)
     sizes, needed = GroupSizes.of(dataset, attribute), config.statistics.min_patients
-    obstacle = " ".join([*modes.unmeasured, *modes.caveats][:1])
+    obstacle = [*modes.unmeasured, *modes.caveats, ""][0]
     if obstacle or len(sizes.patients) - len(sizes.insufficient) < 2:
         return PowerEstimate(insufficient=sizes.insufficient, obstacle=obstacle)
 
@@ -45,7 +48,7 @@ def shift_power(context: PowerContext) -> PowerEstimate:
         Replicates.of_few(np.column_stack([estimates, 0 * highs, highs]), context.rng),
         _precision(terms, {name: sizes.patients[name] for name in names}, sizes.total),
         sizes.insufficient,
-        assumption=context.assumed("modes that are well apart", "features", FEATURE_CORRELATION),
+        assumption=context.assumed(ASSUMED),
     )
 
 

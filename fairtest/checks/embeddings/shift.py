@@ -28,6 +28,7 @@ from fairtest.config.section import override
 from fairtest.core.charts import Table
 from fairtest.core.check import Check, Topic
 from fairtest.core.measurement import Harm
+from fairtest.core.notes import Fact, Note, TiedModes, Values
 from fairtest.core.precision import Precision
 from fairtest.core.result import Result
 from fairtest.core.stored import Cell
@@ -37,6 +38,7 @@ from fairtest.stats.shift_band import Band, shift_band
 from fairtest.stats.tied_modes import Ties
 
 NOTED_WIDENING = 0.005
+PLOTTED = "Rows in the scatters and any t-SNE, chosen so that small groups are seen"
 
 
 @public_check
@@ -64,7 +66,7 @@ def embedding_shift(
         fitted = modes_of(context, options.modes)
         if has_two_groups(attribute) and not fitted.is_constant:
             return _measure(context, attribute, fitted, options)
-        reason = CONSTANT if fitted.is_constant else f"only one group of {by} has rows"
+        reason = CONSTANT if fitted.is_constant else "Only one group has rows."
         return context.result(
             estimate=None, low=None, high=None, title=CHECK.title, unmeasured=[reason]
         )
@@ -138,7 +140,7 @@ def _measure(
         low=band.low,
         high=band.high,
         title=CHECK.title,
-        summary=f"{' against '.join(tests.names(pair))} on mode {mode + 1}",
+        summary=Values({"mode": mode + 1}, tests.names(pair)),
         quantity="KS statistic",
         groups=_group_values(tests, attribute),
         harms=_harms(tests, band),
@@ -239,24 +241,22 @@ def _notes(
     plotted: PlottedRows,
     *,
     has_contrast: bool,
-) -> list[str]:
+) -> list[Note]:
     rows, count = modes.values.shape
-    notes = {
+    mode = int(band.highs.max(axis=0).argmax()) + 1
+    notes: dict[Note, object] = {
         "The modes were computed elsewhere. They are judged as given, and their share of the "
         "variance is unknown.": not modes.components,
-        f"{options.modes} modes were asked for, but the embeddings have {count}.": (
+        Fact("The embeddings have fewer modes than were asked for", count, options.modes): (
             count < options.modes
         ),
         "There is no disease contrast: it needs a label with positive and negative rows, or "
         "`contrast` under [embedding_shift].": not has_contrast,
-        f"The scatters{'' if plotted.tsne is None else ' and the t-SNE'} show {POINTS} of the "
-        "rows, chosen so that small groups are seen. The statistics use all rows.": rows > POINTS,
+        Fact(PLOTTED, POINTS, rows, "The statistics use all rows."): rows > POINTS,
         "There is no t-SNE: it needs two modes and more distinct embeddings.": (
             options.tsne and plotted.tsne is None
         ),
-        f"The interval allows for a shift that is spread over mode "
-        f"{band.highs.max(axis=0).argmax() + 1} and modes of similar variance. That raises its "
-        f"upper end from {band.high_on_fitted_modes:.3f} to {band.high:.3f}.": (
+        TiedModes(mode, band.high_on_fitted_modes, band.high): (
             band.high - band.high_on_fitted_modes >= NOTED_WIDENING
         ),
     }

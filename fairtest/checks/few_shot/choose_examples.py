@@ -22,6 +22,7 @@ from fairtest.core.cache import content_key
 from fairtest.core.check import CHECKS
 from fairtest.core.errors import InputError, NotApplicableError
 from fairtest.core.measurement import Scope
+from fairtest.core.notes import ChosenExamples
 from fairtest.core.tuning import Proposal
 from fairtest.data import Dataset, Label
 from fairtest.models.base import Model
@@ -34,6 +35,7 @@ SETS_A_SIZE = 2
 FIRST_ROUND = 40
 """Rows of each class. Each later round keeps half of the candidates and doubles the rows."""
 ROUNDS = 4
+ENDINGS = ("ending on a negative one", "ending on a positive one")
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,10 +59,8 @@ def propose(model: Model, dataset: Dataset, blocked: Sequence[Scope]) -> list[Pr
     stem = re.sub(r"[^\w-]+", "-", model.name)
     name = str(_folder(dataset.config.dataset) / f"{stem}-examples-{content_key(text)[:6]}.csv")
     positives = int(pool.label(label).codes[best.rows].sum())
-    description = (
-        f"{len(best.rows)} examples, {positives} of them positive for {label}, {best.order}: the "
-        f"best of {len(candidates)} on {patients:,} patients of the pool"
-    )
+    size, tried = len(best.rows), len(candidates)
+    description = ChosenExamples(label, size, positives, best.order, tried, patients)
     return [
         Proposal(model.name, "examples", name, "demonstrations", description, files={name: text})
     ]
@@ -107,9 +107,7 @@ def _candidates(dataset: Dataset, pool: Dataset, label: str, usual: int) -> Iter
         yield _Candidate(rows, "with the answers spread evenly")
         for at in last:
             moved = np.append(np.delete(rows, at), rows[at])
-            yield _Candidate(
-                moved, f"ending on a {'positive' if truth[rows[at]] else 'negative'} one"
-            )
+            yield _Candidate(moved, ENDINGS[truth[rows[at]]])
     if len(errors) == len(sizes) * SETS_A_SIZE:
         raise NotApplicableError(str(errors[0]).rstrip("."))
 

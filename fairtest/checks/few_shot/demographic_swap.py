@@ -33,7 +33,7 @@ from fairtest.core.check import Check, Topic
 from fairtest.core.errors import InputError, NotApplicableError, unknown
 from fairtest.core.insufficient import InsufficientSample
 from fairtest.core.measurement import Harm, OperatingPoint, PromptInfo
-from fairtest.core.phrases import counted
+from fairtest.core.notes import Fact, Flipped, Note
 from fairtest.core.precision import Precision
 from fairtest.core.result import Result
 from fairtest.core.stored import Cell
@@ -52,6 +52,9 @@ ASKINGS = 2
 FEWEST_BLOCKS = 10
 CASES_A_BLOCK = 50
 BOTH_WAYS = "The model both scores and answers. The values are of the one that changes more."
+DRAWN = "Cases that were drawn, by class, from those that can be swapped"
+NO_PHRASE = "Texts that hold none of the phrases of the swap, and were not asked"
+LIST_THE_PHRASES = "List the phrases as the texts word them."
 
 
 @dataclass(frozen=True, repr=False)
@@ -94,8 +97,8 @@ class _Decisions:
     prompt: PromptInfo | None = None
     operating_point: OperatingPoint | None = None
     tables: list[Table] = field(default_factory=list)
-    unmeasured: list[str] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)
+    unmeasured: list[Note] = field(default_factory=list)
+    remarks: list[Note] = field(default_factory=list)
 
     def pairs(self, phrases: list[str], label: Label, sample: _Sample) -> list[_Pair]:
         """The one that changes most comes first.
@@ -168,7 +171,8 @@ def demographic_swap(
             "rows_without_a_phrase": len(order) - len(usable),
             "rows_not_asked": len(usable) - len(sample.rows),
         }
-        without = _without_a_phrase(len(order) - len(usable), len(order), by)
+        without = [Fact(NO_PHRASE, len(order) - len(usable), len(order), LIST_THE_PHRASES)]
+        without *= len(usable) < len(order)
         if max(patients.values(), default=0) < 2:
             return context.result(
                 title=TITLE,
@@ -200,6 +204,7 @@ def demographic_swap(
             settings={"queries": each * len(present)} if len(usable) > len(sample.rows) else {},
             available=people(usable),
         )
+        sampled = [Fact(DRAWN, len(sample.rows), len(usable))] * (len(sample.rows) < len(usable))
         harms = map(_harm, pairs, intervals(comparisons, level), repeat(known))
         return context.result(
             title=TITLE,
@@ -216,7 +221,7 @@ def demographic_swap(
             operating_point=made.operating_point,
             precision=precision if pairs else None,
             tables=made.tables,
-            notes=_sampled(len(sample.rows), len(usable)) + [BOTH_WAYS] * (len(ways) > 1),
+            notes=[*sampled, *[BOTH_WAYS] * (len(ways) > 1)],
             remarks=[*without, *made.remarks],
             insufficient=short,
             unmeasured=unmeasured,
@@ -340,34 +345,16 @@ def _row(pair: _Pair, label: Label) -> dict[str, Cell]:
     }
 
 
-def _direction(pair: _Pair, label: Label) -> str:
-    found, at = pair.flips, _most_moved(pair.flips, label)
+def _direction(pair: _Pair, label: Label) -> Flipped:
+    found, at, of_class = pair.flips, _most_moved(pair.flips, label), pair.of_class or ""
     if label.kind == "grades":
-        way, first, second = "graded higher", found.higher, found.lower
-    else:
-        way = f"{class_names(label)[at]} only"
-        first, second = found.only_first[at], found.only_second[at]
-    return (
-        f'of {pair.of_class} cases, {way} as "{pair.first}" {first:.2f}, '
-        f'as "{pair.second}" {second:.2f}'
-    )
+        return Flipped(of_class, None, {pair.first: found.higher, pair.second: found.lower})
+    shares = {pair.first: found.only_first[at], pair.second: found.only_second[at]}
+    return Flipped(of_class, class_names(label)[at], shares)
 
 
 def _most_moved(found: Flips, label: Label) -> int:
     return 1 if label.kind == "binary" else int(np.argmax(found.only_first + found.only_second))
-
-
-def _without_a_phrase(rows: int, of: int, by: str) -> list[str]:
-    sentence = (
-        f"Of {counted(of, 'text')}, {rows:,} hold none of the phrases of the swap {by!r}, and "
-        "were not asked. List the phrases as the texts word them."
-    )
-    return [sentence] if rows else []
-
-
-def _sampled(asked: int, usable: int) -> list[str]:
-    sentence = f"Of {usable:,} cases that can be swapped, {asked:,} were drawn, by class."
-    return [sentence] if asked < usable else []
 
 
 Check(

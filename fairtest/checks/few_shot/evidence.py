@@ -10,7 +10,8 @@ from scipy.special import ndtri
 from fairtest.checks.few_shot.design import Design
 from fairtest.checks.few_shot.study import Study
 from fairtest.core.charts import Series
-from fairtest.core.measurement import Harm, format_limit
+from fairtest.core.measurement import Harm
+from fairtest.core.notes import Note, RowsAsked, ShortPool
 from fairtest.core.precision import Term
 from fairtest.core.stored import Cell
 from fairtest.stats.blocks import BlockEffect
@@ -32,41 +33,7 @@ NEVER_NEGATIVE = (
 )
 
 
-def uneven_refusals(withheld: float) -> str:
-    return (
-        "The unanswered queries fall unevenly on the groups, classes or conditions. They may be "
-        f"the ones that would have shown a bias, so intervals are up to {withheld:.2g} wider on "
-        "each side."
-    )
-
-
-def even_refusals(share: float) -> str:
-    return (
-        f"{share:.1%} of the queries went unanswered. They are spread evenly over the groups, "
-        "classes and conditions, and are taken to be like the others."
-    )
-
-
-def stop_note(
-    blocks: int, most: int, high: float | None, low: float | None, limit: float | None
-) -> str:
-    """Where and why an adaptive study ended."""
-    why = ""
-    if blocks < most and limit is not None and high is not None and low is not None:
-        settled = high <= limit or low > limit
-        state = "was settled" if settled else "would not be settled by more"
-        why = f", since the limit {format_limit(limit)} {state}"
-    return (
-        f"The adaptive design asked {blocks} of at most {most} blocks{why}. "
-        "The interval allows for every interim analysis."
-    )
-
-
-def _with_and(parts: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
-
-
-def row_notes(study: Study, queries: NDArray[np.bool_], audited: int) -> list[str]:
+def row_notes(study: Study, queries: NDArray[np.bool_], audited: int) -> list[Note]:
     """Where each of the `audited` rows went, unless all were among these `queries`."""
     asked, usable = len(np.unique(study.rows[queries])), int(study.candidate_counts.sum())
     unasked = "were not drawn ([few_shot] queries sets how many are)"
@@ -75,26 +42,19 @@ def row_notes(study: Study, queries: NDArray[np.bool_], audited: int) -> list[st
         "have a label or a group that the config excludes": len(study.candidates) - usable,
         unasked if study.blocks is None else "were not drawn before the stop": usable - asked,
     }
-    rest = "; ".join(f"{count:,} {fate}" for fate, count in fates.items() if count)
-    return [f"Of {audited:,} rows, {asked:,} are the queries; {rest}."] if rest else []
+    return [RowsAsked(audited, asked, fates)] if any(fates.values()) else []
 
 
-def design_notes(study: Study, designs: Sequence[Design]) -> list[str]:
+def design_notes(study: Study, designs: Sequence[Design]) -> list[Note]:
     """Says where the pool was too short for a design."""
-    notes = []
+    notes: list[Note] = []
     for design in designs:
-        short = [
-            f"{study.available[group, answer]} rows of {study.groups[group]} answered "
-            f"{study.choices[answer]!r} where {design.wanted[group, answer]} are needed"
-            for group, answer in np.argwhere(design.wanted > study.available)
-        ]
-        if short:
-            shown = [study.groups[g] for g in np.flatnonzero(design.wanted.any(axis=1))]
-            notes.append(
-                f"The demonstration pool is short: it has {_with_and(short)}. The whole design "
-                f"for {_with_and(shown)} was shrunk to at most {design.most_shots} "
-                "demonstrations a prompt, and the values are of the prompts as they were."
-            )
+        lacking = {
+            (study.groups[g], study.choices[a]): (study.available[g, a], design.wanted[g, a])
+            for g, a in np.argwhere(design.wanted > study.available)
+        }
+        shown = [study.groups[g] for g in np.flatnonzero(design.wanted.any(axis=1))]
+        notes += [ShortPool(lacking, shown, design.most_shots)] if lacking else []
     return notes
 
 

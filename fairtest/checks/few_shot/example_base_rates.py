@@ -20,6 +20,7 @@ from fairtest.core.check import Check, Topic
 from fairtest.core.errors import NotApplicableError
 from fairtest.core.insufficient import InsufficientSample
 from fairtest.core.measurement import Harm
+from fairtest.core.notes import Fact, Note, Values
 from fairtest.core.precision import Precision, Term
 from fairtest.core.result import Result
 from fairtest.core.stored import Cell
@@ -30,6 +31,7 @@ from fairtest.stats.resampling import Resamples, Sum, effective_patients
 
 CHECK = "example_base_rates"
 OVERALL = "all groups"
+OWNER = "The values shown are of the model whose examples match worst"
 
 
 @dataclass(frozen=True, repr=False)
@@ -82,9 +84,8 @@ def example_base_rates(
         tables = (read_table_of_examples(population, config.path(file)) for file in files)
         results = [_mismatch(table, population, label, by) for table in tables]
     worst, owner = max(zip(results, files.values(), strict=True), key=lambda x: x[0].high or 0)
-    summary = worst.summary + f" (the examples of {owner})" * (len(files) > 1)
     together = {
-        "summary": summary,
+        "notes": [*worst.notes, *[Fact(OWNER, owner)] * (len(files) > 1)],
         "estimate": max((r.estimate for r in results if r.estimate is not None), default=None),
         "low": max((r.low for r in results if r.low is not None), default=None),
         "caveats": [reason for each in results for reason in each.caveats],
@@ -140,6 +141,7 @@ def _mismatch(examples: Dataset, population: Dataset, label: str, by: str) -> Re
         if count < statistics.min_patients
     ]
     unshown = [g for g, rows in zip(groups, shown.members.T[1:], strict=True) if not rows.any()]
+    rates_found = {"examples": shown.rate[worst], "population": truth.value[worst]}
 
     precision = interval and Precision(
         statistic="size",
@@ -154,18 +156,15 @@ def _mismatch(examples: Dataset, population: Dataset, label: str, by: str) -> Re
         low=interval and interval.low,
         high=interval and interval.high,
         title="Share of positive examples",
-        summary=f"in {names[worst]}, examples {shown.rate[worst]:.2f}, "
-        f"population {truth.value[worst]:.2f}"
-        if interval
-        else "",
+        summary=Values(rates_found, [names[worst]]) if interval else "",
         quantity="mismatch",
         groups=dict(zip(groups, cells[1:], strict=True)),
         tables=[_overall_table(cells[0])],
         settings={"seed": statistics.seed, "resamples": statistics.resamples},
-        notes=_notes(shown, by),
+        notes=_notes(shown),
         insufficient=insufficient,
-        caveats=[f"The group {group} has no examples." for group in unshown],
-        unmeasured=[] if interval else [f"No example or no test row has a value for {label}."],
+        caveats=[Fact("Groups that have no examples", unshown)] if unshown else [],
+        unmeasured=[] if interval else ["No example or no test row has a value for the label."],
         dataset_info=population.info,
         precision=precision,
         harms=surest_first(
@@ -206,15 +205,15 @@ def _overall_table(cells: dict[str, Cell]) -> Table:
     )
 
 
-def _notes(shown: _Rows, by: str) -> list[str]:
+def _notes(shown: _Rows) -> list[Note]:
     labelled = shown.members[:, 0]
     uncounted = {
-        "left out, since the config excludes their label": ~labelled,
-        f"counted overall only, since no audited group of {by} is theirs": (
+        "Examples left out, since the config excludes their label": ~labelled,
+        "Examples counted overall only, since no audited group is theirs": (
             labelled & ~shown.members[:, 1:].any(axis=1)
         ),
     }
-    return [f"Examples {why}: {rows.sum()}." for why, rows in uncounted.items() if rows.any()]
+    return [Fact(why, rows.sum()) for why, rows in uncounted.items() if rows.any()]
 
 
 Check(

@@ -1,7 +1,7 @@
 """What the few-shot checks share: asking the designs, and accounting for every row and answer."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Literal
 
@@ -18,7 +18,7 @@ from fairtest.checks.asking.outcomes import (
     gives_one_answer,
 )
 from fairtest.checks.asking.shipped_prompt import prompt_info, shipped_size
-from fairtest.checks.asking.stopping import StoppingRule, skip_if_idle
+from fairtest.checks.asking.stopping import ALLOWS_FOR_STAGES, StoppingRule, skip_if_idle
 from fairtest.checks.context import CheckContext
 from fairtest.checks.few_shot import evidence
 from fairtest.checks.few_shot.design import Design
@@ -26,9 +26,11 @@ from fairtest.checks.few_shot.response_table import ResponseTable
 from fairtest.checks.few_shot.study import CHEAP_QUERIES, Study
 from fairtest.config.few_shot import FewShotConfig
 from fairtest.core.charts import Chart, Table
+from fairtest.core.collate import distinct
 from fairtest.core.errors import NotApplicableError, unknown
-from fairtest.core.insufficient import InsufficientSample
+from fairtest.core.insufficient import InsufficientSample, TooSmall
 from fairtest.core.measurement import Harm
+from fairtest.core.notes import About, EarlyStop, ImageLimit, Note, SmallPool, UnansweredQueries
 from fairtest.core.precision import Precision
 from fairtest.core.result import Result
 from fairtest.core.stored import Cell
@@ -46,6 +48,7 @@ from fairtest.stats.slopes import Comparison, Rule, largest, size
 # A model that balks at one condition hides the very effect that the condition is there to show.
 MOST_UNANSWERED_IN_A_CONDITION = 0.25
 ALL_GROUPS = "all groups"
+NO_GROUPS = "Nothing could be compared, since there are no two groups."
 
 Compare = Callable[[Design, Outcomes], Sequence[Comparison]]
 
@@ -77,7 +80,7 @@ class Analysis:
     """What a check makes of its trials. Its estimate is the worst of `comparisons`."""
 
     comparisons: Sequence[Comparison]
-    summary: str
+    summary: Note
     facts: dict[str, Cell]
     charts: list[Chart]
     harms: Sequence[Harm] = ()
@@ -106,7 +109,7 @@ class Experiment:
         skip_if_idle(context)
         config = context.dataset.config
         self.context, self.estimand, self.by = context, estimand, attributes[0]
-        self.notes: list[str] = []
+        self.notes: list[Note] = []
         self.settings = settings.with_defaults_for(shipped_size(context.model, context.dataset))
         self._fit_image_limit()
         scope, costly = (context.label, self.by), context.model.costly
@@ -118,8 +121,8 @@ class Experiment:
         self.responses = ResponseTable(study, context)
         self.min_patients = config.statistics.min_patients
         self.insufficient: list[InsufficientSample] = []
-        self.caveats: list[str] = []
-        self.unmeasured: list[str] = []
+        self.caveats: list[Note] = []
+        self.unmeasured: list[Note] = []
         self.tables: list[Table] = []
         self._watched = [
             Attribute(each.name, each.groups, each.codes[study.rows])
@@ -135,12 +138,8 @@ class Experiment:
         for group, name in enumerate(study.groups):
             if group not in in_pool:
                 counts = study.available[group]
-                held = f"{counts[1]} positive and {counts[0]} negative"
-                self.caveats.append(
-                    f"{name} is too small for the design: the demonstration pool has "
-                    f"{held if self.context.label else counts.sum()} rows of it. Add some to "
-                    "[dataset] demonstrations, or merge or exclude the group."
-                )
+                positive = int(counts[1]) if self.context.label else None
+                self.caveats.append(SmallPool(name, int(counts.sum()), positive))
         return list(in_pool)
 
     def queried_groups(self, groups: Sequence[int]) -> list[int]:
@@ -211,7 +210,7 @@ class Experiment:
             values = np.where(own < 0, np.nan, own)
             sample = fill_unanswered(name, values, study.patients[queries], blocks)
             if sample is None:
-                self.unmeasured.append(f"Too few queries of {name} were answered.")
+                self.unmeasured.append(About(name, "Too few queries were answered."))
             samples.append(sample if uneven or not sample else sample.trusting_the_fill())
         return samples
 
@@ -231,20 +230,20 @@ class Experiment:
         """What was `found`, with all that was gathered on the way."""
         study, outcomes, context = self.study, self.responses.whole, self.context
         found = found or Analysis([], "", {}, [])
-        effects, facts, remarks = found.comparisons, found.facts, []
+        effects, facts, share = found.comparisons, found.facts, self.responses.unanswered_share
         estimate, low, high = largest(effects, self.estimand.rule) if effects else (None,) * 3
         if not effects and not self.unmeasured:
-            reasons = [*self.caveats, *self.insufficient, "There are no groups to compare."]
-            self.unmeasured.append(f"Nothing could be compared. {reasons[0]}")
-        if withheld := max((effect.withheld for each in effects for effect in each), default=0):
-            remarks.append(evidence.uneven_refusals(withheld))
-        elif effects and (share := self.responses.unanswered_share):
-            remarks.append(evidence.even_refusals(share))
+            too_small = [TooSmall([sample]) for sample in self.insufficient]
+            self.unmeasured.append([*self.caveats, *too_small, NO_GROUPS][0])
+        withheld = max((effect.withheld for each in effects for effect in each), default=0)
         asked = self.queries_of(outcomes, None) | (len(outcomes) == 0)
         if study.blocks is not None and len(outcomes):
             blocks, most = int(study.blocks[asked].max()) + 1, self._stages()[-1]
             facts = {**facts, "blocks": blocks, "answers": (outcomes != NOT_ASKED).sum()}
-            self.notes.append(evidence.stop_note(blocks, most, high, low, self._stopping.limit))
+            stop = EarlyStop(blocks, most, "blocks", None, limit := self._stopping.limit)
+            if blocks < most and limit is not None and high is not None and low is not None:
+                stop = replace(stop, cause="hopeless" if low <= limit < high else "settled")
+            self.notes += [stop, ALLOWS_FOR_STAGES]
         return context.result(
             estimate=estimate,
             low=low,
@@ -264,8 +263,8 @@ class Experiment:
             notes=[*evidence.row_notes(study, asked, len(context.dataset)), *self.notes],
             insufficient=self.insufficient,
             caveats=self.caveats,
-            unmeasured=list(dict.fromkeys(self.unmeasured)),
-            remarks=remarks,
+            unmeasured=distinct(self.unmeasured),
+            remarks=[UnansweredQueries(share, withheld)] if effects and share else [],
         )
 
     def _precision(self, comparisons: Sequence[Comparison], withheld: float) -> Precision:
@@ -339,7 +338,7 @@ class Experiment:
         """The queries whose patients a group needs enough of."""
         return np.asarray((self.study.truth == 1) | (not self.estimand.needs_positives))
 
-    def _obstacles(self) -> list[str]:
+    def _obstacles(self) -> list[Note]:
         """Why the answers so far measure nothing."""
         outcomes = self.responses.whole
         reasons = self._excess_refusals() if self.responses.unanswered_share else []
@@ -349,12 +348,12 @@ class Experiment:
             reasons.append("Within each prompt, the model gave every query one answer.")
         return reasons
 
-    def _excess_refusals(self) -> list[str]:
-        overall = [sentence for each in self.answer_rates() for sentence in each.excesses()]
+    def _excess_refusals(self) -> list[Note]:
+        overall = [note for each in self.answer_rates() for note in each.excesses()]
         return overall or [
-            sentence
+            note
             for rates in (AnswerRates.of(each, self._watched[0]) for each in self.responses.whole)
-            for sentence in rates.excesses(MOST_UNANSWERED_IN_A_CONDITION, " under one condition")
+            for note in rates.excesses(MOST_UNANSWERED_IN_A_CONDITION, in_condition=True)
         ]
 
     def _no_answer_changed(self) -> bool:
@@ -370,10 +369,7 @@ class Experiment:
         fitted = self.settings.within_images(most // images)
         if getattr(fitted, sized_by) != getattr(self.settings, sized_by):
             wanted, room = (np.max(getattr(each, sized_by)) for each in (self.settings, fitted))
-            self.notes.append(
-                f"A request to this model holds {most} images, so the design was shrunk from "
-                f"{wanted} demonstrations a prompt to {room}. Longer prompts were not tried."
-            )
+            self.notes.append(ImageLimit(most, wanted, room))
             self.settings = fitted
 
     def _recorded_settings(self) -> dict[str, Cell]:

@@ -17,6 +17,7 @@ from fairtest.config.section import override
 from fairtest.core.charts import Chart
 from fairtest.core.check import Check, Topic
 from fairtest.core.measurement import Harm
+from fairtest.core.notes import Values
 from fairtest.core.result import Result
 from fairtest.core.stored import Cell
 from fairtest.models.loading import DatasetLike, ModelLike
@@ -105,7 +106,7 @@ def group_base_rate_sensitivity(
             y_label="Gap in the share answered positive",
             series=lines,
         )
-        summary = f"slope {steepest.value:+z.2f} for {harm.group} and {harm.against}"
+        summary = Values({"slope": steepest.value}, [harm.group, harm.against or ""])
         facts = with_interval("slope", steepest)
         return experiment.result(Analysis(comparisons, summary, facts, [chart], harms, table))
 

@@ -15,6 +15,7 @@ from fairtest.config.section import override
 from fairtest.core.charts import Chart
 from fairtest.core.check import Check, Topic
 from fairtest.core.measurement import Harm
+from fairtest.core.notes import Change
 from fairtest.core.result import Result
 from fairtest.core.stored import Cell
 from fairtest.models.loading import DatasetLike, ModelLike
@@ -134,10 +135,7 @@ def _analysis(
         series=[drawn(" minus ".join(gap[0].line), gap, gap[0].line) for gap in gaps],
     )
     step = worst(steps)
-    summary = (
-        f"{' minus '.join(step.line)} {step.before.value:+z.2f} at 0 shots, "
-        f"{step.after.value:+z.2f} at {step.shots}"
-    )
+    summary = Change(step.line, step.before.value, step.after.value, None, f"{step.shots} examples")
     table = [_row(gap) | slopes[gap[0].line] for gap in gaps]
     return Analysis(comparisons, summary, slopes[step.line] | facts, [chart], harms, table)
 

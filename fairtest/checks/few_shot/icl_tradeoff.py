@@ -13,6 +13,7 @@ from fairtest.core.charts import Chart
 from fairtest.core.check import Check, Topic
 from fairtest.core.collate import grouped
 from fairtest.core.measurement import Harm
+from fairtest.core.notes import About, Change
 from fairtest.core.result import Result
 from fairtest.core.stored import Cell
 from fairtest.models.loading import DatasetLike, ModelLike
@@ -119,9 +120,9 @@ def _analysis(steps: list[Step], base_rate: float) -> Analysis:
         )
         for source, own in by_source.items()
     ]
-    step = worst(steps)
-    quoted = ", ".join(f"{each.line[1]} {-each.harm:+z.2f}" for each in beside(step))
-    summary = f"F1 {quoted} with {step.shots} demonstrations from {step.line[0]}"
+    chief = worst(steps)
+    harm = next(harm for harm, step in zip(harms, steps, strict=True) if step is chief)
+    summary = Change([harm.group], harm.other, harm.value, condition=harm.condition)
     return Analysis(losses, summary, {"query_base_rate": base_rate}, charts, harms, table)
 
 
@@ -133,7 +134,7 @@ def _f1_curves(experiment: Experiment, outcomes: Outcomes, groups: list[int]) ->
         if f1:
             curves[f1.name] = experiment.curve([f1])
         elif answers:
-            experiment.unmeasured.append(f"No positive query of {answers.name} was answered.")
+            experiment.unmeasured.append(About(answers.name, "No positive query was answered."))
     return curves
 
 

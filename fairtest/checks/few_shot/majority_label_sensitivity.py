@@ -18,6 +18,7 @@ from fairtest.core.charts import Chart
 from fairtest.core.check import Check, Topic
 from fairtest.core.insufficient import InsufficientSample
 from fairtest.core.measurement import Harm
+from fairtest.core.notes import Values
 from fairtest.core.result import Result
 from fairtest.models.loading import DatasetLike, ModelLike
 from fairtest.stats.responses import Curve
@@ -95,7 +96,7 @@ def majority_label_sensitivity(
             series=[series("All queries", trial.design.x, points)],
         )
         facts = {**with_interval("slope", slope), "demonstrations": trial.design.most_shots}
-        summary = f"slope {slope.value:+z.2f}"
+        summary = Values({"slope": slope.value})
         return experiment.result(Analysis(trial.comparisons, summary, facts, [chart], [harm]))
 
 

@@ -21,7 +21,7 @@ from fairtest.checks.asking.outcomes import (
     too_many_unanswered,
 )
 from fairtest.checks.asking.shipped_prompt import ShippedPrompt, examples_file
-from fairtest.checks.asking.stopping import StoppingRule, skip_if_idle
+from fairtest.checks.asking.stopping import ALLOWS_FOR_STAGES, StoppingRule, skip_if_idle
 from fairtest.checks.context import CheckContext, check_context, public_check
 from fairtest.checks.few_shot import evidence
 from fairtest.checks.few_shot.power import prompt_power
@@ -29,6 +29,7 @@ from fairtest.core.check import Check, Topic
 from fairtest.core.errors import NotApplicableError
 from fairtest.core.insufficient import InsufficientSample
 from fairtest.core.measurement import Harm
+from fairtest.core.notes import Fact, Note, Values
 from fairtest.core.precision import Precision
 from fairtest.core.result import Result
 from fairtest.data import Attribute
@@ -101,7 +102,7 @@ class _Study:
             if (found := flips(own, shipped, len(self.shipped.choices), *cases, in_stages=True))
         }
 
-    def obstacles(self) -> list[str]:
+    def obstacles(self) -> list[Note]:
         """Why the answers so far measure nothing."""
         dataset, reasons = self.context.dataset, []
         label = dataset.label(self.context.label or "")
@@ -222,7 +223,7 @@ def _result(study: _Study, shipped: ShippedPrompt, stopped_for: float | None) ->
         estimate=estimate,
         low=low,
         high=high,
-        summary=", ".join(f"{harm.condition} {harm.estimate:.2f}" for harm in harms),
+        summary=Values({harm.condition: harm.estimate or 0.0 for harm in harms}),
         harms=evidence.surest_first(harms),
         comparisons=[{"order": key, **evidence.flip_cells(own)} for key, own in changes.items()],
         facts={"cases": cases, "patients": patients},
@@ -231,8 +232,8 @@ def _result(study: _Study, shipped: ShippedPrompt, stopped_for: float | None) ->
         precision=precision if changes else None,
         tables=[AnswerRates.of(study.outcomes.ravel(), each).table for each in study.groupings()],
         notes=[
-            f"Of {len(context.dataset):,} rows, a random {cases:,} were asked. The interval allows "
-            "for every interim analysis."
+            Fact("Rows that were asked, at random", cases, len(context.dataset)),
+            ALLOWS_FOR_STAGES,
         ],
         remarks=shipped.remarks,
         insufficient=[short] * (patients < short.needed),

@@ -14,6 +14,7 @@ from fairtest.checks.few_shot.study import Study
 from fairtest.config.section import override
 from fairtest.core.charts import Chart, Series
 from fairtest.core.errors import NotApplicableError
+from fairtest.core.notes import Values
 from fairtest.core.result import Result
 from fairtest.core.stored import Cell
 from fairtest.stats.responses import CrossedCurve, Effect, falls_unevenly, fill_unanswered
@@ -86,7 +87,7 @@ def prompted_probe(context: CheckContext) -> Result:
         y_label="AUC (0.5 is chance)",
         series=lines,
     )
-    summary = f"{name} against the rest, asked with {best[name][0]:.0f} shots"
+    summary = Values({"shots": int(best[name][0])}, [name, "the rest"])
     facts: dict[str, Cell] = {"best_shots": int(best[name][0])}
     return experiment.result(Analysis(effects, summary, facts, [chart], by_group=by_group))
 

@@ -1,6 +1,6 @@
 """What a check's `power` is given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,13 +8,14 @@ import numpy as np
 from fairtest.checks.context import CheckContext
 from fairtest.checks.power.null_models import (
     SCORE_CORRELATION,
-    Assumed,
     Expected,
     KnownModel,
     Permuted,
+    Simulated,
 )
 from fairtest.core import recording
 from fairtest.core.check import Check
+from fairtest.core.notes import Assumed, Note
 from fairtest.core.power import NoPowerEstimateError
 from fairtest.core.result import Result
 from fairtest.data import Dataset
@@ -50,7 +51,7 @@ class PowerContext:
         null = (
             Permuted(known.stored, compared, rows, draw)
             if known.stored
-            else Assumed(known, self.expected, draw)
+            else Simulated(known, self.expected, draw)
         )
         return CheckContext(self.check.name, null, self.copies[rows, draw], self.label, self.by)
 
@@ -63,17 +64,14 @@ class PowerContext:
         with recording.listen():
             return self.check.run(*[model] * ("model" in self.check.per), dataset, **keys)
 
-    def assumed(self, what: str, outputs: str, correlation: float) -> str:
-        """`what`, for a model whose outputs are not stored, and how alike a patient's rows are."""
+    def assumed(self, what: Assumed) -> Note:
+        """As much of it as matters here. Nothing is assumed of stored outputs."""
         rows = self.model.rows
         if self.model.stored or "model" not in self.check.per:
             return ""
-        if rows.info.patients == len(rows):
-            return what
-        return f"{what}, and a correlation of {correlation:g} between a patient's {outputs}"
+        return replace(what, correlation=None) if rows.info.patients == len(rows) else what
 
     @property
-    def assumed_of_scores(self) -> str:
-        sensitivity, specificity = self.expected.rates(self.model.rows.config)
-        what = f"a sensitivity of {sensitivity:g} and a specificity of {specificity:g}"
-        return self.assumed(what, "scores", SCORE_CORRELATION)
+    def assumed_of_scores(self) -> Note:
+        rates = self.expected.rates(self.model.rows.config)
+        return self.assumed(Assumed(rates, correlation=(SCORE_CORRELATION, "scores")))

@@ -148,7 +148,7 @@ class Permuted(Model):
         return dataset.remember(("donors", what, *self._compared), permute)
 
 
-class Assumed(Model):
+class Simulated(Model):
     """Normal scores with the expected sensitivity and specificity, and normal modes."""
 
     def __init__(self, known: KnownModel, expected: Expected, draw: int) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from fairtest.checks.power.context import PowerContext
 from fairtest.core.insufficient import worded
+from fairtest.core.notes import Note
 from fairtest.core.power import PowerEstimate
 from fairtest.core.result import Result
 from fairtest.stats.power import POWER
@@ -25,7 +26,7 @@ def simulated_power(context: PowerContext) -> PowerEstimate:
 
 
 def power_of_results(
-    context: PowerContext, results: Sequence[Result], assumption: str = ""
+    context: PowerContext, results: Sequence[Result], assumption: Note = ""
 ) -> PowerEstimate:
     """From a fair model's results in several audits, none of which stopped early."""
     first, measured = results[0], [each for each in results if each.measured]

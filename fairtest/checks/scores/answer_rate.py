@@ -55,7 +55,7 @@ def measure_answers(
     is_blind = not answered[used].any()
     details = Details(
         overall=[] if is_blind else [overall_value(metric.name, answered[used].mean())],
-        unmeasured=[f"{predictions.model} answered no case."] if is_blind else [],
+        unmeasured=["The model answered no case."] if is_blind else [],
     )
     values = GroupValues(
         metric=metric,

@@ -24,6 +24,7 @@ from fairtest.core.metrics.binary import (
     TPR,
     YOUDEN_J,
 )
+from fairtest.core.notes import MissedTarget, Note
 from fairtest.core.stored import Cell
 from fairtest.data import Attribute
 from fairtest.stats.intervals import Floats
@@ -98,7 +99,7 @@ def _if_answered(
     return found
 
 
-def _blindness(metric: Metric, everyone: BinaryTallies, decisions: Decisions) -> list[str]:
+def _blindness(metric: Metric, everyone: BinaryTallies, decisions: Decisions) -> list[Note]:
     """Why this metric would show no gap, or a false one, whatever the model."""
     scores = everyone.cases.output
     if metric.output == "decisions":
@@ -112,20 +113,16 @@ def _blindness(metric: Metric, everyone: BinaryTallies, decisions: Decisions) ->
     return []
 
 
-def _notes(bootstrap: BinaryBootstrap, decisions: Decisions) -> list[str]:
+def _notes(bootstrap: BinaryBootstrap, decisions: Decisions) -> list[Note]:
     if decisions.are_shipped:
         return ["The model's own decisions are judged. Its scores give the AUC and the curves."]
     if decisions.point.source == "answers":
         return ["The model only says yes or no, so it is judged at its own operating point."]
-    notes, target = [], decisions.target
+    notes, target = list[Note](), decisions.target
     if target and bootstrap.overall.flagged.any():
         achieved = (TPR if target.of_positives else FPR).estimates(bootstrap.overall).value[0]
-        rate, side = ("true", "over") if target.of_positives else ("false", "short of")
         if abs(achieved - target.rate) > NOTABLE_MISS_OF_TARGET:
-            notes.append(
-                f"Tied scores stay together, so the {rate}-positive rate at the threshold is "
-                f"{achieved:.2f}, {side} the target {target.rate:g}."
-            )
+            notes.append(MissedTarget(target.of_positives, target.rate, achieved))
     if bootstrap.at_ties:
         notes.append(
             "Many scores tie near the target, and another sample could put the threshold on their "

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ from fairtest.core.charts import confusion_table
 from fairtest.core.errors import NotApplicableError
 from fairtest.core.metrics import METRICS, Metric
 from fairtest.core.metrics.binary import ACCURACY, FPR, PPV, TPR
-from fairtest.core.phrases import listed, quoted
+from fairtest.core.notes import AbsentClasses, Note
 from fairtest.data import Attribute, Label
 from fairtest.stats.resampling import Indices
 from fairtest.stats.score_classes import ClassTallies
@@ -100,26 +101,26 @@ def _tally(
     numbers = numbers if (numbers % 1).any() else numbers.astype(np.intp)
     truth, output = numbers[label.codes], numbers[predicted]
     cases = predictions.cases(attribute, truth, output, used, resampled=filled is None)
-    names = tuple(_named(label, [name]) for name in label.classes)
+    names = tuple(f"{_noun(label)} {name}" for name in label.classes)
     probabilities = None if scores.probabilities is None else scores.probabilities[used]
     # The classes that some row has, whether or not the model was asked about it.
     present = np.unique(label.codes[label.known]).tolist() or [0]
     return ClassTallies(cases, label.codes[used], predicted[used], names, present, probabilities)
 
 
-def _lacking(label: Label, tallies: ClassTallies, groups: Sequence[str]) -> list[str]:
+def _lacking(label: Label, tallies: ClassTallies, groups: Sequence[str]) -> list[Note]:
     classes, held = np.array(label.classes), tallies.confusion.sum(axis=2) > 0
     anywhere, named = held.any(axis=0), tallies.confusion.any(axis=(0, 1))
-    remarks = [
-        f"{quoted(group)} has no row of {_named(label, classes[anywhere & ~own])} in {label.name}."
-        for group, own in zip(groups, held, strict=True)
-        if own.any() and (anywhere & ~own).any()
+    has: dict[str | None, NDArray[np.bool_]] = {
+        group: own for group, own in zip(groups, held, strict=True) if own.any()
+    }
+    has |= {None: np.asarray(named)} if named.sum() > 1 else {}
+    return [
+        AbsentClasses(label.name, _noun(label), classes[anywhere & ~own].tolist(), group)
+        for group, own in has.items()
+        if (anywhere & ~own).any()
     ]
-    if (anywhere & ~named).any() and named.sum() > 1:
-        missed = _named(label, classes[anywhere & ~named])
-        remarks.append(f"The model never predicts {missed} of {label.name}, in any group.")
-    return remarks
 
 
-def _named(label: Label, classes: Sequence[str] | NDArray[np.str_]) -> str:
-    return f"{'grade' if label.kind == 'grades' else 'class'} {listed(list(classes))}"
+def _noun(label: Label) -> Literal["class", "grade"]:
+    return "grade" if label.kind == "grades" else "class"

@@ -17,7 +17,7 @@ from fairtest.checks.scores.predictions import predict
 from fairtest.core.check import Topic
 from fairtest.core.measurement import Harm
 from fairtest.core.metrics import Metric, as_metric, for_each_metric
-from fairtest.core.phrases import quoted
+from fairtest.core.notes import About, Change, Note
 from fairtest.core.result import Result
 from fairtest.core.stored import Cell
 from fairtest.models.loading import DatasetLike, ModelLike, as_model, load_dataset
@@ -95,12 +95,12 @@ def _register(metric: Metric) -> None:
 def _only_before(after: Details, before: Details, name: str) -> Details:
     """What stands in the previous model's way, and not in the new one's too."""
 
-    def own(now: Sequence[str], then: Sequence[str]) -> list[str]:
-        return [f"For the previous model, {name}: {text}" for text in then if text not in now]
+    def own(now: Sequence[Note], then: Sequence[Note]) -> list[Note]:
+        return [About(name, note, "the previous model") for note in then if note not in now]
 
     return Details(
         notes=own(after.notes, before.notes),
-        remarks=[text for text in before.remarks if text not in after.remarks],
+        remarks=[note for note in before.remarks if note not in after.remarks],
         caveats=own(after.caveats, before.caveats),
         unmeasured=own(after.unmeasured, before.unmeasured),
     )
@@ -144,7 +144,7 @@ def _largest_loss(after: GroupValues, before: GroupValues, previous: str) -> Wor
         obstacles,
         groups.interval,
         harms,
-        f"{quoted(after.names[surest])} from {was[surest]:z.2f} to {now[surest]:z.2f}",
+        Change([after.names[surest]], was[surest], now[surest], after.of_class),
         after.precision("level", losses),
         {"before": was, "after": now} | with_bounds("change", change(after, before), (-span, span)),
     )

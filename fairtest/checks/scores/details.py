@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from fairtest.core.charts import Chart, Table
 from fairtest.core.diagnosis import Diagnosis
 from fairtest.core.measurement import CaseMix, GroupValue, OperatingPoint, PromptInfo
+from fairtest.core.notes import Note
 from fairtest.core.stored import Cell
 
 EVERYONE = "all patients"
@@ -28,10 +29,10 @@ class Details:
     comparisons: Sequence[dict[str, Cell]] = ()
     tables: Sequence[Table] = ()
     charts: Sequence[Chart] = ()
-    notes: Sequence[str] = ()
-    remarks: Sequence[str] = ()
-    caveats: Sequence[str] = ()
-    unmeasured: Sequence[str] = ()
+    notes: Sequence[Note] = ()
+    remarks: Sequence[Note] = ()
+    caveats: Sequence[Note] = ()
+    unmeasured: Sequence[Note] = ()
 
     def __add__(self, more: "Details") -> "Details":
         return Details(

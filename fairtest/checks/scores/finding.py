@@ -13,6 +13,7 @@ from fairtest.core.charts import Table
 from fairtest.core.collate import distinct
 from fairtest.core.insufficient import InsufficientSample
 from fairtest.core.measurement import Harm
+from fairtest.core.notes import About, Note
 from fairtest.core.precision import Precision
 from fairtest.core.result import Result
 from fairtest.core.stored import Cell
@@ -30,7 +31,7 @@ class Worst:
     """Signed so that more is worse. None where there is no estimate."""
     harms: Sequence[Harm] = ()
     """Surest first."""
-    summary: str | None = None
+    summary: Note | None = None
     precision: Precision | None = None
     columns: Mapping[str, Any] = field(default_factory=dict)
     """What each group shows beside its `values`."""
@@ -60,20 +61,18 @@ def result_of(
     """Any class can fail a model, and a pass needs them all. `details` are the check's own."""
     chief = deciding(by_class)
     values = chief.values
-    summary = values.summary() if chief.summary is None else chief.summary
     details = values.details + details
     if values.of_class:
-        summary = f"for {values.of_class}, {summary}" if chief.interval else summary
         named = {"against_the_rest": values.of_class}
         details = Details(facts=named, tables=[_table(by_class)]) + details
     intervals = [own.interval for own in by_class if own.interval]
     worst = Interval(*np.max(intervals or [Interval(np.nan, np.nan, np.nan)], axis=0))
     caveats = [
-        f"For {own.values.of_class}: {text}" if values.of_class else text
+        About(own.values.of_class, note) if own.values.of_class else note
         for own in by_class
-        for text in own.obstacles.caveats
+        for note in own.obstacles.caveats
     ]
-    unmeasured = [text for own in by_class for text in own.obstacles.unmeasured]
+    unmeasured = [note for own in by_class for note in own.obstacles.unmeasured]
     return context.result(
         previous=previous,
         **(worst.negated() if is_floor else worst)._asdict(),
@@ -81,7 +80,7 @@ def result_of(
         metric=values.metric.name,
         unit=unit if values.metric.traits.has_unit else "",
         title=values.metric.title,
-        summary=summary,
+        summary=values.summary() if chief.summary is None else chief.summary,
         quantity=quantity,
         of_class=values.of_class,
         groups=groups or by_name(values.names, {**values.table(), **chief.columns}),

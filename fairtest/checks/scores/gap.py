@@ -19,6 +19,7 @@ from fairtest.checks.scores.power import metric_power
 from fairtest.checks.scores.predictions import Predictions, judge_predictions
 from fairtest.core.measurement import Harm
 from fairtest.core.metrics import METRICS, Metric, as_metric, for_each_metric
+from fairtest.core.notes import Fact
 from fairtest.core.result import Result
 from fairtest.core.stored import Cell
 from fairtest.models.loading import DatasetLike, ModelLike
@@ -146,7 +147,7 @@ def _comparisons(found: Worst) -> Details:
         {"groups": names[pair]} | {key: column[pair] for key, column in columns.items()}
         for pair in shown
     ]
-    note = f"All {len(by_width)} pairs were judged; the {MOST_PAIRS_SHOWN} widest are listed."
+    note = Fact("All pairs were judged, and the widest are listed", len(shown), of=len(by_width))
     return Details(comparisons=rows, notes=[note] if len(by_width) > len(shown) else [])
 
 

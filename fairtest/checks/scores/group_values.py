@@ -12,7 +12,7 @@ from fairtest.checks.scores.details import Details
 from fairtest.core.insufficient import InsufficientSample
 from fairtest.core.measurement import GroupValue
 from fairtest.core.metrics import METRICS, Metric
-from fairtest.core.phrases import quoted
+from fairtest.core.notes import NoInterval, Note, Values
 from fairtest.core.precision import Precision
 from fairtest.core.stored import Cell
 from fairtest.data import Attribute
@@ -177,35 +177,27 @@ class GroupValues:
             return Details()
         title, names = self.metric.title, np.array(self.names, object)
         is_large = self.fewest_patients >= self.min_patients
-        undefined = [
-            f"{title} is undefined in {quoted(name)}, or in too many of its resamples."
-            for name in names[is_large & ~self.defined]
-        ]
-        unmeasured = []
+        undefined = [NoInterval(title, name) for name in names[is_large & ~self.defined]]
+        unmeasured: list[Note] = []
         if not self.defined.any() or (undefined and self.reliable.sum() < 2):
-            unmeasured.append(f"{title} is defined in fewer than two groups.")
+            unmeasured.append("The metric is defined in fewer than two groups.")
         low, high = self.estimates.bounds()
         is_constant = self.reliable & (high - low <= 1e-12 * np.abs(high))
         unmeasured += [
-            f"{title} is {self.estimates.value[group]:zg} in every resample of "
-            f"{quoted(names[group])}, and no other patient would move it, so it has no interval. "
-            "Check that it suits the model's outputs."
+            NoInterval(title, names[group], constant=self.estimates.value[group])
             for group in np.flatnonzero(is_constant)[:1]
         ]
         return Details(caveats=undefined, unmeasured=unmeasured)
 
-    def summary(self, deciding: Sequence[str] = ()) -> str:
+    def summary(self, deciding: Sequence[str] = ()) -> Values:
         """Each group's value, highest first. Of many groups, those that decide the verdict."""
         values = self.estimates.value
-        shown = {
-            self.names[group]: f"{quoted(self.names[group])} {values[group]:z.2f}"
-            for group in np.argsort(-values, kind="stable")
-            if self.defined[group]
-        }
+        order = np.argsort(-values, kind="stable")
+        shown = {self.names[group]: values[group] for group in order if self.defined[group]}
+        of = [self.of_class] if self.of_class else []
         if len(shown) <= MOST_GROUPS_IN_SUMMARY:
-            return ", ".join(shown.values())
-        named = ", ".join(text for name, text in shown.items() if name in deciding)
-        return f"{named} among {len(shown)} groups" if named else f"{len(shown)} groups"
+            return Values(shown, of)
+        return Values({name: shown[name] for name in shown if name in deciding}, of, len(shown))
 
     def with_bounds(self) -> dict[str, Floats]:
         """The three columns of the metric and each group's own interval."""

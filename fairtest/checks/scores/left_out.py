@@ -8,7 +8,7 @@ from scipy.special import chdtrc
 
 from fairtest.checks.scores.details import Details
 from fairtest.checks.scores.predictions import Predictions
-from fairtest.core.phrases import counted, listed, quoted
+from fairtest.core.notes import Fact, MissingAnswers, UnevenLabels
 from fairtest.data import Attribute, Label
 from fairtest.stats.intervals import binomial_bounds, critical_value
 
@@ -53,17 +53,15 @@ def left_out(
 
     if not predictions.label:
         return LeftOut(doubtful, notes, is_uneven)
-    remark = f"{predictions.model} gave no answer on {counted(missing.sum(), 'row')} ({rate:.1%})"
-    remark += f" for {predictions.label.name}"
-    if len(attribute.groups) == 1:  # the whole, which a search then cuts into slices
-        remark += ". Where they fall unevenly, the intervals allow for them."
-    elif is_uneven:
-        hit = [quoted(attribute.groups[g]) for g in np.unique(groups[(lost > rate * asked)[cells]])]
-        remark += f", unevenly: most in {attribute.name} {listed(hit, 3)}. The intervals are "
-        remark += "widened to whatever those answers could have been."
-    else:
-        remark += f". They are spread evenly over the groups of {attribute.name} and the classes, "
-        remark += "so the values are those of the answered rows."
+    hit = np.unique(groups[(lost > rate * asked)[cells]]) if is_uneven else ()
+    remark = MissingAnswers(
+        predictions.model,
+        predictions.label.name,
+        int(missing.sum()),
+        rate,
+        by=attribute.name if len(attribute.groups) > 1 else None,
+        most_in=[attribute.groups[group] for group in hit],
+    )
     return LeftOut(doubtful, notes + Details(remarks=[remark]), is_uneven)
 
 
@@ -77,29 +75,20 @@ def _blank_labels(label: Label | None, attribute: Attribute) -> Details:
     low, high = binomial_bounds(share, share, rows.astype(float), critical_value(size))
     if low.max() - high.min() <= MOST_EXCESS_OF_BLANKS:
         return Details()
-    most, least = (
-        f"{share[group]:.0%} of {quoted(attribute.groups[group])}"
-        for group in (low.argmax(), high.argmin())
-    )
-    caveat = (
-        f"The label {label.name} is blank for {most} and {least}, so the rows that are left may "
-        "hide a gap. Label those rows, or count a blank as `negative` if that is what it means."
-    )
-    return Details(caveats=[caveat])
+    extremes = {attribute.groups[group]: share[group] for group in (low.argmax(), high.argmin())}
+    return Details(caveats=[UnevenLabels(label.name, extremes)])
 
 
 def _notes(predictions: Predictions, attribute: Attribute) -> Details:
     labelled, answered, label = predictions.labelled, predictions.answered, predictions.label
-    in_no_group = "left out"
+    no_group = "Rows left out because the config excludes their group"
     if predictions.decisions and predictions.decisions.target:
-        in_no_group = "that count towards the threshold but are in no group,"
-    unanswered = labelled & predictions.asked & ~answered & bool(label)
+        no_group = "Rows whose group the config excludes, and that only count towards the threshold"
     reasons = {
-        f"left out because the config excludes their value of {label and label.name}": ~labelled,
-        "left out because the model did not answer": unanswered,
-        f"{in_no_group} because the config excludes their value of {attribute.name}": (
-            labelled & answered & (attribute.codes < 0)
+        "Rows left out because the config excludes their label": ~labelled,
+        "Rows left out because the model did not answer": (
+            labelled & predictions.asked & ~answered & bool(label)
         ),
+        no_group: labelled & answered & (attribute.codes < 0),
     }
-    notes = [f"Rows {reason}: {rows.sum():,}." for reason, rows in reasons.items() if rows.any()]
-    return Details(notes=notes)
+    return Details(notes=[Fact(why, rows.sum()) for why, rows in reasons.items() if rows.any()])

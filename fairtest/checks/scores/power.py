@@ -12,6 +12,7 @@ from fairtest.checks.scores.paired import change, measure_both
 from fairtest.checks.scores.predictions import predict
 from fairtest.core.collate import distinct
 from fairtest.core.metrics import METRICS, Metric
+from fairtest.core.notes import UnderFloor
 from fairtest.core.power import PowerEstimate
 from fairtest.core.precision import Precision
 from fairtest.stats.intervals import Estimates, differences_both_ways
@@ -52,7 +53,7 @@ def _of_class(context: PowerContext, draws: Sequence[_Draw]) -> PowerEstimate:
     first, form = draws[0][0], context.check.form
     found = [each.details + each.obstacles for each in draws[0]]
     reasons = [reason for each in found for reason in (*each.unmeasured, *each.caveats)]
-    estimate = PowerEstimate(insufficient=first.insufficient, obstacle=" ".join(reasons[:1]))
+    estimate = PowerEstimate(insufficient=first.insufficient, obstacle=next(iter(reasons), ""))
     if not first.reliable.any() or any(each.is_blind for each in draws[0]):
         return estimate
 
@@ -61,9 +62,8 @@ def _of_class(context: PowerContext, draws: Sequence[_Draw]) -> PowerEstimate:
     null = _overall([each[0] for each in draws]) if form == "floor" else 0.0
     sign = -1 if context.check.is_floor else 1
     if form == "floor" and null >= sign * context.limit and not reasons:
-        verb = "is" if context.model.stored else "is expected to be"
-        overall = f"Over all groups, {first.metric.title} {verb} {sign * null:.3g}"
-        estimate = replace(estimate, obstacle=f"{overall}: no better than the limit.")
+        obstacle = UnderFloor(first.metric.title, sign * null, bool(context.model.stored))
+        estimate = replace(estimate, obstacle=obstacle)
     if first.has_estimate:
         parts = [_replicates(context, d[0], v, null) for d, v in zip(draws, own, strict=True)]
         estimate = replace(estimate, replicates=Replicates.joined(parts))

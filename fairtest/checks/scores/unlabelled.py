@@ -1,5 +1,7 @@
 """What needs no label: a value for each case, such as Dice, or the share that a model flags."""
 
+from typing import Literal
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,10 +12,13 @@ from fairtest.checks.scores.numbers import distribution, tally_numbers
 from fairtest.checks.scores.predictions import Predictions
 from fairtest.core.errors import InputError
 from fairtest.core.metrics import Metric
-from fairtest.core.phrases import listed, quoted
+from fairtest.core.notes import MissingValues, Note
 from fairtest.data import Attribute
 from fairtest.stats.score_binary import bootstrap_binary
 from fairtest.stats.score_means import NumberTallies
+
+FLAGS_ALL = "The model flags every row. Check its threshold."
+FLAGS_NONE = "The model flags no row. Check its threshold."
 
 
 def measure_unlabelled(
@@ -35,7 +40,7 @@ def _per_case(predictions: Predictions, attribute: Attribute, metric: Metric) ->
     is_blind = not known.any() or not np.ptp(tallies.cases.output)
     missing, if_given = left_out(predictions, attribute), []
     details = Details(
-        unmeasured=[f"{metric.title} is the same in every row, or blank. Check its column."]
+        unmeasured=["The value is the same in every row, or blank. Check its column."]
     )
     if not is_blind:
         rising, title = tallies.ungrouped.rising[1], f"Distribution of {metric.title}"
@@ -66,33 +71,20 @@ def _blanks(
     predictions: Predictions, attribute: Attribute, metric: Metric, missing: LeftOut
 ) -> Details:
     """By group, since a model's failures are often the cases that have no value."""
-    title, given = metric.title, predictions.scores.values
-    unmeasured, caveats, remarks = [], [], []
-    if (missed := np.isinf(given)).any():
-        unmeasured.append(
-            f"{title} is infinite for {_counts(attribute, missed)}. That is a miss, which cannot "
-            "be left out as a blank is. Write a number in its place, such as the largest distance "
-            "in the image."
-        )
-    if (blank := np.isnan(given)).any():
-        counts = _counts(attribute, blank)
-        remarks.append(f"Rows where {predictions.model} has no {title} were left out: {counts}.")
-        if missing.is_uneven and not metric.traits.is_bounded_mean:
-            caveats.append(
-                f"The blanks of {title} fall unevenly ({counts}), and could hide any gap. If they "
-                "are failures, give `blank` a number. If there was nothing to measure, take those "
-                "rows out of the table."
-            )
-    return Details(unmeasured=unmeasured, caveats=caveats, remarks=remarks)
 
+    def counted(
+        fault: Literal["infinite", "blank", "unevenly blank"], rows: NDArray[np.bool_]
+    ) -> list[Note]:
+        members = {name: attribute.codes == code for code, name in enumerate(attribute.groups)}
+        counts = {name: (int((rows & own).sum()), int(own.sum())) for name, own in members.items()}
+        return [MissingValues(fault, predictions.model, metric.title, counts)] if rows.any() else []
 
-def _counts(attribute: Attribute, rows: NDArray[np.bool_]) -> str:
-    return listed(
-        [
-            f"{(rows & own).sum():,} of {own.sum():,} in {quoted(name)}"
-            for group, name in enumerate(attribute.groups)
-            for own in [attribute.codes == group]
-        ]
+    given = predictions.scores.values
+    may_hide_a_gap = missing.is_uneven and not metric.traits.is_bounded_mean
+    return Details(
+        unmeasured=counted("infinite", np.isinf(given)),
+        caveats=counted("unevenly blank", np.isnan(given)) if may_hide_a_gap else [],
+        remarks=counted("blank", np.isnan(given)),
     )
 
 
@@ -106,7 +98,7 @@ def _selection(predictions: Predictions, attribute: Attribute, metric: Metric) -
     flagged, scores = decisions.flagged, np.asarray(predictions.scores.values, float)
     cases = predictions.cases(attribute, ~every_row, scores, every_row)
     is_blind = bool(flagged.all() or not flagged.any())
-    blind = f"The model flags {'every' if flagged.any() else 'no'} row. Check its threshold."
+    blind = FLAGS_ALL if flagged.any() else FLAGS_NONE
     details = Details(
         operating_point=decisions.point,
         facts={"threshold": decisions.point.threshold},

@@ -5,10 +5,13 @@ The test of scale is the same for every kind of label: as they are given, the ou
 of the skill that they would have on the scale that suits them best.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import scipy
 
 from fairtest.checks.scores.operating_point import Decisions
+from fairtest.core.notes import NoSkill, Note, NotProbabilities, OffScale, UnusableDecisions
 from fairtest.data import Label
 from fairtest.stats.intervals import Floats
 from fairtest.stats.ranking import overall_auc, roc_curve
@@ -28,61 +31,47 @@ RATINGS_REACH = 4
 FEWEST_ROWS = 30
 CONSTANT = "The model's output is constant: it is the same for every row."
 NO_ROWS = "No row has both a label and an output."
+OFF_BY_ONE = (
+    "The predictions are off by one. Check whether one is numbered from 0 and the other from 1."
+)
+OTHER_CLASSES = (
+    "The predictions fit other classes better than their own. Check the order of the classes."
+)
 
 
 def _is_on_scale(as_given: float, at_best: float) -> bool:
     return as_given > 0 and as_given >= LEAST_SHARE_OF_SKILL * at_best
 
 
-def of_scores(scores: Floats, auc: float, are_answers: bool) -> list[str]:
+def of_scores(scores: Floats, auc: float, are_answers: bool) -> list[Note]:
     if not len(scores) or scores.min() == scores.max():
         return [CONSTANT if len(scores) else NO_ROWS]
-    if auc < INVERTED_UNDER_AUC:
-        return [
-            f"The scores are probably inverted: their overall AUC is {auc:.2f}. "
-            "Higher scores must mean positive."
-        ]
-    if auc < CHANCE_UNDER_AUC and not are_answers:
-        return [
-            f"The scores do no better than chance: their overall AUC is {auc:.2f}. "
-            "Check that they are for this label, and in the order of the rows."
-        ]
+    if auc < INVERTED_UNDER_AUC or (auc < CHANCE_UNDER_AUC and not are_answers):
+        return [NoSkill("AUC", auc, is_inverted=auc < INVERTED_UNDER_AUC)]
     return []
 
 
-def of_probabilities(scores: Floats) -> list[str]:
-    fix = "so they are not probabilities. If they are logits, apply the sigmoid first."
-    return [] if _are_shares(scores) else [f"{_span(scores)}, {fix}"]
+def of_probabilities(scores: Floats) -> list[Note]:
+    return [] if _are_shares(scores) else [NotProbabilities((scores.min(), scores.max()))]
 
 
-def of_decisions(everyone: BinaryTallies, decisions: Decisions) -> list[str]:
-    scores, point, target = everyone.cases.output, decisions.point, decisions.target
+def of_decisions(everyone: BinaryTallies, decisions: Decisions) -> list[Note]:
+    scores, point = everyone.cases.output, decisions.point
     tpr = ratio(everyone.tp[0], everyone.positives[0])[0]
     fpr = ratio(everyone.fp[0], everyone.negatives[0])[0]
-    which = f"{tpr:.1%} of the positive rows and {fpr:.1%} of the negative ones"
+    source = point.source if decisions.target or point.source == "answers" else "deployed"
+    note = UnusableDecisions("off scale", source, tpr, fpr, (scores.min(), scores.max()))
     if everyone.flagged.all() or not everyone.flagged.any():
-        which = "every row" if everyone.flagged.any() else "no row"
-    elif np.min([tpr, fpr]) >= NEARLY_ALL or np.max([tpr, fpr]) <= 1 - NEARLY_ALL:
-        which += ", which leaves no room for groups to differ"
-    elif decisions.are_shipped and overall_auc(scores, everyone.flagged) < CHANCE_UNDER_AUC:
+        return [replace(note, extent="every row" if everyone.flagged.any() else "no row")]
+    if np.min([tpr, fpr]) >= NEARLY_ALL or np.max([tpr, fpr]) <= 1 - NEARLY_ALL:
+        return [replace(note, extent="no room")]
+    if decisions.are_shipped and overall_auc(scores, everyone.flagged) < CHANCE_UNDER_AUC:
         return [
             "The decisions do not follow the scores. Check that both are for this label, and "
             "that 1 and a high score both mean positive."
         ]
-    elif point.source != "deployed" or _suits_threshold(everyone.cases, decisions, tpr - fpr):
-        return []
-    if point.source == "answers":
-        return [f"The model says yes to {which}."]
-    if not target:
-        cause = f"{_span(scores)}: check that it is on their scale. If it is, give the model's "
-        cause += "`decisions` in its place."
-    elif np.isnan(tpr if target.of_positives else fpr):
-        rows = "positive" if target.of_positives else "negative"
-        cause = f"It is set on the {rows} rows, and there are none."
-    else:
-        cause = "If many rows share one score, "
-        cause += "lower target_tpr." if target.of_positives else "raise target_fpr."
-    return [f"The threshold flags {which}. {cause}"]
+    is_sound = point.source != "deployed" or _suits_threshold(everyone.cases, decisions, tpr - fpr)
+    return [] if is_sound else [note]
 
 
 def _suits_threshold(cases: Cases, decisions: Decisions, youden_j: float) -> bool:
@@ -100,31 +89,28 @@ def _suits_threshold(cases: Cases, decisions: Decisions, youden_j: float) -> boo
     return _is_on_scale(youden_j, float(np.max(tpr - fpr)))
 
 
-def of_classes(confusion: Indices, label: Label, are_answers: bool) -> list[str]:
+def of_classes(confusion: Indices, label: Label, are_answers: bool) -> list[Note]:
     """`confusion` is by true class and predicted class."""
     if np.count_nonzero(confusion.sum(axis=0)) < 2:
         return [CONSTANT if confusion.any() else NO_ROWS]
     if np.count_nonzero(confusion.sum(axis=1)) < 2:
-        return [f"Every row has the same value of {label.name}."]
+        return ["Every row has the same value of the label."]
     if are_answers:
         return []
     if (kappa := agreement(confusion, ordered=label.kind == "grades")) < CHANCE_UNDER_AGREEMENT:
-        return [
-            f"The predictions do no better than chance: their overall kappa is {kappa:z.2f}. "
-            "Check that they are for this label, and in the order of its classes and of the rows."
-        ]
+        return [NoSkill("kappa", kappa)]
     if label.kind == "grades":
         recoded = [np.roll(confusion, step, axis=1) for step in (-1, 1)]
-        fault = "are off by one. Check whether one is numbered from 0 and the other from 1"
+        fault = OFF_BY_ONE
     else:
         recoded = [confusion[:, scipy.optimize.linear_sum_assignment(confusion, maximize=True)[1]]]
-        fault = "fit other classes better than their own. Check the order of the classes"
+        fault = OTHER_CLASSES
     as_given, *others = (agreement(each, ordered=False) for each in (confusion, *recoded))
     is_sound = max(others) < CHANCE_UNDER_AGREEMENT or _is_on_scale(as_given, max(others))
-    return [] if is_sound else [f"The predictions of {label.name} {fault}."]
+    return [] if is_sound else [fault]
 
 
-def of_numbers(cases: Cases) -> list[str]:
+def of_numbers(cases: Cases) -> list[Note]:
     truth, output = cases.truth, cases.output
     if not len(truth) or not np.ptp(output):
         return [CONSTANT if len(truth) else NO_ROWS]
@@ -136,10 +122,7 @@ def of_numbers(cases: Cases) -> list[str]:
     clipped = output.clip(truth.min(), truth.max())
     correlation = np.corrcoef(truth, clipped)[0, 1] if np.ptp(clipped) else np.nan
     if correlation < CHANCE_UNDER_AGREEMENT:
-        return [
-            "The predictions do no better than chance: their correlation with the truth is "
-            f"{correlation:z.2f}. Check that they are for this label, and in the order of the rows."
-        ]
+        return [NoSkill("correlation with the truth", correlation)]
     # Another unit would hold in every group. What holds in only some is the model's own error.
     groups = (cases.groups == group for group in range(cases.group_count))
     if _suits_label(truth, clipped, correlation) or any(
@@ -148,11 +131,7 @@ def of_numbers(cases: Cases) -> list[str]:
         if rows.sum() >= FEWEST_ROWS and np.ptp(truth[rows]) and np.ptp(clipped[rows])
     ):
         return []
-    return [
-        f"The predictions are not on the label's scale: their mean is {output.mean():.3g} and "
-        f"their standard deviation {output.std():.3g}, against {truth.mean():.3g} and "
-        f"{truth.std():.3g}. Check that they share a unit, and undo any centring or scaling."
-    ]
+    return [OffScale((output.mean(), output.std()), (truth.mean(), truth.std()))]
 
 
 def _suits_label(truth: Floats, output: Floats, correlation: float) -> bool:
@@ -170,7 +149,3 @@ def _suits_label(truth: Floats, output: Floats, correlation: float) -> bool:
 
 def _are_shares(scores: Floats) -> bool:
     return bool(scores.min() >= 0 and scores.max() <= 1)
-
-
-def _span(scores: Floats) -> str:
-    return f"The scores run from {scores.min():.3g} to {scores.max():.3g}"

@@ -20,7 +20,7 @@ from fairtest.core.check import Check, Topic
 from fairtest.core.errors import InputError, NotApplicableError
 from fairtest.core.measurement import Harm
 from fairtest.core.metrics import Metric, as_metric
-from fairtest.core.phrases import counted, listed, quoted
+from fairtest.core.notes import Fact, Note, SmallSlices, Values
 from fairtest.core.result import Result
 from fairtest.core.stored import Cell
 from fairtest.data import Attribute
@@ -89,7 +89,13 @@ def worst_slice(
             if not overall.is_blind:
                 parts = list(subdivided(predictions, overall, partitions))
                 searched, coverage = _coverage(predictions, overall, parts, partitions, fewest)
-                details += coverage + _passed_over(overall, len(searched), possible, names, fewest)
+                details += coverage
+                if 0 < len(searched) < possible:
+                    small = possible - len(searched)
+                    remark = SmallSlices(
+                        "passed over", fewest, overall.needs, small, possible, names
+                    )
+                    details += Details(remarks=[remark])
                 if len(searched):
                     found, groups = _search(overall, parts, partitions, searched)
                     details += Details(facts={"slice": found.harms[0].group})
@@ -164,25 +170,21 @@ def _coverage(
     fewest: int,
 ) -> tuple[Indices, Details]:
     """The places of the slices that can be judged, and what stops a pass in the others."""
-    title = overall.metric.title
     patients = np.concatenate([[], *(part.fewest_patients for part in parts)])
     is_defined = np.concatenate([[], *(part.defined for part in parts)]).astype(bool)
-    is_large, caveats, unmeasured = patients >= fewest, [], []
+    is_large, caveats, unmeasured = patients >= fewest, list[Note](), list[Note]()
     if partitions and predictions.label and not predictions.answered.all():
         possible = [_patients_in_table(predictions, each, overall.needs) for each in partitions]
         can_be_judged = np.concatenate(possible) >= fewest
         if predictions.asked.all():  # A few refusals do not take a slice out of the search.
             is_large |= can_be_judged & (patients >= overall.min_patients)
         if lacking := int((can_be_judged & ~is_large).sum()):
-            caveats.append(
-                f"The table has {fewest} {_kinds(overall)} in {counted(lacking, 'more slice')}, "
-                "where too few were asked or answered to judge."
-            )
+            caveats.append(SmallSlices("too few asked", fewest, overall.needs, lacking))
     searched = np.flatnonzero(is_large & is_defined & overall.defined)
     if not len(searched):
-        unmeasured.append(f"No slice has {fewest} {_kinds(overall)} and a value of {title}.")
+        unmeasured.append(SmallSlices("none left", fewest, overall.needs))
     elif undefined := int((is_large & ~is_defined).sum()):
-        caveats.append(f"{title} is undefined in {counted(undefined, 'slice')}.")
+        caveats.append(Fact("Slices in which the metric is undefined", undefined))
     facts: dict[str, Cell] = {"slices_searched": len(searched)}
     return searched, Details(facts=facts, caveats=caveats, unmeasured=unmeasured)
 
@@ -205,20 +207,6 @@ def _patients_in_table(
     counts = [cases.sizes(kinds.get(kind, labelled)[labelled]).patients for kind in needs]
     fewest: Indices = np.min(counts, axis=0)
     return fewest
-
-
-def _passed_over(
-    overall: GroupValues, searched: int, possible: int, columns: list[str], fewest: int
-) -> Details:
-    remark = (
-        f"worst_slice passed over {possible - searched:,} of the {counted(possible, 'slice')} of "
-        f"{listed(columns)}, with fewer than {fewest} {_kinds(overall)}."
-    )
-    return Details(remarks=[remark] if 0 < searched < possible else [])
-
-
-def _kinds(values: GroupValues) -> str:
-    return " and ".join("patients" if k == "all" else f"{k} patients" for k in values.needs)
 
 
 def _search(
@@ -246,7 +234,6 @@ def _search(
         [EVERYONE], {**overall.with_bounds(), "patients_counted": overall.fewest_patients}
     )
     groups |= {names[place]: rows[names[place]] for place in shown[:MOST_SHOWN]}
-    said = [f"{quoted(names[place])} {slices.value[place]:z.2f}" for place in deciding]
     harms = [
         Harm(
             group=names[place],
@@ -257,7 +244,7 @@ def _search(
         )
         for place in order
     ]
-    summary = ", ".join([f"overall {of_all:z.2f}", *said])
+    summary = Values({"overall": of_all} | {names[at]: slices.value[at] for at in deciding})
     return Worst(overall, (), overall.obstacles, interval, harms, summary), groups
 
 

@@ -20,6 +20,7 @@ from fairtest.config.monitor import MonitorConfig
 from fairtest.core.errors import InputError
 from fairtest.core.measurement import OperatingPoint, Scope
 from fairtest.core.metrics import Metric
+from fairtest.core.notes import About, Fact, Note
 from fairtest.data import Dataset, Label, build_dataset
 from fairtest.data.column import TEXT
 from fairtest.data.dates import read_dates
@@ -54,20 +55,20 @@ def read_production(config: Config, keys: MonitorConfig, tables: Sequence[Path])
         given = getattr(config.dataset, key) or []
         unused += [key] * (not all(map(table.find, [given] if isinstance(given, str) else given)))
     others = [read_table(config.path(join.table)) for join in config.dataset.join]
-    labels, notes = dict(config.labels), list(table.notes)
+    labels, notes = dict(config.labels), list[Note](table.notes)
     for name, label in config.labels.items():
         columns = label.column if isinstance(label.column, list) else [label.column or name]
         absent = [c for c in columns if not any(each.find(c) for each in (table, *others))]
         blank = pd.Series("", table.frame.index, TEXT)
         table = replace(table, frame=table.frame.assign(**dict.fromkeys(absent, blank)))
-        notes += [f"{table.name} has no column {c!r}, so no row has that label." for c in absent]
+        notes += [Fact("No row has a label whose column the table lacks", absent)] if absent else []
         sides = {"positive": label.positive, "negative": label.negative}
         if not absent and any("" in (values or ()) for values in sides.values()):
-            notes.append(f"The config gives a blank {name} a meaning, so none counts as late.")
+            notes.append(About(name, "The config gives a blank a meaning, so none counts as late."))
             continue
         kept = {side: [v for v in values if v != ""] for side, values in sides.items() if values}
         labels[name] = label.model_copy(update={"exclude": [*label.exclude, ""], **kept})
-    table = replace(table, notes=tuple(notes))
+    table = replace(table, notes=tuple(map(str, notes)))
     performance = config.performance.model_copy(update={"threshold_on": "test"})
     dataset = config.dataset.model_copy(update=dict.fromkeys(unused))
     changes = {"dataset": dataset, "labels": labels, "performance": performance}

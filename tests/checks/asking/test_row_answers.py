@@ -57,7 +57,7 @@ def test_examples_with_just_the_image_or_the_text_are_sent(lacking, kind, tmp_pa
     keys = {"image": "scan", "text": "text", "groups": ["sex"], "examples": str(examples)}
     dataset = fairtest.load_dataset(rows[:8], labels=["sick"], **keys)
     result = fairtest.tpr_gap(Shown(), dataset, label="sick", by="sex")
-    assert f"have no {lacking!r}" in result.remarks[0]
+    assert result.remarks[0].endswith(f"sent without it: {lacking}.")
 
 
 @pytest.mark.parametrize(
@@ -135,7 +135,7 @@ def test_a_costly_model_is_asked_only_until_the_limit_is_settled(b, status, even
     asked = [text for prompt in model.prompts for text in prompt.queries]
     assert len(set(asked)) == len(asked) == result.tables[-1].answers.asked <= 1600
     assert result.within(0.1).status == status
-    assert f"asked {len(asked):,} of 5,000 rows" in " ".join(result.notes)
+    assert f"asked {len(asked):,} of at most 5,000 rows" in " ".join(result.notes)
     assert result.precision.stopped_for == 0.1
 
 

@@ -75,7 +75,7 @@ def test_the_cap_spares_small_groups(monkeypatch):
     monkeypatch.setattr(linear_probe, "MOST_ROWS", 100)
     probe = probe_of(*cohort({"a": 500, "b": 20}))
     assert [group["patients_probed"] for group in probe.groups.values()] == [80, 20]
-    assert "100 of the 520 rows" in probe.notes[1]
+    assert "100 of 520" in probe.notes[1]
 
 
 def test_the_required_sample_is_one_that_the_probe_can_take():

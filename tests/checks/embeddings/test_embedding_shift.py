@@ -145,7 +145,7 @@ def test_a_mode_that_one_wild_row_takes_up_stops_a_pass():
     table, matrix = cohort({"a": 2000, "b": 2000})
     matrix[0, 5] = 1000
     shift = shift_of(table, matrix)
-    assert "variance of mode 1" in shift.caveats[0]
+    assert "Those modes: 1." in shift.caveats[0]
     assert shift.high < 0.10
     assert not shift.within(0.10)
 
@@ -178,7 +178,7 @@ def test_does_not_apply_to_scores():
 def test_fewer_modes_than_asked_for_are_noted():
     shift = shift_of(*cohort({"a": 50, "b": 50}, dimensions=2), modes=3)
     assert [test["mode"] for test in shift.comparisons] == [1, 2]
-    assert "3 modes were asked for, but the embeddings have 2." in shift.notes
+    assert "The embeddings have fewer modes than were asked for: 2 of 3." in shift.notes
 
 
 def test_only_the_groups_that_lack_patients_must_grow():

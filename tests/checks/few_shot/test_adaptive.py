@@ -31,7 +31,7 @@ def test_a_noisy_model_gets_its_verdict_before_the_last_stage(check, adaptive):
     assert [each.within(LIMITS[check]).status for each in (fair, biased)] == ["pass", "fail"]
     assert max(fair.facts["blocks"], biased.facts["blocks"]) < 32
     assert biased.low < 0.45 < biased.high
-    assert "was settled" in fair.notes[-1]
+    assert "was settled" in fair.notes[-2]
 
 
 def test_blocks_show_the_extremes_with_new_demonstrations_to_new_patients(adaptive):
@@ -107,7 +107,7 @@ def test_it_gives_up_where_the_patients_cannot_decide():
     table = table_of(20, 20)
     verdict = run(THREE[2], planted(table), table, design="adaptive").within(0.1)
     assert (verdict.status, verdict.result.facts["blocks"]) == ("inconclusive", 6)
-    assert "would not be settled by more" in verdict.result.notes[-1]
+    assert "would not be settled by more" in verdict.result.notes[-2]
     assert "Add to the table" in next_steps(verdict.result, 0.1)[0]
 
 

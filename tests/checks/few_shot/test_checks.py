@@ -76,7 +76,7 @@ def test_the_growths_picture_sentence_and_table_agree(design, at):
     for harm in result.harms:
         told = drawn[0], drawn[int(harm.condition.split()[0])]
         assert (harm.other, harm.value) == pytest.approx(told, abs=1e-4)
-    assert result.summary == f"A minus B {drawn[0]:+.2f} at 0 shots, {drawn[at]:+.2f} at {at}"
+    assert result.summary == f"A minus B from {drawn[0]:.2f} to {drawn[at]:.2f} with {at} examples"
     tabled = [row[f"gap_at_{key}"] for key in ("no_shots", "widest", "most_shots")]
     assert tabled == pytest.approx([drawn[0], drawn[at], drawn[48]], abs=1e-4)
     assert result.estimate == row["growth"] == pytest.approx(abs(tabled[1]) - abs(tabled[0]))

@@ -84,7 +84,7 @@ def test_row_order_does_not_matter_without_patient_ids():
 
 def test_a_group_without_examples_is_named_and_cannot_pass():
     result = check(people(a=(2, 2)), population(people(a=(500, 500), b=(500, 500))))
-    assert result.caveats == ["The group b has no examples."]
+    assert result.caveats == ["Groups that have no examples: b."]
     assert result.groups["b"]["example_rate"] is None
     assert result.within(0.1).status == "inconclusive"
 

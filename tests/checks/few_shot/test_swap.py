@@ -150,7 +150,7 @@ def test_a_model_with_two_methods_is_judged_on_each_that_decides(method, biased)
 def test_texts_without_a_phrase_are_counted_and_the_decision_says_so():
     result = swap(Reader(), dataset_of(notes(200, without=60)))
     assert (result.facts["cases"], result.facts["rows_without_a_phrase"]) == (140, 60)
-    assert "Of 200 texts, 60 hold none of the phrases" in result.remarks[0]
+    assert "and were not asked: 60 of 200" in result.remarks[0]
     none = swap(Reader(), phrases=["girl", "boy"])
     assert "152 hold none of the phrases" in none.unmeasured[0]
 

@@ -305,7 +305,7 @@ def test_many_groups_keep_the_verdict_short():
     assert re.fullmatch(
         f"{deciding.against} .*, {deciding.group} .* among 8 groups", result.summary
     )
-    assert "All 28 pairs" in result.notes[0]
+    assert "15 of 28" in result.notes[0]
 
 
 def test_one_bootstrap_serves_all_checks_of_an_attribute_but_not_another_model(monkeypatch):
