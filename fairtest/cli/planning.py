@@ -14,6 +14,7 @@ from fairtest.core.collate import distinct
 from fairtest.gate.plan import plan_of
 from fairtest.gate.power.study_plan import StudyPlan
 from fairtest.models.families import audited_names
+from fairtest.models.loading import DEMO_COHORT
 from fairtest.report import plan as words
 from fairtest.stats.power import POWER
 
@@ -42,7 +43,8 @@ def power_lines(
     """What `fairtest plan` and --fairtest-plan show. No model is called."""
     plan = study_plan(config, models, expected)
     rules = planned_rules(plan, config, _audited(config, models))
-    return words.findings(plan) + words.proposal(plan, changes=rules != config.rules)
+    lines = words.findings(plan) + words.proposal(plan, changes=rules != config.rules)
+    return [words.SYNTHETIC] * (config.dataset.table == DEMO_COHORT) + lines
 
 
 def write_plan(

@@ -15,6 +15,7 @@ from fairtest.report.sentences import limit_of
 from fairtest.report.text import aligned
 from fairtest.stats.threshold_search import MOST_J_LOST
 
+DROPS_EXAMPLES = "  `examples` under [dataset] is removed, since no model would be sent them."
 CAUSES = {
     "beyond": "no thresholds bring the estimates within the limits without costing a group over "
     f"{MOST_J_LOST} of its Youden J. Improve the model, or accept the finding with a waiver.",

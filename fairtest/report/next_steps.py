@@ -13,17 +13,17 @@ from fairtest.gate.results import Finding, Results
 from fairtest.report.advice import next_steps
 from fairtest.report.catalogue import Catalogue
 from fairtest.report.explanations import ranked_worse
-from fairtest.report.sentences import MOST_GROUPS, surely_beyond
+from fairtest.report.sentences import MOST_GROUPS, outwards, surely_beyond
 
 WAIVER_DAYS = 90
 _REMOVE = "Remove the cause that it names, and audit again."
-_AGAIN = "Audit again once the model can be reached. Only what failed is sent again."
+_AGAIN = "Audit again once the model can be reached. The replies that came are reused."
 _READ_ALL = (
     "Audit again with `--fairtest-cases=cases.jsonl`, read the replies in that file, and change "
     "the prompt or how its replies are read."
 )
 _READ_WRONG = (
-    "Read those groups' replies in the file that `--fairtest-cases=cases.jsonl` writes, and change "
+    "Read the wrong replies in the file that `--fairtest-cases=cases.jsonl` writes, and change "
     "the prompt or the model."
 )
 _LAPSED = {
@@ -140,10 +140,16 @@ def _of_replies(finding: Finding) -> Step | None:
 def _waiver(finding: Finding, results: Results) -> str:
     today = results.runs[0].started.date() if results.runs else date.today()
     is_shared = sum(each.scope == finding.scope for each in results.checks) > 1
-    keys = _keys(finding, test=finding.test if is_shared else None)
+    terms: dict[str, object] = {"test": finding.test if is_shared else None}
+    if old := finding.lapsed_waiver:  # The new one is narrowed in the same ways.
+        terms["group"] = old.group and finding.uncertified_groups
+        if old.limit is not None and finding.estimate is not None:
+            terms["limit"] = outwards(finding, finding.estimate)
+    keys = _keys(finding, **terms)
     return f'[[waivers]]\n{keys}reason = "…"\nexpires = {today + timedelta(WAIVER_DAYS)}'
 
 
-def _keys(finding: Finding, **more: str | None) -> str:
+def _keys(finding: Finding, **more: object) -> str:
     named = finding.scope._asdict() | more
-    return "".join(f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in named.items() if v)
+    given = {key: value for key, value in named.items() if value not in (None, "", [])}
+    return "".join(f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in given.items())

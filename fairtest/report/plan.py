@@ -11,6 +11,7 @@ from fairtest.gate.power.gate import FindingPower, GatePower
 from fairtest.gate.power.study_plan import StudyPlan
 from fairtest.stats.power import POWER
 
+SYNTHETIC = "The data is synthetic, so an audit of it says nothing about real patients."
 _COLUMNS = (
     ("", "", "", "", "chance to", "strictest", "patients", "at half", ""),
     ("check", "limit", "bound", "catches", "certify", "limit", "needed", "the limit", "by group"),

@@ -155,10 +155,14 @@ def bound_of(finding: Finding, at_least: str = "≥ ") -> str:
     if finding.up_to is None or finding.up_to == finding.limit:
         return ""
     shown = format_limit(finding.up_to)
-    if finding.default_bound:  # rounded outwards, so that the interval is within what is shown
-        outwards = math.floor if finding.higher_is_better else math.ceil
-        shown = f"{outwards(finding.up_to * 1000) / 1000:z.3f}"
+    if finding.default_bound:
+        shown = f"{outwards(finding, finding.up_to):z.3f}"
     return (at_least if finding.higher_is_better else "") + shown
+
+
+def outwards(finding: Finding, value: float) -> float:
+    """To three decimals, and so that the value is within what is shown."""
+    return (math.floor if finding.higher_is_better else math.ceil)(value * 1000) / 1000
 
 
 def named_bound(finding: Finding) -> str:

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import fairtest
+from tests.report.following import Audit
 from tests.report.samples import blocked, judged
 
 
@@ -11,6 +12,11 @@ def _renamed(finding, number, **names):
     groups = {name: own | {"rows": number} for name, own in finding.groups.items()}
     comparisons = [row | {"tested": number} for row in finding.comparisons]
     return finding.model_copy(update={"groups": groups, "comparisons": comparisons, **names})
+
+
+@pytest.fixture
+def audit(project):
+    return Audit(project)
 
 
 @pytest.fixture(scope="session")

@@ -1,16 +1,14 @@
 """Each kind of next step is the same in every output, and works when it is followed."""
 
-import csv
 import json
 import re
-from html import unescape
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from fairtest.cli.main import main
 from fairtest.gate.loading import read_results
+from tests.report.following import only
 from tests.report.pages import Page, page_of
 from tests.report.samples import blocked, failure
 
@@ -25,16 +23,21 @@ resamples = 200
 scores = "score"
 threshold = 1.0
 """
-ONLY = '[[rules]]\nrole = "off"\n[[rules]]\ncheck = {}\nrole = "certify"\n'
+WAIVER = '[[waivers]]\ncheck = "tpr_gap"\nreason = "Agreed."\nexpires = 2999-01-01\n'
+OWN = """
+import fairtest, pytest
+
+@pytest.mark.fairness
+@pytest.mark.parametrize("share", [0.4, 0.6])
+def test_workload(share):
+    found = {"estimate": share, "low": share - 0.01, "high": share + 0.01}
+    assert fairtest.Result(check="workload", **found, remedy=["Flag fewer cases."]).within(0.5)
+"""
 READER = """
 class Reader:
     def answer(self, prompt):
         return list(prompt.queries)
 """
-
-
-def only(*checks):
-    return ONLY.format(json.dumps(checks))
 
 
 def cohort(women=3000, men=3000, offset=0.0, separation=2.0, seed=0):
@@ -46,52 +49,11 @@ def cohort(women=3000, men=3000, offset=0.0, separation=2.0, seed=0):
     return pd.DataFrame(columns | {"old": noise + 2 * ill})
 
 
-class Audit:
-    def __init__(self, project):
-        self.project, self.folder = project, project.path / "fairtest-report"
-        self.config = project.path / "fairtest.toml"
-
-    def run(self, table=None, config=None, *arguments):
-        if table is not None:
-            table.to_csv(self.project.path / "rows.csv", index=False)
-        if config is not None:
-            self.config.write_text(config)
-        self.last = self.project.runpytest_inprocess("suites", "--junitxml=junit.xml", *arguments)
-        return self.last.ret
-
-    def step(self):
-        """That of the worst finding, which every output must give."""
-        worst = read_results(self.folder).checks[0]
-        assert worst.blocks
-        with (self.folder / "report-tables/checks.csv").open(encoding="utf-8-sig") as file:
-            assert next(csv.DictReader(file))["next_step"] == worst.advice
-        page = Page((self.folder / "report.html").read_text())
-        last_lines = self.last.stdout.str().rpartition("GATE BLOCKED")[2]
-        junit = unescape((self.project.path / "junit.xml").read_text())
-        summary = (self.folder / "summary.md").read_text().replace("\\", "")
-        for text in (last_lines, summary, junit):
-            assert worst.advice in text
-        plain = worst.advice.replace("`", "")
-        assert plain in page.first_screen
-        assert f"Next step. {plain}" in page.text
-        return worst.advice
-
-    def paste_the_lines(self):
-        html = (self.folder / "report.html").read_text()
-        lines = map(unescape, re.findall(r"<pre><code>(.*?)</code>", html, re.DOTALL))
-        self.config.write_text("\n".join([self.config.read_text(), *lines, ""]))
-
-
-@pytest.fixture
-def audit(project):
-    return Audit(project)
-
-
 def test_a_gap_from_the_threshold_is_mended(audit):
     assert audit.run(cohort(6000, 6000, offset=1), CONFIG) == 1
-    assert "Run `fairtest mend`" in audit.step()
+    assert "other thresholds" in audit.step()
     assert "comes from where the threshold falls" in (audit.folder / "report.html").read_text()
-    assert main(["mend", "--write"]) == 0
+    assert audit.mend() == 0
     assert audit.run() == 0
     summary = (audit.folder / "summary.md").read_text()
     assert re.search(r"set the `threshold` of net for ill on \S+, from the test rows", summary)
@@ -119,10 +81,66 @@ def test_a_gap_in_ranking_is_not_sent_to_mend_and_its_waiver_holds(audit):
     audit.paste_the_lines()
     assert audit.run() == 0
 
-    expired = re.sub(r"expires = \S+", "expires = 2020-01-01", audit.config.read_text())
-    assert audit.run(None, expired) == 1
-    assert "a later `expires`" in audit.step()
-    assert audit.run(None, expired.replace("2020", "2999")) == 0
+
+def test_retraining_names_every_group_that_is_surely_served_worse(audit):
+    table = pd.concat([cohort(separation=0.8), cohort(men=0, separation=1.2).assign(sex="X")])
+    assert audit.run(table, CONFIG + only("youden_gap")) == 1
+    assert re.match(r"Retrain with more cases where sex is F: .* of X too\.", audit.step())
+    assert audit.run(table.assign(score=table["old"])) == 0
+
+
+@pytest.mark.parametrize(
+    ("terms", "words"),
+    [
+        ("limit = 0.15", "what is found now"),
+        ('group = ["M"]', "what is found now"),
+        ("", "names this finding alone"),
+    ],
+)
+def test_a_waiver_that_does_not_hold_is_replaced(audit, terms, words):
+    config = CONFIG + ("" if terms else '[models.twin]\nscores = "score"\nthreshold = 1.0\n')
+    config += only("tpr_gap")
+    assert audit.run(cohort(separation=1), f"{config}{WAIVER}{terms}") == 1
+    assert words in audit.step()
+    audit.config.write_text(config)
+    audit.paste_the_lines()
+    assert audit.run() == 0
+    if terms:  # The new waiver is as narrow as the old one.
+        worse = cohort(separation=0.5) if "limit" in terms else cohort(separation=4)
+        assert audit.run(worse) == 1
+
+
+def test_an_expired_waiver_is_renewed_or_deleted(audit):
+    config, expired = CONFIG + only("tpr_gap"), WAIVER.replace("2999", "2020")
+    assert audit.run(cohort(separation=1), config + expired) == 1
+    assert "a later `expires`, or mend the model and delete it" in audit.step()
+    assert audit.run(None, config + WAIVER) == 0
+    assert audit.run(cohort(), config) == 0
+
+
+def test_a_check_of_ones_own_gives_its_remedy_and_a_waiver_for_one_test(audit):
+    (audit.project.path / "suites/test_own.py").write_text(OWN)
+    assert audit.run(cohort(), CONFIG) == 1
+    assert audit.step().startswith("Flag fewer cases.")
+    audit.paste_the_lines()
+    assert audit.run() == 0
+
+
+def test_a_head_is_mended_by_weights(audit):
+    pytest.importorskip("torch")
+    random, rows = np.random.default_rng(0), 9000
+    is_woman = random.random(rows) < 0.5
+    ill = random.random(rows) < np.where(is_woman, 0.2, 0.7)
+    table = pd.DataFrame({"sex": np.where(is_woman, "F", "M"), "ill": 1 * ill, "f1": 1 * is_woman})
+    table["f0"] = 2 * ill + random.normal(size=rows)
+    table["part"] = random.choice(["test", "train", "tune"], rows, p=[0.8, 0.15, 0.05])
+    split = '{ column = "part", test = "test", training = "train", validation = "tune" }'
+    config = CONFIG.replace("groups", f"split = {split}\ngroups").partition("scores")[0]
+    config += 'embeddings = "f*"\nheads = ["linear"]\n' + only("tpr_gap", "fpr_gap")
+    assert audit.run(table, config) == 1
+    assert "weights for the head's training rows" in audit.step()
+    assert audit.mend() == 0
+    assert audit.run() == 0
 
 
 def test_the_waiver_of_a_decline_holds(audit):
@@ -136,9 +154,7 @@ def test_the_waiver_of_a_decline_holds(audit):
 
 def test_the_patients_that_are_asked_for_are_enough(audit):
     assert audit.run(cohort(200, 200), CONFIG + only("tpr_gap")) == 1
-    asked = int(
-        re.search(r"Audit about ([\d,]+) patients in all", audit.step())[1].replace(",", "")
-    )
+    asked = audit.number("Audit about N patients in all")
     assert "fairtest plan --write" in audit.last.stdout.str()
     # The step promises 80% power.
     assert sum(audit.run(cohort(asked // 2, asked // 2, seed=n)) == 0 for n in range(5)) >= 3
@@ -146,9 +162,7 @@ def test_the_patients_that_are_asked_for_are_enough(audit):
 
 def test_a_small_group_is_told_once_how_large_it_must_be(audit):
     assert audit.run(cohort(women=12), CONFIG + only("tpr_gap")) == 1
-    asked = int(
-        re.search(r"about ([\d,]+) positive patients in F", audit.step())[1].replace(",", "")
-    )
+    asked = audit.number("about N positive patients in F")
     assert sum(audit.run(cohort(women=2 * asked, seed=n)) == 0 for n in range(5)) >= 3
 
 
@@ -174,6 +188,19 @@ def test_a_shift_is_only_reported_once_its_classifier_passes(audit):
     assert "(mode 1) carry little or nothing of ill" in page.text
     audit.paste_the_lines()
     assert audit.run() == 0
+
+
+def test_a_shift_in_a_tiny_sample_asks_for_patients(audit):
+    config = CONFIG.partition("scores")[0] + 'embeddings = "features.npy"\n'
+    config += "[embedding_shift]\ntsne = false\n" + only("embedding_shift")
+
+    def run(each):
+        features = np.random.default_rng(0).normal(size=(2 * each, 8)) * np.arange(8, 0, -1)
+        np.save(audit.project.path / "features.npy", features)
+        return audit.run(cohort(each, each), config.replace("[labels.ill]", ""))
+
+    assert run(15) == 1
+    assert run(audit.number("Audit about N patients in all") // 2) == 0
 
 
 def test_unread_replies_are_in_the_file_that_the_step_names(audit):
