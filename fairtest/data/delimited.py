@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby, islice
 from pathlib import Path
@@ -20,7 +21,7 @@ from fairtest.data.limits import MOST_COLUMNS, refuse_shape, refuse_size
 
 DELIMITERS = "\t;,|"  # a tie goes to the first: commas also occur inside cells
 FEWEST_STREAMED_FEATURES = 128
-_QUOTED = re.compile(r'(?<![^\t;,|\n ])"(?:[^"]|"")*+"')
+_SAMPLED_BYTES = 1 << 20
 _LONGEST_CELL = 1 << 24
 _BLOCK_BYTES = 1 << 22
 _CELLS_PER_BATCH = 200_000
@@ -31,10 +32,7 @@ def read_delimited(data: bytes, name: str) -> tuple[pd.DataFrame, list[str], str
     top = data[: data.find(b"\n")]
     refuse_shape(data.count(b"\n") - 1, 1 + max(map(top.count, DELIMITERS.encode())), name)
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    if declared := re.match(rb'"?sep=([ -~\t])"?.*\n', data):  # Excel's hint
-        delimiter, data = declared[1].decode(), b"\n" + data[declared.end() :]
-    else:
-        delimiter = _delimiter(data)
+    delimiter = _delimiter(data)
     sample = list(islice(_records(data, delimiter, name), ROWS_SAMPLED))
     if not sample:
         raise InputError(f"{name} is empty. It needs a header and a row per image.")
@@ -106,7 +104,7 @@ def _records(
     data: bytes, delimiter: str, name: str, *, strict: bool = False
 ) -> Iterator[tuple[int, list[str]]]:
     """Each row that is not empty, with the number of its last line."""
-    lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
+    lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", errors="ignore", newline="")
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
     done = 0
     try:
@@ -122,19 +120,14 @@ def _records(
 
 
 def _delimiter(data: bytes) -> str:
-    start = data[: 1 << 20].decode(errors="ignore")
-    sample = (_QUOTED.sub("", start) if '"' in start else start).split("\n", 40)[:40]
-    lines = [
-        re.sub(f"[^{DELIMITERS}]+", "x", line) for line in sample if line.strip()[:1] not in "#"
-    ]
-    # A row from the middle, repeated, outweighs a title and a ragged line.
-    lines += lines[len(lines) // 2 :][:1] * 20 * len(lines)
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(DELIMITERS)
-    try:
-        return sniffer.sniff("\n".join(lines), DELIMITERS).delimiter
-    except csv.Error:  # one column
-        return ","
+    """The one that parts the largest share of the first rows into the same number of cells."""
+
+    def share(delimiter: str) -> float:
+        rows = islice(_records(data[:_SAMPLED_BYTES], delimiter, ""), ROWS_SAMPLED)
+        widths = Counter(len(row) for _, row in rows)
+        return max((n / widths.total() for width, n in widths.items() if width > 1), default=0)
+
+    return max(DELIMITERS, key=share)
 
 
 def _has_row_names(data: bytes, rows: list[list[str]]) -> bool:

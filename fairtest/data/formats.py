@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from charset_normalizer import CharsetMatch, from_bytes
+from charset_normalizer import from_bytes
 
 from fairtest.core.errors import InputError
 from fairtest.data.column import TEXT, typed_text
@@ -28,10 +28,9 @@ from fairtest.data.limits import (
     refuse_size,
 )
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be"]
+_UNICODE = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 _CODE_PAGES = ["cp1252", "cp1251", "gb18030", "cp932", "cp949", "cp950"]
 """What Excel saves as CSV in the West, Russia, China, Japan, Korea and Taiwan."""
-_FOREIGN = re.compile(r"[^\x00-\x7f]{4}")
 _BYTES_PER_CELL = 8
 
 
@@ -71,38 +70,29 @@ def read_file(path: Path) -> Content:
 
 def _as_utf8(data: bytes, name: str) -> tuple[bytes, list[str]]:
     """The text with \\n for line ends, and a note if it is not Unicode."""
-    # A table is no prose, so only its start is judged, and leniently.
-    readings = from_bytes(
-        data,
-        steps=1,
-        chunk_size=4096,
-        threshold=3,
-        cp_isolation=[*_ENCODINGS, *_CODE_PAGES],
-        preemptive_behaviour=False,
+    # A table is no prose, so it is judged leniently.
+    found = from_bytes(
+        data, cp_isolation=_UNICODE + _CODE_PAGES, threshold=3, preemptive_behaviour=False
     )
-    reading = min(readings, key=_unlikeliness, default=None)
+    # The library's own choice takes cp1252's "µm" for Korean. Other scripts come as whole words.
+    is_western = data.isascii() or not re.search(rb"[\x80-\xff]{4}", data)
+    reading = min(
+        found,
+        key=lambda r: (r.encoding != "utf_8", is_western != ("cp1252" in r.could_be_from_charset)),
+        default=None,
+    )
     data = str(reading).replace("\ufeff", "").rstrip("\0\x1a").encode()
     if reading is None or b"\0" in data:
         raise InputError(
             f"{name} is not a table that fairtest reads. Save it as CSV, TSV or JSON Lines in "
             "UTF-8, or as Parquet or xlsx; of compressed files, only gzip is read."
         )
-    pages = [page for page in _CODE_PAGES if page in reading.could_be_from_charset]
-    notes = [
+    page = "cp1252" if "cp1252" in reading.could_be_from_charset else reading.encoding
+    note = (
         f"The table is not in UTF-8 and was read as {page}. If names look wrong, save it as UTF-8."
-        for page in pages[:1]
-        if not reading.encoding.startswith("utf")
-    ]
+    )
+    notes = [] if reading.encoding in _UNICODE else [note]
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n"), notes
-
-
-def _unlikeliness(reading: CharsetMatch) -> int:
-    """Other scripts come as whole words outside ASCII, where Western names have single letters."""
-    if reading.encoding == "utf_8" or reading.bom:
-        return 0
-    if "cp1252" not in reading.could_be_from_charset:
-        return 2
-    return 3 if _FOREIGN.search(str(reading)) else 1
 
 
 def _gunzipped(data: bytes, name: str) -> bytes:

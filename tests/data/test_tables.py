@@ -165,13 +165,19 @@ def test_a_missing_file_is_named(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["É,Ñ", "€,±", "Niño,São Paulo", "Größe,d\N{RIGHT SINGLE QUOTATION MARK}Ivoire"]
+    "text", ["É,Ñ", "€,±", "µm,°C", "Niño,São Paulo", "Größe,d\N{RIGHT SINGLE QUOTATION MARK}Ivoire"]
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le"])
 def test_names_of_any_density_are_decoded_rightly(text, encoding, saved):
     for rows in ([f"{text},1"] * 50, ["a,b,1"] * 900 + [f"{text},1"]):
         table = read_table(saved("\n".join([f"{text},y", *rows]).encode(encoding)))
         assert table.names[:2] == table.frame.iloc[-1, :2].tolist() == text.split(",")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_column_of_lone_letters_is_not_taken_for_another_script(encoding, saved):
+    table = read_table(saved(("a,b\n" + "É,Ñ\n" * 300).encode(encoding)))
+    assert table.frame.iloc[0].tolist() == ["É", "Ñ"]
 
 
 @pytest.mark.parametrize(
@@ -181,7 +187,7 @@ def test_names_of_any_density_are_decoded_rightly(text, encoding, saved):
 def test_other_scripts_are_read_as_excel_saves_them(encoding, name, predictions, saved):
     table = read_table(saved(predictions.assign(race=name).to_csv().encode(encoding)))
     assert table.column("race").texts.tolist() == [name]
-    assert "not in UTF-8" in table.notes[0]
+    assert "not in UTF-8" in str(table.notes[0])
 
 
 @pytest.mark.parametrize(
@@ -316,4 +322,4 @@ def test_the_rows_of_a_log_are_its_largest_list_of_objects(saved):
     samples = '[{"id": 1, "output": {"text": "yes"}}, {"id": 2, "output": {"text": "no"}}]'
     table = read_table(saved(f'{{"steps": [{{}}, {{}}, {{}}], "run": {{"samples": {samples}}}}}'))
     assert (table.names, len(table)) == (["id", "output.text"], 2)
-    assert "'run.samples'" in table.notes[0]
+    assert "'run.samples'" in str(table.notes[0])
