@@ -8,7 +8,7 @@ from pydantic import Field, TypeAdapter, field_validator
 
 from fairtest.config.dataset import File
 from fairtest.config.hosted import Fields, HostedOptions
-from fairtest.config.section import Section
+from fairtest.config.section import Section, parse
 from fairtest.core.errors import InputError, unknown
 from fairtest.core.metrics.per_case import OVERLAPS, figure_metric, is_overlap
 
@@ -145,6 +145,16 @@ class ModelArguments(ModelConfig):
     modes: Any = None
     table: Any = None
     preprocess: Any = None
+
+
+def model_arguments(keys: Mapping[str, Any]) -> ModelArguments:
+    given = {key: value for key, value in keys.items() if value is not None}
+    return parse(ModelArguments, given, "the arguments")
+
+
+def for_label(setting: Any, label: str | None) -> Any:
+    """What a key that holds one value for any label, or one by label, says of this one."""
+    return setting.get(label) if isinstance(setting, Mapping) else setting
 
 
 _NUMBER = TypeAdapter[float](Annotated[Threshold, Field(allow_inf_nan=False)])

@@ -29,6 +29,7 @@ MOST_VALUES_LISTED = 20
 MOST_ROWS_LISTED = 5
 DICOM_AGE = r"[0-9]{3}[DWMY]|[0-9]{1,2}Y"
 _SAMPLE = 200
+_SAMPLE_FOR_REPEATS = 5000
 # As Python, NumPy, torch and R print a list.
 _LIST_START = r"\s*(?:tensor|array|c)?[(\[]+\s*(?:np\.float\d+\()?[-+.\d]"
 _LIST_DRESSING = r"(?:dtype|device|grad_fn)=[^,)]*|[\w.]*\(|[\[\]),;]"
@@ -289,7 +290,8 @@ class InputColumn:
     def _distinct(self) -> "tuple[NDArray[np.intp], pd.Series[str]]":
         if self.holds_objects:
             raise InputError(f"The {self} holds images or lists, not values. Name another column.")
-        if self.cells.dtype == TEXT and not self.cells.iloc[:_SAMPLE].duplicated().any():
+        # Hashing the cells first pays only where they repeat.
+        if self.cells.dtype == TEXT and self.cells.iloc[:_SAMPLE_FOR_REPEATS].is_unique:
             return distinct(as_text(self.cells))
         codes, values = pd.factorize(self.cells, use_na_sentinel=False)
         merged, texts = distinct(as_text(pd.Series(values)))
@@ -298,11 +300,10 @@ class InputColumn:
 
 def distinct(texts: "pd.Series[str]") -> "tuple[NDArray[np.intp], pd.Series[str]]":
     """Each text's index into the sorted, distinct texts."""
-    codes, values = pd.factorize(texts)
-    order = pc.sort_indices(pa.array(values)).to_numpy().astype(np.intp)
-    places = np.empty_like(order)
-    places[order] = np.arange(len(order))
-    return places[codes], pd.Series(values.take(order), dtype=TEXT)
+    codes = pc.rank(pa.array(texts), tiebreaker="dense").to_numpy().astype(np.intp) - 1
+    rows = np.empty(codes.max(initial=-1) + 1, np.intp)
+    rows[codes] = np.arange(len(codes))
+    return codes, pd.Series(texts.array.take(rows), dtype=TEXT)
 
 
 def as_text(cells: "pd.Series[Any]") -> "pd.Series[str]":

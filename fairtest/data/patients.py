@@ -28,16 +28,14 @@ def number_patients(
 
     Rows that name the same image are one patient, whatever their ids say.
     """
-    images = items if items and items.are_images else None
+    has_repeats = items and items.are_images and len(items.keys) < len(table)
+    if not (items and has_repeats):
+        return (ids.codes if ids else None), []
     if ids is None:
-        if images is None or images.codes.max() + 1 == len(table):
-            return None, []
-        return images.codes, ["Rows that show the same image count as one patient."]
-    if images is None or images.in_memory:
+        return items.codes, ["Rows that show the same image count as one patient."]
+    if items.in_memory or joint_codes([items.codes, ids.codes]).max() == items.codes.max():
         return ids.codes, []
-    if joint_codes([images.codes, ids.codes]).max() == images.codes.max():
-        return ids.codes, []
-    patients = _linked(ids.codes, images.codes)
+    patients = _linked(ids.codes, items.codes)
     fewer = counted(len(ids.texts) - patients.max() - 1, "patient")
     return patients, [f"Ids that share an image count as one patient, which makes {fewer} fewer."]
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from pkgutil import resolve_name
+from typing import Any
 
 from fairtest.config import Config
 from fairtest.config.models import BASELINE, SUFFIXES, TEST_ROWS, ModelConfig
@@ -11,18 +13,8 @@ from fairtest.core.check import Output
 from fairtest.core.errors import InputError, unknown
 from fairtest.models.base import Model, Run
 from fairtest.models.capabilities import CHAT, UNKNOWN, Capabilities, with_scores
-from fairtest.models.demo.models import demo_model
-from fairtest.models.hosted import hosted_model
-from fairtest.models.hosted.anthropic import Anthropic
-from fairtest.models.hosted.clouds import Azure, Bedrock, gemini, vertex
-from fairtest.models.hosted.openai import OpenAI
-from fairtest.models.hosted.provider import ProviderFactory
-from fairtest.models.hub_backend import hub_capabilities, hub_model
 from fairtest.models.names import keys_of, split_name
-from fairtest.models.objects import factory_model
-from fairtest.models.reply_log import ReplyLog
 from fairtest.models.stored import StoredModel
-from fairtest.models.user_code import examples_of
 
 
 @dataclass(frozen=True)
@@ -38,17 +30,14 @@ class BackEnd:
     takes_heads: bool = False
 
 
-def _hosted(rest: str, provider: ProviderFactory) -> BackEnd:
-    return BackEnd(
-        rest, lambda _, keys, __: with_scores(CHAT, keys), partial(hosted_model, provider)
-    )
+def _imported(function: str) -> Callable[..., Any]:
+    """A function under `fairtest.models`, imported when it is called: a run needs few of them."""
+    return lambda *arguments: resolve_name(f"fairtest.models.{function}")(*arguments)
 
 
-def _demo(name: str, target: str, keys: ModelConfig, config: Config, run: Run) -> Model:
-    keys.allow_only(("examples",), name, "a demonstration")
-    model = demo_model(name, target)
-    model.examples = examples_of(keys, config)
-    return model
+def _hosted(rest: str, provider: str) -> BackEnd:
+    load = partial(_imported("hosted.backend:hosted_model"), _imported(f"hosted.{provider}"))
+    return BackEnd(rest, lambda _, keys, __: with_scores(CHAT, keys), load)
 
 
 def _stored_capabilities(target: str, keys: ModelConfig, config: Config) -> Capabilities:
@@ -60,22 +49,32 @@ def _stored_capabilities(target: str, keys: ModelConfig, config: Config) -> Capa
     return Capabilities(outputs=tuple(each for each in given if given[each]), stored=True)
 
 
-_DEMO = Capabilities(outputs=("scores", "embeddings", "answers", "prompted answers"))
-
+_DEMO = BackEnd(
+    "",
+    Capabilities(outputs=("scores", "embeddings", "answers", "prompted answers")),
+    _imported("demo:load_demo"),
+)
 BACK_ENDS = {
-    "demo:fair": BackEnd("", _DEMO, _demo),
-    "demo:biased": BackEnd("", _DEMO, _demo),
-    "gemini-": _hosted("…", gemini),
-    "gpt-": _hosted("…", OpenAI),
-    "claude-": _hosted("…", Anthropic),
-    "openai:": _hosted("NAME", OpenAI),
-    "anthropic:": _hosted("NAME", Anthropic),
-    "google:": _hosted("NAME", gemini),
-    "vertex:": _hosted("NAME", vertex),
-    "azure:": _hosted("NAME", Azure),
-    "bedrock:": _hosted("NAME", Bedrock),
-    "hf:": BackEnd("REPO_OR_FOLDER", hub_capabilities, hub_model, takes_heads=True),
-    "python:": BackEnd("module:factory", UNKNOWN, factory_model, takes_heads=True),
+    "demo:fair": _DEMO,
+    "demo:biased": _DEMO,
+    "gemini-": _hosted("…", "clouds:gemini"),
+    "gpt-": _hosted("…", "openai:OpenAI"),
+    "claude-": _hosted("…", "anthropic:Anthropic"),
+    "openai:": _hosted("NAME", "openai:OpenAI"),
+    "anthropic:": _hosted("NAME", "anthropic:Anthropic"),
+    "google:": _hosted("NAME", "clouds:gemini"),
+    "vertex:": _hosted("NAME", "clouds:vertex"),
+    "azure:": _hosted("NAME", "clouds:Azure"),
+    "bedrock:": _hosted("NAME", "clouds:Bedrock"),
+    "hf:": BackEnd(
+        "REPO_OR_FOLDER",
+        _imported("hub.backend:hub_capabilities"),
+        _imported("hub.backend:hub_model"),
+        takes_heads=True,
+    ),
+    "python:": BackEnd(
+        "module:factory", UNKNOWN, _imported("objects:factory_model"), takes_heads=True
+    ),
 }
 STORED = BackEnd(
     "", _stored_capabilities, lambda name, _, keys, *__: StoredModel(name, keys), takes_heads=True
@@ -86,7 +85,7 @@ _LOG = Capabilities(outputs=("answers",), can_refuse=True)
 REPLY_LOG = BackEnd(
     "",
     lambda _, keys, __: with_scores(_LOG, keys),
-    lambda name, _, keys, config, __: ReplyLog(name, keys, config),
+    lambda name, _, keys, config, __: _imported("reply_log:ReplyLog")(name, keys, config),
 )
 """For one that names a column of `replies`."""
 

@@ -185,6 +185,10 @@ class Model:
         is_binary = dataset.label(label).kind == "binary"
         return Scores(np.array(answers, np.float64 if is_binary else np.intp), decided=is_binary)
 
+    def set_judge(self, judge: "Model", run: Run) -> None:
+        """Have `judge` read its replies."""
+        raise InputError(f"The model {self.name!r} writes no replies for a `judge` to read.")
+
     def may_ask(self, prompts: Iterable[Prompt]) -> None:
         """Prompts that a check may go on to ask. A plan counts them toward the most cost."""
 

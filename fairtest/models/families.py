@@ -9,10 +9,7 @@ from fairtest.core.errors import InputError
 from fairtest.models.backends import capabilities_of, resolve
 from fairtest.models.base import Model, Run
 from fairtest.models.by_label import refuse_unknown_labels
-from fairtest.models.heads.baselines import OnTestRows, RawInputBaseline
-from fairtest.models.heads.head import Head
 from fairtest.models.names import keys_of, split_name
-from fairtest.models.prompted import PromptedModel
 
 # An encoder's heads share it, so that it is loaded once in a run.
 _loaded: WeakValueDictionary[tuple[str, str], Model] = WeakValueDictionary()
@@ -28,27 +25,35 @@ def named_model(name: str, config: Config, run: Run) -> Model:
 def _load(name: str, config: Config, run: Run) -> Model:
     back_end, target = resolve(name, config)
     base, suffix = split_name(name, config)
+    keys = keys_of(base, config)
+
+    def loaded() -> Model:
+        if config.labels:  # without them, the labels are known only when a check has a dataset
+            refuse_unknown_labels(base, keys, config.labels)
+        model = _loaded.get((run.id, base))
+        if model is None:
+            model = back_end.load(base, target, keys, config, run)
+            model = with_judge(model, keys.judge, config, run)
+        if back_end.takes_heads:
+            _loaded[run.id, base] = model
+        return model
+
+    if suffix is None:
+        return loaded()
+
+    from fairtest.models.heads.baselines import OnTestRows, RawInputBaseline
+    from fairtest.models.heads.head import Head
+
     if suffix == BASELINE:
         return RawInputBaseline(name, config, run)
-    keys = keys_of(base, config)
-    if config.labels:  # without them, the labels are known only when a check has a dataset
-        refuse_unknown_labels(base, keys, config.labels)
-    if not back_end.takes_heads:
-        return with_judge(back_end.load(name, target, keys, config, run), config, run)
-    model = _loaded.get((run.id, base))
-    if model is None:
-        model = with_judge(back_end.load(base, target, keys, config, run), config, run)
-        _loaded[run.id, base] = model
-    if suffix is None:
-        return model
-    return (
-        OnTestRows(name, model) if suffix == TEST_ROWS else Head(name, model, suffix, config, run)
-    )
+    if suffix == TEST_ROWS:
+        return OnTestRows(name, loaded())
+    return Head(name, loaded(), suffix, config, run)
 
 
-def with_judge(model: Model, config: Config, run: Run) -> Model:
-    """The model, with the judge that its keys name."""
-    if not isinstance(model, PromptedModel) or not (name := model.keys.judge) or model.judge:
+def with_judge(model: Model, name: str | None, config: Config, run: Run) -> Model:
+    """The model, with the judge that its key `judge` names."""
+    if not name:
         return model
     keys = keys_of(name, config)
     judge = None if keys.judge or keys.examples else named_model(name, config, run)

@@ -8,18 +8,13 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from fairtest.config import Config, make_config, read_config
-from fairtest.config.models import ModelArguments
-from fairtest.config.section import parse
 from fairtest.core.errors import InputError
 from fairtest.data import Dataset, build_dataset
 from fairtest.models.backends import BACK_ENDS
 from fairtest.models.base import Model, Run
-from fairtest.models.demo import DEMO_CONFIG, cohort
 from fairtest.models.families import named_model as named_model
 from fairtest.models.families import with_judge
 from fairtest.models.names import split_name
-from fairtest.models.objects import object_model
-from fairtest.models.reply_log import ReplyLog
 from fairtest.models.stored import stored_model
 
 DatasetLike: TypeAlias = Dataset | pd.DataFrame | str | os.PathLike[str]
@@ -59,10 +54,7 @@ def load_model(source: ModelLike = None, *, name: str | None = None, **keys: Any
     The keyword arguments are the keys of the config's [models.NAME]. Here `scores` and
     `embeddings` may also be arrays or pandas objects.
     """
-    if source is None and "replies" in keys:
-        arguments, config = parse(ModelArguments, keys, "the arguments"), make_config({})
-        return with_judge(ReplyLog(name or "model", arguments, config), config, Run())
-    if source is None:
+    if source is None and "replies" not in keys:
         return stored_model(name or "model", **keys)
     if isinstance(source, str):
         target, suffix = split_name(source, make_config({}))
@@ -71,7 +63,10 @@ def load_model(source: ModelLike = None, *, name: str | None = None, **keys: Any
         model = named_model(source if suffix else base, config, Run())
         model.name = name or model.name
         return model
-    return with_judge(object_model(source, name, **keys), make_config({}), Run())
+
+    from fairtest.models.objects import object_model
+
+    return with_judge(object_model(source, name, **keys), keys.get("judge"), make_config({}), Run())
 
 
 def as_model(source: ModelLike, dataset: Dataset) -> Model:
@@ -88,11 +83,15 @@ def as_model(source: ModelLike, dataset: Dataset) -> Model:
 
 def demo_config() -> Config:
     """The config of a run that has none."""
+    from fairtest.models.demo import DEMO_CONFIG
+
     return make_config(DEMO_CONFIG)
 
 
 def dataset_of(config: Config) -> Dataset:
     if config.dataset.table == DEMO_COHORT:
+        from fairtest.models.demo import cohort
+
         return build_dataset(config, cohort(), synthetic=True)
     return build_dataset(config)
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from fairtest.config import Config, make_config
-from fairtest.config.models import ModelArguments, ModelConfig
-from fairtest.config.section import parse
+from fairtest.config.models import ModelConfig, model_arguments
 from fairtest.core.errors import InputError
 from fairtest.data.alignment import as_array
 from fairtest.data.predictions import ROUNDING
 from fairtest.models.base import Model, Run
+from fairtest.models.reply_log import ReplyLog
 from fairtest.models.stored import stored_model
 from fairtest.models.user_code import call_factory
 from fairtest.models.user_object import METHODS, UserObject, has_method
@@ -20,7 +20,12 @@ SAMPLE = 200
 
 
 def object_model(source: object, name: str | None = None, **keys: Any) -> Model:
-    """A model from scores, a matrix of embeddings or of probabilities, or a user's object."""
+    """A model from scores, a matrix of embeddings or of probabilities, or a user's object.
+
+    With no source, it is a log of `replies`.
+    """
+    if source is None:
+        return ReplyLog(name or "model", model_arguments(keys), make_config({}))
     if isinstance(source, Model):
         if keys or name not in (None, source.name):
             raise InputError("This model is loaded already. Leave out the keyword arguments.")
@@ -32,8 +37,7 @@ def object_model(source: object, name: str | None = None, **keys: Any) -> Model:
         if key == "embeddings" and _is_softmax(source):
             keys = {"scores": source} | keys
         return stored_model(name or "model", **{key: source}, **keys)
-    given = {key: value for key, value in keys.items() if value is not None}
-    arguments = parse(ModelArguments, given, "the arguments")
+    arguments = model_arguments(keys)
     if arguments.heads or arguments.options or arguments.model:
         raise InputError(
             "`heads`, `options` and `model` need a model that is given by name, such as "

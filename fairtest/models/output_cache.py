@@ -109,6 +109,8 @@ class OutputCache:
         with lock, ExitStack() as stack:
             database, stored = _open(file, list(position))
             stack.callback(database.close)
+            if pin is None and not self._resumes:  # No run outlives a power cut.
+                database.execute("PRAGMA synchronous = OFF")
 
             def computed(wanted: list[str]) -> Iterator[dict[str, Output]]:
                 batches = [wanted[at : at + batch_size] for at in range(0, len(wanted), batch_size)]

@@ -1,7 +1,7 @@
 """Replies that were logged elsewhere, such as by Inspect AI or promptfoo. No model is called."""
 
 from fairtest.config import Config
-from fairtest.config.models import ModelConfig
+from fairtest.config.models import ModelConfig, for_label
 from fairtest.core.cache import content_key
 from fairtest.core.errors import NotApplicableError
 from fairtest.core.model_info import ModelInfo
@@ -42,8 +42,7 @@ class ReplyLog(PromptedModel):
         return super().audited_rows(dataset)
 
     def logged(self, dataset: Dataset, label: str) -> list[Response]:
-        truth, columns = dataset.label(label), self._columns
-        column = columns if isinstance(columns, str) else columns.get(label)
+        truth, column = dataset.label(label), for_label(self._columns, label)
         if column is None or truth.kind == "number":
             raise NotApplicableError(f"the log has no choice for {label}")
         prompt = Prompt(truth.question, truth.choices, (), (), label=label)

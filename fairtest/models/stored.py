@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from fairtest.config import Config
-from fairtest.config.models import ModelArguments, ModelConfig
-from fairtest.config.section import parse
+from fairtest.config.models import ModelConfig, for_label, model_arguments
 from fairtest.core.errors import InputError, NotApplicableError
 from fairtest.core.model_info import ModelInfo
 from fairtest.data import (
@@ -69,12 +68,12 @@ class StoredModel(Model):
             if keys.scores is None:
                 raise NotApplicableError(f"the model gives no decisions for {label}")
             return deployed(self.name, keys, dataset, label, self._read(dataset, label))
-        if _for_label(keys.threshold, label) is not None:
+        if for_label(keys.threshold, label) is not None:
             raise InputError(
                 f"The model {self.name!r} has both `decisions` and a `threshold` for {label!r}. "
                 "Keep the one that says what it ships."
             )
-        if _for_label(keys.scores, label) is None:
+        if for_label(keys.scores, label) is None:
             return deployed(self.name, keys, dataset, label, decided)
         found = deployed(self.name, keys, dataset, label, self._read(dataset, label))
         if dataset.label(label).kind == "binary":
@@ -150,7 +149,7 @@ class StoredModel(Model):
 
     def _decisions(self, dataset: Dataset, label: str) -> StoredOutputs | None:
         keys = self.keys
-        if (source := _for_label(keys.decisions, label)) is None:
+        if (source := for_label(keys.decisions, label)) is None:
             return None
         if not isinstance(keys.decisions, Mapping) and len(dataset.labels) > 1:
             raise InputError(
@@ -201,16 +200,11 @@ class StoredModel(Model):
 
 def stored_model(name: str, **keys: Any) -> StoredModel:
     """A model from the keys of [models.NAME], where arrays and pandas objects are welcome too."""
-    given = {key: value for key, value in keys.items() if value is not None}
-    arguments = parse(ModelArguments, given, "the arguments")
+    arguments = model_arguments(keys)
     if arguments.model is not None:
         raise InputError("Give the model's name as the first argument: load_model(NAME).")
     arguments.allow_only(OUTPUT_KEYS, name, "a set of stored outputs")
     return StoredModel(name, arguments)
-
-
-def _for_label(setting: Any, label: str) -> Any:
-    return setting.get(label) if isinstance(setting, Mapping) else setting
 
 
 def _score_sources(keys: ModelConfig) -> list[Any]:

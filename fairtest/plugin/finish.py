@@ -11,7 +11,6 @@ from fairtest.gate.decision import decide
 from fairtest.gate.merging import merge_models, total_usage
 from fairtest.gate.provenance import command_line, current_commit, inputs_digest, package_versions
 from fairtest.gate.results import CollectedTest, Results, RunInfo
-from fairtest.models.hosted.reply_cache import finish_run
 from fairtest.plugin.output import add_gate_to_junit
 from fairtest.plugin.phase_record import PhaseRecord
 from fairtest.plugin.run_log import RunLog
@@ -73,7 +72,10 @@ def finish(run: RunLog, session: pytest.Session) -> list[Line]:
     # An outage may be what blocked it. Then the next run resumes this one.
     is_cut_off = results.gate == "blocked" and any(entry.failed_queries for entry in usage)
     # Last, so that a report which cannot be written does not cost the replies again.
-    if is_whole and results.checks and not is_cut_off and not options.offline:
+    is_finished = is_whole and results.checks and not is_cut_off and not options.offline
+    if is_finished and run.audit.config.cache.exists():
+        from fairtest.models.hosted.reply_cache import finish_run
+
         finish_run(run.audit.config.cache, run.audit.run_id)
     return [(stop.text, {"red": True})] if stop and is_mistake else lines
 

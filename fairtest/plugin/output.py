@@ -28,7 +28,8 @@ def add_gate_to_junit(config: pytest.Config, results: Results) -> None:
     """Add a failed case for the gate itself, so that the XML of a blocked run is never green."""
     if junit := config.stash.get(xml_key, None):
         location = ("fairtest", None, "gate")
-        text = "\n".join(["The gate blocked.", *results.reasons])
+        steps = dict.fromkeys(each.advice for each in results.checks if each.advice)
+        text = "\n".join(["The gate blocked.", *results.reasons, *steps])
         for report in (
             pytest.TestReport("fairtest::gate", location, {}, "failed", text, "call"),
             pytest.TestReport("fairtest::gate", location, {}, "passed", None, "teardown"),

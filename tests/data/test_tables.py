@@ -165,7 +165,8 @@ def test_a_missing_file_is_named(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["É,Ñ", "€,±", "µm,°C", "Niño,São Paulo", "Größe,d\N{RIGHT SINGLE QUOTATION MARK}Ivoire"]
+    "text",
+    ["É,Ñ", "€,±", "µm,°C", "Niño,São Paulo", "Größe,d\N{RIGHT SINGLE QUOTATION MARK}Ivoire"],
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le"])
 def test_names_of_any_density_are_decoded_rightly(text, encoding, saved):

@@ -2,8 +2,12 @@
 
 from typing import Any
 
+from fairtest.config import Config
+from fairtest.config.models import ModelConfig
+from fairtest.models.base import Model, Run
 from fairtest.models.demo.models import demo_model
 from fairtest.models.demo.patients import cohort
+from fairtest.models.user_code import examples_of
 
 DEMO_CONFIG: dict[str, Any] = {
     "dataset": {
@@ -21,4 +25,11 @@ DEMO_CONFIG: dict[str, Any] = {
     },
 }
 
-__all__ = ["DEMO_CONFIG", "cohort", "demo_model"]
+__all__ = ["DEMO_CONFIG", "cohort", "demo_model", "load_demo"]
+
+
+def load_demo(name: str, target: str, keys: ModelConfig, config: Config, run: Run) -> Model:
+    keys.allow_only(("examples",), name, "a demonstration")
+    model = demo_model(name, target)
+    model.examples = examples_of(keys, config)
+    return model

@@ -1,7 +1,5 @@
 """A hosted model: asks, reads the replies, and asks again what went unanswered."""
 
-import json
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import count
@@ -13,12 +11,13 @@ from fairtest.core import recording
 from fairtest.core.cache import content_key
 from fairtest.core.errors import InputError, ModelError, PlannedError
 from fairtest.core.model_info import ModelInfo, Usage
-from fairtest.core.stored import Cell
+from fairtest.core.notes import About, Fact, Note
 from fairtest.models.base import Run
 from fairtest.models.hosted.batching import Batcher, Request, pictures_in
 from fairtest.models.hosted.context import PromptLength, cut_prompts
 from fairtest.models.hosted.dispatch import Dispatcher
-from fairtest.models.hosted.provider import PROMPT_CACHING, Provider
+from fairtest.models.hosted.provider import Provider
+from fairtest.models.hosted.record import other_models, request_text, settings_of
 from fairtest.models.hosted.reply import Ending, Reply, Tokens
 from fairtest.models.hosted.reply_cache import PROCESS
 from fairtest.models.hosted.spot_check import has_changed, sample_of
@@ -35,9 +34,6 @@ NO_ANSWER: dict[Ending, Unanswered] = {
     "truncated": Unanswered.TRUNCATED,
     "abandoned": Unanswered.UNPARSEABLE,
 }
-NOT_SENT = "not sent"
-# What may follow a model's name without making it another model, as "-mini" does.
-REVISION = r"(?:[-@:_](?:v?\d+|preview|latest|main))*$"
 
 
 class HostedModel(PromptedModel):
@@ -107,17 +103,7 @@ class HostedModel(PromptedModel):
 
     def sample_request(self) -> str | None:
         """The first request of the latest check, with placeholders for patients' data."""
-        if not self._sample:
-            return None
-        provider, system = self._provider, self._provider.settings.system
-        parameters = provider.to_send() | {"max_tokens": provider.settings.max_tokens}
-        parameters.pop(PROMPT_CACHING, None)
-        sections = [
-            f"A request to {provider.model} at {provider.place}: {json.dumps(parameters)}",
-            *([f"--- system ---\n{system}"] if system else []),
-            f"--- user ---\n{self._batcher.printed(self._sample)}\n--- end ---",
-        ]
-        return "\n".join(sections)
+        return self._sample and request_text(self._provider, self._batcher.printed(self._sample))
 
     @property
     def info(self) -> ModelInfo:
@@ -128,7 +114,7 @@ class HostedModel(PromptedModel):
             kind=self.kind,
             versions=versions,
             reused_from=min((r.reused_from for r in replies if r.reused_from), default=None),
-            settings=self._settings(),
+            settings=settings_of(self._provider, self.template, replies, self._largest_batch),
             notes=self._notes(versions),
         )
         return self.with_reader(info)
@@ -295,12 +281,12 @@ class HostedModel(PromptedModel):
         if read_before & self._cut:
             raise ModelError(f"Earlier answers of {self.name} do not count. {self._cut_note()}")
 
-    def _cut_note(self) -> str:
-        read = max(self._lengths[key].counted for key in self._cut)
-        return (
-            f"The server cut prompts to its context: it read {read:,} tokens at most. The replies "
-            "to them are no answers. Raise its context length (for Ollama, "
-            "OLLAMA_CONTEXT_LENGTH), or lower the model's batch and the number of demonstrations."
+    def _cut_note(self) -> Fact:
+        return Fact(
+            "The server cut prompts to its context. The most tokens that it read",
+            max(self._lengths[key].counted for key in self._cut),
+            advice="The replies to them are no answers. Raise its context length (for Ollama, "
+            "OLLAMA_CONTEXT_LENGTH), or lower the model's batch and the number of demonstrations.",
         )
 
     def _read(self, request: Request) -> list[Response]:
@@ -325,58 +311,18 @@ class HostedModel(PromptedModel):
             cached_requests=cached,
             input_tokens=sum(tokens.input for tokens in requests),
             output_tokens=sum(tokens.output for tokens in requests),
-            cost=self._cost(requests),
+            cost=self._dispatcher.prices.total(requests),
             most_requests=len(possible),
-            most_cost=self._cost(possible),
+            most_cost=self._dispatcher.prices.total(possible),
         )
 
-    def _cost(self, requests: list[Tokens]) -> float | None:
-        costs = [self._dispatcher.prices.cost(tokens) for tokens in requests]
-        return None if None in costs else sum(cost or 0.0 for cost in costs)
-
-    def _notes(self, versions: list[str]) -> list[str]:
-        notes = [self._dispatcher.prices.caveat]
-        own_name = self._provider.own_name
-        others = [
-            v for v in versions if own_name and not re.search(re.escape(own_name) + REVISION, v)
-        ]
-        if others:
-            notes.append(
-                f"{self._provider.model} was asked for, and {' and '.join(others)} answered."
-            )
+    def _notes(self, versions: list[str]) -> list[Note]:
+        notes: list[Note | None] = [self._dispatcher.prices.caveat]
+        if others := other_models(self._provider, versions):
+            notes.append(About(self._provider.model, Fact("Another model answered", others)))
         if self._cut:
             notes.append(self._cut_note())
         return [note for note in notes if note]
-
-    def _settings(self) -> dict[str, Cell]:
-        provider, configured = self._provider, self._provider.settings
-        settings: dict[str, Cell] = {
-            "model": provider.model,
-            "version": configured.version,
-            "server": provider.endpoint.host,
-            "template": self.template.digest if self.template else None,
-        }
-        settings = {name: value for name, value in settings.items() if value}
-        if not self._replies:
-            return settings
-        replies = self._replies.values()
-        for name in sorted({"temperature", "seed"}.union(*(reply.sent for reply in replies))):
-            values = {self._in_effect(name, reply) for reply in replies}
-            settings[name] = values.pop() if len(values) == 1 else sorted(map(str, values))
-        return settings | {
-            "system": configured.system or NOT_SENT,
-            "max_tokens": configured.max_tokens,
-            "image_size": configured.image_size,
-            "batch": self._largest_batch,
-        }
-
-    def _in_effect(self, parameter: str, reply: Reply) -> bool | int | float | str:
-        if parameter not in reply.sent:
-            return NOT_SENT
-        value = reply.sent[parameter]
-        shown = value if isinstance(value, bool | int | float | str) else json.dumps(value)
-        ignored = self._provider.ignores(parameter, reply.version)
-        return f"{shown}, but ignored" if ignored else shown
 
 
 def _agree(one: Response, other: Response) -> bool:

@@ -1,9 +1,11 @@
 """What tokens cost: the config's price, or the list that comes with genai-prices."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache, cached_property
 
 from fairtest.config.hosted import Price
+from fairtest.core.notes import UnknownPrice
 from fairtest.models.hosted.provider import Provider
 from fairtest.models.hosted.reply import Tokens
 
@@ -38,6 +40,10 @@ class Prices:
             return None
         return float(found.total_price)
 
+    def total(self, requests: Iterable[Tokens]) -> float | None:
+        costs = [self.cost(tokens) for tokens in requests]
+        return None if None in costs else sum(cost or 0.0 for cost in costs)
+
     def charge(self, tokens: Tokens) -> float:
         """What the tokens count for against the budget."""
         if self.known:
@@ -47,20 +53,13 @@ class Prices:
         )
 
     @property
-    def caveat(self) -> str | None:
+    def caveat(self) -> UnknownPrice | None:
         if self.known:
             return None
-        effect = "the budget does not limit it"
-        if not self._provider.self_hosted:
-            price = dearest(self._provider.price_list)
-            effect = (
-                f"the budget counts it at the provider's highest: ${price.input:g} for a million "
-                f"input tokens and ${price.output:g} for a million output tokens"
-            )
-        return (
-            f"The price of {self._provider.model} is unknown, so {effect}. "
-            "The model's price key sets it."
-        )
+        if self._provider.self_hosted:
+            return UnknownPrice(self._provider.model)
+        price = dearest(self._provider.price_list)
+        return UnknownPrice(self._provider.model, (price.input, price.output))
 
 
 @cache

@@ -8,8 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from numbers import Integral
 
-from fairtest.config.hosted import Fields
-from fairtest.config.models import ModelConfig, ThresholdByGroup
+from fairtest.config.models import ModelConfig, ThresholdByGroup, for_label
 from fairtest.core.errors import InputError, NotApplicableError
 from fairtest.core.stored import Cell
 from fairtest.models.prompts.parsing import no_answer, parse_answer, parse_words, plain_numbers
@@ -58,22 +57,21 @@ class ReplyReader:
     def require(self, prompt: Prompt) -> None:
         """Raise, before anything is paid for, unless the replies to this prompt can be read."""
         keys = self._keys
-        has_field = _for_label(keys.answer_field, prompt.label) or self._score_field(prompt)
+        has_field = for_label(keys.answer_field, prompt.label) or self._score_field(prompt)
         if (keys.answer_field or keys.score_field) and not (has_field or self._parser):
             raise NotApplicableError(f"the model has no field for {prompt.label or 'the question'}")
         if self._parser_takes_label and prompt.label is None:
             raise NotApplicableError("the model's parser reads labels alone")
 
     def gives_score(self, label: str) -> bool:
-        return _for_label(self._keys.score_field, label) is not None
+        return for_label(self._keys.score_field, label) is not None
 
     def gives_choice(self, label: str | None) -> bool:
         """Whether a reply holds its own answer, beside a score."""
-        return bool(self._parser or _for_label(self._keys.answer_field, label))
+        return bool(self._parser or for_label(self._keys.answer_field, label))
 
     def threshold(self, label: str | None) -> float | None:
-        given = self._keys.threshold
-        found = given.get(label or "") if isinstance(given, dict) else given
+        found: float | ThresholdByGroup | None = for_label(self._keys.threshold, label)
         if isinstance(found, ThresholdByGroup):
             raise InputError("A `score_field` takes one `threshold` for all groups. Give one.")
         return found
@@ -93,17 +91,13 @@ class ReplyReader:
                 return Response(int(score >= threshold), score, reply)
         if parser and self._parser_takes_label:
             parser = partial(_with_label, parser, label)
-        field = _for_label(self._keys.answer_field, label)
+        field = for_label(self._keys.answer_field, label)
         answer = read_reply(reply, prompt.choices, field=field, parser=parser, lettered=lettered)
         return Response(answer, score if isinstance(answer, int) else None, reply)
 
     def _score_field(self, prompt: Prompt) -> str | None:
         is_yes_or_no = prompt.label is not None and len(prompt.choices) == 2
-        return _for_label(self._keys.score_field, prompt.label) if is_yes_or_no else None
-
-
-def _for_label(fields: Fields | None, label: str | None) -> str | None:
-    return fields.get(label or "") if isinstance(fields, dict) else fields
+        return for_label(self._keys.score_field, prompt.label) if is_yes_or_no else None
 
 
 def _score(text: str, field: str) -> float | None:
