@@ -261,3 +261,9 @@ class ChosenExamples(TypedNote):
     order: str
     candidates: int
     patients: int
+
+
+class UnknownPrice(TypedNote):
+    model: str
+    counted_at: tuple[float, float] | None = None
+    """Dollars for a million input and output tokens. None if the budget does not count it."""

@@ -243,6 +243,15 @@ def _of_plans(note: notes.TypedNote) -> str | None:
             if correlation:
                 words += ", and a correlation of {:g} between a patient's {}".format(*correlation)
             return words
+        case notes.UnknownPrice(model, counted_at):
+            effect = "does not limit it"
+            if counted_at:
+                effect = "counts it at the provider's highest: ${:g} for a million input tokens "
+                effect = (effect + "and ${:g} for a million output tokens").format(*counted_at)
+            return (
+                f"The price of {model} is unknown, so the budget {effect}. The model's price key "
+                "sets it."
+            )
         case notes.ChosenExamples(label, examples, positive, order, candidates, patients):
             return (
                 f"{examples} examples, {positive} of them positive for {label}, {order}: the best "

@@ -37,6 +37,7 @@ EXAMPLES = {
     "UnansweredQueries": (0.01, 0.0),
     "UnderFloor": ("AUC", 0.7, True),
     "UnevenLabels": ("edema", {"a": 0.4, "b": 0.1}),
+    "UnknownPrice": ("gpt-next", (2.0, 8.0)),
     "UnusableDecisions": ("no row", "deployed", 0.0, 0.0, (0.0, 0.2)),
     "Values": ({"a": 0.5},),
 }
