@@ -73,6 +73,44 @@ class Flipped(TypedNote):
     shares: Mapping[str, float]
 
 
+class Merged(TypedNote):
+    column: str
+    group: str
+    values: Sequence[str]
+    are_spellings: bool = False
+
+
+class Unmatched(TypedNote):
+    """Values under a key of the config that no cell has; their count, if they are private."""
+
+    column: str
+    key: str
+    values: tuple[object, ...] | int
+
+
+class Resampled(TypedNote):
+    by: str
+    rows_each: int
+    alike_in: Sequence[str]
+    copies: int
+    most_copies: int
+
+
+class OtherRows(TypedNote):
+    """The use of rows that are not test rows, such as those for training."""
+
+    part: str
+    used: int
+    left_out: Sequence[tuple[str, int]]
+    notes: Sequence[Note]
+
+
+class BlanksCounted(TypedNote):
+    metric: str
+    value: float
+    rows: int
+
+
 class NoSkill(TypedNote):
     measure: Literal["AUC", "kappa", "correlation with the truth"]
     value: float
@@ -252,6 +290,20 @@ class Assumed(TypedNote):
     words: str = ""
     correlation: tuple[float, Literal["scores", "features"]] | None = None
     """Between one patient's rows."""
+
+
+class Thresholds(TypedNote):
+    """What `mend` tries: one `shared` threshold, or one for each group of `by`."""
+
+    label: str
+    shared: float | None = None
+    by: str | None = None
+
+
+class Weighted(TypedNote):
+    """What `mend` tries for a head."""
+
+    by: str
 
 
 class ChosenExamples(TypedNote):

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairtest.core.errors import InputError, unknown
+from fairtest.core.notes import About, Fact
 from fairtest.core.phrases import counted
 from fairtest.data.column import describe_rows
 from fairtest.data.dataset import Dataset
@@ -23,7 +24,7 @@ def second_table(dataset: Dataset, source: Any) -> InputTable:
         return read_table(source)
     path = dataset.config.path(source)
     table = dataset.remember(("table", path), lambda: read_table(path))
-    dataset._source.note(*(f"In stored outputs: {note}" for note in table.notes))
+    dataset._source.note(*(About("stored outputs", note) for note in table.notes))
     return table
 
 
@@ -67,10 +68,8 @@ def by_table(
     else:
         rows = by_position(dataset, len(other), other.name)
     if not check_order(dataset, other, rows, outputs) and other.path:
-        what = f"{outputs[0]!r}{' and others' * (len(outputs) > 1)}"
-        dataset._source.note(
-            f"The stored outputs {what} have no ids, and were matched by position."
-        )
+        words = "Stored outputs that have no ids, and were matched by position"
+        dataset._source.note(Fact(words, tuple(outputs)))
     return rows
 
 
@@ -182,8 +181,8 @@ def _by_id(
             "not the patient."
         )
     if len(offered.texts) > len(wanted.texts):
-        extra = counted(len(offered.texts) - len(wanted.texts), "row")
-        dataset._source.note(f"Stored outputs were not used for {extra} that the table lacks.")
+        extra = len(offered.texts) - len(wanted.texts)
+        dataset._source.note(Fact("Stored outputs not used, as the table lacks their row", extra))
     rows = look_up(wanted, offered)[dataset._rows]
     if (absent := (rows < 0) & needed).any():
         raise InputError(

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from fairtest.config import Config
 from fairtest.core.dataset_info import LeftOut
 from fairtest.core.errors import InputError
+from fairtest.core.notes import Fact, Note, OtherRows
 from fairtest.core.phrases import counted
 from fairtest.data.column import describe_rows
 from fairtest.data.dataset import Dataset
@@ -52,7 +53,7 @@ def build_dataset(
         parts[part] = _selected(config, rows, other, part, synthetic=synthetic, test=test._source)
         if part != "examples":
             parts[part] = _apart(parts[part], test, part)
-    notes = tuple(_account(part, rows, test) for part, rows in parts.items())
+    notes = tuple[Note, ...](_account(part, rows, test) for part, rows in parts.items())
     if "validation" in parts and "training" in parts:
         notes += _validation_notes(parts["validation"], parts["training"])
     pa.default_memory_pool().release_unused()  # else Arrow holds on to its scratch space
@@ -162,26 +163,22 @@ def _apart(rows: Dataset, test: Dataset, part: str) -> Dataset:
     return replace(others, _taken_from=None)
 
 
-def _account(part: str, rows: Dataset, test: Dataset) -> str:
-    """A note for the report on rows that are not test rows."""
+def _account(part: str, rows: Dataset, test: Dataset) -> OtherRows:
     info = rows.info
-    sentences = [f"{part.capitalize()}: {counted(info.rows, 'row')} used."]
-    sentences += [f"Not used: {counted(out.rows, 'row')} ({out.reason})." for out in info.left_out]
+    notes = [note for note in info.notes if note not in test.info.notes]
     if part != "examples" and not rows._source.ids:
-        sentences.append("With no patient column, each image counts as another patient.")
-    return " ".join(sentences + [note for note in info.notes if note not in test.info.notes])
+        notes.insert(0, "With no patient column, each image counts as another patient.")
+    return OtherRows(part, info.rows, [(out.reason, out.rows) for out in info.left_out], notes)
 
 
-def _validation_notes(validation: Dataset, training: Dataset) -> tuple[str, ...]:
+def _validation_notes(validation: Dataset, training: Dataset) -> tuple[Note, ...]:
     """Only a note: such patients make for a worse head, but the test rows still judge it fairly."""
     shared = _shared_rows(validation._source, training._source)[validation._rows]
     if not shared.any():
         return ()
-    people = counted(len(np.unique(validation.patients[shared])), "patient")
-    return (
-        f"The training and validation rows have {people} in common. The test rows are not "
-        "affected.",
-    )
+    words = "Patients that the training and validation rows have in common"
+    people = len(np.unique(validation.patients[shared]))
+    return (Fact(words, people, advice="The test rows are not affected."),)
 
 
 def _shared_rows(own: Source, test: Source) -> NDArray[np.bool_]:

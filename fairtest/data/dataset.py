@@ -14,6 +14,7 @@ from fairtest.config import Config
 from fairtest.config.dataset import Resample
 from fairtest.core.dataset_info import DatasetInfo, LeftOut
 from fairtest.core.errors import InputError
+from fairtest.core.notes import Note
 from fairtest.core.phrases import listed
 from fairtest.data.column import InputColumn
 from fairtest.data.groups import Attribute, joint_codes
@@ -43,7 +44,7 @@ class Dataset:
     _source: Source
     _rows: NDArray[np.intp]
     _left_out: tuple[LeftOut, ...] = ()
-    _notes: tuple[str, ...] = ()
+    _notes: tuple[Note, ...] = ()
     _parts: dict[str, "Dataset"] = field(default_factory=dict)
     """The demonstrations, training, validation and examples that the config sets aside."""
     _before_resampling: "Dataset | None" = None

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from fairtest.core.errors import InputError
+from fairtest.core.notes import Note
 from fairtest.data.column import TEXT
 from fairtest.data.layout import ROWS_SAMPLED, header_position, is_empty, under_header
 from fairtest.data.limits import MOST_COLUMNS, refuse_shape, refuse_size
@@ -27,7 +28,7 @@ _BLOCK_BYTES = 1 << 22
 _CELLS_PER_BATCH = 200_000
 
 
-def read_delimited(data: bytes, name: str) -> tuple[pd.DataFrame, list[str], str]:
+def read_delimited(data: bytes, name: str) -> tuple[pd.DataFrame, list[Note], str]:
     """The table in UTF-8 text, notes on lines that were passed over, and the delimiter."""
     top = data[: data.find(b"\n")]
     refuse_shape(data.count(b"\n") - 1, 1 + max(map(top.count, DELIMITERS.encode())), name)

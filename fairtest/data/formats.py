@@ -18,6 +18,7 @@ import pyarrow.compute as pc
 from charset_normalizer import from_bytes
 
 from fairtest.core.errors import InputError
+from fairtest.core.notes import Fact, Note
 from fairtest.data.column import TEXT, typed_text
 from fairtest.data.delimited import read_delimited, read_features
 from fairtest.data.layout import ROWS_SAMPLED, header_position, is_empty, under_header
@@ -36,7 +37,7 @@ _BYTES_PER_CELL = 8
 
 class Content(NamedTuple):
     frame: pd.DataFrame
-    notes: list[str]
+    notes: list[Note]
     delimiter: str | None = None
 
 
@@ -68,7 +69,7 @@ def read_file(path: Path) -> Content:
     return Content(frame, notes + passed_over, delimiter)
 
 
-def _as_utf8(data: bytes, name: str) -> tuple[bytes, list[str]]:
+def _as_utf8(data: bytes, name: str) -> tuple[bytes, list[Note]]:
     """The text with \\n for line ends, and a note if it is not Unicode."""
     # A table is no prose, so it is judged leniently.
     found = from_bytes(
@@ -88,9 +89,8 @@ def _as_utf8(data: bytes, name: str) -> tuple[bytes, list[str]]:
             "UTF-8, or as Parquet or xlsx; of compressed files, only gzip is read."
         )
     page = "cp1252" if "cp1252" in reading.could_be_from_charset else reading.encoding
-    note = (
-        f"The table is not in UTF-8 and was read as {page}. If names look wrong, save it as UTF-8."
-    )
+    advice = "If names look wrong, save it as UTF-8."
+    note: Note = Fact("The table is not in UTF-8, and was read as", page, advice=advice)
     notes = [] if reading.encoding in _UNICODE else [note]
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n"), notes
 
@@ -175,7 +175,7 @@ def _read_workbook(data: bytes, name: str) -> Content:
     body = pd.DataFrame(rows[position + 1 :], columns=range(len(header)), dtype=TEXT)
     frame, notes = under_header(body, header, position, name)
     if grids:
-        notes.append(f"Of the workbook's sheets, only the largest, {title!r}, was read.")
+        notes.append(Fact("Of the workbook's sheets, only the largest was read", repr(title)))
     return Content(frame, notes)
 
 
@@ -201,7 +201,7 @@ def _text_rows(grid: list[list[Any]]) -> list[list[str]]:
     return [row for row in rows if not is_empty(row)]
 
 
-def _read_json(data: bytes, name: str, notes: list[str]) -> Content:
+def _read_json(data: bytes, name: str, notes: list[Note]) -> Content:
     """JSON Lines, or an array of objects. Numbers stay text, so that long ids keep every digit."""
 
     def record(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -215,7 +215,7 @@ def _read_json(data: bytes, name: str, notes: list[str]) -> Content:
         rows = json.loads(data, parse_float=str, parse_int=str, object_pairs_hook=record)
         if len(rows) == 1 and (lists := dict(_object_lists(rows[0]))):  # a log around its rows
             key = max(lists, key=lambda key: len(json.dumps(lists[key][:ROWS_SAMPLED])))
-            rows, notes = lists[key], [*notes, f"The rows are those of the list {key!r}."]
+            rows, notes = lists[key], [*notes, Fact("The rows are those of the list", repr(key))]
         by_column = len(rows) == 1 and all(isinstance(v, dict | list) for v in rows[0].values())
         if by_column or not all(isinstance(row, dict) for row in rows):
             raise InputError(

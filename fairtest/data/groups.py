@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from fairtest.config.dataset import Value
 from fairtest.core.errors import InputError
-from fairtest.core.phrases import counted, listed
+from fairtest.core.notes import Merged, Note, Unmatched
+from fairtest.core.phrases import counted
 from fairtest.data.column import DICOM_AGE, TEXT, InputColumn
 from fairtest.data.spelling import NO_VALUE, fits, natural_order, spelling, toml_key, unmatched
 
@@ -45,7 +46,7 @@ def read_groups(
     bands: Sequence[float] | None = None,
     merge: Mapping[str, Sequence[Value]] | None = None,
     exclude: Sequence[Value] = (),
-) -> tuple[Attribute, list[str]]:
+) -> tuple[Attribute, list[Note]]:
     """The column's groups, and notes on what was merged. `bands=[]` takes numbers as codes.
 
     With bands, rows whose cell is in `exclude` are marked -1. Groups are left to `without`.
@@ -76,17 +77,16 @@ def read_groups(
     codes = np.array([groups.index(group) for group in names], dtype=np.intp)
     found = Attribute(name, groups, codes[column.codes])
     varied = [key for key, counts in spellings.items() if len(counts) > 1]
-    notes = [
-        f"In {name}, the spellings {', '.join(map(repr, spellings[key]))} were merged into "
-        f"{usual[key]!r}."
+    notes: list[Note] = [
+        Merged(name, usual[key], list(spellings[key]), are_spellings=True)
         for key in varied
         if usual[key] in anonymous(found, column, merge or {})
     ]
     for group in merge or {}:
         sources = [at for at, text in enumerate(texts) if merged[at] == group != text]
         if sources:
-            shown = listed([column.shown[at] if texts[at] else "blanks" for at in sources], 10)
-            notes.append(f"In {name}, the group {group!r} stands for {shown}.")
+            shown = [column.shown[at] if texts[at] else "blanks" for at in sources]
+            notes.append(Merged(name, group, shown))
     return found, notes
 
 
@@ -106,7 +106,7 @@ def unmatched_notes(
     column: InputColumn,
     merge: Mapping[str, Sequence[Value]],
     exclude: Sequence[Value],
-) -> list[str]:
+) -> list[Note]:
     """Notes on values of the config that have no effect, which may be slips of the pen."""
     patterns = [pattern for patterns in merge.values() for pattern in patterns]
     dropped = np.unique(column.codes[found.codes < 0])
@@ -118,11 +118,7 @@ def unmatched_notes(
             if not any(_is(group, [value]) for group in found.groups)
         ],
     }
-    return [
-        f"In {found.name}, `{key}` lists {', '.join(map(repr, values))}, which matched nothing."
-        for key, values in idle.items()
-        if values
-    ]
+    return [Unmatched(found.name, key, tuple(values)) for key, values in idle.items() if values]
 
 
 def recoded(attribute: Attribute, groups: Sequence[str]) -> Attribute:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fairtest.core.errors import InputError
-from fairtest.core.phrases import counted
+from fairtest.core.notes import Fact, Note
 from fairtest.data.column import INVISIBLE
 from fairtest.data.spelling import NO_VALUE
 
@@ -47,7 +47,7 @@ def header_position(rows: Sequence[Sequence[str]], name: str) -> int:
 
 def under_header(
     body: pd.DataFrame, header: Sequence[str], lines_above: int, name: str
-) -> tuple[pd.DataFrame, list[str]]:
+) -> tuple[pd.DataFrame, list[Note]]:
     """The rows of text under their names, less empty rows and repeats of the header; and notes."""
     empty, repeat = np.ones(len(body), dtype=bool), np.ones(len(body), dtype=bool)
     for position, title in enumerate(header):
@@ -57,11 +57,11 @@ def under_header(
             repeat &= (cells == title.strip(INVISIBLE)).to_numpy(dtype=bool)
     if not any(title.strip() and not _is_number(title) for title in header):
         repeat[:] = False  # under the names 0, 1, 2 the same numbers are data
-    skipped = [
-        (lines_above, "above the table's header"),
-        (int(repeat.sum()), "that repeated the table's header"),
-    ]
-    notes = [f"Not read: {counted(count, 'line')} {place}." for count, place in skipped if count]
+    skipped = {
+        "Lines above the table's header, which were not read": lines_above,
+        "Lines that repeated the table's header, which were not read": int(repeat.sum()),
+    }
+    notes: list[Note] = [Fact(words, count) for words, count in skipped.items() if count]
     if (empty | repeat).any():
         body = body[~(empty | repeat)].reset_index(drop=True)
     if len(body) > 2 * _ROWS_AT_FOOT:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtest.core.phrases import counted
+from fairtest.core.notes import Fact, Note
 from fairtest.data.groups import FILE_NAME, joint_codes
 from fairtest.data.ids import Ids
 from fairtest.data.items import Items, ViewItems
@@ -23,7 +23,7 @@ _ID_HEADER = re.compile(r"(?i)(.*[_ .-])?(u?ids?|index|idx|key|files?|filenames?
 
 def number_patients(
     table: InputTable, ids: Ids | None, items: Items | ViewItems | None
-) -> tuple[NDArray[np.intp] | None, list[str]]:
+) -> tuple[NDArray[np.intp] | None, list[Note]]:
     """Per row a patient's number, in the order of the ids, or None; and notes for the report.
 
     Rows that name the same image are one patient, whatever their ids say.
@@ -36,8 +36,8 @@ def number_patients(
     if items.in_memory or joint_codes([items.codes, ids.codes]).max() == items.codes.max():
         return ids.codes, []
     patients = _linked(ids.codes, items.codes)
-    fewer = counted(len(ids.texts) - patients.max() - 1, "patient")
-    return patients, [f"Ids that share an image count as one patient, which makes {fewer} fewer."]
+    fewer = len(ids.texts) - int(patients.max()) - 1
+    return patients, [Fact("Ids that share an image count as one patient. Ids merged", fewer)]
 
 
 def looks_like_patient(header: str) -> bool:

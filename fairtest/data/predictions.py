@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairtest.core.errors import InputError
+from fairtest.core.notes import Note
 from fairtest.data.alignment import (
     as_array,
     by_index,
@@ -42,7 +43,7 @@ class StoredOutputs:
     """
     decided: bool = False
     """Whether the model named classes: 0 and 1 for a binary label, else their codes."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     """What every result that rests on these outputs must say."""
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairtest.core.errors import InputError
+from fairtest.core.notes import Resampled
 from fairtest.core.phrases import counted
 from fairtest.data.groups import Attribute, joint_codes
 
@@ -74,19 +75,10 @@ def balanced_rows(
     return np.sort(np.repeat(order, each + (_ranks_within(cells) < spare)))
 
 
-def balance_note(groups: Attribute, names: Sequence[str], drawn: NDArray[np.intp]) -> str:
-    copies = np.bincount(drawn)
-    alike = f", alike in {' and '.join(names)}" if names else ""
-    note = (
-        f"The rows were resampled to {len(drawn) // len(groups.groups):,} for each group of "
-        f"{groups.name}{alike}. The results describe this balanced set, not the original one."
-    )
-    if copies.max() > 1:
-        note += (
-            f" Of its rows, {len(drawn) - np.count_nonzero(copies):,} are copies, and one row "
-            f"occurs {copies.max():,} times. Copies keep their patient."
-        )
-    return note
+def balance_note(groups: Attribute, names: Sequence[str], drawn: NDArray[np.intp]) -> Resampled:
+    times, each = np.bincount(drawn), len(drawn) // len(groups.groups)
+    copies = len(drawn) - int(np.count_nonzero(times))
+    return Resampled(groups.name, each, names, copies, int(times.max()))
 
 
 def _strata(traits: Sequence[NDArray[np.integer]], rows: NDArray[np.intp]) -> NDArray[np.intp]:

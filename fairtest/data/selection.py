@@ -10,7 +10,8 @@ import pandas as pd
 from fairtest.config.dataset import DatasetConfig, Join, Value
 from fairtest.core.dataset_info import LeftOut
 from fairtest.core.errors import InputError
-from fairtest.core.phrases import counted, listed
+from fairtest.core.notes import Fact, Unmatched
+from fairtest.core.phrases import listed
 from fairtest.data.column import MOST_VALUES_LISTED, TEXT, as_text
 from fairtest.data.ids import look_up, read_ids
 from fairtest.data.patients import looks_like_id
@@ -79,11 +80,9 @@ def joined(table: InputTable, other: InputTable, join: Join, keys: DatasetConfig
         columns[name] = cells.take(partners, allow_fill=True, fill_value="")
     notes = list(other.notes)
     if alone := int((partners < 0).sum()):
-        notes.append(
-            f"The joined table has no entry for {counted(alone, 'row')}, so they got blanks."
-        )
+        notes.append(Fact("Rows that got blanks, since the joined table lacks them", alone))
     if shared := [name for name in other.names if name not in [*added, other_ids.column.name]]:
-        notes.append(f"Both joined tables have {', '.join(shared)}; the main table's are used.")
+        notes.append(Fact("In both joined tables, and read from the main one", tuple(shared)))
     rows_there = np.zeros(table.source_size, np.intp)
     rows_there[table.source_rows] = table.source_rows if alone else other.source_rows[partners]
     origin = f"{other.name}, as joined to the rows of {table.name}" if alone else other.name
@@ -110,14 +109,13 @@ def kept(
         )
     wanted = " or ".join(str(value) or "blank" for value in values)
     idle = unmatched(values, cells.texts.iloc[np.unique(cells.codes[rows])])
-    shown = ", ".join(map(repr, idle))
+    shown: tuple[Value, ...] | int = tuple(idle)
     # Ids and paths must stay out of the report.
     private = [table.find(name) for name in (keys.patient, *keys.images, keys.text) if name]
     if cells.name in private or looks_like_id(column) or len(cells.texts) > MOST_VALUES_LISTED:
-        wanted, shown = "among the values to keep", counted(len(idle), "value")
+        wanted, shown = "among the values to keep", len(idle)
     if idle:
-        note = f"In {column}, `{key}` lists {shown}, which matched nothing."
-        table = replace(table, notes=(*table.notes, note))
+        table = replace(table, notes=(*table.notes, Unmatched(column, key, shown)))
     if len(rows) == len(table):
         return table, []
     reason = f"{column} is not {wanted}"

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from fairtest.config import Config
 from fairtest.config.dataset import LabelConfig
 from fairtest.core.errors import InputError, unknown
+from fairtest.core.notes import About, Fact, Note
 from fairtest.data import groups
 from fairtest.data.column import TEXT, InputColumn
 from fairtest.data.groups import Attribute
@@ -55,7 +56,7 @@ class Source:
     def __repr__(self) -> str:
         return "<source of rows>"
 
-    def note(self, *notes: str) -> None:
+    def note(self, *notes: Note) -> None:
         self.notes += [note for note in notes if note not in self.notes]
 
     def with_texts(self, rows: NDArray[np.intp], texts: Sequence[str]) -> "Source":
@@ -80,7 +81,7 @@ class Source:
             return None
         ids = read_ids(self.table.column(self.table.patient), keys.patient_pattern)
         if not keys.patient:
-            self.note(f"Rows with the same {self.table.patient!r} count as one patient.")
+            self.note(Fact("Rows count as one patient if they share", self.table.patient))
         if ids.mixed_decimals:
             self.note("Patient ids that differ only by a decimal zero were taken as one patient.")
         return ids
@@ -101,7 +102,7 @@ class Source:
         views = ViewItems(columns)
         for name, present in views.present.items():
             if absent := int((~present).sum()):
-                self.note(f"The view {name!r} is absent in {absent:,} of {len(present):,} rows.")
+                self.note(About(name, Fact("Rows that lack this view", absent, len(present))))
         return views
 
     @cached_property

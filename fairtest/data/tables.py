@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairtest.core.errors import InputError, unknown
+from fairtest.core.notes import Note
 from fairtest.data.column import INVISIBLE, TEXT, InputColumn, TableFacts
 from fairtest.data.formats import read_file
 from fairtest.data.limits import MOST_BYTES, refuse_shape, refuse_size
@@ -36,7 +37,7 @@ class InputTable:
     source_index: pd.Index
     """The index of the table as read."""
     path: Path | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     repeated: frozenset[str] = frozenset()
     """Names that head several columns of different content."""
     commas_likely: bool = False

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from fairtest.core.check import Output
 from fairtest.core.errors import InputError, NotApplicableError
 from fairtest.core.model_info import ModelInfo
+from fairtest.core.notes import Note
 from fairtest.data import Dataset
 from fairtest.models.prompts.prompt import Answer, Prompt, Response, Retriever
 from fairtest.models.prompts.template import Template
@@ -60,7 +61,7 @@ class Scores:
     """True if a binary label's values are the model's own yes (1) or no (0)."""
     decisions: NDArray[Any] | None = None
     """A binary label's shipped yes (1) or no (0), beside the scores."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     """What every result that rests on them must say."""
 
     def flagged(self, threshold: float | None = None) -> NDArray[np.bool_] | None:
@@ -88,7 +89,7 @@ class CaseValues:
 
     values: NDArray[np.floating]
     higher_is_better: bool
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
 
 @dataclass(frozen=True, repr=False)

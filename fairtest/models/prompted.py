@@ -10,6 +10,7 @@ from fairtest.config import Config
 from fairtest.config.models import ModelConfig
 from fairtest.core.errors import InputError, NotApplicableError, PlannedError
 from fairtest.core.model_info import ModelInfo
+from fairtest.core.notes import About, Fact, Note
 from fairtest.core.phrases import listed
 from fairtest.data import Dataset
 from fairtest.models.base import Model, Run, Scores
@@ -139,18 +140,16 @@ class PromptedModel(Model):
         """`info`, with how the replies were read and which version of a judge read them."""
         judge = self.judge.info if self.judge else None
         versions = [f"judge {each}" for each in judge.versions] if judge else []
-        notes = [f"Its judge: {note}" for note in judge.notes] if judge else []
+        notes: list[Note] = [About("its judge", note) for note in judge.notes] if judge else []
         only_scores = self.keys.score_field and not (self.keys.answer_field or self.keys.parser)
         if only_scores and self.keys.threshold is None and self.gives_answers:
-            notes.append(
-                f"With no `threshold`, the checks on prompts take a score of {USUAL_THRESHOLD:g} "
-                "or more for a yes."
-            )
+            words = "With no `threshold`, the checks on prompts count a yes from this score up"
+            notes.append(Fact(words, USUAL_THRESHOLD))
         return info.model_copy(
             update={
                 "settings": info.settings | self.reader.settings,
                 "versions": info.versions + versions,
-                "notes": info.notes + notes,
+                "notes": [*info.notes, *map(str, notes)],
             }
         )
 

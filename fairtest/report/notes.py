@@ -11,7 +11,7 @@ from fairtest.core.phrases import counted, listed, quoted
 
 
 def worded(note: notes.TypedNote) -> str:
-    for words in (_general, _of_outputs, _of_missing_rows, _of_prompts, _of_plans):
+    for words in (_general, _of_tables, _of_outputs, _of_missing_rows, _of_prompts, _of_plans):
         if (text := words(note)) is not None:
             return text
     raise TypeError(f"{type(note).__name__} has no wording.")
@@ -38,6 +38,34 @@ def _general(note: notes.TypedNote) -> str | None:
             way = f"{answer} only" if answer else "graded higher"
             each = ", ".join(f'as "{phrase}" {share:.2f}' for phrase, share in shares.items())
             return f"of {of_class} cases, {way} {each}"
+    return None
+
+
+def _of_tables(note: notes.TypedNote) -> str | None:
+    match note:
+        case notes.Merged(column, group, values, are_spellings=True):
+            spellings = ", ".join(map(repr, values))
+            return f"In {column}, the spellings {spellings} were merged into {group!r}."
+        case notes.Merged(column, group, values):
+            return f"In {column}, the group {group!r} stands for {listed(values, 10)}."
+        case notes.Unmatched(column, key, idle):
+            shown = counted(idle, "value") if isinstance(idle, int) else ", ".join(map(repr, idle))
+            return f"In {column}, `{key}` lists {shown}, which matched nothing."
+        case notes.Resampled(by, each, alike_in, copies, most):
+            alike = f", alike in {' and '.join(alike_in)}" if alike_in else ""
+            return (
+                f"The rows were resampled to {each:,} for each group of {by}{alike}. The results "
+                "describe this balanced set, not the original one."
+            ) + bool(copies) * (
+                f" Of its rows, {copies:,} are copies, and one row occurs {most:,} times. Copies "
+                "keep their patient."
+            )
+        case notes.OtherRows(part, used, left_out, more):
+            unused = [f"Not used: {counted(rows, 'row')} ({why})." for why, rows in left_out]
+            first = f"{part.capitalize()}: {counted(used, 'row')} used."
+            return " ".join([first, *unused, *map(str, more)])
+        case notes.BlanksCounted(metric, value, rows):
+            return f"A blank {metric} counts as {value:g}, in {counted(rows, 'row')}."
     return None
 
 
@@ -252,6 +280,12 @@ def _of_plans(note: notes.TypedNote) -> str | None:
                 f"The price of {model} is unknown, so the budget {effect}. The model's price key "
                 "sets it."
             )
+        case notes.Thresholds(label, shared, None):
+            return f"one threshold for {label}, {shared:g}"
+        case notes.Thresholds(label, _, by):
+            return f"a threshold for {label} in each group of {by}"
+        case notes.Weighted(by):
+            return f"training rows that are weighted so that {by} says nothing of a label"
         case notes.ChosenExamples(label, examples, positive, order, candidates, patients):
             return (
                 f"{examples} examples, {positive} of them positive for {label}, {order}: the best "

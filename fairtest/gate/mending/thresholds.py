@@ -7,6 +7,7 @@ import numpy as np
 
 from fairtest.core.collate import distinct, grouped
 from fairtest.core.measurement import OperatingPoint
+from fairtest.core.notes import Thresholds
 from fairtest.core.tuning import Proposal, TunedOn
 from fairtest.data import Dataset
 from fairtest.gate.mending.options import Obstacle
@@ -41,7 +42,7 @@ def search(
     by_attribute = grouped(findings, lambda finding: str(finding.by))
     curves = {by: _curves(rows, scores, point, own) for by, own in by_attribute.items()}
 
-    def proposal(value: object, description: str) -> Proposal:
+    def proposal(value: object, description: Thresholds) -> Proposal:
         return Proposal(model.name, "threshold", value, part, description, label)
 
     # Validation rows only choose. Whether the choice is sure enough is for the test rows to say.
@@ -52,7 +53,7 @@ def search(
     (shared,), outcome = shared_threshold(alike, on_test_rows=on_test_rows)
     proposals, obstacles = [], []
     if outcome in worth_trying:
-        proposals.append(proposal(float(shared), f"one threshold for {label}, {shared:g}"))
+        proposals.append(proposal(float(shared), Thresholds(label, float(shared))))
     for by, own in by_attribute.items():
         if not (blocking := [finding for finding in own if finding.blocks]):
             continue
@@ -64,7 +65,7 @@ def search(
             obstacles.append(Obstacle(blocking, "excluded rows"))
         else:
             value = {"by": by} | dict(zip(attribute.groups, thresholds.tolist(), strict=True))
-            proposals.append(proposal(value, f"a threshold for {label} in each group of {by}"))
+            proposals.append(proposal(value, Thresholds(label, by=by)))
     return proposals, obstacles
 
 

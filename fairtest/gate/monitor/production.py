@@ -68,7 +68,7 @@ def read_production(config: Config, keys: MonitorConfig, tables: Sequence[Path])
             continue
         kept = {side: [v for v in values if v != ""] for side, values in sides.items() if values}
         labels[name] = label.model_copy(update={"exclude": [*label.exclude, ""], **kept})
-    table = replace(table, notes=tuple(map(str, notes)))
+    table = replace(table, notes=tuple(notes))
     performance = config.performance.model_copy(update={"threshold_on": "test"})
     dataset = config.dataset.model_copy(update=dict.fromkeys(unused))
     changes = {"dataset": dataset, "labels": labels, "performance": performance}

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from fairtest.core.errors import InputError, NotApplicableError
 from fairtest.core.measurement import Scope
+from fairtest.core.notes import Weighted
 from fairtest.core.tuning import Proposal
 from fairtest.data import Dataset
 from fairtest.models.base import Model
@@ -36,7 +37,7 @@ def propose(model: Model, dataset: Dataset, blocked: Sequence[Scope]) -> list[Pr
             key="balance_by",
             value=value,
             rows="training",
-            description=f"training rows that are weighted so that {value} says nothing of a label",
+            description=Weighted(value),
         )
         for value in values
     ]

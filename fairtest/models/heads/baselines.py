@@ -46,7 +46,7 @@ class OnTestRows(Model):
     @property
     def info(self) -> ModelInfo:
         info = self._model.info
-        notes = [*info.notes, f"A baseline: {self._model.name} on the test rows of the heads."]
+        notes = [*info.notes, "A baseline: the model itself, on the test rows of its heads."]
         return info.model_copy(update={"name": self.name, "notes": notes, "reference": True})
 
 

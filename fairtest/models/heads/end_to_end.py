@@ -8,6 +8,7 @@ from fairtest.config.models import ModelConfig, Training
 from fairtest.core.cache import content_key, subfolder
 from fairtest.core.errors import InputError
 from fairtest.core.model_info import ModelInfo
+from fairtest.core.notes import Note
 from fairtest.core.stored import Cell
 from fairtest.data import Dataset, item_digest
 from fairtest.models.base import Embeddings, Run, Scores
@@ -68,7 +69,7 @@ class EndToEnd(HubEncoder):
     @property
     def info(self) -> ModelInfo:
         info = super().info
-        notes = ["fairtest trained this network, on patients who are not among the audited rows."]
+        notes: list[Note] = ["fairtest trained this network, on patients who are not audited."]
         settings: dict[str, Cell] = {"learning rate": self._settings.learning_rate}
         versions, days = [*info.versions], [info.reused_from]
         if self._split:
@@ -85,7 +86,7 @@ class EndToEnd(HubEncoder):
                 "versions": versions,
                 "reused_from": min(filter(None, days), default=None),
                 "settings": info.settings | settings,
-                "notes": info.notes + notes,
+                "notes": [*info.notes, *map(str, notes)],
             }
         )
 

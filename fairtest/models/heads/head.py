@@ -11,6 +11,7 @@ from fairtest.config.models import ModelConfig
 from fairtest.core.cache import Arrays, content_key
 from fairtest.core.errors import InputError, NotApplicableError
 from fairtest.core.model_info import ModelInfo
+from fairtest.core.notes import Fact, Note
 from fairtest.core.progress import progress
 from fairtest.core.stored import Cell
 from fairtest.data import Dataset
@@ -85,7 +86,7 @@ class Head(Model):
     @property
     def info(self) -> ModelInfo:
         settings: dict[str, Cell] = {}
-        notes = ["fairtest trained this head, on patients who are not among the audited rows."]
+        notes: list[Note] = ["fairtest trained this head, on patients who are not audited."]
         if self._split:
             notes += thin_validation(self._split[1])
             settings = {
@@ -94,10 +95,8 @@ class Head(Model):
             }
         if self.balance_by:
             settings["balanced by"] = self.balance_by
-            notes.append(
-                f"Its training and validation rows were weighted so that {self.balance_by} says "
-                "nothing about a label. The test rows were not."
-            )
+            words = "Its training and validation rows were weighted so that a label is unrelated to"
+            notes.append(Fact(words, self.balance_by, advice="The test rows were not."))
         encoder = self.encoder.info
         return ModelInfo(
             name=self.name,

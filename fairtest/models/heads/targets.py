@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
 from fairtest.core.errors import InputError
+from fairtest.core.notes import Fact, Note
 from fairtest.data import Dataset, StoredOutputs
 
 FEWEST_TO_CHOOSE_ON = 30
@@ -99,7 +100,7 @@ def require_learnable(name: str, label: str, training: Dataset, validation: Data
             )
 
 
-def thin_validation(validation: Dataset) -> list[str]:
+def thin_validation(validation: Dataset) -> list[Note]:
     """Say so if there were too few rows to tell a good epoch from a lucky one."""
     rarer = 0
     for label in map(validation.label, validation.labels):
@@ -107,7 +108,5 @@ def thin_validation(validation: Dataset) -> list[str]:
         rarer += counts.sum() - counts.max(initial=0)
     if not validation.labels or rarer >= FEWEST_TO_CHOOSE_ON:
         return []
-    return [
-        f"Its epoch was chosen on validation rows with only {rarer} cases of the rarer answers. "
-        "The findings are those of the weights at that epoch."
-    ]
+    words = "Its epoch was chosen on few validation rows. Those with the rarer answers"
+    return [Fact(words, int(rarer), advice="The findings are those of the weights at that epoch.")]

@@ -12,6 +12,7 @@ from fairtest.config import Config
 from fairtest.config.models import ModelConfig
 from fairtest.core.errors import InputError, NotApplicableError, unknown
 from fairtest.core.model_info import ModelInfo
+from fairtest.core.notes import Fact, Note
 from fairtest.data import Dataset, Label
 from fairtest.models.base import Embeddings, Run, Scores
 from fairtest.models.batched import BatchedModel, Input
@@ -56,16 +57,16 @@ class HubEncoder(BatchedModel):
 
     @property
     def info(self) -> ModelInfo:
-        notes, columns = [], self._columns
+        notes, columns = list[Note](), self._columns
         if columns.text and columns.image:
             read = "image" if self.checkpoint.reads_images else "text"
-            notes.append(f"Of each row's image and text, the model reads the {read} alone.")
+            notes.append(Fact("Of each row's image and text, the model reads one alone", read))
         if columns.text and not (columns.image and self.checkpoint.reads_images):
             notes.append("A text longer than the model's limit is cut at that limit.")
         if len(columns.images) > 1 and self.checkpoint.reads_images:
             notes.append("The model reads each view alone, and a case gets the mean of its views.")
         if self._activation:
-            notes.append(f"Its probabilities come from {self._activation}.")
+            notes.append(Fact("Its probabilities come from", self._activation))
         return ModelInfo(
             name=self.name,
             kind=self.kind,
@@ -148,7 +149,7 @@ class HubClassifier(HubEncoder):
                 "findings or the classes of one, and they look like findings. If they are, set "
                 f'options = {{ problem_type = "{SIGMOIDS}" }}; if not, "{SOFTMAX}".'
             )
-        self._activation = f"a softmax over its {count} outputs"
+        self._activation = "a softmax over all outputs"
         return np.asarray(softmax(logits, axis=1))
 
     def _has_findings(self, dataset: Dataset) -> bool:
