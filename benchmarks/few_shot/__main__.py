@@ -4,9 +4,8 @@ python -m benchmarks.few_shot COMMAND [--runs N] [--only TEXT] [--design NAME] [
 """
 
 import argparse
-from pathlib import Path
 
-from benchmarks.few_shot import cost, early_stops, error_rates, mend, order, power, swaps
+from benchmarks.few_shot import early_stops, error_rates, mend, order, power, swaps
 
 COMMANDS = {
     "error-rates": error_rates,
@@ -15,7 +14,6 @@ COMMANDS = {
     "swaps": swaps,
     "order": order,
     "mend": mend,
-    "cost": cost,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.few_shot")
@@ -23,9 +21,6 @@ commands = parser.add_subparsers(required=True)
 for name, module in COMMANDS.items():
     command = commands.add_parser(name, help=module.__doc__)
     command.set_defaults(main=module.main)
-    if module is cost:
-        command.add_argument("--release", type=Path, help="an earlier release's checkout")
-        continue
     command.add_argument("--runs", type=int, default=200)
     command.add_argument("--only", default="", help="run the scenarios whose name matches this")
     if module in (error_rates, power):

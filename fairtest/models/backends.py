@@ -68,8 +68,8 @@ BACK_ENDS = {
     "bedrock:": _hosted("NAME", "clouds:Bedrock"),
     "hf:": BackEnd(
         "REPO_OR_FOLDER",
-        _imported("hub.backend:hub_capabilities"),
-        _imported("hub.backend:hub_model"),
+        _imported("hub_backend:hub_capabilities"),
+        _imported("hub_backend:hub_model"),
         takes_heads=True,
     ),
     "python:": BackEnd(

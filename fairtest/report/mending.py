@@ -103,10 +103,10 @@ def _cases(old: Finding, new: Finding) -> list[list[str]]:
     if then.keys() != now.keys() or then == now:
         return []
     rows = [(group, then[group], now[group]) for group in now]
-    totals = (Counts(*map(sum, zip(*each.values(), strict=True))) for each in (then, now))
+    first, second = (Counts(*map(sum, zip(*each.values(), strict=True))) for each in (then, now))
     return [
         [group, *map(_change, _shares(before), _shares(after))]
-        for group, before, after in [*rows, ("(all)", *totals)]
+        for group, before, after in [*rows, ("(all)", first, second)]
     ]
 
 

@@ -103,7 +103,9 @@ class HostedModel(PromptedModel):
 
     def sample_request(self) -> str | None:
         """The first request of the latest check, with placeholders for patients' data."""
-        return self._sample and request_text(self._provider, self._batcher.printed(self._sample))
+        if not self._sample:
+            return None
+        return request_text(self._provider, self._batcher.printed(self._sample))
 
     @property
     def info(self) -> ModelInfo:
