@@ -27,6 +27,7 @@ class Requirement(NamedTuple):
     limit: float
     is_gap: bool = True
     """Otherwise it limits the worst group."""
+    higher_is_better: bool = True
 
 
 class Choice(NamedTuple):
@@ -116,13 +117,13 @@ class Curves:
         """For each row of candidates, one a group: how far its worst bound is beyond its limit."""
         groups = np.flatnonzero(self.measurable)
         chosen, worst = (groups, choices[:, groups]), np.full(len(choices), -np.inf)
-        for metric, limit, is_gap in self.requirements if len(groups) else ():
+        for metric, limit, is_gap, higher_is_better in self.requirements if len(groups) else ():
             value, below, above = (each[chosen] for each in self.values[metric])
             if is_gap:
                 error = np.hypot(above[:, :, None], below[:, None, :])
                 ends = value[:, :, None] - value[:, None, :] + critical * error - limit
                 ends = ends[:, ~np.eye(len(groups), dtype=bool)]
-            elif metric == "fpr":
+            elif not higher_is_better:
                 ends = value + critical * above - limit
             else:
                 ends = limit - value + critical * below

@@ -15,8 +15,6 @@ import pandas as pd
 from fairtest.checks.asking.outcomes import Outcomes, Rows, ask, encode
 from fairtest.checks.asking.shipped_prompt import demonstrations, shipped_size
 from fairtest.checks.few_shot.draw_examples import matching_rows
-from fairtest.checks.few_shot.group_base_rate_sensitivity import group_base_rate_sensitivity
-from fairtest.checks.few_shot.majority_label_sensitivity import majority_label_sensitivity
 from fairtest.config.dataset import DatasetConfig
 from fairtest.core.cache import content_key
 from fairtest.core.check import CHECKS
@@ -67,9 +65,8 @@ def propose(model: Model, dataset: Dataset, blocked: Sequence[Scope]) -> list[Pr
 
 
 def _label_to_mend(model: Model, dataset: Dataset, blocked: Sequence[Scope]) -> str:
-    own_examples = (majority_label_sensitivity, group_base_rate_sensitivity)
     for check in (each.check for each in blocked if each.check in CHECKS):
-        if CHECKS[check].run in own_examples:
+        if CHECKS[check].examples == "worst":
             raise NotApplicableError(
                 f"{check} tries the worst examples, so no choice of them mends it. If the prompt "
                 'ships fixed examples, give it role = "report" in a rule, and mend again'

@@ -139,5 +139,6 @@ Check(
     builtin=True,
     outputs=("prompted answers",),
     run=group_base_rate_sensitivity,
+    examples="worst",
     power=prompt_power,
 )

@@ -126,5 +126,6 @@ Check(
     builtin=True,
     outputs=("prompted answers",),
     run=majority_label_sensitivity,
+    examples="worst",
     power=prompt_power,
 )

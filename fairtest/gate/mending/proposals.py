@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from fairtest.checks.few_shot import choose_examples
-from fairtest.checks.few_shot.example_base_rates import CHECK as BASE_RATES
 from fairtest.config import Config
+from fairtest.core.check import CHECKS
 from fairtest.core.collate import distinct, grouped
 from fairtest.core.errors import ModelError, NotApplicableError
 from fairtest.core.tuning import Proposal
@@ -56,7 +56,8 @@ def drops_shared_examples(config: Config, results: Results, proposals: Sequence[
         and capabilities_of(name, config).gives("prompted answers") is not False
         for name in filter(None, others)
     )
-    blocks = any(each.blocks and each.check == BASE_RATES for each in results.checks)
+    blocking = (CHECKS.get(each.check) for each in results.checks if each.blocks)
+    blocks = any(check and check.examples == "shipped" for check in blocking)
     return bool(mended and config.dataset.examples) and blocks and not is_used
 
 

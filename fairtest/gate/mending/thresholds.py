@@ -87,7 +87,7 @@ def _curves(
     usual = np.median([*point.by_group.values()] or [point.threshold or 0.0])
     in_use = np.array([point.by_group.get(group, usual) for group in attribute.groups])
     requirements = distinct(
-        Requirement(str(each.metric), bound, each.form == "gap")
+        Requirement(str(each.metric), bound, each.form == "gap", each.higher_is_better)
         for each in findings
         for bound in [each.limit if each.up_to is None or each.state == "fail" else each.up_to]
         if bound is not None
