@@ -15,6 +15,7 @@ import pandas as pd
 from fairtest.checks.asking.outcomes import Outcomes, Rows, ask, encode
 from fairtest.checks.asking.shipped_prompt import demonstrations, shipped_size
 from fairtest.checks.few_shot.draw_examples import matching_rows
+from fairtest.checks.few_shot.example_base_rates import example_base_rates
 from fairtest.config.dataset import DatasetConfig
 from fairtest.core.cache import content_key
 from fairtest.core.check import CHECKS
@@ -41,6 +42,8 @@ class _Candidate:
     rows: Rows
     """Of the pool, in the prompt's order."""
     order: str
+    matches: bool
+    """Whether `example_base_rates` would pass it."""
 
 
 def propose(model: Model, dataset: Dataset, blocked: Sequence[Scope]) -> list[Proposal]:
@@ -52,6 +55,7 @@ def propose(model: Model, dataset: Dataset, blocked: Sequence[Scope]) -> list[Pr
     # One table serves every label, so an example needs a value of each.
     pool = pool.take(np.all([pool.label(name).known for name in pool.labels], axis=0), "unlabelled")
     candidates = list(_candidates(dataset, pool, label, shipped_size(model, dataset) or USUAL_SIZE))
+    candidates = [each for each in candidates if each.matches] or candidates
     best, patients = _race(model, pool, pool.label(label), candidates)
     text = _table(pool, best.rows)
     stem = re.sub(r"[^\w-]+", "-", model.name)
@@ -89,22 +93,26 @@ def _candidates(dataset: Dataset, pool: Dataset, label: str, usual: int) -> Iter
     """Sets with the population's base rates, each in a mixed order and in its reverse."""
     seed, truth, errors = dataset.config.statistics.seed, pool.label(label).codes, []
     sizes = list(dict.fromkeys(max(round(usual * each), 2) for each in SIZES))
+    attributes = list(dataset.attributes)
     for size, draw in product(sizes, range(SETS_A_SIZE)):
         try:
-            rows = matching_rows(dataset, pool, label, size, list(dataset.attributes), seed + draw)
+            rows = matching_rows(dataset, pool, label, size, attributes, seed + draw)
         except InputError as error:  # A size may be too small to match, or too large for the pool.
             errors.append(error)
             continue
-        yield _Candidate(rows, "in a random order")
+        examples, limit = pool.take(rows, "not drawn"), dataset.config.limits.example_base_rates
+        found = (example_base_rates(examples, dataset, label=label, by=by) for by in attributes)
+        matches = all(each.high is not None and each.high <= limit for each in found)
+        yield _Candidate(rows, "in a random order", matches)
         own = pd.Series(truth[rows]).groupby(truth[rows])
         spread = ((own.cumcount() + 0.5) / own.transform("size")).to_numpy()
         rows = rows[np.argsort(spread, kind="stable")]
         # Models lean towards the last example, so the two orders end on different answers.
         last = np.flatnonzero(truth[rows] != truth[rows[-1]])[-1:]
-        yield _Candidate(rows, "with the answers spread evenly")
+        yield _Candidate(rows, "with the answers spread evenly", matches)
         for at in last:
             moved = np.append(np.delete(rows, at), rows[at])
-            yield _Candidate(moved, ENDINGS[truth[rows[at]]])
+            yield _Candidate(moved, ENDINGS[truth[rows[at]]], matches)
     if len(errors) == len(sizes) * SETS_A_SIZE:
         raise NotApplicableError(str(errors[0]).rstrip("."))
 

@@ -11,7 +11,7 @@ from fairtest.core import recording
 from fairtest.core.cache import content_key
 from fairtest.core.errors import InputError, ModelError, PlannedError
 from fairtest.core.model_info import ModelInfo, Usage
-from fairtest.core.notes import About, Fact, Note
+from fairtest.core.notes import Fact, Note
 from fairtest.models.base import Run
 from fairtest.models.hosted.batching import Batcher, Request, pictures_in
 from fairtest.models.hosted.context import PromptLength, cut_prompts
@@ -321,7 +321,7 @@ class HostedModel(PromptedModel):
     def _notes(self, versions: list[str]) -> list[Note]:
         notes: list[Note | None] = [self._dispatcher.prices.caveat]
         if others := other_models(self._provider, versions):
-            notes.append(About(self._provider.model, Fact("Another model answered", others)))
+            notes.append(Fact("Another model answered than the one that was asked for", others))
         if self._cut:
             notes.append(self._cut_note())
         return [note for note in notes if note]

@@ -31,7 +31,7 @@ def test_the_check_makes_the_allowance_and_says_so():
     shift = audit(spectrum, seed=0)
     assert shift.high == band_of(spectrum, np.random.default_rng(0)).high
     assert shift.within(0.10).status == "inconclusive"
-    assert "modes of nearly equal variance" in shift.within(0.10).advice
+    assert "not for lack of patients" in shift.within(0.10).advice
     assert "modes of similar variance" in shift.notes[-1]
 
 

@@ -152,7 +152,7 @@ def test_texts_without_a_phrase_are_counted_and_the_decision_says_so():
     assert (result.facts["cases"], result.facts["rows_without_a_phrase"]) == (140, 60)
     assert "and were not asked: 60 of 200" in result.remarks[0]
     none = swap(Reader(), phrases=["girl", "boy"])
-    assert "152 hold none of the phrases" in none.unmeasured[0]
+    assert "were not asked: 152 of 152" in none.unmeasured[0]
 
 
 def test_the_worst_pair_of_phrases_decides():

@@ -85,7 +85,7 @@ def test_a_prompt_that_the_server_cut_has_no_answers(server, hosted, context, pr
     for run in (Run(), Run(offline=True)):
         model = hosted(run, **keys)
         assert {each for row in model.answers(prompts) for each in row} == {Unanswered.CUT}
-        assert f"read {context:,} tokens" in " ".join(model.info.notes)
+        assert f"that it read: {context:,}." in " ".join(model.info.notes)
         assert len(server.requests) == len(prompts)
 
     server.prompt_tokens = lambda seen: 10_000 + 67 * len(seen.demonstrations)
@@ -96,7 +96,7 @@ def test_a_cut_that_shows_only_in_a_later_check_stops_the_audit(server, hosted):
     server.prompt_tokens = lambda seen: 3000
     model = hosted(model="openai:llava")
     model.answers([parity_prompt(2, shots=40)])
-    with pytest.raises(ModelError, match=r"Earlier answers .* do not count.* read 3,000 tokens"):
+    with pytest.raises(ModelError, match=r"Earlier answers .* do not count.* it read: 3,000"):
         model.answers([parity_prompt(2, shots=80)])
 
 
@@ -165,7 +165,7 @@ def test_a_model_that_the_provider_put_in_its_place_is_called_out(server, hosted
     server.version = other
     model = hosted()
     model.answers([parity_prompt()])
-    assert model.info.notes == [f"gpt-6.2-sol was asked for, and {other} answered."]
+    assert model.info.notes == [f"Another model answered than the one that was asked for: {other}."]
 
 
 @pytest.mark.parametrize("filler", ["word ", "\u80f8\u6c34", "pneumomediastinum "])
