@@ -182,7 +182,7 @@ def _by_id(
         )
     if len(offered.texts) > len(wanted.texts):
         extra = len(offered.texts) - len(wanted.texts)
-        dataset._source.note(Fact("Stored outputs not used, as the table lacks their row", extra))
+        dataset._source.note(Fact("Rows of stored outputs that the table lacks", extra))
     rows = look_up(wanted, offered)[dataset._rows]
     if (absent := (rows < 0) & needed).any():
         raise InputError(

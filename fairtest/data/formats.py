@@ -90,7 +90,9 @@ def _as_utf8(data: bytes, name: str) -> tuple[bytes, list[Note]]:
         )
     page = "cp1252" if "cp1252" in reading.could_be_from_charset else reading.encoding
     advice = "If names look wrong, save it as UTF-8."
-    note: Note = Fact("The table is not in UTF-8, and was read as", page, advice=advice)
+    note: Note = Fact(
+        "The table is not in UTF-8. The encoding that was assumed", page, advice=advice
+    )
     notes = [] if reading.encoding in _UNICODE else [note]
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n"), notes
 
@@ -215,7 +217,10 @@ def _read_json(data: bytes, name: str, notes: list[Note]) -> Content:
         rows = json.loads(data, parse_float=str, parse_int=str, object_pairs_hook=record)
         if len(rows) == 1 and (lists := dict(_object_lists(rows[0]))):  # a log around its rows
             key = max(lists, key=lambda key: len(json.dumps(lists[key][:ROWS_SAMPLED])))
-            rows, notes = lists[key], [*notes, Fact("The rows are those of the list", repr(key))]
+            rows, notes = (
+                lists[key],
+                [*notes, Fact("The list that was read as the rows", repr(key))],
+            )
         by_column = len(rows) == 1 and all(isinstance(v, dict | list) for v in rows[0].values())
         if by_column or not all(isinstance(row, dict) for row in rows):
             raise InputError(

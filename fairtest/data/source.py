@@ -81,7 +81,7 @@ class Source:
             return None
         ids = read_ids(self.table.column(self.table.patient), keys.patient_pattern)
         if not keys.patient:
-            self.note(Fact("Rows count as one patient if they share", self.table.patient))
+            self.note(Fact("The column that was taken to name each patient", self.table.patient))
         if ids.mixed_decimals:
             self.note("Patient ids that differ only by a decimal zero were taken as one patient.")
         return ids

@@ -77,7 +77,7 @@ def test_a_pattern_takes_the_patient_from_a_path(pattern):
 def test_a_column_that_looks_like_patients_is_not_ignored(header):
     data = load_dataset(pd.DataFrame({header: ["1.png", "1.png", "2.png"]}))
     assert data.patients.tolist() == [0, 0, 1]
-    assert f"the same {header!r} count as one patient" in data.info.notes[0]
+    assert f"to name each patient: {header}." in data.info.notes[0]
 
 
 def test_such_a_column_keeps_training_patients_out_of_the_test_rows(saved):
@@ -240,7 +240,7 @@ def test_patients_in_both_training_and_validation_get_a_note(training, noted, pr
     folds = ["train"] * training + ["val"] * (12 - training) + ["test"] * 12
     split = {"column": "fold", "test": "test", "training": "train", "validation": "val"}
     data = load_dataset(predictions.assign(fold=folds), patient="patient_id", split=split)
-    assert ("validation rows have 1 patient in common" in " ".join(data.info.notes)) == noted
+    assert ("validation rows have in common: 1." in " ".join(data.info.notes)) == noted
 
 
 def test_a_patient_id_in_nested_json_is_used():

@@ -85,7 +85,7 @@ def test_an_image_may_repeat_in_outputs_that_follow_the_table_row_by_row(predict
 def test_outputs_for_rows_that_the_table_lacks_are_noted(predictions):
     data = load_dataset(predictions[:20])
     read_scores(data, "score", table=predictions, id="scan")
-    assert "not used for 4 rows" in data.info.notes[-1]
+    assert "that the table lacks: 4." in data.info.notes[-1]
 
 
 def test_whole_number_ids_match_their_floats():

@@ -35,7 +35,7 @@ def test_a_workbook_is_joined_on_the_patient_for_every_table(tmp_path, saved):
     assert races(data) == ["b", "a", "b", "missing"]
     assert (data.source_rows.tolist(), data.source_size) == ([0, 1, 3, 4], 5)
     assert [(out.reason, out.rows) for out in data.info.left_out] == [("view is not Frontal", 1)]
-    assert "no entry for 1 row" in data.info.notes[0]
+    assert "table lacks them: 1." in data.info.notes[0]
     assert races(data.few_shot_split()[0]) == ["b"]
     assert "Not used: 1 row (view is not Frontal)" in data.info.notes[1]
 

@@ -112,10 +112,10 @@ def test_every_way_of_saving_gives_the_clean_result(way, predictions, saved):
 @pytest.mark.parametrize(
     ("way", "note"),
     [
-        ("title", "1 line above"),
-        ("two files joined", "1 line that repeated"),
-        ("cp1252", "read as cp1252"),
-        ("xlsx with a cover sheet", "only the largest, 'data'"),
+        ("title", "above the table's header, which were not read: 1."),
+        ("two files joined", "repeated the table's header, which were not read: 1."),
+        ("cp1252", "assumed: cp1252"),
+        ("xlsx with a cover sheet", "only the largest was read: 'data'"),
     ],
 )
 def test_what_was_passed_over_or_guessed_is_noted(way, note, predictions, saved):

@@ -46,7 +46,7 @@ def test_an_object_gets_each_view_in_its_place(study, in_memory):
         dataset = fairtest.load_dataset(table, image=VIEWS)
     found = embedded(fairtest.load_model(Brightness()), dataset)
     assert found == pytest.approx(np.nan_to_num(brightness(study), nan=-1))
-    assert "The view 'side' is absent in 20 of 60 rows." in dataset.info.notes
+    assert "For side: Rows that lack this view: 20 of 60." in dataset.info.notes
 
 
 def test_paths_and_texts_come_with_the_views(study):

@@ -49,3 +49,11 @@ def test_one_rate_in_many_small_groups_is_not_tuned_on_the_test_rows():
     small = curves([-1, 0, 0, 0, 0, 0], [2] * 6, 2400, GAPS[:1])
     assert group_thresholds(small, on_test_rows=True).outcome == "overfits"
     assert group_thresholds(small, on_test_rows=False).outcome == "within"
+
+
+def test_a_rate_that_should_be_low_is_brought_under_its_limit():
+    ceiling = [Requirement("fpr", 0.2, is_gap=False, higher_is_better=False)]
+    too_loose = curves([0, 0], [2, 2], 20_000, ceiling, at=0.0, shared=True)
+    (threshold,), outcome = shared_threshold([too_loose], on_test_rows=True)
+    assert outcome == "within"
+    assert threshold == pytest.approx(0.97, abs=0.1)

@@ -95,7 +95,7 @@ class Head(Model):
             }
         if self.balance_by:
             settings["balanced by"] = self.balance_by
-            words = "Its training and validation rows were weighted so that a label is unrelated to"
+            words = "Its training and validation rows were weighted to balance the labels. Groups"
             notes.append(Fact(words, self.balance_by, advice="The test rows were not."))
         encoder = self.encoder.info
         return ModelInfo(

@@ -60,13 +60,13 @@ class HubEncoder(BatchedModel):
         notes, columns = list[Note](), self._columns
         if columns.text and columns.image:
             read = "image" if self.checkpoint.reads_images else "text"
-            notes.append(Fact("Of each row's image and text, the model reads one alone", read))
+            notes.append(Fact("Of each row's image and text, the model reads only one", read))
         if columns.text and not (columns.image and self.checkpoint.reads_images):
             notes.append("A text longer than the model's limit is cut at that limit.")
         if len(columns.images) > 1 and self.checkpoint.reads_images:
             notes.append("The model reads each view alone, and a case gets the mean of its views.")
         if self._activation:
-            notes.append(Fact("Its probabilities come from", self._activation))
+            notes.append(Fact("The activation that gives its probabilities", self._activation))
         return ModelInfo(
             name=self.name,
             kind=self.kind,

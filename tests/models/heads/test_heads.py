@@ -77,7 +77,7 @@ def test_a_head_is_judged_on_patients_it_never_saw(study):
     assert len(seen) + test.frame.patient.nunique() == study.table.patient.nunique()
     assert roc_auc_score(test.label("sick").truth, found) > 0.9
     assert sum(left.rows for left in test.info.left_out) >= len(study.table) - len(test)
-    assert "only 12 cases of the rarer" in model.info.notes[-1]
+    assert "the rarer answers: 12." in model.info.notes[-1]
     with pytest.raises(NotApplicableError):
         model.embeddings(test)
 

@@ -93,8 +93,8 @@ def test_a_classifier_scores_by_class_name_and_embeds_too(study, problem, activa
     [
         ("", "a sigmoid for each output"),
         ("scores = {sick = 1, old = 0}", "a sigmoid for each output"),
-        ("scores = {sick = 1}", "a softmax over its 3 outputs"),
-        (f'options = {{problem_type = "{encoder.SOFTMAX}"}}', "a softmax over its 3 outputs"),
+        ("scores = {sick = 1}", "a softmax over all outputs"),
+        (f'options = {{problem_type = "{encoder.SOFTMAX}"}}', "a softmax over all outputs"),
     ],
 )
 def test_without_a_problem_type_several_binary_labels_get_sigmoids(study, keys, said):
@@ -224,7 +224,7 @@ def test_of_an_image_with_a_text_an_encoder_says_which_it_reads(study):
         model, dataset = study.load(NET, dataset='image = "file"\ntext = "note"')
         found = model.embeddings(dataset)
         assert found.matrix[found.rows] == pytest.approx(embeddings(study, dataset=alone), abs=1e-4)
-        assert f"reads the {word} alone" in model.info.notes[0]
+        assert f"reads only one: {word}" in model.info.notes[0]
         assert model.reads_text(dataset) == (word == "text")
 
 
