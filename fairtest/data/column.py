@@ -57,6 +57,7 @@ class TableFacts:
     def take(self, rows: NDArray[np.intp]) -> "TableFacts":
         return self if self.frame is None else replace(self, frame=self.frame.iloc[rows])
 
+    @cached_property
     def has_decimal_points(self) -> bool:
         sample = [] if self.frame is None else self.frame[:_SAMPLE].items()
         for _, cells in sample:
@@ -111,7 +112,7 @@ class InputColumn:
             return parse_numbers(
                 as_text(self.cells),
                 commas_likely=self.facts.commas_likely,
-                points_elsewhere=self.facts.has_decimal_points,
+                points_elsewhere=lambda: self.facts.has_decimal_points,
             )
         except CommaListError as unclear:
             raise InputError(

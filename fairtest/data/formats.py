@@ -153,7 +153,9 @@ def _read_workbook(data: bytes, name: str) -> Content:
                     _refuse_far_cell(archive.read(sheet), name)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         grids = {
-            sheet.name: _text_rows(book.get_sheet_by_name(sheet.name).to_python())
+            sheet.name: _text_rows(
+                book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python()
+            )
             for sheet in book.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible
         }
