@@ -6,6 +6,7 @@ The plan and the report both size a study with `Precision.required_sample`.
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -179,6 +180,15 @@ class Precision(Stored):
 
         None if no sample would pass it.
         """
+        return self._required_sample(limit, share, tuple(insufficient))
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.terms))
+
+    @lru_cache(maxsize=1024)  # noqa: B019 - every output of a run asks the same again
+    def _required_sample(
+        self, limit: float, share: float, insufficient: tuple[InsufficientSample, ...]
+    ) -> RequiredSample | None:
         truth = share * (limit - self.null)
         growth = required_growth(lambda factor: self.power(limit, truth, factor))
         if growth is None or truth >= limit - self.null:

@@ -48,11 +48,11 @@ class Catalogue:
     ) -> None:
         self._checks: dict[str, CheckWords] = {}
         self._metrics: dict[str, MetricWords] = {}
-        topics = [check.topic for check in CHECKS.values()]
+        topics: dict[Topic, int] = {}
         for place, check in enumerate(CHECKS.values()):
             if not (check.builtin and check.topic):
                 continue
-            position = (topics.index(check.topic), ""), place
+            position = (topics.setdefault(check.topic, place), ""), place
             self._checks[check.name] = CheckWords(
                 check.topic,
                 check.title,
