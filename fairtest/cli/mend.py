@@ -9,7 +9,7 @@ from fairtest.config import config_text, read_config
 from fairtest.core.collate import distinct
 from fairtest.core.errors import InputError
 from fairtest.gate.mending.editing import edited, line_of
-from fairtest.gate.mending.proposals import drops_shared_examples, options_for
+from fairtest.gate.mending.proposals import options_for
 from fairtest.gate.mending.trial import run_gate, trial_config, write_new
 from fairtest.gate.power.own_checks import own_checks_known
 from fairtest.report import mending
@@ -30,16 +30,15 @@ def run(options: Namespace) -> int:
         found = options_for(config, before)
     _show(mending.diagnosis(before, found))
     for proposals in found.trials:
-        drops = drops_shared_examples(config, before, proposals)
-        changed = edited(text, config, proposals, date.today(), drop_shared_examples=drops)
+        changed = edited(text, config, proposals, date.today())
         files = {name: content for each in proposals for name, content in each.files.items()}
         keys = distinct(f"  {each.model}: {line_of(changed, each)}" for each in proposals)
-        _show(["", *mending.trying(proposals), *keys, *[mending.DROPS_EXAMPLES] * drops])
+        _show(["", *mending.trying(proposals), *keys])
         with trial_config(path, changed, files) as trial:
             after, is_accepted = run_gate(trial, arguments)
         _show(mending.effects(before, after))
         if not is_accepted:
-            _show([mending.still_blocked(after)])
+            _show(mending.still_blocked(before, after))
             continue
         if not options.write:
             _show(["", "The gate accepts this change. `fairtest mend --write` makes it."])

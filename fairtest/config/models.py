@@ -10,7 +10,7 @@ from fairtest.config.dataset import File
 from fairtest.config.hosted import Fields, HostedOptions
 from fairtest.config.section import Section, parse
 from fairtest.core.errors import InputError, unknown
-from fairtest.core.metrics.per_case import OVERLAPS, figure_metric, is_overlap
+from fairtest.core.metrics.per_case import OVERLAPS, is_overlap, per_case_metric
 
 HEADS = ("linear", "mlp-3", "mlp-5")
 BASELINE = "baseline"
@@ -107,7 +107,7 @@ class ModelConfig(HostedOptions):
     @classmethod
     def _register_checks(cls, columns: dict[str, CaseColumn]) -> dict[str, CaseColumn]:
         for name, column in columns.items():
-            figure_metric(name, column.higher_is_better)
+            per_case_metric(name, column.higher_is_better)
         return columns
 
     @field_validator("heads", mode="before")

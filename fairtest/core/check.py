@@ -103,8 +103,8 @@ class Check:
     label_optional: bool = False
     per_case: bool = False
     """True if it judges one of a model's `per_case` values."""
-    examples: Literal["shipped", "worst"] | None = None
-    """For `fairtest mend`: it judges the examples that ship, or it tries the worst there are."""
+    tries_worst_examples: bool = False
+    """True if it writes its own examples, so that `fairtest mend` cannot choose any for it."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z]\w*", self.name):

@@ -28,6 +28,10 @@ UNANSWERED = (
     "the file that `--fairtest-cases=cases.jsonl` writes, and change the prompt or the parser so "
     "that they are answered."
 )
+BLANKS = (
+    "Blank values keep the interval wide, however many patients there are. Fill them in, or give "
+    "`blank` a number if they are failures."
+)
 
 
 class Term(Stored):
@@ -110,12 +114,12 @@ class Precision(Stored):
         total: int,
         insufficient: Sequence[InsufficientSample] = (),
         is_floor: bool = False,
-        unanswered: bool = False,
+        cure: str | None = None,
     ) -> Self | None:
         """For a value in each group. None if no group is large enough to show its noise.
 
-        `patients` counts, in each group, every kind of patient that the metric needs. With
-        `unanswered`, the bias in `values` is what missing answers could hide.
+        `patients` counts, in each group, every kind of patient that the metric needs. With a
+        `cure`, the bias in `values` is what missing outputs could hide.
         """
         kind = min(patients, key=lambda each: sum(patients[each]))
         counts = np.array(patients[kind], dtype=np.float64)
@@ -130,7 +134,7 @@ class Precision(Stored):
         if not np.isfinite(terms.width).all():
             return None
         irreducible = 0.0
-        if unanswered:
+        if cure:
             hidden = terms.upper_ends(statistic).mean()
             terms = replace(terms, bias_below=0 * counts, bias_above=0 * counts)
             irreducible = hidden - terms.upper_ends(statistic).mean()
@@ -143,6 +147,7 @@ class Precision(Stored):
             by_group=True,
             null=np.average(values.value[~small], weights=counts[~small]) if is_floor else 0.0,
             irreducible=irreducible,
+            cure=cure or UNANSWERED,
         )
 
     @classmethod

@@ -35,7 +35,7 @@ class Result(Measurement):
 
     @model_validator(mode="before")
     @classmethod
-    def _word_shortages(cls, fields: dict[str, Any]) -> dict[str, Any]:
+    def _word_insufficient(cls, fields: dict[str, Any]) -> dict[str, Any]:
         if not fields.get("insufficient"):
             return fields
         said = worded(map(InsufficientSample.model_validate, fields["insufficient"]))
@@ -120,10 +120,10 @@ class Verdict:
     @cached_property
     def steps(self) -> tuple[str, ...]:
         """What to do unless it passed, the chief step first."""
-        from fairtest.report.advice import next_steps
+        from fairtest.report.sample_size import sizing_steps
 
         if self.status == "inconclusive":
-            return tuple(next_steps(self.result, self.limit))
+            return tuple(sizing_steps(self.result, self.limit))
         return tuple(self.result.remedy) if self.status == "fail" else ()
 
     @property

@@ -33,7 +33,10 @@ def read_delimited(data: bytes, name: str) -> tuple[pd.DataFrame, list[Note], st
     top = data[: data.find(b"\n")]
     refuse_shape(data.count(b"\n") - 1, 1 + max(map(top.count, DELIMITERS.encode())), name)
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    delimiter = _delimiter(data)
+    if declared := re.match(rb'"?sep=([ -~\t])"?.*\n', data):  # Excel's hint
+        delimiter, data = declared[1].decode(), b"\n" + data[declared.end() :]
+    else:
+        delimiter = _delimiter(data)
     sample = list(islice(_records(data, delimiter, name), ROWS_SAMPLED))
     if not sample:
         raise InputError(f"{name} is empty. It needs a header and a row per image.")
@@ -121,14 +124,15 @@ def _records(
 
 
 def _delimiter(data: bytes) -> str:
-    """The one that parts the largest share of the first rows into the same number of cells."""
+    """The one that parts most of the first rows into the same number of cells, or else a comma."""
 
     def share(delimiter: str) -> float:
         rows = islice(_records(data[:_SAMPLED_BYTES], delimiter, ""), ROWS_SAMPLED)
-        widths = Counter(len(row) for _, row in rows)
+        widths = Counter(len(row) for _, row in rows if not row[0].startswith("#"))
         return max((n / widths.total() for width, n in widths.items() if width > 1), default=0)
 
-    return max(DELIMITERS, key=share)
+    best = max(DELIMITERS, key=share)
+    return best if share(best) >= 0.5 else ","
 
 
 def _has_row_names(data: bytes, rows: list[list[str]]) -> bool:

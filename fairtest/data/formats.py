@@ -76,7 +76,8 @@ def _as_utf8(data: bytes, name: str) -> tuple[bytes, list[Note]]:
         data, cp_isolation=_UNICODE + _CODE_PAGES, threshold=3, preemptive_behaviour=False
     )
     # The library's own choice takes cp1252's "µm" for Korean. Other scripts come as whole words.
-    is_western = data.isascii() or not re.search(rb"[\x80-\xff]{4}", data)
+    is_utf8 = any(each.encoding == "utf_8" for each in found)
+    is_western = is_utf8 or not re.search(rb"[\x80-\xff]{4}", data)
     reading = min(
         found,
         key=lambda r: (r.encoding != "utf_8", is_western != ("cp1252" in r.could_be_from_charset)),

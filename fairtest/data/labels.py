@@ -207,7 +207,7 @@ def _binary(
             column,
             meanings == _UNCOVERED,
             "put each value in `positive`, `negative` or `exclude`, such as positive = [1] and "
-            'negative = [0, -1, ""]; "" is a blank. If the values are no finding\'s yes and no, '
+            'negative = [0, -1, ""]; "" is a blank. If the label is not binary, '
             'add kind = "classes", "grades" or "number"',
         )
     lists = [*(config.positive or []), *(config.negative or [])]

@@ -203,7 +203,7 @@ class Source:
             blank = column.texts.str.lower().isin(NO_VALUE).to_numpy(bool)[column.codes]
             label = replace(label, blanks=blank & ~label.known)
         values = ", ".join(repr(value) if value != "" else "blank" for value in keys.exclude)
-        self._exclude(f"left out of checks of {name}: its value is {values}", ~label.known)
+        self._exclude(f"{name} is {values} (for checks of that label)", ~label.known)
         return label
 
     def _read_attribute(self, name: str) -> Attribute:
@@ -231,11 +231,11 @@ class Source:
         if not self.test:
             self.note(*groups.unmatched_notes(found, column, merge or {}, exclude))
         shown = found.groups if bands else groups.anonymous(found, column, merge or {})
-        self._exclude(f"left out of checks by {name}: its value is excluded", found.codes < 0)
+        self._exclude(f"their {name} is excluded (for checks by {name})", found.codes < 0)
         kept = groups.without(found, exclude)
         for code, group in enumerate(found.groups):
             if group not in kept.groups:
-                reason = f"left out of checks by {name}: the group {shown[code]!r} is excluded"
+                reason = f"the group {shown[code]!r} is excluded (for checks by {name})"
                 self._exclude(reason, found.codes == code)
         named = tuple(shown[found.groups.index(group)] for group in kept.groups)
         return self._coded_as_test(kept, named) if self.test else replace(kept, groups=named)
@@ -250,7 +250,7 @@ class Source:
                 f"the test rows have {', '.join(known)}. Spell them alike, or use `merge`."
             )
         strangers = (coded.codes < 0) & (own.codes >= 0)
-        self._exclude(f"left out of checks by {own.name}: no test row is in their group", strangers)
+        self._exclude(f"no test row is in their group (for checks by {own.name})", strangers)
         return coded
 
     def _exclude(self, reason: str, rows: NDArray[np.bool_]) -> None:

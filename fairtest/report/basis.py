@@ -70,10 +70,11 @@ def _thresholds(model: str, points: list[tuple[str | None, OperatingPoint]]) -> 
     if first.source == "deployed":
         by_group = [BY_GROUP] * any(point.by_group for _, point in points)
         return [" ".join([f"{model} was judged at the deployed threshold ({values}).", *by_group])]
-    aim = "false alarm rate" if first.source == "target_fpr" else "sensitivity"
+    aim = "false alarm rate of at most"
+    aim = aim if first.source == "target_fpr" else "sensitivity of at least"
     return [
         f"{model} was judged at an automatic threshold ({values}), found on the "
-        f"{first.found_on or 'test'} rows for a {aim} of {first.target:g}. "
+        f"{first.found_on or 'test'} rows for a {aim} {first.target:g}. "
         "If another is deployed, set the model's `threshold`."
     ]
 

@@ -69,10 +69,9 @@ class Decision:
 
     def in_short(self, finding: Finding) -> str:
         """Its opening, and what else a reader must know to decide."""
-        said = [self.opening(finding), self._others(finding)]
+        said = [self.opening(finding), self._others(finding), sentences.largest(finding)]
         said += [self._classifiers(finding)] if finding.verdict == "fail" else []
-        if finding.state == "inconclusive":  # Its next step goes by the worst estimate.
-            said += [sentences.largest(finding), *sentences.obstacles(finding)[:1]]
+        said += sentences.obstacles(finding)[:1] if finding.state == "inconclusive" else []
         return " ".join(filter(None, [*said, sentences.waiver_of(finding)]))
 
     def remarks(self, finding: Finding) -> list[str]:
@@ -200,7 +199,8 @@ class Decision:
             for text, alike in grouped(steps, lambda each: each[1]).items()
         }
         for finding, text in first_of_kind.values():
-            lines.setdefault(text, self.name(finding))
+            alike = [f for f in self.gated if (step := self.step(f)) and step.text == text]
+            lines.setdefault(text, listed(distinct(map(self.name, [finding, *alike])), 2))
         points = [Point(f"For {which}: {text}") for text, which in lines.items()]
         return points + [Point(WIDER_BOUNDS)] * (only_open and not self.problems)
 
@@ -256,7 +256,10 @@ def _may_meet_a_bound(finding: Finding) -> bool:
     if (finding.state, finding.role) != ("inconclusive", "certify"):
         return False
     near = -(finding.high or 0) if finding.higher_is_better else finding.low or 0
-    may_be_fair = near <= (finding.precision.null if finding.precision else 0)
+    fair = finding.precision.null if finding.precision else 0
+    if fair and finding.is_beyond(-fair if finding.higher_is_better else fair, finding.limit or 0):
+        return False  # It misses a floor over all groups, for which the plan has no bound.
+    may_be_fair = near <= fair
     has_other_caveat = set(finding.caveats) - set(worded(finding.insufficient))
     return (may_be_fair or bool(finding.insufficient)) and not has_other_caveat
 

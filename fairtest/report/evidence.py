@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from fairtest.core.charts import Chart
 from fairtest.core.collate import distinct, grouped, shared
 from fairtest.core.measurement import Counts, Measurement
+from fairtest.core.phrases import counted
 from fairtest.core.stored import Cell
 from fairtest.gate.results import Finding
 from fairtest.report.catalogue import Catalogue
@@ -65,11 +66,22 @@ def gather(
             else:
                 home.append(each)
         for of_class, variants in grouped(sets, lambda members: members[0].of_class).items():
-            for place, members in enumerate(variants, 1):
-                variant = f"variant {place}" if variants[1:] else None
+            for members, variant in zip(variants, _told_apart(variants), strict=True):
                 merged = _merge(joined(shown, of_class, variant), members, catalogue)
                 gathered.append(replace(merged, model=shown))
     return gathered
+
+
+def _told_apart(variants: list[list[Measurement]]) -> list[str]:
+    """By their patients, as where one check stopped early; else by their checks, or by number."""
+    patients = (sum(filter(None, first.patients.values())) for first, *_ in variants)
+    ways = (
+        [""] * len(variants),
+        [f"measured on {counted(each, 'patient')}" for each in patients],
+        [f"measured for {first.check}" for first, *_ in variants],
+        [f"measurement {place + 1}" for place in range(len(variants))],
+    )
+    return next(names for names in ways if len(set(names)) == len(names))
 
 
 def lift_common(evidence: Sequence[Evidence]) -> Evidence:

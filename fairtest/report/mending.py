@@ -15,7 +15,6 @@ from fairtest.report.sentences import limit_of
 from fairtest.report.text import aligned
 from fairtest.stats.threshold_search import MOST_J_LOST
 
-DROPS_EXAMPLES = "  `examples` under [dataset] is removed, since no model would be sent them."
 CAUSES = {
     "beyond": "no thresholds bring the estimates within the limits without costing a group over "
     f"{MOST_J_LOST} of its Youden J. Improve the model, or accept the finding with a waiver.",
@@ -92,9 +91,14 @@ def effects(before: Results, after: Results) -> Iterator[str]:
         yield f"Unchanged: {counted(same, 'finding')}."
 
 
-def still_blocked(after: Results) -> str:
-    scopes = distinct(str(each.scope) for each in after.checks if each.blocks)
-    return f"The gate still blocks: {listed(scopes) or ' '.join(after.reasons[:1])}"
+def still_blocked(before: Results, after: Results) -> Iterator[str]:
+    then, now = ([each.scope for each in run.checks if each.blocks] for run in (before, after))
+    yield f"The gate still blocks: {listed(distinct(map(str, now))) or ' '.join(after.reasons[:1])}"
+    if now and set(now) < set(then):
+        yield (
+            f"This change mends {counted(len(set(then) - set(now)), 'finding')}. To make it, first "
+            "follow the report's next steps for those that still block, and then mend again."
+        )
 
 
 def _cases(old: Finding, new: Finding) -> list[list[str]]:

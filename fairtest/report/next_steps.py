@@ -6,17 +6,18 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Literal
 
+from fairtest.config.section import OPEN
 from fairtest.core.collate import distinct
 from fairtest.core.phrases import listed, quoted
 from fairtest.gate.mending.tunable import is_tunable
 from fairtest.gate.results import Finding, Results
-from fairtest.report.advice import next_steps
 from fairtest.report.catalogue import Catalogue
 from fairtest.report.explanations import ranked_worse
-from fairtest.report.sentences import MOST_GROUPS, outwards, surely_beyond
+from fairtest.report.sample_size import sizing_steps
+from fairtest.report.sentences import MOST_GROUPS, deciding, outwards, surely_beyond
 
 WAIVER_DAYS = 90
-_REMOVE = "Remove the cause that it names, and audit again."
+_REMOVE = "Fix the problem that this finding describes, and audit again."
 _AGAIN = "Audit again once the model can be reached. The replies that came are reused."
 _READ_ALL = (
     "Audit again with `--fairtest-cases=cases.jsonl`, read the replies in that file, and change "
@@ -59,7 +60,7 @@ def next_step(finding: Finding, results: Results, catalogue: Catalogue) -> Step 
         return step
     assert finding.limit is not None
     up_to = None if finding.default_bound else finding.up_to
-    if sized := next_steps(finding, finding.limit, up_to, fix=fix.text):
+    if sized := sizing_steps(finding, finding.limit, up_to, fix=fix.text):
         return replace(fix, text=sized[0]) if fix.text in sized[0] else Step("sample", sized[0])
     if finding.measured:
         return Step("cause", f"{_REMOVE} If you cannot, add a waiver.", _waiver(finding, results))
@@ -72,7 +73,7 @@ def _fix(finding: Finding, results: Results, catalogue: Catalogue) -> Step:
     if finding.remedy:
         remedy = " ".join(finding.remedy)
     elif topic.is_a_risk:
-        rule = f'[[rules]]\n{_keys(finding, previous=None)}role = "report"\nwhy = "…"'
+        rule = f'[[rules]]\n{_keys(finding, previous=None)}role = "report"\n{_open("why")}'
         return Step("remedy", f'{topic.remedy} Then give this check role = "report".', rule)
     elif tuning := _tuning(finding, results):
         text = f"Run `{_mend(finding, results)}`, which tries {tuning} and shows the cost to each "
@@ -82,7 +83,7 @@ def _fix(finding: Finding, results: Results, catalogue: Catalogue) -> Step:
     elif finding.prompt and finding.metric and not finding.previous:
         remedy = _READ_WRONG
     else:
-        remedy = _retraining(finding) or topic.remedy
+        remedy = _retraining(finding) or f"{topic.remedy} {_first_group(finding)}".rstrip()
     return Step("remedy", f"{remedy} To release before then, add a waiver.", waiver)
 
 
@@ -116,9 +117,16 @@ def _retraining(finding: Finding) -> str:
     worst, *rest = map(quoted, distinct([ranked_worse(cause), *others]))
     also = f" Add cases of {listed(rest, MOST_GROUPS)} too." if rest else ""
     return (
-        f"Retrain with more cases where {finding.by} is {worst}: the model tells them apart less "
-        f"well, which no threshold mends.{also}"
+        f"Retrain with more cases where {finding.by} is {worst}: there the model tells positive "
+        f"from negative cases less well, which no threshold mends.{also}"
     )
+
+
+def _first_group(finding: Finding) -> str:
+    if not (finding.metric and finding.by and (harm := deciding(finding))):
+        return ""
+    of_class = f", in {harm.of_class}" if harm.of_class else ""
+    return f"Start where {finding.by} is {quoted(harm.group)}{of_class}."
 
 
 def _of_replies(finding: Finding) -> Step | None:
@@ -146,7 +154,12 @@ def _waiver(finding: Finding, results: Results) -> str:
         if old.limit is not None and finding.estimate is not None:
             terms["limit"] = outwards(finding, finding.estimate)
     keys = _keys(finding, **terms)
-    return f'[[waivers]]\n{keys}reason = "…"\nexpires = {today + timedelta(WAIVER_DAYS)}'
+    return f"[[waivers]]\n{keys}{_open('reason')}\nexpires = {today + timedelta(WAIVER_DAYS)}"
+
+
+def _open(key: str) -> str:
+    """A line that the config refuses until it is filled in."""
+    return f'# QUESTION: Why is this acceptable?\n{key} = "{OPEN}"'
 
 
 def _keys(finding: Finding, **more: object) -> str:

@@ -1,7 +1,7 @@
 """The wording of typed notes: what was left out, what stands in the way of a pass, and why."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 
 from fairtest.core import notes
@@ -21,7 +21,7 @@ def _general(note: notes.TypedNote) -> str | None:
     match note:
         case notes.Fact(words, value, of, advice):
             whole = "" if of is None else f" of {of:,}"
-            return f"{words}: {_shown(value)}{whole}. {advice}".rstrip()
+            return f"{words}: {_shown(value, 'z.3g')}{whole}. {advice}".rstrip()
         case notes.About(subject, said, kind):
             return f"For {kind and f'{kind}, '}{subject}: {said}"
         case notes.Values(values, of, among):
@@ -126,8 +126,8 @@ def _unusable(note: notes.UnusableDecisions) -> str:
     if note.source == "answers":
         return f"The model says yes to {which}."
     if note.source == "deployed":
-        cause = f"{_span(note.span)}: check that it is on their scale. If it is, give the model's "
-        cause += "`decisions` in its place."
+        cause = f"{_span(note.span)}: check that the threshold is on that scale. If it is, "
+        cause += "give the model's `decisions` in place of the threshold."
     elif math.isnan(note.tpr if of_positives else note.fpr):
         rows = "positive" if of_positives else "negative"
         cause = f"It is set on the {rows} rows, and there are none."
@@ -204,8 +204,9 @@ def _of_prompts(note: notes.TypedNote) -> str | None:
             when = f" among its {of_class} rows" if of_class else ""
             when += " under one condition" * under_one_condition
             causes = ", ".join(f"{count} {cause}" for cause, count in lost.items() if count)
+            whose = "" if by == group else f" of {by} {group}"  # Alike, they stand for everyone.
             return (
-                f"{sum(lost.values()) / asked:.1%} of the queries of {by} {group} went "
+                f"{sum(lost.values()) / asked:.1%} of the queries{whose} went "
                 f"unanswered{when} ({causes}, of {asked}); at most {most:.0%} may. To see the "
                 "replies, audit with --fairtest-cases=FILE."
             )
@@ -294,10 +295,10 @@ def _of_plans(note: notes.TypedNote) -> str | None:
     return None
 
 
-def _shown(value: float | str | Sequence[str]) -> str:
-    if isinstance(value, Sequence):
-        return value if isinstance(value, str) else listed(value)
-    return f"{value:,}" if isinstance(value, Integral) else f"{value:z.2f}"
+def _shown(value: float | str | Iterable[object], style: str = "z.2f") -> str:
+    if isinstance(value, Iterable):
+        return value if isinstance(value, str) else listed([*map(str, value)])
+    return format(value, "," if isinstance(value, Integral) else style)
 
 
 def _span(span: tuple[float, float]) -> str:

@@ -90,9 +90,8 @@ def largest(finding: Finding) -> str:
     shown = rounded(worst.estimate)
     if shown == rounded(first.estimate) or shown != rounded(finding.estimate):
         return ""
-    why = "leaves less in doubt" if finding.verdict == "inconclusive" else "is less sure"
     whose = _subject(worst) + (f" against {quoted(worst.against)}" if worst.against else "")
-    return f"The worst estimate, {shown} for {whose}, {why}."
+    return f"The worst value that was measured is another one: {shown} for {whose}."
 
 
 def in_doubt(finding: Finding) -> list[str]:

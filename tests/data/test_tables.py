@@ -324,3 +324,14 @@ def test_the_rows_of_a_log_are_its_largest_list_of_objects(saved):
     table = read_table(saved(f'{{"steps": [{{}}, {{}}, {{}}], "run": {{"samples": {samples}}}}}'))
     assert (table.names, len(table)) == (["id", "output.text"], 2)
     assert "'run.samples'" in str(table.notes[0])
+
+
+@pytest.mark.parametrize("odd", ["yes; an effusion", "A|B"])
+def test_a_delimiter_in_a_few_cells_does_not_part_one_column(odd, saved):
+    cells = ["yes", odd, "no", "no", odd, "yes"] * 5
+    assert read_table(saved("\n".join(["reply", *cells]))).frame.reply.tolist() == cells
+
+
+def test_excels_hint_names_any_delimiter(saved):
+    table = read_table(saved("sep=:\nsex:score\nF:1\nM:2\n"))
+    assert (table.names, table.notes) == (["sex", "score"], ())

@@ -53,10 +53,11 @@ class Audit:
         """The one that stands in the step where `words` has N."""
         return int(re.search(words.replace("N", r"([\d,]+)"), self.step())[1].replace(",", ""))
 
-    def paste_the_lines(self):
+    def paste_the_lines(self, reason="Agreed."):
         html = (self.folder / "report.html").read_text()
         lines = map(unescape, re.findall(r"<pre><code>(.*?)</code>", html, re.DOTALL))
-        self.config.write_text("\n".join([self.config.read_text(), *lines, ""]))
+        text = "\n".join([self.config.read_text(), *lines, ""])
+        self.config.write_text(text.replace("ANSWER ME", reason))
 
     def mend(self, check=None):
         """The step's own command. Its audits run in this process, which saves their imports."""

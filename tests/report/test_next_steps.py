@@ -110,6 +110,31 @@ def test_a_waiver_that_does_not_hold_is_replaced(audit, terms, words):
         assert audit.run(worse) == 1
 
 
+def test_a_pasted_waiver_holds_only_once_it_has_a_reason(audit):
+    assert audit.run(cohort(separation=1), CONFIG + only("tpr_gap")) == 1
+    audit.paste_the_lines(reason="ANSWER ME")
+    assert audit.run() == pytest.ExitCode.USAGE_ERROR
+
+
+def test_blank_values_are_not_blamed_on_a_prompt(audit):
+    table = cohort()
+    table["dice"] = (0.8 + table["old"] / 100).where((table.sex == "M") | (table.index % 40 > 0))
+    config = CONFIG.partition("scores")[0].replace("[labels.ill]", "")
+    config += 'per_case = { dice = { column = "dice", blank = "exclude" } }\n'
+    assert audit.run(table, config + "[limits]\ndice_gap = 0.015\n") == 1
+    assert audit.step().startswith("Blank values keep the interval wide")
+    assert audit.run(table.fillna(0.81)) == 0
+
+
+def test_no_plan_is_advised_for_a_floor_that_all_groups_miss(audit):
+    table = cohort(300, 300).assign(dice=lambda rows: 0.9 + rows["old"].clip(-2, 4) / 50)
+    config = CONFIG.partition("scores")[0].replace("[labels.ill]", "") + 'per_case = ["dice"]\n'
+    limit = table.dice.mean() + 0.0005
+    assert audit.run(table, f"{config}[limits]\nworst_dice = {limit}\n") == 1
+    assert audit.step().startswith("Over all groups the model is no better")
+    assert "plan --write" not in audit.last.stdout.str()
+
+
 def test_an_expired_waiver_is_renewed_or_deleted(audit):
     config, expired = CONFIG + only("tpr_gap"), WAIVER.replace("2999", "2020")
     assert audit.run(cohort(separation=1), config + expired) == 1

@@ -69,6 +69,8 @@ def test_every_kind_of_note_has_a_wording(kind):
             About("v1", "It is constant.", "the previous model"),
             "For the previous model, v1: It is constant.",
         ),
+        (Fact("Share", 0.004), "Share: 0.004."),
+        (Fact("Grades", (1, 2)), "Grades: 1, 2."),
         (Values({"PA": 0.691, "AP": 0.52}), "PA 0.69, AP 0.52"),
         (Change(["a"], -0.001, 0.4, "class NV"), "for class NV, a from 0.00 to 0.40"),
         (TooSmall([SHORT]), "a has too few positive patients: 3, where 10 are needed."),

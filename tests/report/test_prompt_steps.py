@@ -100,14 +100,20 @@ def cases(audit):
 
 
 @pytest.mark.parametrize("place", ["dataset", "model", "option"])
-def test_a_gap_from_the_examples_is_mended(audit, place):
+def test_a_gap_from_the_examples_is_mended(audit, place, capsys):
     config = flawed("few ill", POOL.query("sex == 'M' or ill == 0").head(9))
-    config += {"model": 'examples = "examples.csv"\n'}.get(place, "")
+    key = 'examples = "examples.csv"\n'
+    config = config if place == "dataset" else config.replace(key, "") + key
     config += {"option": '[models.other]\nscores = "ill"\n'}.get(place, "")
     chosen = ["--model=net"] * (place == "option")
     assert audit.run(None, config + only("tpr_gap", "example_base_rates"), *chosen) == 1
     assert "tries other examples" in audit.step("tpr_gap")
-    assert audit.mend("tpr_gap") == 0
+    if place == "dataset":  # Any --model gets those examples, so mend leaves them to their step.
+        assert audit.mend("tpr_gap") == 1
+        assert "This change mends 1 finding." in capsys.readouterr().out
+        drawn().to_csv("examples.csv", index=False)
+    else:
+        assert audit.mend("tpr_gap") == 0
     assert audit.run(None, None, *chosen) == 0
 
 

@@ -79,8 +79,8 @@ CHECK = Check(
     title="Embedding shift",
     asks="Do the features that the model extracts differ between groups?",
     fault="{model} represents patients differently by {by}, which a classifier could exploit.",
-    says="The model's features set {group} apart from {against}: one cut through them takes in "
-    "{estimate:n} more of every 100 cases of one than of the other {interval:n}.",
+    says="Along one direction of the model's features, {estimate:n} of every 100 cases of {group} "
+    "lie apart from those of {against} {interval:n}.",
     topic=Topic(
         "Group differences inside the model",
         "Get each classifier that uses these features through the gap checks.",
@@ -141,7 +141,7 @@ def _measure(
         high=band.high,
         title=CHECK.title,
         summary=Values({"mode": mode + 1}, tests.names(pair)),
-        quantity="KS statistic",
+        quantity="shift",
         groups=_group_values(tests, attribute),
         harms=_harms(tests, band),
         comparisons=comparisons(family, shown=1 + len(contrast)),

@@ -70,7 +70,7 @@ def propose(model: Model, dataset: Dataset, blocked: Sequence[Scope]) -> list[Pr
 
 def _label_to_mend(model: Model, dataset: Dataset, blocked: Sequence[Scope]) -> str:
     for check in (each.check for each in blocked if each.check in CHECKS):
-        if CHECKS[check].examples == "worst":
+        if CHECKS[check].tries_worst_examples:
             raise NotApplicableError(
                 f"{check} tries the worst examples, so no choice of them mends it. If the prompt "
                 'ships fixed examples, give it role = "report" in a rule, and mend again'

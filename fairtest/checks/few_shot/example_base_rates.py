@@ -237,7 +237,6 @@ Check(
     models=lambda config, _: [None] if _shipped_files(config) else [],
     label_kinds=("binary",),
     builtin=True,
-    examples="shipped",
     run=partial(example_base_rates, None),
     power=simulated_power,
 )

@@ -139,6 +139,6 @@ Check(
     builtin=True,
     outputs=("prompted answers",),
     run=group_base_rate_sensitivity,
-    examples="worst",
+    tries_worst_examples=True,
     power=prompt_power,
 )

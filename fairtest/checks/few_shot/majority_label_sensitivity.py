@@ -126,6 +126,6 @@ Check(
     builtin=True,
     outputs=("prompted answers",),
     run=majority_label_sensitivity,
-    examples="worst",
+    tries_worst_examples=True,
     power=prompt_power,
 )

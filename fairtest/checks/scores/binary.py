@@ -16,7 +16,6 @@ from fairtest.core.errors import NotApplicableError
 from fairtest.core.metrics import Metric
 from fairtest.core.metrics.binary import (
     AUC,
-    CALIBRATION_ERROR,
     FPR,
     NPV,
     PPV,
@@ -56,10 +55,11 @@ def measure_binary(
     is_constant = not len(scores) or scores.min() == scores.max()
     blind = [] if is_constant else _blindness(metric, bootstrap.overall, decisions)
     missing = left_out(predictions, attribute, label.truth)
+    is_on_roc = metric.traits.on_roc == "point"
     details = Details(
         operating_point=decisions.point if metric.output == "decisions" else None,
         settings=decisions.settings,
-        charts=_roc_chart(tallies, attribute.groups) if metric is YOUDEN_J else [],
+        charts=_roc_chart(tallies, attribute.groups) if is_on_roc else [],
         notes=_notes(bootstrap, decisions),
         unmeasured=usable.of_scores(scores, auc, predictions.are_answers) + blind,
     )
@@ -72,7 +72,7 @@ def measure_binary(
         is_blind=is_constant or bool(blind),
         shown=(TPR, FPR, YOUDEN_J, AUC, PPV, NPV),
         # J is read at one threshold. AUC shows a loss at the others.
-        tracked=[AUC] if metric is YOUDEN_J and not is_yes_or_no(scores) else [],
+        tracked=[AUC] if is_on_roc and not is_yes_or_no(scores) else [],
         columns=_columns(tallies, metric if not blind else None),
         details=missing.details + _overall(bootstrap.overall, decisions, auc) + details,
     )
@@ -151,9 +151,9 @@ def _columns(tallies: BinaryTallies, metric: Metric | None) -> dict[str, NDArray
         f"{each.name}_relative": _relative_to_mean(each.estimates(tallies).value)
         for each in (YOUDEN_J, AUC)
     }
-    if metric is CALIBRATION_ERROR:
+    if metric and metric.traits.is_corrected:
         error = metric.estimates(tallies)
-        columns["uncorrected_calibration_error"] = error.value + error.bias_above
+        columns[f"uncorrected_{metric.name}"] = error.value + error.bias_above
     columns |= {f"{kind}_patients": tallies.sizes(kind).patients for kind in tallies.usual_needs}
     counts = {"tp": tallies.tp, "fp": tallies.fp, "fn": tallies.fn, "tn": tallies.tn}
     return columns | {key: count[0].astype(np.intp) for key, count in counts.items()}

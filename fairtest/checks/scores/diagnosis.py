@@ -37,11 +37,12 @@ def diagnosed(predictions: Predictions, gap: Worst) -> Details:
 
     auc, of_auc = difference(AUC), values.of_metric(AUC)
     cause: Cause = "no bearing"
-    if values.metric.output == "decisions" or values.metric is AUC:
+    is_of_ranking = values.metric.traits.on_roc == "curve"
+    if values.metric.output == "decisions" or is_of_ranking:
         cause = "unsure"
         if of_auc.reliable[[own, other]].all():
             cause = _cause(harm.estimate or 0, auc, difference(TPR), difference(FPR))
-        cause = "unsure" if (cause, values.metric) == ("threshold", AUC) else cause
+        cause = "unsure" if cause == "threshold" and is_of_ranking else cause
     diagnosis = Diagnosis(
         cause=cause,
         group=group,

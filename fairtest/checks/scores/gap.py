@@ -101,9 +101,13 @@ def widest(values: GroupValues) -> Worst:
         off = np.nan_to_num(values.badness(values.estimates).value)
         worse, better = np.where(off[first] >= off[second], (first, second), (second, first))
 
+    whole = pairs.interval
+
     def harm(pair: int) -> Harm:
         own, other, interval = worse[pair], better[pair], pairs.of(pair)
         is_defined = not np.isnan(interval.estimate)
+        # A cautious lower bound may reach further the other way than any gap is left open.
+        interval = interval._replace(low=np.maximum(interval.low, -whole.high))
         parts = {part.metric.name: part.estimates.value for part in values.parts if is_defined}
         return Harm(
             group=names[own],
@@ -115,12 +119,12 @@ def widest(values: GroupValues) -> Worst:
             **interval._asdict(),
         )
 
-    surest, interval = pairs.surest_first[0], pairs.interval
+    surest = pairs.surest_first[0]
     return Worst(
         values,
         values.insufficient,
         values.obstacles,
-        interval._replace(low=max(interval.low, 0.0)),
+        whole._replace(low=max(whole.low, 0.0)),
         [harm(pair) for pair in pairs.surest_and_furthest(worse)],
         values.summary([names[first[surest]], names[second[surest]]]),
         values.precision("gap", values.estimates),

@@ -13,7 +13,7 @@ from fairtest.core.insufficient import InsufficientSample
 from fairtest.core.measurement import GroupValue
 from fairtest.core.metrics import METRICS, Metric
 from fairtest.core.notes import NoInterval, Note, Values
-from fairtest.core.precision import Precision
+from fairtest.core.precision import BLANKS, UNANSWERED, Precision
 from fairtest.core.stored import Cell
 from fairtest.data import Attribute
 from fairtest.stats.intervals import Estimates, Floats, binomial_bounds, critical_value
@@ -159,6 +159,7 @@ class GroupValues:
         self, statistic: Statistic, of: Estimates, *, is_floor: bool = False
     ) -> Precision | None:
         """How the interval narrows with more patients. `of` has a value for each group."""
+        cure = BLANKS if self.metric.is_per_case else UNANSWERED
         return Precision.of_groups(
             statistic,
             of,
@@ -167,7 +168,7 @@ class GroupValues:
             total=int(np.count_nonzero(np.bincount(self.tallies.cases.patients))),
             insufficient=self.insufficient,
             is_floor=is_floor,
-            unanswered=bool(self.if_answered),
+            cure=cure if self.if_answered else None,
         )
 
     @property

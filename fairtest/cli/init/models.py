@@ -48,6 +48,8 @@ def _without_scores(draft: Draft, study: Study, model: str, labels: list[str]) -
     """A label on which a model gets no verdict blocks the gate."""
     if study.features:
         draft.comment("Heads are trained on the embeddings, and judged on the labels.")
+        draft.guess("heads", "trained on the embeddings, which needs fairtest's torch extra")
+        draft.comment('Without torch, delete this line and give the labels role = "off" in a rule.')
         draft.set("heads", True)
         return
     draft.guess("rule", f"{model} gives no scores, so no label is audited for it")

@@ -15,6 +15,7 @@ YOUDEN_J = _Rate(
         lambda t: TPR.estimates(t) - FPR.estimates(t),
         asks="Does the model tell positive from negative cases equally well in every group?",
         parts=("tpr", "fpr"),
+        on_roc="point",
         gap_limit=0.1,
         gap_name="youden_gap",
     ),
@@ -55,6 +56,7 @@ AUC = _Rate(
     _OneVsRest(
         lambda t: t.rate(t.auc, "positive", "negative"),
         asks="Does it rank cases equally well in every group, whatever the threshold?",
+        on_roc="curve",
         has_decline_limit=True,
     ),
     title="AUC",
@@ -134,6 +136,7 @@ CALIBRATION_ERROR = _Rate(
         lambda t: t.calibration_error(),
         asks="Are its probabilities equally trustworthy in every group?",
         gap_name="calibration_gap",
+        is_corrected=True,
         is_bounded_mean=False,
     ),
     title="Calibration error",

@@ -38,6 +38,10 @@ class BuiltIn:
     long_title: str = ""
     parts: tuple[str, ...] = ()
     """The metrics that it is made of."""
+    on_roc: Literal["point", "curve"] | None = None
+    """It is the height of one point of the ROC curve, which is then drawn, or of all of it."""
+    is_corrected: bool = False
+    """True if noise inflates it, and the estimate has that taken off. Both are then shown."""
     one_vs_rest: bool = False
     """True if, of several classes, it takes each against the rest."""
     is_bounded_mean: bool = False

@@ -13,7 +13,7 @@ def is_overlap(name: str) -> bool:
     return name.partition("_")[0].lower() in OVERLAPS
 
 
-def figure_metric(name: str, higher_is_better: bool) -> Metric:
+def per_case_metric(name: str, higher_is_better: bool) -> Metric:
     """The metric of a name in `per_case`. Making it registers its checks."""
     if name in OVERLAPS and name in METRICS:
         return METRICS[name]
@@ -38,4 +38,4 @@ def figure_metric(name: str, higher_is_better: bool) -> Metric:
 
 
 for _name in OVERLAPS:
-    figure_metric(_name, higher_is_better=True)
+    per_case_metric(_name, higher_is_better=True)

@@ -10,17 +10,8 @@ from fairtest.config import Config
 from fairtest.core.tuning import Proposal, Tuned
 
 
-def edited(
-    text: str,
-    config: Config,
-    proposals: Sequence[Proposal],
-    today: date,
-    *,
-    drop_shared_examples: bool = False,
-) -> str:
+def edited(text: str, config: Config, proposals: Sequence[Proposal], today: date) -> str:
     document: Any = tomlkit.parse(text)
-    if drop_shared_examples:
-        del document["dataset"]["examples"]
     for proposal in proposals:
         models = document.setdefault("models", tomlkit.table(is_super_table=True))
         table = models.setdefault(proposal.model, {})

@@ -1,10 +1,7 @@
 """What to try for the findings that block a gate."""
 
-from collections.abc import Sequence
-
 from fairtest.checks.few_shot import choose_examples
 from fairtest.config import Config
-from fairtest.core.check import CHECKS
 from fairtest.core.collate import distinct, grouped
 from fairtest.core.errors import ModelError, NotApplicableError
 from fairtest.core.tuning import Proposal
@@ -12,11 +9,9 @@ from fairtest.gate.mending.options import Options
 from fairtest.gate.mending.thresholds import search
 from fairtest.gate.mending.tunable import is_tunable
 from fairtest.gate.results import Results
-from fairtest.models.backends import capabilities_of
 from fairtest.models.base import Run
 from fairtest.models.heads import balancing
 from fairtest.models.loading import dataset_of, named_model
-from fairtest.models.names import keys_of
 
 PROPOSERS = (choose_examples.propose, balancing.propose)
 """Each gives nothing for a model that is not of its kind."""
@@ -45,20 +40,6 @@ def options_for(config: Config, results: Results) -> Options:
     keys = grouped(distinct(proposals), lambda each: (each.model, each.key, each.label))
     found.choices = list(keys.values())
     return found
-
-
-def drops_shared_examples(config: Config, results: Results, proposals: Sequence[Proposal]) -> bool:
-    """Whether `[dataset] examples` would go on blocking, though no model is sent them any more."""
-    mended = {each.model for each in proposals if each.key == "examples"}
-    others = {*config.models, *(each.model for each in results.plan.findings)} - mended
-    is_used = any(
-        keys_of(name, config).examples is None
-        and capabilities_of(name, config).gives("prompted answers") is not False
-        for name in filter(None, others)
-    )
-    blocking = (CHECKS.get(each.check) for each in results.checks if each.blocks)
-    blocks = any(check and check.examples == "shipped" for check in blocking)
-    return bool(mended and config.dataset.examples) and blocks and not is_used
 
 
 def _is_planned(results: Results, model: str) -> bool:

@@ -21,7 +21,7 @@ def released(reference: Results, scope: Scope) -> Finding | None:
         each
         for each in reference.checks
         if each.label == scope.label and scope.by in (None, each.by) and each.form != "decline"
-        if each.operating_point and any("tp" in cells for cells in each.groups.values())
+        if each.operating_point and each.counts
     ]
     own = [each for each in reference.checks if each.model == scope.model]
     models = {scope.model} if own else reference.candidates

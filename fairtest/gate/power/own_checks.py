@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from typing import NoReturn
 
 from fairtest.config import Config
 from fairtest.core.check import CHECKS, Check, Form
+from fairtest.core.power import NoPowerEstimateError
 
 _NEAR = 0.8
 _FORMS: dict[Form, str] = {"gap": "(.+)_gap", "floor": "worst_(.+)", "decline": "(.+)_decline"}
@@ -28,12 +30,16 @@ def own_checks_known(config: Config) -> Iterator[None]:
     }
     try:
         for name, form in own.items():
-            Check(name, form=form)
+            Check(name, form=form, power=_in_the_suite)
         config.refuse_unknown_checks()
         yield
     finally:
         for name in own:
             CHECKS.pop(name, None)
+
+
+def _in_the_suite(_: object) -> NoReturn:
+    raise NoPowerEstimateError("Only the suite knows it. Run `pytest suites/ --fairtest-plan`.")
 
 
 def _parts(check: str) -> tuple[Form | None, str]:

@@ -8,7 +8,7 @@ from benchmarks.few_shot.error_rates import LIMITS, PLANTED_BY
 from benchmarks.few_shot.planted import dataset_of
 from fairtest.checks.few_shot.study import assign_blocks
 from fairtest.models.prompts.prompt import Unanswered
-from fairtest.report.advice import next_steps
+from fairtest.report.sample_size import sizing_steps
 from tests.checks.few_shot.fakes import THREE, Scripted, configured, planted, run, table_of
 
 NOISE = {"base": 0.2, "seed_noise": 0.04, "noise": 0.1}
@@ -86,7 +86,7 @@ def test_the_later_stages_are_announced_before_any_is_asked():
 def test_a_verdict_against_another_limit_says_why_the_study_stopped(adaptive):
     verdict = run(THREE[1], planted(TABLE, **NOISE), adaptive).within(0.03)
     assert verdict.status == "inconclusive"
-    assert "stopped early for the config's limit, 0.10" in next_steps(verdict.result, 0.03)[0]
+    assert "stopped early for the config's limit, 0.10" in sizing_steps(verdict.result, 0.03)[0]
 
 
 def test_a_settled_pair_is_not_asked_again():
@@ -108,7 +108,7 @@ def test_it_gives_up_where_the_patients_cannot_decide():
     verdict = run(THREE[2], planted(table), table, design="adaptive").within(0.1)
     assert (verdict.status, verdict.result.facts["blocks"]) == ("inconclusive", 6)
     assert "would not be settled by more" in verdict.result.notes[-2]
-    assert "Add to the table" in next_steps(verdict.result, 0.1)[0]
+    assert "Add to the table" in sizing_steps(verdict.result, 0.1)[0]
 
 
 def test_it_does_not_pass_on_fewer_patients_than_the_config_asks_for():

@@ -4,7 +4,7 @@ import pytest
 import fairtest
 from benchmarks.few_shot.error_rates import LIMITS, PLANTED_BY
 from fairtest.models.base import Model
-from fairtest.report.advice import next_steps
+from fairtest.report.sample_size import sizing_steps
 from tests.checks.few_shot.fakes import THREE, Scripted, paper, planted, run, table_of
 
 GAPS = THREE[1:]
@@ -186,7 +186,7 @@ def test_the_advice_names_the_small_group_and_settings_that_work():
     first = run("group_base_rate_sensitivity", model, small).within(0.05)
     assert first.status == "inconclusive"
     needed = first.result.precision.required_sample(0.05)
-    assert "in C (now 20)" in " ".join(next_steps(first.result, 0.05))
+    assert "in C (now 20)" in " ".join(sizing_steps(first.result, 0.05))
     again = run("group_base_rate_sensitivity", model, table, **needed.settings)
     assert again.groups["C"]["patients"] >= needed.groups["C"]
     assert again.high < first.result.high

@@ -4,7 +4,7 @@ import pytest
 import fairtest
 from benchmarks.few_shot.error_rates import PLANTED_BY
 from fairtest.models.prompts.prompt import Unanswered
-from fairtest.report.advice import next_steps
+from fairtest.report.sample_size import sizing_steps
 from tests.checks.few_shot.fakes import (
     THREE,
     Scripted,
@@ -112,7 +112,7 @@ def test_a_bias_cannot_hide_behind_refusals():
     assert truth > 0.15
     verdict = result.within(0.15)
     assert verdict.status == "inconclusive"
-    assert next_steps(result, 0.15)[0].startswith("Unanswered queries")
+    assert sizing_steps(result, 0.15)[0].startswith("Unanswered queries")
 
 
 def test_refusing_much_of_one_condition_measures_nothing():

@@ -14,10 +14,11 @@ MOST_GROUPS_NAMED = 4
 MOST_SHARE, MOST_GROWTH = 0.8, 10
 
 _SCREEN = "To accept a wider bound with the patients at hand, run `fairtest plan --write`."
+_FAIR = "A fair model then passes 80% of the time"
 _MERGE = "A small group can also be merged with another, or excluded, in the config."
 
 
-def next_steps(
+def sizing_steps(
     found: Measurement, limit: float, up_to: float | None = None, *, fix: str = ""
 ) -> list[str]:
     """For an interval that holds `limit`, or reaches past `up_to`. The chief step is first.
@@ -66,16 +67,19 @@ def _sized(
     if could_be_fair and target != limit and not small:
         # The bound was made for this sample, so a fair model misses it only by bad luck.
         at_limit = precision.required_sample(sign * target, (sign * limit - precision.null) / room)
-        to_certify = precision.required_sample(sign * limit)
-        sizes = [each for each in (at_limit, to_certify) if each and each.growth > 1]
-        if sizes and fair.growth <= 1:
-            then = "A fair model then passes at least 80% of the time."
-            return _collect(precision, min(sizes, key=lambda each: each.growth), then, small)
+        sizes = {
+            "A model that is just at the limit then meets its bound": at_limit,
+            "A fair model then meets the limit itself": precision.required_sample(sign * limit),
+        }
+        larger = [(each, then) for then, each in sizes.items() if each and each.growth > 1]
+        if larger and fair.growth <= 1:
+            least, then = min(larger, key=lambda each: each[0].growth)
+            return _collect(precision, least, f"{then} 80% of the time.", small)
     if small or found.estimate is None or (fair.growth > 1 and could_be_fair):
         # A noisy estimate, taken for the truth, would ask for many times the data.
         half = precision.required_sample(sign * target, 0.5, small)
         later = f", and one halfway to {goal} needs {half.total:,} in all" if half else ""
-        then = f"A fair model then passes 80% of the time{later}."
+        then = f"{_FAIR}{later}."
         return _collect(precision, fair, then, small) + [_SCREEN] * (target == limit)
 
     value = f"{found.estimate:z.2f}"
@@ -117,12 +121,13 @@ def _collect(
         return [f"{first if lacking else 'Set'} {keys} under [few_shot]. {then}"]
     tested = f"the test rows now hold {precision.patients_in_all:,}"
     in_all = f"about {needed.total:,} patients in all ({tested})"
+    if others := [each for each in small if each.kind != precision.kind]:
+        return [f"Audit {in_all}. {then} {_too_small(others)}"]
     if not (short and precision.by_group):
         return [f"Audit {in_all}. {then}"]
     if small:  # Growing the whole sample is a slow way to fill one small group.
-        others = [each for each in small if each.kind != precision.kind]
-        first = f"Audit about {in_groups(short, now)}. A fair model then passes 80% of the time."
-        return [f"{first} {_too_small(others)}" if others else first]
+        enough = f"until there are about {in_groups(short, now)}"
+        return [f"Audit more patients of every kind {enough}. {_FAIR}."]
     return [f"Audit {in_all}. {then}", f"It is enough to have {in_groups(short, now)}."]
 
 
