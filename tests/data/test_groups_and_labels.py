@@ -40,7 +40,7 @@ def test_blanks_are_a_visible_group_that_comes_last(column, blank):
 def test_an_excluded_group_is_counted(column, spelt):
     data = column(["a", "b", "", ""], groups=["x"], exclude={"x": [spelt]})
     assert names(data) == ["a", "b", None, None]
-    assert left_out(data) == {"left out of checks by x: the group 'missing' is excluded": 2}
+    assert left_out(data) == {"the group 'missing' is excluded (for checks by x)": 2}
 
 
 def test_spellings_are_merged_under_the_usual_one_with_a_note(column):
@@ -189,7 +189,7 @@ def test_label_values_are_listed_with_counts_until_the_config_covers_them(column
 def test_label_values_can_be_covered_or_excluded(column):
     data = column(["1.0", "0.0", "-1.0", ""], labels={"x": {"negative": [0, ""], "exclude": [-1]}})
     assert data.label("x").truth.tolist() == [1, 0, -1, 0]
-    assert left_out(data) == {"left out of checks of x: its value is -1": 1}
+    assert left_out(data) == {"x is -1 (for checks of that label)": 1}
 
 
 def test_the_config_outranks_the_spelling(column):

@@ -128,7 +128,8 @@ def test_blank_values_are_not_blamed_on_a_prompt(audit):
 
 def test_no_plan_is_advised_for_a_floor_that_all_groups_miss(audit):
     table = cohort(300, 300).assign(dice=lambda rows: 0.9 + rows["old"].clip(-2, 4) / 50)
-    config = CONFIG.partition("scores")[0].replace("[labels.ill]", "") + 'per_case = ["dice"]\n'
+    config = CONFIG.partition("scores")[0].replace("[labels.ill]", "")
+    config += 'per_case = { dice = "dice" }\n'
     limit = table.dice.mean() + 0.0005
     assert audit.run(table, f"{config}[limits]\nworst_dice = {limit}\n") == 1
     assert audit.step().startswith("Over all groups the model is no better")
@@ -194,7 +195,7 @@ def test_a_small_group_is_told_once_how_large_it_must_be(audit):
 def test_what_was_not_measured_passes_once_its_cause_is_removed(audit):
     table = cohort()
     assert audit.run(table.assign(score=2 - table["score"]), CONFIG) == 1
-    assert "Remove the cause that it names" in audit.step()
+    assert "Fix the problem that this finding describes" in audit.step()
     assert "inverted" in Page((audit.folder / "report.html").read_text()).first_screen
     assert audit.run(table) == 0
 

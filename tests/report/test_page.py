@@ -120,9 +120,9 @@ def test_checks_that_disagree_on_a_value_keep_both():
         update={"groups": {"F": values_of(0.3), "M": values_of(0.4)}}
     )
     text = page_of(passed(finding(), other)).text
-    assert "Sensitivity (TPR) gap · variant 2" in text
-    assert "variant 1 F 1,200 900 300 0.600" in text
-    assert "variant 2 F 1,200 900 300 0.300" in text
+    assert "Sensitivity (TPR) gap · measured for tpr_gap" in text
+    assert "measured for youden_gap F 1,200 900 300 0.600" in text
+    assert "measured for tpr_gap F 1,200 900 300 0.300" in text
 
 
 def test_a_chart_that_every_attribute_has_is_drawn_once():

@@ -44,7 +44,8 @@ def test_the_estimate_that_a_step_goes_by_is_said_beside_the_pair_most_in_doubt(
     harms = [harm("B", "A", 1.89, 0.9, 2.7), harm("C", "A", 1.84, 0.2, 3.4)]
     whole = {"estimate": 1.89, "low": 0.9, "high": 3.4, "limit": 2, "unit": "years"}
     text = said(finding("mae_gap", harms=harms, **whole))
-    assert "1.84 years higher (0.200 to 3.40). The worst estimate, 1.89 for B against A," in text
+    assert "1.84 years higher (0.200 to 3.40). The worst value that was measured" in text
+    assert "is another one: 1.89 for B against A." in text
     assert "limit 2.00 years" in text
 
 
@@ -93,7 +94,7 @@ def test_every_group_and_class_that_is_surely_beyond_the_limit_is_named():
         "Also beyond the limit: M (NV)."
     ) in page.first_screen
     assert "over all groups and classes: 0.500 (0.200 to 0.900)" in page.text
-    assert "The worst estimate, 0.500 for X (MEL) against M, is less sure." in page.text
+    assert "is another one: 0.500 for X (MEL) against M." in page.text
     assert "X M MEL 0.500 0.050 to 0.900 in doubt" in page.text
 
 

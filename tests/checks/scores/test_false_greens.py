@@ -32,7 +32,7 @@ def at(threshold, scores="score"):
 def test_a_threshold_on_another_scale_measures_nothing(check, rescale, threshold):
     table = predictions(2000)
     result = run(check, table.assign(score=rescale(table.score)), at(threshold))
-    assert "check that it is on their scale" in result.unmeasured[0]
+    assert "check that the threshold is on that scale" in result.unmeasured[0]
     assert result.estimate is None
 
 

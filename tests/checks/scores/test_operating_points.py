@@ -65,4 +65,4 @@ def test_each_group_keeps_its_own_threshold_when_audited_by_another_attribute():
 def test_the_decision_names_an_automatic_threshold(project):
     ran, _ = audit(project, TABLE, '[models.m]\nscores = "score"\n[performance]\ntarget_tpr = 0.9')
     threshold = threshold_for(TABLE, target_tpr=0.9)
-    ran.stdout.fnmatch_lines([f"*automatic threshold*{threshold:g}*sensitivity of 0.9*"])
+    ran.stdout.fnmatch_lines([f"*automatic threshold*{threshold:g}*sensitivity of at least 0.9*"])
