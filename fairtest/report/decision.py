@@ -69,7 +69,8 @@ class Decision:
 
     def in_short(self, finding: Finding) -> str:
         """Its opening, and what else a reader must know to decide."""
-        said = [self.opening(finding), self._others(finding), sentences.largest(finding)]
+        said = [self.opening(finding), self._others(finding)]
+        said += [sentences.largest(finding)] * finding.blocks
         said += [self._classifiers(finding)] if finding.verdict == "fail" else []
         said += sentences.obstacles(finding)[:1] if finding.state == "inconclusive" else []
         return " ".join(filter(None, [*said, sentences.waiver_of(finding)]))

@@ -246,3 +246,20 @@ def test_unread_replies_are_in_the_file_that_the_step_names(audit):
     }
     read = config.replace("[labels.ill]", '[labels.ill]\nchoices = ["Absent", "Present"]')
     assert audit.run(None, read) == 0
+
+
+def test_the_patients_that_are_asked_for_fill_every_small_class(audit):
+    def run(patients, seed):
+        random = np.random.default_rng(seed)
+        ill = random.choice(list("abc"), patients, p=[0.84, 0.08, 0.08])
+        said = np.where(random.random(patients) < 0.85, ill, random.choice(list("abc"), patients))
+        sex = np.where(np.arange(patients) % 4, "M", "F")
+        return audit.run(pd.DataFrame({"sex": sex, "ill": ill, "said": said}), config)
+
+    config = CONFIG.partition("scores")[0].replace("[labels.ill]", '[labels.ill]\nkind = "classes"')
+    config += 'scores = "said"\n' + only("balanced_accuracy_gap")
+    assert run(300, 0) == 1
+    pairs = (finding := read_results(audit.folder).checks[0]).harms
+    assert min(pair.low for pair in pairs) >= -finding.high
+    asked = audit.number("Audit about N patients in all")
+    assert sum(run(asked, seed) == 0 for seed in range(1, 6)) >= 3
