@@ -130,7 +130,9 @@ class Precision(Stored):
         errors = np.sqrt(values.variance)
         if statistic == "gap":
             errors[~small] = independent_errors(values.noise[:, ~small])
-        terms = Terms(errors, **others).imputed(counts, small)
+        # Each kind adds variance as one over its count, and a small group may lack any of them.
+        effective = 1 / (1 / np.maximum([*patients.values()], 1)).sum(axis=0)
+        terms = Terms(errors, **others).imputed(effective, small)
         if not np.isfinite(terms.width).all():
             return None
         irreducible = 0.0

@@ -54,7 +54,7 @@ class Terms:
         """A group too small to show its own noise is like the largest one, but for its size."""
         largest = int(np.where(small, -1, patients).argmax())
         like = Terms(**{k: np.where(small, own[largest], own) for k, own in vars(self).items()})
-        return like.grown(np.where(small, np.maximum(patients, 1) / patients[largest], 1))
+        return like.grown(np.where(small, patients / patients[largest], 1))
 
     @property
     def width(self) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import fairtest
 from fairtest.gate.loading import read_results
 from tests.report.following import only
 from tests.report.pages import Page, page_of
@@ -248,18 +249,20 @@ def test_unread_replies_are_in_the_file_that_the_step_names(audit):
     assert audit.run(None, read) == 0
 
 
-def test_the_patients_that_are_asked_for_fill_every_small_class(audit):
-    def run(patients, seed):
-        random = np.random.default_rng(seed)
-        ill = random.choice(list("abc"), patients, p=[0.84, 0.08, 0.08])
-        said = np.where(random.random(patients) < 0.85, ill, random.choice(list("abc"), patients))
-        sex = np.where(np.arange(patients) % 4, "M", "F")
-        return audit.run(pd.DataFrame({"sex": sex, "ill": ill, "said": said}), config)
+def test_the_patients_that_are_asked_for_allow_for_each_scarce_class():
+    def judged(patients, seed):
+        random, is_woman = np.random.default_rng(seed), np.arange(patients) % 4 == 0
+        women, men, guess = (
+            random.choice(list("abc"), patients, p=shares)
+            for shares in ([0.94, 0.04, 0.02], [0.6, 0.1, 0.3], None)
+        )
+        table = pd.DataFrame({"sex": is_woman, "ill": np.where(is_woman, women, men)})
+        table["said"] = np.where(random.random(patients) < 0.7, table["ill"], guess)
+        rows = fairtest.load_dataset(table, labels={"ill": {"kind": "classes"}})
+        found = fairtest.gap("said", rows, metric="balanced_accuracy", label="ill", by="sex")
+        assert min(pair.low for pair in found.harms) >= -found.high
+        return found.within(0.1)
 
-    config = CONFIG.partition("scores")[0].replace("[labels.ill]", '[labels.ill]\nkind = "classes"')
-    config += 'scores = "said"\n' + only("balanced_accuracy_gap")
-    assert run(300, 0) == 1
-    pairs = (finding := read_results(audit.folder).checks[0]).harms
-    assert min(pair.low for pair in pairs) >= -finding.high
-    asked = audit.number("Audit about N patients in all")
-    assert sum(run(asked, seed) == 0 for seed in range(1, 6)) >= 3
+    asked = (re.search(r"([\d,]+) patients in all", judged(600, n).advice) for n in range(9))
+    patients = int(np.median([int(each[1].replace(",", "")) for each in asked if each]))
+    assert sum(judged(patients, seed).status == "pass" for seed in range(10, 30)) >= 14
