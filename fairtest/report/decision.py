@@ -187,22 +187,20 @@ class Decision:
 
     def _to_do(self, numbered: Sequence[Finding]) -> list[Point]:
         """Findings with the same step share a line, and no kind of step goes without one."""
-        steps = [(n, step.text) for n, f in enumerate(numbered, 1) if (step := self.step(f))]
-        first_of_kind: dict[object, tuple[Finding, str]] = {}
-        for finding in (*numbered, *self.gated):
-            if step := self.step(finding):
-                topic = step.kind == "remedy" and self.catalogue[finding.check].topic.remedy
-                first_of_kind.setdefault((step.kind, topic), (finding, step.text))
+        numbers = {id(finding): str(n) for n, finding in enumerate(numbered, 1)}
+        in_order = [*numbered, *(each for each in self.gated if id(each) not in numbers)]
+        steps = [(finding, step) for finding in in_order if (step := self.step(finding))]
+        points, kinds = [], set()
+        for text, alike in grouped(steps, lambda each: each[1].text).items():
+            first, step = alike[0]
+            kind = step.kind, step.kind == "remedy" and self.catalogue[first.check].topic.remedy
+            if id(first) in numbers or kind not in kinds:
+                names = [numbers.get(id(finding)) or self.name(finding) for finding, _ in alike]
+                which = listed(names, 1 + max(sum(map(str.isdigit, names)), 1))
+                points.append(Point(f"For {which}: {text}"))
+            kinds.add(kind)
         # With nothing else in the way, the patients at hand may do under wider bounds.
         only_open = {_may_meet_a_bound(f) for f in self.gated if f.blocks} == {True}
-        lines = {
-            text: listed([str(n) for n, _ in alike], len(alike))
-            for text, alike in grouped(steps, lambda each: each[1]).items()
-        }
-        for finding, text in first_of_kind.values():
-            alike = [f for f in self.gated if (step := self.step(f)) and step.text == text]
-            lines.setdefault(text, listed(distinct(map(self.name, [finding, *alike])), 2))
-        points = [Point(f"For {which}: {text}") for text, which in lines.items()]
         return points + [Point(WIDER_BOUNDS)] * (only_open and not self.problems)
 
     @cached_property
