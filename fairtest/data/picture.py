@@ -1,7 +1,4 @@
-"""What a model is shown of a row. An image is read only when it is needed.
-
-So are Pillow and `images.py`, since an audit of stored outputs shows no image.
-"""
+"""What a model is shown of a row. An image is read only when it is needed."""
 
 from __future__ import annotations
 
@@ -14,13 +11,13 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import or_
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import cast
+
+from PIL import Image
 
 from fairtest.data.dicom import declares_burned_in_text
+from fairtest.data.images import check_file, from_object, is_deep, is_remapped, read_image, shown
 from fairtest.data.pixels import DeepImage, Extent, UnreadableImageError
-
-if TYPE_CHECKING:
-    from PIL import Image
 
 
 class Picture:
@@ -42,15 +39,11 @@ class Picture:
         elif isinstance(source, bytes):
             self._source = source
         else:
-            from fairtest.data.images import from_object
-
             self._source = from_object(source)
 
     @cached_property
     def digest(self) -> str:
         """A hash of what is shown, computed once."""
-        from fairtest.data.images import is_remapped
-
         if not isinstance(self._source, Path | bytes):
             image = self.load()
             return hashlib.sha256(
@@ -79,15 +72,11 @@ class Picture:
 
     def load(self) -> Image.Image:
         """The picture a viewer would show: 8-bit, mode L or RGB, upright, without metadata."""
-        from fairtest.data.images import shown
-
         image = self._read()
         return shown(image, self._scale_of(image)) if isinstance(image, DeepImage) else image
 
     def check(self) -> None:
         """Raise if `load` would, at less cost."""
-        from fairtest.data.images import check_file
-
         if isinstance(self._source, Path | bytes):
             with _opened(self._source) as file:
                 check_file(file)
@@ -99,16 +88,12 @@ class Picture:
         return Extent.of(deep.pixels) if deep else None
 
     def _read(self) -> Image.Image | DeepImage:
-        from fairtest.data.images import read_image
-
         if not isinstance(self._source, Path | bytes):
             return self._source if isinstance(self._source, DeepImage) else self._source.copy()
         with _opened(self._source) as file:
             return read_image(file)
 
     def _deep(self) -> DeepImage | None:
-        from fairtest.data.images import is_deep
-
         if not isinstance(self._source, Path | bytes):
             return self._source if isinstance(self._source, DeepImage) else None
         with _opened(self._source) as file:

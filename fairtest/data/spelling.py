@@ -5,6 +5,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+import tomlkit
+
 from fairtest.config.dataset import Value
 
 # With the words that spreadsheets write for TRUE and FALSE in other languages.
@@ -80,8 +82,6 @@ def words(name: str) -> list[str]:
 
 def toml_key(name: str) -> str:
     """A name as a line of the config would have it."""
-    import tomlkit  # only `init` and some errors write TOML
-
     return tomlkit.key(name).as_string()
 
 

@@ -71,7 +71,6 @@ def environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        optimized=False,  # folding constants costs more than it saves in one rendering
     )
     made.globals.update(
         joined=formatting.joined,

@@ -12,6 +12,7 @@ from fairtest.config import Config
 from fairtest.core.cache import Arrays, content_key
 from fairtest.core.charts import Chart, Series
 from fairtest.data import Attribute
+from fairtest.models.output_cache import OutputCache
 from fairtest.stats.pca import Floats, Rows
 from fairtest.stats.sampling import balanced_sample, shuffled_by_content
 
@@ -45,9 +46,6 @@ def rows_to_plot(
     points = modes.project(max(modes.main_modes, 2), rows)
     if len(np.unique(points, axis=0)) < FEWEST_FOR_TSNE:
         return PlottedRows(rows, None)
-
-    from fairtest.models.output_cache import OutputCache  # only a t-SNE needs the cache
-
     recipe = ["t-SNE", version("scikit-learn"), TSNE_ITERATIONS, seed]
     cache = OutputCache(config.cache, "t-SNE", None, lambda: recipe)
     return PlottedRows(
