@@ -131,8 +131,9 @@ def _delimiter(data: bytes) -> str:
         widths = Counter(len(row) for _, row in rows if not row[0].startswith("#"))
         return max((n / widths.total() for width, n in widths.items() if width > 1), default=0)
 
-    best = max(DELIMITERS, key=share)
-    return best if share(best) >= 0.5 else ","
+    shares = {delimiter: share(delimiter) for delimiter in DELIMITERS}
+    best = max(shares, key=shares.__getitem__)
+    return best if shares[best] >= 0.5 else ","
 
 
 def _has_row_names(data: bytes, rows: list[list[str]]) -> bool:

@@ -196,8 +196,9 @@ class Decision:
             kind = step.kind, step.kind == "remedy" and self.catalogue[first.check].topic.remedy
             if id(first) in numbers or kind not in kinds:
                 names = [numbers.get(id(finding)) or self.name(finding) for finding, _ in alike]
-                which = listed(names, 1 + max(sum(map(str.isdigit, names)), 1))
-                points.append(Point(f"For {which}: {text}"))
+                # Every number is shown, and a name or two beside them.
+                most = max(sum(id(finding) in numbers for finding, _ in alike), 1) + 1
+                points.append(Point(f"For {listed(names, most)}: {text}"))
             kinds.add(kind)
         # With nothing else in the way, the patients at hand may do under wider bounds.
         only_open = {_may_meet_a_bound(f) for f in self.gated if f.blocks} == {True}

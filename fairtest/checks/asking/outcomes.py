@@ -115,12 +115,12 @@ class AnswerRates:
         self, most: float = MOST_UNANSWERED, of_class: str | None = None, in_condition: bool = False
     ) -> list[Note]:
         """A note for each group with more than the share `most` unanswered."""
-        notes: list[Note] = [
-            TooManyUnanswered(self.attribute.name, name, lost, asked, most, of_class, in_condition)
-            for group, name in enumerate(self.attribute.groups)
-            if self.unanswered[group] > most * (asked := int(self.asked[group]))
-            for lost in [{kind.value: int(counts[group]) for kind, counts in self.lost.items()}]
-        ]
+        by = self.attribute.name
+        notes: list[Note] = []
+        for group in np.flatnonzero(self.unanswered > most * self.asked):
+            name, asked = self.attribute.groups[group], int(self.asked[group])
+            lost = {kind.value: int(counts[group]) for kind, counts in self.lost.items()}
+            notes.append(TooManyUnanswered(by, name, lost, asked, most, of_class, in_condition))
         if notes and 2 * self.lost[Unanswered.UNPARSEABLE].sum() > self.asked.sum():
             notes.append(HOW_REPLIES_ARE_READ)
         return notes

@@ -75,9 +75,11 @@ def _blanks(
     def counted(
         fault: Literal["infinite", "blank", "unevenly blank"], rows: NDArray[np.bool_]
     ) -> list[Note]:
+        if not rows.any():
+            return []
         members = {name: attribute.codes == code for code, name in enumerate(attribute.groups)}
         counts = {name: (int((rows & own).sum()), int(own.sum())) for name, own in members.items()}
-        return [MissingValues(fault, predictions.model, metric.title, counts)] if rows.any() else []
+        return [MissingValues(fault, predictions.model, metric.title, counts)]
 
     given = predictions.scores.values
     may_hide_a_gap = missing.is_uneven and not metric.traits.is_bounded_mean
